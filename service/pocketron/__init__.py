@@ -1,0 +1,33 @@
+"""Online learning with the pocket perceptron, in process or as a service."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pocketron.errors import InputError, PocketronError
+
+if TYPE_CHECKING:
+    from pocketron.client import Client
+    from pocketron.estimator import PocketPerceptron
+    from pocketron.learning.certificate import certify
+    from pocketron.learning.fitting import fit
+
+__version__ = "0.1.0"
+__all__ = ["Client", "InputError", "PocketPerceptron", "PocketronError", "certify", "fit"]
+
+# Loaded on first use, so that importing the package does not wait for numba or httpx.
+_HOMES = {
+    "Client": "pocketron.client",
+    "PocketPerceptron": "pocketron.estimator",
+    "certify": "pocketron.learning.certificate",
+    "fit": "pocketron.learning.fitting",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pocketron' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,1 @@
+"""The learner itself. Nothing here does I/O or reads a clock."""

@@ -1,0 +1,1 @@
+"""Models in memory, kept in step with their logs."""

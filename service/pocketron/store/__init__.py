@@ -1,0 +1,1 @@
+"""Where models are kept: one contract, on Redis and on SQLite."""
