@@ -1,0 +1,63 @@
+"""The `pocketron` command: its subcommands, and how an error ends it."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from pocketron import __version__, errors
+from pocketron.cli.options import with_option_groups
+from pocketron.cli.terminal import note, say
+
+# 1 is any other failure, 2 a wrong command line and 130 an interruption.
+EXIT_CODES: dict[type[errors.PocketronError], int] = {
+    errors.InputError: 3,
+    errors.NotFoundError: 4,
+    errors.ConflictError: 5,
+    errors.UnauthorizedError: 6,
+    errors.ForbiddenError: 6,
+    errors.UnavailableError: 7,
+    errors.BusyError: 7,
+}
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"pocketron {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    """Online learning with the pocket perceptron."""
+
+
+COMMANDS = {
+    "With a server": [],
+    "Without a server": [],
+}
+for _panel, _commands in COMMANDS.items():
+    for _command in _commands:
+        _name = _command.__name__.rstrip("_")
+        app.command(_name, rich_help_panel=_panel)(with_option_groups(_command))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="pocketron")
+    except errors.PocketronError as error:
+        note(f"error: {error}")
+        for remark in getattr(error, "__notes__", ()):
+            note(remark)
+        sys.exit(next((code for kind, code in EXIT_CODES.items() if isinstance(error, kind)), 1))
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        note(f"error: {place}{error.strerror or error}")
+        sys.exit(1)

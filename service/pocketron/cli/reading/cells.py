@@ -1,0 +1,142 @@
+"""Numbers and labels as people type them."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+from pocketron.errors import InputError, quote
+from pocketron.learning.labels import Label, read_label
+
+Decimal = Literal["point", "comma"]
+
+NO_LABEL = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"})
+NO_NUMBER = NO_LABEL | {"none", "-", "--", "."}
+TRUTHS = {"false": False, "true": True}
+
+_GAPS = " '\u2019\u00a0\u202f"
+_MONEY = "[$€£¥]"
+_NUMBER = re.compile(
+    rf"{_MONEY}?\s*(?P<sign>[-+\u2212]?){_MONEY}?"
+    rf"(?P<digits>[.,]?[0-9](?:[0-9.,{_GAPS}]{{0,400}}[0-9])?\.?)"
+    rf"(?P<power>[eE][-+]?[0-9]+)?\s*(?:{_MONEY}|(?P<percent>%))?"
+)
+_DIGITS: dict[Decimal, re.Pattern[str]] = {
+    "point": re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}(?:[,{_GAPS}][0-9]{{3}})+)(?:\.([0-9]*))?"),
+    "comma": re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}(?:[.{_GAPS}][0-9]{{3}})+)(?:,([0-9]*))?"),
+}
+_WHOLE = re.compile(r"([-+]?(?:0|[1-9][0-9]{0,17}))(?:[.,]0{1,2}|\.0*)?")
+
+
+def readings(cell: str) -> dict[Decimal, float]:
+    """What `cell` is worth under each decimal mark that makes it a number.
+
+    >>> readings("1,5"), readings("1,234"), readings("tall")
+    ({'comma': 1.5}, {'point': 1234.0, 'comma': 1.234}, {})
+    """
+    found: dict[Decimal, float] = {}
+    if number := _NUMBER.fullmatch(cell):
+        sign = "" if number["sign"] in ("", "+") else "-"
+        for mark, pattern in _DIGITS.items():
+            if parts := pattern.fullmatch(number["digits"]):
+                whole = "".join(filter(str.isdigit, parts[1]))
+                value = float(f"{sign}{whole}.{parts[2] or 0}{number['power'] or ''}")
+                found[mark] = value / 100 if number["percent"] else value
+    return found
+
+
+def is_number(cell: str) -> bool:
+    return bool(readings(cell)) or cell.lower() in TRUTHS
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in NO_NUMBER
+
+
+def mostly_numbers(cells: Iterable[str]) -> bool:
+    """Whether at least half of the cells that hold anything hold a number."""
+    verdicts = [is_number(cell) for cell in cells if not is_missing(cell)]
+    return any(verdicts) and 2 * sum(verdicts) >= len(verdicts)
+
+
+class Numbers:
+    """Reads a file's numbers. One decimal mark holds for the whole file, once a cell shows it."""
+
+    def __init__(self, decimal: Decimal | None, separator: str, first_cells: Iterable[str]) -> None:
+        self._semicolons = separator == ";"
+        if decimal is None:
+            found = map(readings, first_cells)
+            marks = [next(iter(values)) for values in found if len(values) == 1]
+            marks = marks or (["point"] if separator == "," else [])
+            decimal = max(_DIGITS, key=marks.count) if marks else None
+        self.decimal = decimal
+
+    def read(self, cell: str) -> float | None:
+        if self.decimal == "point" and "_" not in cell:
+            try:
+                value = float(cell)
+            except ValueError:
+                pass
+            else:
+                return value if value == value else None
+        if is_missing(cell):
+            return None
+        if cell.lower() in TRUTHS:
+            return float(TRUTHS[cell.lower()])
+        values = readings(cell)
+        if not values:
+            raise InputError("is not a number; correct it, or give --category for the column")
+        if self.decimal is None:
+            if len(values) == 2 and values["point"] == values["comma"]:
+                return values["point"]
+            if len(values) == 2 and (self._semicolons or "," in cell):
+                raise InputError(
+                    f"may be {values['point']:g} or {values['comma']:g}; "
+                    "give --decimal point or --decimal comma"
+                )
+            self.decimal = next(iter(values))
+        if self.decimal not in values:
+            raise InputError(
+                f"is not a number in a file with a decimal {self.decimal}; "
+                "correct it, or give --decimal"
+            )
+        return values[self.decimal]
+
+
+class Labels:
+    """Reads a label column. Words that differ only in letter case take the spelling met first."""
+
+    def __init__(self, known: Iterable[Label]) -> None:
+        self._read: dict[str, Label] = {label: label for label in known if isinstance(label, str)}
+        self._spellings = {label.casefold(): label for label in reversed(self._read)}
+        self.respelled: dict[str, str] = {}
+
+    def read(self, cell: str) -> Label:
+        if cell not in self._read:
+            if len(self._read) > 10_000:  # a column of ids, which the model will refuse
+                return self._parse(cell.strip())
+            label = self._parse(cell.strip())
+            if isinstance(label, str):
+                spelling = self._spellings.setdefault(label.casefold(), label)
+                if spelling != label:
+                    self.respelled[label] = spelling
+                label = spelling
+            self._read[cell] = label
+        return self._read[cell]
+
+    def _parse(self, cell: str) -> Label:
+        if cell in self._read:
+            return self._read[cell]
+        if cell.lower() in NO_LABEL:
+            raise InputError(f"the label is missing{f' ({quote(cell)})' if cell else ''}")
+        if cell.lower() in TRUTHS:
+            return TRUTHS[cell.lower()]
+        if whole := _WHOLE.fullmatch(cell.replace("\u2212", "-")):
+            return int(whole[1])
+        if cell.isdigit() or "%" in cell or not (values := readings(cell)):
+            return read_label(cell)
+        if (value := min(values.values(), key=abs)).is_integer():
+            return read_label(value)
+        raise InputError(
+            f"the label is {quote(cell)}, a fraction and not a class; "
+            "name the label's column with --label"
+        )

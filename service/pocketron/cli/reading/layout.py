@@ -1,0 +1,164 @@
+"""Work out from a delimited file's first rows its separator, its title and its header."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from pocketron.cli.options import ReadOptions
+from pocketron.cli.reading.cells import is_missing, is_number, mostly_numbers
+from pocketron.cli.reading.rows import SPACE, Row, split_rows
+from pocketron.cli.reading.source import Block
+from pocketron.cli.reading.table import as_position
+from pocketron.errors import InputError, quote
+
+SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", SPACE: "space"}
+ONE_COLUMN = "\x1f"  # a separator that text does not hold
+HEAD_LINES = 1000
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    width: int
+    titles: list[Row]
+    header: Row | None
+    first_line: int  # of the data
+    body: list[list[str]]  # the first rows of data
+
+    def column(self, position: int) -> list[str]:
+        return [cells[position] for cells in self.body]
+
+
+def find_layout(head: Block, options: ReadOptions, names: Collection[str]) -> Layout | None:
+    """`names` are column names to expect, in lower case. None means that there is no row."""
+    if "\0" in head.text:
+        raise InputError("it is not text; save it as CSV, or give --encoding utf-16 if it is that")
+    separator = _named_separator(options.separator) or _find_separator(head, names)
+    rows = split_rows(head, separator)[0]
+    if not rows:
+        return None
+    usual = _usual_width(rows)
+    width = max(_filled_width(row.cells) for row in rows if len(row.cells) == usual)
+    start = next((at for at, row in enumerate(rows) if not _is_title(row.cells, width)), 0)
+    titles, first = rows[:start], rows[start]
+    body = [row.cells for row in rows[start + 1 :] if fits(row.cells, width)]
+    has_header = options.header
+    if has_header is None:
+        has_header = fits(first.cells, width) and _is_header(first, body, width, options, names)
+    if not has_header and options.header is None and titles:
+        _refuse_uneven_header(titles[-1], width)
+    if has_header:
+        if not fits(first.cells, width):
+            _refuse_uneven_header(first, width)
+        spans = sum(cell.count("\n") for cell in first.cells)
+        body = [cells for cells in body if cells != first.cells]
+        return Layout(separator, width, titles, first, first.line + 1 + spans, body)
+    body = [first.cells, *body] if fits(first.cells, width) else body
+    return Layout(separator, width, titles, None, first.line, body)
+
+
+def fits(cells: list[str], width: int) -> bool:
+    """Spreadsheets leave empty cells at the end of a row; those do no harm."""
+    return len(cells) >= width and not any(cells[width:])
+
+
+def _named_separator(given: str | None) -> str | None:
+    by_name = {name: separator for separator, name in SEPARATORS.items()} | {"\\t": "\t"}
+    if given is None or given in by_name:
+        return by_name.get(given or "")
+    if len(given) != 1 or given in '"\r\n':
+        raise InputError(f"--separator is {quote(given)}; give one character, 'tab' or 'space'")
+    return given
+
+
+def _find_separator(head: Block, names: Collection[str]) -> str:
+    """Choose the one that gives even rows and leaves no other separator inside the cells."""
+    lines = head.text.split("\n", 100)[:-1]
+    if next((line.strip().casefold() for line in lines if line.strip()), "") in names:
+        return ONE_COLUMN
+    scores = {}
+    for separator in SEPARATORS:
+        rows = split_rows(Block(1, "\n".join(lines) + "\n"), separator)[0]
+        width = _usual_width(rows) if rows else 0
+        even = [row.cells for row in rows if len(row.cells) == width and not row.fault]
+        if width > 1 and even:
+            cells = [cell for row in even for cell in row[:50]]
+            scores[separator] = len(even) / len(rows) + sum(map(_is_whole, cells)) / len(cells)
+    if scores.keys() - {SPACE} and not _spaces_split_numbers(lines):
+        scores.pop(SPACE, None)  # the spaces are those between words
+    return max(scores, key=scores.__getitem__, default=ONE_COLUMN)
+
+
+def _spaces_split_numbers(lines: list[str]) -> bool:
+    rows = [line.split() for line in lines]
+    return 2 * sum(sum(map(is_number, cells[:50])) >= 2 for cells in rows) >= sum(map(bool, rows))
+
+
+def _is_whole(cell: str) -> bool:
+    if is_number(cell):
+        return True
+    parts = cell.split()
+    return not re.search(r"[\t;,|]", cell) and not (len(parts) > 1 and all(map(is_number, parts)))
+
+
+def _usual_width(rows: list[Row]) -> int:
+    widths = Counter(len(row.cells) for row in rows)
+    return max(widths, key=lambda width: (widths[width], width))
+
+
+def _filled_width(cells: list[str]) -> int:
+    return max(at for at, cell in enumerate(cells) if cell) + 1
+
+
+def _is_title(cells: list[str], width: int) -> bool:
+    if cells[0].startswith("#") and len(cells[0]) > 1 and not fits(cells, width):
+        return True
+    filled = [cell for cell in cells if cell]
+    if 2 * sum(map(is_number, filled)) > len(filled):
+        return False
+    return not fits(cells, width) or _filled_width(cells) <= (width - 1) // 2 + (width == 2)
+
+
+def _refuse_uneven_header(row: Row, width: int) -> None:
+    if (cells := _filled_width(row.cells)) > max(1, width // 2):
+        raise InputError(
+            f"line {row.line:,} has {cells} cells and the rows below it have {width}; "
+            f"correct it, or pass over it with --skip-lines {row.line}"
+        )
+
+
+def _is_header(
+    row: Row, body: list[list[str]], width: int, options: ReadOptions, names: Collection[str]
+) -> bool:
+    first = row.cells[:width]
+    if any(cell.casefold() in names for cell in first):
+        return True
+    body = [cells for cells in body if cells != row.cells]
+    columns = [[cells[at].casefold() for cells in body] for at in range(width)]
+    recurs = [cell.casefold() in column for cell, column in zip(first, columns, strict=True)]
+    above_numbers = [
+        is_number(cell)
+        for cell, column in zip(first, columns, strict=True)
+        if not is_missing(cell) and mostly_numbers(column[:100] or [cell])
+    ]
+    if not above_numbers:  # only words: names are short, and do not come again as values
+        repeated = any(again for again, cell in zip(recurs, first, strict=True) if cell)
+        return not repeated and all(len(cell.split()) <= 4 for cell in first)
+    if not any(above_numbers):
+        return True
+    label = as_position(options.label)
+    label = label if label is not None and -width <= label < width else -1
+    if recurs[label]:
+        return False
+    numbered = [cell for cell in first if cell.isdigit()]  # as pandas names unnamed columns
+    if not all(above_numbers) or numbered == [str(at) for at in range(max(3, len(numbered)))]:
+        return True
+    if len(body) >= 5 * len(set(columns[label])) > 0 and not (
+        is_number(first[label]) or is_missing(first[label])
+    ):
+        raise InputError(
+            f"line {row.line:,} holds numbers, but {quote(first[label])} comes in no row "
+            "below it; say which it is with --header or --no-header"
+        )
+    return False

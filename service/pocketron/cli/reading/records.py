@@ -1,0 +1,218 @@
+"""Files whose values carry their own types: JSON Lines and Parquet."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from itertools import chain, islice
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from pocketron.cli.options import ReadOptions
+from pocketron.cli.reading.source import Block, Source
+from pocketron.cli.reading.table import (
+    BATCH_ROWS,
+    BadRow,
+    Batch,
+    Column,
+    Purpose,
+    Table,
+    kind_of_words,
+)
+from pocketron.errors import InputError, quote
+from pocketron.learning.labels import Label, read_label
+
+Record = dict[str, Any]
+_SAMPLE_KEYS = {"x", "y", "w", "id"}
+
+
+class Records(Table):
+    """Rows that map names to values."""
+
+    def _find_kinds(self, records: list[Record]) -> None:
+        for column in self.fields:
+            values = [v for record in records if (v := record.get(column.title or "")) is not None]
+            if column.kind is None and values:
+                if all(isinstance(value, str) for value in values):
+                    column.kind = kind_of_words(values)
+                elif isinstance(values[0], int | float):
+                    column.kind = "number"
+
+    def _read_label(self, value: Any) -> Label:
+        if not isinstance(value, str):
+            return read_label(value)
+        label = self.labels.read(value)
+        return label if isinstance(label, str) else value.strip().lower()
+
+    def _add_record(self, batch: Batch, line: int, record: Record) -> None:
+        if self.label and self.purpose.labelled:
+            if record.get(self.label.title or "") is None:
+                raise InputError(f"the label {quote(self.label.title)} is missing")
+            batch.y.append(self._read_label(record[self.label.title or ""]))
+        if self.id:
+            batch.extras.append({"id": record.get(self.id.title or "")})
+        batch.x.append(None if self.id and self.purpose.labelled else self._features(record))
+        batch.lines.append(line)
+
+    def _features(self, record: Record) -> Record:
+        """Keys that no earlier row had are fields too."""
+        for column in self.columns:
+            if column.kind == "ignore" or column is self.label or column is self.id:
+                record.pop(column.title or "", None)
+            elif column.name != column.title and column.title in record:
+                record[column.name] = record.pop(column.title)
+        return record
+
+
+class JsonLines(Records):
+    def __init__(
+        self, source: Source, options: ReadOptions, purpose: Purpose, blocks: Iterator[Block]
+    ) -> None:
+        super().__init__(source, options, purpose)
+        first = next(blocks)
+        self._blocks = chain([first], blocks)
+        records = []
+        for _, text in islice(_lines(first), 1000):
+            with suppress(InputError):
+                records.append(_decode(text))
+        if not records:
+            line, text = next(_lines(first))
+            try:
+                _decode(text)
+            except InputError as error:
+                raise InputError(f"line {line:,}: {error.reason}") from None
+        self._are_samples = options.label in (None, "y") and _is_sample(records[0])
+        self.format = "JSON Lines, " + ("{x, y} samples" if self._are_samples else "flat records")
+        if self._are_samples:
+            records = [x for record in records if isinstance(x := record.get("x"), dict)]
+        # The label is the first record's last key, so keys that turn up later go before it.
+        last = list(records[0])[-1:] if records and not self._are_samples else []
+        titles = [*dict.fromkeys(k for record in records for k in record if k not in last), *last]
+        columns = [Column(at, title) for at, title in enumerate(titles)]
+        if self._are_samples:
+            self.columns = columns
+            self._apply_flags()
+            self._choose_fields(columns)
+        else:
+            self._assign_roles(columns)
+        self._find_kinds(records)
+
+    def batches(self) -> Iterator[Batch]:
+        add = self._add_sample if self._are_samples else self._add_record
+        for block in self._blocks:
+            lines = _lines(block)
+            while part := list(islice(lines, BATCH_ROWS)):
+                batch = Batch()
+                for line, text in part:
+                    try:
+                        add(batch, line, _decode(text))
+                    except InputError as error:
+                        batch.bad.append(BadRow(line, error.reason))
+                yield batch
+
+    def _add_sample(self, batch: Batch, line: int, sample: Record) -> None:
+        if stray := sample.keys() - _SAMPLE_KEYS:
+            raise InputError(f"{quote(min(stray))} is not a key of a sample: x, y, w or id")
+        x = sample.get("x")
+        if x is None and not ("id" in sample and self.purpose.labelled):
+            raise InputError("the sample has no 'x'")
+        if self.purpose.labelled:
+            batch.y.append(self._read_label(sample.get("y")))
+            kept = ["w"] if x is not None else ["w", "id"]
+        else:
+            kept = ["id"] if self.purpose.id_column else []
+        batch.extras.append({key: sample[key] for key in kept if key in sample})
+        batch.x.append(self._features(x) if isinstance(x, dict) else x)
+        batch.lines.append(line)
+
+
+def _lines(block: Block) -> Iterator[tuple[int, str]]:
+    return (pair for pair in enumerate(block.text.split("\n"), block.line) if pair[1].strip())
+
+
+def _decode(text: str) -> Record:
+    try:
+        return msgspec.json.decode(text, type=dict)
+    except (msgspec.MsgspecError, RecursionError) as error:
+        raise InputError(
+            f"it is not one whole JSON object ({error}); JSON Lines has one on each line"
+        ) from None
+
+
+def _is_sample(record: Record) -> bool:
+    return isinstance(record.get("x"), dict | list) or {"id", "y"} == record.keys() - {"w"}
+
+
+class Parquet(Records):
+    format = "Parquet"
+    unit = "row"
+
+    def __init__(
+        self, source: Source, options: ReadOptions, purpose: Purpose, cleanup: ExitStack
+    ) -> None:
+        from pyarrow import parquet
+
+        super().__init__(source, options, purpose)
+        stream: Any = source.stream
+        if source.is_pipe or source.is_zipped:  # Parquet's index is at its end
+            stream = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            shutil.copyfileobj(source.stream, stream)
+        self._file = parquet.ParquetFile(stream, pre_buffer=False, buffer_size=1 << 20)
+        self._rows_read = 0
+        schema = self._file.schema_arrow
+        columns = [Column(at, title) for at, title in enumerate(schema.names)]
+        for column in columns:
+            if column.title in (schema.pandas_metadata or {}).get("index_columns", ()):
+                column.kind = "ignore"
+        self._assign_roles(columns)
+        head = next(self._file.iter_batches(1000), None)
+        if head is None:
+            raise InputError("it has no rows")
+        self._find_kinds(_plain(head).to_pylist())
+
+    @property
+    def fraction_read(self) -> float:
+        return float(self._rows_read / self._file.metadata.num_rows)
+
+    def batches(self) -> Iterator[Batch]:
+        for part in self._file.iter_batches(max(100, 500_000 // len(self.columns))):
+            table = _plain(part)
+            lines = range(self._rows_read + 1, self._rows_read + len(table) + 1)
+            self._rows_read += len(table)
+            batch = self._read_columns(table, lines)
+            if batch is None:
+                batch = Batch()
+                for line, record in zip(lines, table.to_pylist(), strict=True):
+                    try:
+                        self._add_record(batch, line, record)
+                    except InputError as error:
+                        batch.bad.append(BadRow(line, error.reason))
+            yield batch
+
+    def _read_columns(self, table: pa.Table, lines: range) -> Batch | None:
+        x = table.select([column.position for column in self.fields])
+        numeric = all(pa.types.is_integer(t) or pa.types.is_floating(t) for t in x.schema.types)
+        numeric = numeric and all(column.kind == "number" for column in self.fields)
+        if not numeric or self.id or not (self.label and self.purpose.labelled):
+            return None
+        try:
+            labels = self._read_labels(table.column(self.label.position))
+        except (InputError, pa.ArrowNotImplementedError):
+            return None
+        return Batch(lines, x.rename_columns([column.name for column in self.fields]), labels)
+
+
+def _plain(part: pa.RecordBatch) -> pa.Table:
+    """Give the types that JSON lacks one that it has."""
+
+    def plain(kind: pa.DataType) -> pa.DataType:
+        if pa.types.is_dictionary(kind):
+            return plain(kind.value_type)
+        if pa.types.is_decimal(kind) or pa.types.is_float16(kind):
+            return pa.float64()
+        return pa.string() if pa.types.is_temporal(kind) or pa.types.is_binary(kind) else kind
+
+    table = pa.Table.from_batches([part])
+    return table.cast(pa.schema([(field.name, plain(field.type)) for field in table.schema]))
