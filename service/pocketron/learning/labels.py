@@ -61,3 +61,51 @@ def in_order(labels: Iterable[Label]) -> list[Label]:
     (['ham', 'spam'], [-1, 1])
     """
     return sorted(labels, key=lambda label: (isinstance(identity(label), str), identity(label)))
+
+
+class LabelSet:
+    """The labels that a model knows, by the index that the kernel uses.
+
+    With two labels, index 1 is the positive one. A lone first label takes the side that it
+    usually has, and changes sides if the second one proves that wrong.
+    """
+
+    def __init__(self, known: Iterable[Label | None], multiclass: bool, closed: bool) -> None:
+        self.known = list(known)
+        self.multiclass = multiclass
+        self.closed = closed
+        self.indexes = {identity(y): i for i, y in enumerate(self.known) if y is not None}
+
+    def index(self, label: Label) -> int | None:
+        return self.indexes.get(identity(label))
+
+    def admitting(self, label: Label) -> "LabelSet":
+        """A copy that knows one more label."""
+        known = [other for other in self.known if other is not None]
+        names = ", ".join(map(quote, known[:10]))
+        if self.closed:
+            raise InputError(f"the label {quote(label)} is not among the model's classes: {names}")
+        if self.multiclass:
+            if len(known) == limits.CLASSES:
+                raise InputError(
+                    f"the label {quote(label)} is over the limit of {limits.CLASSES} classes"
+                )
+            return LabelSet([*known, label], multiclass=True, closed=False)
+        if len(known) == 2:
+            raise InputError(
+                f"the label {quote(label)} is a third one, after {quote(known[0])} and "
+                f"{quote(known[1])}; correct it, or make a model with 'multiclass' set"
+            )
+        pair: list[Label | None]
+        if known:
+            pair = [*in_order([*known, label])]
+        elif isinstance(label, bool):
+            pair = [False, True]
+        else:
+            pair = [None, label] if identity(label) == 1 else [label, None]
+        return LabelSet(pair, multiclass=False, closed=False)
+
+    def shown(self) -> list[tuple[int, Label]]:
+        """Each label with its index, in the order that replies use."""
+        known = [label for label in self.known if label is not None]
+        return [(self.indexes[identity(y)], y) for y in (known if self.closed else in_order(known))]

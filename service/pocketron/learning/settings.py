@@ -16,7 +16,7 @@ Kind = Literal["number", "category", "text", "ignore"]
 Number = Annotated[float, Meta(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 Positive = Annotated[float, Meta(gt=0, le=limits.MAGNITUDE)]
 
-DEFAULT_LEARNING_RATES: dict[Rule, float] = {"perceptron": 1.0, "passive-aggressive": 0.1}
+DEFAULT_LEARNING_RATES: dict[Rule, float] = {"perceptron": 1.0, "passive-aggressive": 0.5}
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):

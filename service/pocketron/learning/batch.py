@@ -1,0 +1,130 @@
+"""Samples as they are handed to a model: by name, with no slots yet."""
+
+import math
+import struct
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple, SupportsFloat
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pocketron import limits
+from pocketron.errors import InputError, quote
+from pocketron.learning.labels import Label, read_label
+from pocketron.learning.memory import Floats, Integers
+
+Labels = Sequence[Any] | NDArray[Any]
+
+
+class Matrix:
+    """Samples that are all numbers. NaN is an absent value."""
+
+    def __init__(self, names: Sequence[str], values: Floats) -> None:
+        self.names = names
+        self.values = values
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: slice) -> "Matrix":
+        return Matrix(self.names, self.values[rows])
+
+    def records(self) -> list[dict[str, float]]:
+        return [dict(zip(self.names, row, strict=True)) for row in self.values.tolist()]
+
+
+Inputs = Sequence[Any] | Matrix
+
+
+class Batch(NamedTuple):
+    xs: Inputs
+    labels: Labels
+    weights: Sequence[Any] | Floats | None = None
+    # For late labels, by row: what the model answered when it was asked.
+    given: dict[int, Label | None] | None = None
+
+
+class Layout:
+    """A shortcut for the commonest stream: the same number fields in every sample."""
+
+    def __init__(self, shape: type, keys: Sequence[Any], slots: Integers) -> None:
+        self.shape = shape
+        self.names = [str(key) for key in keys]
+        self.width = len(keys)
+        self.slots = slots
+        self.pick: Callable[[Any], Sequence[Any]] = (
+            itemgetter(*keys) if len(keys) > 1 else lambda x: (x[keys[0]],)
+        )
+        self.pack = struct.Struct(f"{len(keys)}d").pack
+
+    def read(self, x: Any) -> Floats | None:
+        """The sample's values, or None if it takes the general path."""
+        if type(x) is self.shape and len(x) == self.width:
+            try:
+                values = self.pick(x)
+                if math.hypot(*values) <= limits.MAGNITUDE:
+                    return np.frombuffer(self.pack(*values))
+            except (KeyError, TypeError, ValueError, OverflowError):
+                pass
+        return None
+
+    def read_all(self, xs: Sequence[Any]) -> Matrix | None:
+        if set(map(type, xs)) != {self.shape} or set(map(len, xs)) != {self.width}:
+            return None
+        pick, pack = self.pick, self.pack
+        try:
+            packed = b"".join([pack(*pick(x)) for x in xs])
+        except (KeyError, OverflowError, struct.error):
+            return None
+        return Matrix(self.names, np.frombuffer(packed).reshape(-1, self.width))
+
+
+def read_weight(weight: Any) -> float:
+    is_number = isinstance(weight, SupportsFloat) and not isinstance(weight, bool | str)
+    if not (is_number and 0 < weight <= limits.MAGNITUDE):
+        raise InputError(f"the weight 'w' is {quote(weight)}; give a number above 0, at most 1e30")
+    return float(weight)
+
+
+def read_weights(weights: Sequence[Any] | Floats) -> Floats:
+    array = np.asarray(weights)
+    if array.dtype.kind not in "iuf" or not ((array > 0) & (array <= limits.MAGNITUDE)).all():
+        for row, weight in enumerate(array.tolist()):
+            try:
+                read_weight(weight)
+            except InputError as error:
+                raise error.at(row) from None
+    return array.astype(np.float64)
+
+
+def factorize(labels: Labels) -> tuple[list[tuple[int, Label]], NDArray[np.int32]]:
+    """The distinct labels, each with its first row, and for every row which of them it has.
+
+    >>> factorize(["b", "a", "b"])
+    ([(0, 'b'), (1, 'a')], array([0, 1, 0], dtype=int32))
+    """
+    distinct: list[tuple[int, Label]] = []
+
+    def add(row: int) -> int:
+        try:
+            distinct.append((row, read_label(labels[row])))
+        except InputError as error:
+            raise error.at(row) from None
+        return len(distinct) - 1
+
+    if isinstance(labels, np.ndarray) and labels.dtype.kind in "biuf":
+        codes = np.full(len(labels), -1, np.int32)
+        while len(codes) and len(distinct) <= limits.CLASSES and codes[row := codes.argmin()] < 0:
+            codes += (labels == labels[row]) * np.int32(add(int(row)) + 1)
+        return distinct, codes
+
+    seen: dict[Any, int] = {}
+    found = []
+    for index, label in enumerate(labels):
+        try:
+            found.append(seen[label])
+        except (KeyError, TypeError):
+            seen[label] = add(index)
+            found.append(seen[label])
+    return distinct, np.array(found, np.int32)

@@ -1,0 +1,43 @@
+"""How the kernel is compiled: without `fastmath`, so that every machine gets the same bits."""
+
+import inspect
+import zlib
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# The kernel allocates nothing, so it can do without numba's reference counts and their locks.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_source_digests: dict[str, int] = {}
+
+
+def _note_source(function: Callable[..., Any]) -> None:
+    if function.__module__ not in _source_digests:
+        source = inspect.getsource(inspect.getmodule(function) or function)
+        _source_digests[function.__module__] = zlib.crc32(source.encode())
+
+
+def inlined(function: Function) -> Function:
+    """Compile a part of the kernel into its callers."""
+    _note_source(function)
+    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+def entry_point(*examples: object, nogil: bool = False) -> Callable[[Function], Function]:
+    """Compile for arguments typed like `examples`, or load the result from the disk cache.
+
+    The result skips numba's check of argument types, which costs more than learning a sample.
+    Callers must pass contiguous arrays of exactly those types.
+    """
+
+    def compile_now(function: Function) -> Function:
+        _note_source(function)
+        # numba notices edits to this function's file only; the name makes it notice the parts'.
+        function.__qualname__ += f"_{sum(_source_digests.values()):x}"
+        dispatcher = numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function)
+        return cast(Function, dispatcher.compile(tuple(map(numba.typeof, examples))))
+
+    return compile_now

@@ -1,0 +1,80 @@
+"""Reports on what a model believes: its weights, and its predictions with their reasons."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec import UNSET
+
+from pocketron.learning import reports
+from pocketron.learning.describing import set_name
+from pocketron.learning.memory import BIAS
+from pocketron.learning.model import Model, Predictions
+from pocketron.learning.settings import Use
+
+
+def weights(
+    model: Model, use: Use | None = None, top: int | None = None
+) -> reports.Weights | reports.MulticlassWeights:
+    """One set of weights in the user's units: all of them, or the `top` strongest."""
+    chosen, names = model.resolve(use), model.features.names
+    scaled = model.memory.weights_of(chosen, slice(len(names)))
+    scalers = model.memory.scalers[: len(names)]
+    centers: dict[str, float] = {}
+
+    def describe(vector: int) -> dict[str, Any]:
+        strengths, slots = scaled[:, vector], np.arange(1, len(names))
+        if top is not None:
+            slots = slots[np.argsort(-np.abs(strengths[1:]), kind="stable")[:top]]
+        features = [names[slot] for slot in slots.tolist()]
+
+        def by_feature(numbers: Any) -> dict[str, float]:
+            return dict(zip(features, numbers[slots].tolist(), strict=True))
+
+        centers.update(by_feature(scalers["center"]))
+        return {
+            "bias": float(strengths[BIAS]),
+            "weights": by_feature(strengths * scalers["scale"]),
+            "strengths": UNSET if top is None else by_feature(strengths),
+        }
+
+    if not model.labels.multiclass:
+        return reports.Weights(set_name(chosen), centers=centers, **describe(0))
+    classes = [reports.ClassWeights(label, **describe(i)) for i, label in model.labels.shown()]
+    return reports.MulticlassWeights(set_name(chosen), centers, classes)
+
+
+def predictions(
+    model: Model, xs: Sequence[Any], use: Use | None = None, explain: bool = False
+) -> list[reports.Prediction]:
+    made = model.predict(xs, use)
+    name, samples, shown = set_name(made.use), model.samples, model.labels.shown()
+    return [
+        reports.Prediction(
+            label=model.answers[made.winners[row]],
+            score=made.scores[row],
+            use=name,
+            samples=samples,
+            stale=False,
+            unknown_fields=made.unknown_fields[row],
+            probabilities=[reports.Probability(label, shares[index]) for index, label in shown],
+            explanation=_explanation(model, made, row) if explain else UNSET,
+        )
+        for row, shares in enumerate(made.probabilities.tolist())
+    ]
+
+
+def _explanation(model: Model, made: Predictions, row: int) -> reports.Explanation:
+    ends = made.encoded.rows["end"]
+    span = slice(ends[row - 1] if row else 0, ends[row])
+    slots, values = made.encoded.slots[span], made.encoded.values[span]
+    vector = max(made.winners[row], 0) if model.labels.multiclass else 0
+    bias, *scaled = model.memory.weights_of(made.use, np.append(BIAS, slots))[:, vector].tolist()
+    scalers = model.memory.scalers[slots]
+    parts = scaled * ((values - scalers["center"]) * scalers["scale"])
+    contributions: defaultdict[str, float] = defaultdict(float)
+    for slot, part in zip(slots.tolist(), parts.tolist(), strict=True):
+        contributions[model.features.names[slot]] += part  # hashed features can share a slot
+    strongest_first = sorted(contributions.items(), key=lambda item: -abs(item[1]))
+    return reports.Explanation(bias, dict(strongest_first))
