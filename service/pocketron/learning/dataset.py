@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import narwhals as nw
 import numpy as np
+from narwhals.exceptions import DuplicateError
 from numpy.typing import NDArray
 
 from pocketron import limits
@@ -16,6 +17,13 @@ from pocketron.learning.labels import Label, identity, in_order, read_label
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+
+
+class NamedRows(NamedTuple):
+    """A matrix with names for its columns, for callers that have no data frame."""
+
+    rows: Floats
+    names: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +113,12 @@ def _positions(width: int) -> tuple[str, ...]:
 
 def _as_table(X: Any, features: tuple[str, ...] | None) -> tuple[Any, tuple[str, ...]]:
     """Rows that can be indexed, and their columns' names where they have any."""
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if isinstance(X, NamedRows):
+        return X
+    try:
+        frame = nw.from_native(X, eager_only=True, pass_through=True)
+    except DuplicateError:
+        raise InputError("the data frame has two columns of one name; rename one") from None
     if isinstance(frame, nw.DataFrame):
         return _from_frame(frame, features)
     if hasattr(X, "toarray"):  # a SciPy sparse matrix
@@ -131,7 +144,8 @@ def _from_frame(
     frame: "nw.DataFrame[Any]", features: tuple[str, ...] | None
 ) -> tuple[Any, tuple[str, ...]]:
     names = tuple(map(str, frame.columns))
-    if features is not None and features != _positions(len(features)):
+    # A fit on unnamed rows takes a named frame's columns in their order.
+    if features and (features != _positions(len(features)) or set(features) == set(names)):
         if missing := set(features) - set(names):
             raise InputError(f"the data frame has no column {quote(min(missing))}")
         frame, names = frame[:, [names.index(name) for name in features]], features

@@ -1,0 +1,226 @@
+"""`pocketron fit`: the textbook perceptron on a whole file."""
+
+import functools
+import secrets
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from pocketron.cli.options import File, Json, ReadOptions, option
+from pocketron.cli.terminal import count, note, say, say_json
+from pocketron.errors import InputError, PocketronError, quote
+
+if TYPE_CHECKING:
+    from pocketron.cli.fit_report import Report
+    from pocketron.cli.reading import NumericTable
+    from pocketron.learning.fitting import Progress
+
+PICTURE_KINDS = ("png", "svg", "pdf", "gif")
+DEFAULT_EPOCHS = 1000
+# A run that can never converge gets this much arithmetic, a few seconds' worth, unless given more.
+HOPELESS_PRODUCTS = 20_000_000_000
+
+_running = functools.partial(option, "The run")
+_showing = functools.partial(option, "What to show and write")
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    order: Annotated[
+        Literal["cycle", "shuffle", "random-mistake"],
+        _running("--order", "As in the file (the default), shuffled once, or a random mistake."),
+    ] = "cycle"
+    seed: Annotated[int | None, _running("--seed", "Repeat a random order.", "N")] = None
+    max_epochs: Annotated[
+        int | None, _running("--max-epochs", "Stop after N passes; by default 1,000.", "N")
+    ] = None
+    max_updates: Annotated[int | None, _running("--max-updates", "Stop after N updates.", "N")] = (
+        None
+    )
+    fit_bias: Annotated[
+        bool, _running("--fit-bias/--no-fit-bias", "Learn a bias (the default), or keep it at 0.")
+    ] = True
+    initial_weights: Annotated[
+        str | None, _running("--initial-weights", "Start from these, such as 0,0.1.", "W,W,...")
+    ] = None
+    initial_bias: Annotated[float, _running("--initial-bias", "Start from this bias.", "B")] = 0.0
+
+
+def fit(
+    file: File,
+    run: RunOptions,
+    reading: ReadOptions,
+    trace: Annotated[bool, _showing("--trace", "Show every update.")] = False,
+    plot: Annotated[
+        list[Path] | None,
+        _showing("--plot", "Draw the outcome (.png, .svg, .pdf) or the updates (.gif).", "FILE"),
+    ] = None,
+    export: Annotated[
+        Path | None, _showing("--export", "Write the pocket for `pocketron import`.", "FILE")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Run the textbook perceptron on a file of numbers, and say whether it can ever stop."""
+    pictures = plot or []
+    _check_run(run)
+    _check_pictures(pictures)
+    _check_outputs(file, [*pictures, export] if export else pictures)
+
+    from pocketron.cli.reading import read_numbers
+
+    table = read_numbers(file, reading)
+    try:
+        report = _run(table, run, keep_trace=trace or bool(pictures))
+    except InputError as error:
+        place = "" if error.index is None else f", {table.unit} {table.lines[error.index]}"
+        name = "standard input" if file == "-" else file
+        raise InputError(f"{name}{place}: {error.reason}") from None
+
+    if json:
+        say_json(report.as_json(with_trace=trace))
+    else:
+        for line in report.as_text(with_trace=trace):
+            say(line)
+    if export:
+        export.write_bytes(_as_online_model(report))
+        note(f"wrote {export}; serve it with: pocketron import MODEL {export}")
+    for picture in pictures:
+        from pocketron.cli.plots import render
+
+        picture.write_bytes(render(report.result, report.headline(), picture.suffix[1:].lower()))
+        note(f"wrote {picture}")
+    if report.result.stopped == "interrupted":
+        raise typer.Exit(130)
+
+
+def _check_run(run: RunOptions) -> None:
+    for flag, value, least in (
+        ("--max-epochs", run.max_epochs, 1),
+        ("--max-updates", run.max_updates, 0),
+        ("--seed", run.seed, 0),
+    ):
+        if value is not None and value < least:
+            raise InputError(f"{flag} is {value}; give {least} or more")
+    if run.initial_bias and not run.fit_bias:
+        raise InputError("--no-fit-bias keeps the bias at 0; leave out --initial-bias")
+    if run.seed is not None and run.order == "cycle":
+        note("note: --seed changes nothing without --order shuffle or --order random-mistake")
+
+
+def _check_pictures(pictures: list[Path]) -> None:
+    for picture in pictures:
+        if picture.suffix[1:].lower() not in PICTURE_KINDS:
+            raise InputError(f"--plot is {quote(picture.name)}; end it in .png, .svg, .pdf or .gif")
+    if pictures and not find_spec("matplotlib"):
+        raise PocketronError("--plot needs matplotlib: pip install 'pocketron[plot]'")
+
+
+def _check_outputs(file: str, outputs: list[Path]) -> None:
+    """Refuse now what would fail, or destroy the data, after a long run."""
+    taken = {Path(file).resolve()}
+    for output in outputs:
+        if output.is_dir():
+            raise InputError(f"cannot write {output}: it is a folder")
+        if not output.parent.is_dir():
+            raise InputError(f"cannot write {output}: there is no folder {output.parent}")
+        if output.resolve() in taken:
+            raise InputError(f"cannot write {output}: it is the data, or another output")
+        taken.add(output.resolve())
+
+
+def _read_weights(text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(
+            f"--initial-weights is {quote(text)}; give numbers with commas between, such as 0,0.1"
+        ) from None
+
+
+def _run(table: "NumericTable", run: RunOptions, keep_trace: bool) -> "Report":
+    from pocketron.cli.fit_report import Report
+    from pocketron.learning import fitting
+    from pocketron.learning.certificate import certify
+    from pocketron.learning.dataset import NamedRows
+
+    X, weights = NamedRows(table.X, tuple(table.names)), _read_weights(run.initial_weights)
+    certificate = certify(X, table.y, run.fit_bias)
+    seed = run.seed
+    if seed is None and run.order != "cycle":
+        seed = secrets.randbelow(1_000_000)
+
+    max_epochs, max_updates = run.max_epochs, run.max_updates
+    if max_epochs is None and max_updates is None:
+        max_epochs = DEFAULT_EPOCHS
+        if certificate.separable is False:
+            max_updates = max(HOPELESS_PRODUCTS // (table.X.size + len(table.X)), 100)
+    with _watching() as watch:
+        result = fitting.fit(
+            X,
+            table.y,
+            fit_bias=run.fit_bias,
+            initial_weights=weights,
+            initial_bias=run.initial_bias,
+            order=run.order,
+            seed=seed,
+            max_epochs=max_epochs,
+            max_updates=max_updates,
+            trace=keep_trace,
+            watch=watch,
+        )
+    return Report(
+        result=result,
+        certificate=certificate,
+        bound_from_start=certificate.bound_from(weights, run.initial_bias),
+        fit_bias=run.fit_bias,
+        order=run.order,
+        seed=seed,
+        lines=table.lines,
+        unit=table.unit,
+    )
+
+
+@contextmanager
+def _watching() -> Iterator[Callable[["Progress"], bool]]:
+    """Show progress on a terminal, and let Ctrl-C end the run without losing the pocket."""
+    from rich.console import Console
+
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+
+    def watch(progress: "Progress") -> bool:
+        status.update(
+            f"epoch {progress.epochs:,}, {count(progress.updates, 'update')}, "
+            f"{count(progress.pocket_errors, 'error')} in the pocket; Ctrl-C stops and reports"
+        )
+        return interrupted
+
+    usual = signal.signal(signal.SIGINT, interrupt)
+    try:
+        with Console(stderr=True).status("starting") as status:
+            yield watch
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
+def _as_online_model(report: "Report") -> bytes:
+    from pocketron.estimator import PocketPerceptron
+
+    result = report.result
+    return PocketPerceptron(
+        scale=False,
+        fit_bias=report.fit_bias,
+        initial_weights=dict(zip(result.features, result.pocket_weights.tolist(), strict=True)),
+        initial_bias=result.pocket_bias,
+        classes=list(result.classes),
+        fields=dict.fromkeys(result.features, "number"),
+    ).export()
