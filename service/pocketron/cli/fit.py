@@ -4,7 +4,7 @@ import functools
 import secrets
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from pocketron.cli.options import File, Json, ReadOptions, option
-from pocketron.cli.terminal import count, note, say, say_json
+from pocketron.cli.terminal import INTERRUPTED, count, note, say, say_json, write_whole
 from pocketron.errors import InputError, PocketronError, quote
 
 if TYPE_CHECKING:
     from pocketron.cli.fit_report import Report
-    from pocketron.cli.reading import NumericTable
+    from pocketron.cli.fit_table import WholeFile
     from pocketron.learning.fitting import Progress
 
 PICTURE_KINDS = ("png", "svg", "pdf", "gif")
@@ -34,7 +34,7 @@ _showing = functools.partial(option, "What to show and write")
 class RunOptions:
     order: Annotated[
         Literal["cycle", "shuffle", "random-mistake"],
-        _running("--order", "As in the file (the default), shuffled once, or a random mistake."),
+        _running("--order", "cycle (the default), shuffle (once) or random-mistake.", "ORDER"),
     ] = "cycle"
     seed: Annotated[int | None, _running("--seed", "Repeat a random order.", "N")] = None
     max_epochs: Annotated[
@@ -64,39 +64,39 @@ def fit(
     export: Annotated[
         Path | None, _showing("--export", "Write the pocket for `pocketron import`.", "FILE")
     ] = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
-    """Run the textbook perceptron on a file of numbers, and say whether it can ever stop."""
+    """Run the textbook perceptron on a whole file, and say whether it can ever stop."""
     pictures = plot or []
     _check_run(run)
     _check_pictures(pictures)
     _check_outputs(file, [*pictures, export] if export else pictures)
 
-    from pocketron.cli.reading import read_numbers
+    from pocketron.cli.fit_table import read_whole
 
-    table = read_numbers(file, reading)
+    table = read_whole(file, reading)
+    weights = _read_weights(run.initial_weights, len(table.X.names))
     try:
-        report = _run(table, run, keep_trace=trace or bool(pictures))
+        report = _run(table, run, weights, keep_trace=trace or bool(pictures))
     except InputError as error:
         place = "" if error.index is None else f", {table.unit} {table.lines[error.index]}"
-        name = "standard input" if file == "-" else file
-        raise InputError(f"{name}{place}: {error.reason}") from None
+        raise InputError(f"{table.name}{place}: {error.reason}") from None
 
-    if json:
+    if as_json:
         say_json(report.as_json(with_trace=trace))
     else:
         for line in report.as_text(with_trace=trace):
             say(line)
     if export:
-        export.write_bytes(_as_online_model(report))
+        write_whole(export, _as_online_model(report, table))
         note(f"wrote {export}; serve it with: pocketron import MODEL {export}")
     for picture in pictures:
         from pocketron.cli.plots import render
 
-        picture.write_bytes(render(report.result, report.headline(), picture.suffix[1:].lower()))
+        write_whole(picture, render(report.result, report.headline(), picture.suffix[1:].lower()))
         note(f"wrote {picture}")
     if report.result.stopped == "interrupted":
-        raise typer.Exit(130)
+        raise typer.Exit(INTERRUPTED)
 
 
 def _check_run(run: RunOptions) -> None:
@@ -134,23 +134,26 @@ def _check_outputs(file: str, outputs: list[Path]) -> None:
         taken.add(output.resolve())
 
 
-def _read_weights(text: str | None) -> list[float] | None:
-    try:
-        return None if text is None else [float(part) for part in text.split(",")]
-    except ValueError:
-        raise InputError(
-            f"--initial-weights is {quote(text)}; give numbers with commas between, such as 0,0.1"
-        ) from None
+def _read_weights(text: str | None, features: int) -> list[float] | None:
+    if text is None:
+        return None
+    with suppress(ValueError):
+        if len(weights := [float(part) for part in text.split(",")]) == features:
+            return weights
+    raise InputError(
+        f"--initial-weights is {quote(text)}; give {count(features, 'number')}, "
+        "one for each feature, with commas between"
+    )
 
 
-def _run(table: "NumericTable", run: RunOptions, keep_trace: bool) -> "Report":
+def _run(
+    table: "WholeFile", run: RunOptions, weights: list[float] | None, keep_trace: bool
+) -> "Report":
     from pocketron.cli.fit_report import Report
     from pocketron.learning import fitting
     from pocketron.learning.certificate import certify
-    from pocketron.learning.dataset import NamedRows
 
-    X, weights = NamedRows(table.X, tuple(table.names)), _read_weights(run.initial_weights)
-    certificate = certify(X, table.y, run.fit_bias)
+    certificate = certify(table.X, table.y, run.fit_bias)
     seed = run.seed
     if seed is None and run.order != "cycle":
         seed = secrets.randbelow(1_000_000)
@@ -159,10 +162,10 @@ def _run(table: "NumericTable", run: RunOptions, keep_trace: bool) -> "Report":
     if max_epochs is None and max_updates is None:
         max_epochs = DEFAULT_EPOCHS
         if certificate.separable is False:
-            max_updates = max(HOPELESS_PRODUCTS // (table.X.size + len(table.X)), 100)
+            max_updates = max(HOPELESS_PRODUCTS // (table.X.rows.size + len(table.y)), 100)
     with _watching() as watch:
         result = fitting.fit(
-            X,
+            table.X,
             table.y,
             fit_bias=run.fit_bias,
             initial_weights=weights,
@@ -212,7 +215,7 @@ def _watching() -> Iterator[Callable[["Progress"], bool]]:
         signal.signal(signal.SIGINT, usual)
 
 
-def _as_online_model(report: "Report") -> bytes:
+def _as_online_model(report: "Report", table: "WholeFile") -> bytes:
     from pocketron.estimator import PocketPerceptron
 
     result = report.result
@@ -222,5 +225,5 @@ def _as_online_model(report: "Report") -> bytes:
         initial_weights=dict(zip(result.features, result.pocket_weights.tolist(), strict=True)),
         initial_bias=result.pocket_bias,
         classes=list(result.classes),
-        fields=dict.fromkeys(result.features, "number"),
+        fields=table.kinds,
     ).export()

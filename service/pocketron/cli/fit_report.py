@@ -56,10 +56,12 @@ class Report:
         yield from self._certificate()
         yield ""
         yield from _wrap(self._ending())
+        if result.stopped in ("max_epochs", "max_updates"):
+            yield self._advice()
         yield ""
         yield from self._weights()
         yield ""
-        yield from _wrap(self._closest())
+        yield from self._closest()
 
     def as_json(self, with_trace: bool) -> dict[str, Any]:
         result, certificate = self.result, self.certificate
@@ -144,12 +146,12 @@ class Report:
             return
 
         yield f"Separable: a {shape} splits the two labels, so the perceptron must stop."
-        appended = ", with a 1 appended for the bias" if self.fit_bias else ""
+        appended = ", its bias input 1 included" if self.fit_bias else ""
         meaning = "the most by which a separator can clear every row"
         if ceiling > 1.001 * margin:
             meaning = f"or more, up to {ceiling:.3g}; too thin to pin down"
         facts = [
-            ("radius R", certificate.radius, f"the length of the longest row{appended}"),
+            ("radius R", certificate.radius, f"the longest row{appended}"),
             ("best margin rho", margin, meaning),
             ("bound (R / rho)^2", bound, "the most updates from a zero start, in any order"),
         ]
@@ -173,19 +175,17 @@ class Report:
         if result.stopped == "interrupted":
             return f"Not converged: interrupted after {effort}{against}."
 
-        flag = "--" + result.stopped.replace("_", "-")
-        ending = f"Not converged: stopped after {effort}{against}. "
+        return f"Not converged: stopped after {effort}{against}."
+
+    def _advice(self) -> str:
+        flag = "--" + self.result.stopped.replace("_", "-")
         if self.certificate.separable is False:
-            hint = (
-                f"A higher {flag}" if self.order == "random-mistake" else "--order random-mistake"
-            )
-            if self.order != "random-mistake" and result.stopped == "max_updates":
-                hint = f"A higher {flag}, or {hint},"
-            return f"{ending}{hint} may find a better pocket."
-        sizes = np.abs(result.data.rows).max(axis=0)
-        uneven = sizes.max() > 30 * np.min(sizes, where=sizes > 0, initial=1.0)
-        scaling = ", or scale the features to about 1, which often helps far more" * bool(uneven)
-        return f"{ending}Raise {flag}{scaling}."
+            other = "" if self.order == "random-mistake" else " or --order random-mistake"
+            return f"A higher {flag}{other} may find a better pocket."
+        sizes = np.abs(self.result.data.rows).max(axis=0)
+        if sizes.max() > 30 * np.min(sizes, where=sizes > 0, initial=1.0):
+            return f"Raise {flag}, or scale the features to about 1, which often helps more."
+        return f"Raise {flag} to go on."
 
     def _weights(self) -> Iterator[str]:
         result, names = self.result, self._names()
@@ -207,14 +207,13 @@ class Report:
         if len(shown) < len(names):
             yield f"  These are the pocket's {len(shown)} largest weights; --json gives them all."
 
-    def _closest(self) -> str:
+    def _closest(self) -> Iterator[str]:
         closest = self.result.closest
         if math.isinf(closest.distance):
-            return "The pocket's weights are all 0: it has no boundary, and gives one label to all."
-        return (
-            f"Closest to the pocket's boundary is {self._rows([closest.row])}: "
-            f"|score| {_number(closest.score)}, distance {_number(closest.distance)}."
-        )
+            yield "The pocket's weights are all 0: it has no boundary, and gives one label to all."
+            return
+        yield f"Closest to the pocket's boundary is {self._rows([closest.row])}:"
+        yield f"  |score| = {closest.score:.6g}, distance = |score| / |w| = {closest.distance:.6g}"
 
     def _rows(self, rows: Sequence[int]) -> str:
         if len(rows) > MOST_ROWS:

@@ -1,0 +1,129 @@
+"""A whole file as one matrix, its features made and named as the streaming learner's are."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pocketron import limits
+from pocketron.cli.options import ReadOptions
+from pocketron.cli.reading import BadRow, Batch, Purpose, Table, locate, open_table, read_batches
+from pocketron.cli.terminal import count, note
+from pocketron.errors import InputError, quote
+from pocketron.learning.dataset import Floats, NamedRows
+from pocketron.learning.features import FeatureTable
+from pocketron.learning.labels import Label
+from pocketron.learning.settings import Kind
+
+MOST_CELLS = 25_000_000  # rows times features; a fit holds about five copies of them
+
+
+@dataclass(frozen=True)
+class WholeFile:
+    X: NamedRows
+    y: list[Label]
+    kinds: dict[str, Kind]
+    name: str
+    lines: list[int]  # where in the file each row is
+    unit: str
+
+
+def read_whole(path: str, options: ReadOptions) -> WholeFile:
+    with open_table(path, options, Purpose()) as table:
+        matrix = _Matrix(table)
+        for batch in read_batches(table):
+            matrix.add(batch)
+        return matrix.finish()
+
+
+class _Matrix:
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.features = FeatureTable(limits.MAX_FEATURES, hashed_slots=1)
+        for field, kind in table.declarations().items():
+            self.features.declare(field, kind)
+        self.parts: list[tuple[Any, Any, Any]] = []  # rows, slots and the values at them
+        self.labels: list[Label] = []
+        self.lines: list[int] = []
+        self.list_length: int | None = None
+
+    def add(self, batch: Batch) -> None:
+        if batch.bad:
+            raise InputError(locate(self.table, batch.bad[0]))
+        for line, extra in zip(batch.lines, batch.extras, strict=False):
+            if extra.get("w", 1) != 1:
+                raise self._refusal(line, "the textbook rule takes no weight 'w'; leave it out")
+        with self.features.growing():
+            self.parts.append(
+                (self._samples if isinstance(batch.x, list) else self._columns)(batch)
+            )
+        self.labels += batch.y if isinstance(batch.y, list) else batch.y.tolist()
+        self.lines += batch.lines
+        if len(self.lines) * len(self.features.slots) > MOST_CELLS:
+            raise InputError(
+                f"{self.table.source.name}: {count(len(self.lines), 'row')} of "
+                f"{count(len(self.features.slots), 'feature')} pass the limit of {MOST_CELLS:,} "
+                "cells; leave columns out with --ignore, or stream it with `pocketron evaluate`"
+            )
+
+    def finish(self) -> WholeFile:
+        features, table = self.features, self.table
+        rows = np.full((len(self.lines), len(features.names)), np.nan)
+        for row, slot, values in self.parts:
+            rows[row, slot] = values
+        # Columns as the file has them, since --initial-weights and the plot's axes follow them.
+        places = {column.name: place for place, column in enumerate(table.fields)}
+
+        def place(name: str) -> tuple[int, str]:
+            if name in features.kinds:
+                return places.get(name, len(places)), ""
+            return places.get(name.partition("=")[0], len(places)), name
+
+        names = tuple(sorted(features.slots, key=place))
+        rows = rows[:, [features.slots[name] for name in names]]
+        self._note_gaps(rows, names)
+        rows[np.isnan(rows)] = 0.0
+        X = NamedRows(rows, names)
+        return WholeFile(X, self.labels, features.kinds, table.source.name, self.lines, table.unit)
+
+    def _columns(self, batch: Batch) -> tuple[Any, Any, Any]:
+        for name in batch.x.column_names:
+            self.features.kind_of_new(name, 0.0, unknown=None)
+        slots = [self.features.number_slot(name, grow=True) for name in batch.x.column_names]
+        values = np.column_stack([np.asarray(column, np.float64) for column in batch.x.columns])
+        return len(self.lines) + np.arange(len(batch))[:, None], slots, values
+
+    def _samples(self, batch: Batch) -> tuple[Any, Any, Any]:
+        rows: list[int] = []
+        slots: list[int] = []
+        values: list[float] = []
+        for row, (line, x) in enumerate(zip(batch.lines, batch.x, strict=True), len(self.lines)):
+            try:
+                self._check_length(x)
+                self.features.encode(x, slots, values)
+            except InputError as error:
+                raise self._refusal(line, error.reason) from None
+            rows += [row] * (len(slots) - len(rows))
+        return np.array(rows, np.intp), np.array(slots, np.intp), np.array(values)
+
+    def _check_length(self, x: Any) -> None:
+        if not isinstance(x, list):
+            return
+        if self.list_length not in (None, len(x)):
+            raise InputError(
+                f"the rows are ragged: this one has {count(len(x), 'value')} "
+                f"and the first has {self.list_length:,}"
+            )
+        self.list_length = len(x)
+
+    def _note_gaps(self, rows: Floats, names: tuple[str, ...]) -> None:
+        gaps = np.isnan(rows) & [self.features.kinds.get(name) == "number" for name in names]
+        if gaps.any():
+            row, column = np.unravel_index(gaps.argmax(), gaps.shape)
+            note(
+                f"note: {count(int(gaps.sum()), 'missing number')} counted as 0, first for "
+                f"{quote(names[column])} in {self.table.unit} {self.lines[row]}"
+            )
+
+    def _refusal(self, line: int, reason: str) -> InputError:
+        return InputError(locate(self.table, BadRow(line, reason)))
