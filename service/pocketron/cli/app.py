@@ -1,12 +1,18 @@
 """The `pocketron` command: its subcommands, and how an error ends it."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from pocketron import __version__, errors
+from pocketron.cli.evaluate import evaluate
+from pocketron.cli.fit import fit
+from pocketron.cli.learn import learn
+from pocketron.cli.manage import create, delete, export, import_, status
 from pocketron.cli.options import with_option_groups
+from pocketron.cli.predict import predict
 from pocketron.cli.terminal import note, say
 
 # 1 is any other failure, 2 a wrong command line and 130 an interruption.
@@ -39,9 +45,9 @@ def _root(
     """Online learning with the pocket perceptron."""
 
 
-COMMANDS = {
-    "With a server": [],
-    "Without a server": [],
+COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "With a server": [learn, predict, status, create, delete, export, import_],
+    "Without a server": [evaluate, fit],
 }
 for _panel, _commands in COMMANDS.items():
     for _command in _commands:
@@ -50,8 +56,12 @@ for _panel, _commands in COMMANDS.items():
 
 
 def main(arguments: list[str] | None = None) -> None:
+    run(app, arguments, prog_name="pocketron")
+
+
+def run(program: typer.Typer, arguments: list[str] | None = None, **options: str) -> None:
     try:
-        app(arguments, prog_name="pocketron")
+        program(arguments, **options)
     except errors.PocketronError as error:
         note(f"error: {error}")
         for remark in getattr(error, "__notes__", ()):

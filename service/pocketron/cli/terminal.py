@@ -1,8 +1,15 @@
-"""Writing to the terminal. Results go to stdout, everything else to stderr."""
+"""What commands write. Results go to stdout, everything else to stderr."""
 
+import gzip
 import json
+import os
 import sys
+from pathlib import Path
 from typing import Any
+
+from pocketron.errors import PocketronError
+
+INTERRUPTED = 130  # the exit code that shells give for Ctrl-C
 
 
 def printable(value: object) -> str:
@@ -28,3 +35,20 @@ def say_json(value: Any) -> None:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Write a file so that a failure leaves the old one, which may be the only backup."""
+    data = gzip.compress(data) if path.suffix == ".gz" else data
+    draft = path.resolve().parent / f".{path.name}.{os.getpid()}"
+    try:
+        if path.exists() and not path.is_file():  # a device or a pipe is not ours to replace
+            path.write_bytes(data)
+            return
+        draft.write_bytes(data)
+        draft.replace(path.resolve())
+    except OSError as error:
+        raise PocketronError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if draft.exists():
+            draft.unlink()

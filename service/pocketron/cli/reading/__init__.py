@@ -119,7 +119,8 @@ def read_numbers(path: str, options: ReadOptions) -> NumericTable:
                     f"leave it out with --ignore {column.position}"
                 )
         names = [column.name for column in table.fields]
-        parts, labels, lines = [], [], []
+        parts, lines = [], []
+        labels: list[Label] = []
         for batch in read_batches(table):
             if batch.bad:
                 raise InputError(locate(table, batch.bad[0]))

@@ -21,7 +21,8 @@ class Row(NamedTuple):
 def split_rows(block: Block, separator: str, more: bool = False) -> tuple[list[Row], Block | None]:
     """Give the rows that hold anything and, if `more` text follows, the row that it will finish."""
     lines = block.text.split("\n")[:-1]
-    rows, at = [], 0
+    rows: list[Row] = []
+    at = 0
     while at < len(lines):
         span, fault = 1, ""
         cells = _split_plainly(lines[at], separator)

@@ -178,8 +178,9 @@ class Table(ABC):
         if coded.null_count:
             raise InputError("the label is missing")
         labels = [self.labels.read(str(value)) for value in coded.dictionary.to_pylist()]
+        codes: Any = np.from_dlpack(coded.indices)  # to_numpy would import pandas
         plain = {type(label) for label in labels} in ({int}, {bool})
-        return np.array(labels, dtype=None if plain else object)[np.from_dlpack(coded.indices)]
+        return np.array(labels, dtype=None if plain else object).take(codes)
 
 
 def as_position(given: str | None) -> int | None:

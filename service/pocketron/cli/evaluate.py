@@ -1,0 +1,65 @@
+"""`pocketron evaluate`: a file, test-then-train, with no server."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from pocketron.cli.options import File, Json, ModelOptions, ReadOptions, SkipBad
+from pocketron.cli.report import print_metrics
+from pocketron.cli.terminal import INTERRUPTED, count, note, say, say_json, write_whole
+from pocketron.errors import InputError
+
+if TYPE_CHECKING:
+    from pocketron.cli.reading import Batch
+    from pocketron.estimator import PocketPerceptron
+
+BATCH_ROWS = 50_000
+
+
+def evaluate(
+    file: File,
+    reading: ReadOptions,
+    settings: ModelOptions,
+    export: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the model, for `pocketron import`.")
+    ] = None,
+    skip_bad: SkipBad = False,
+    as_json: Json = False,
+) -> None:
+    """Predict each row of a file before learning it, and show the metrics beside the baselines."""
+    from pocketron.cli.feeding import Feed, purpose_of, settings_for
+    from pocketron.cli.reading import open_table
+
+    began, given = time.monotonic(), settings.given()
+    model: PocketPerceptron | None = None
+
+    def take(batch: "Batch") -> None:
+        nonlocal model
+        if model is None:
+            from pocketron.estimator import PocketPerceptron
+
+            model = PocketPerceptron(**settings_for(table, batch, given))
+        for index, extra in enumerate(batch.extras):
+            if "id" in extra:
+                raise InputError("a late label needs a server; use `pocketron learn`", index)
+        weights = [extra.get("w", 1.0) for extra in batch.extras] if any(batch.extras) else None
+        model.learn_many(batch.x, batch.y, weights)
+
+    with open_table(file, reading, purpose_of(given)) as table:
+        feed = Feed(table, take, verb="evaluated", most=BATCH_ROWS, skip_bad=skip_bad)
+        feed.run(lambda: model.state()["metrics"]["served"]["accuracy"] if model else None)
+    if model is not None:
+        state = model.state()
+        if as_json:
+            say_json({"rows": feed.taken, "skipped": feed.skipped, **state})
+        else:
+            note(f"Done in {time.monotonic() - began:.1f} s.")
+            skipped = f", and skipped {count(feed.skipped, 'bad row')}" if feed.skipped else ""
+            say(f"Evaluated {count(feed.taken, 'row')}, each before learning it{skipped}.")
+            print_metrics(state)
+        if export:
+            write_whole(export, model.export())
+    if feed.interrupted:
+        raise Exit(INTERRUPTED)

@@ -1,0 +1,171 @@
+"""Pass a file's rows to a model in order, and account for every one of them."""
+
+import sys
+import time
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from pocketron.cli.reading import BadRow, Batch, Purpose, Table, locate, read_batches
+from pocketron.cli.reading.table import listing
+from pocketron.cli.terminal import count, note
+from pocketron.errors import InputError, PocketronError, TooLargeError, UnavailableError, quote
+
+NAMED_BAD_ROWS = 20
+REFRESH_SECONDS = 0.5
+
+
+class Feed:
+    """`take` gets at most `most` rows at a time, and takes them all or raises and takes none.
+
+    A refusal names one row. The rows before it are offered again, so a run stops exactly at the
+    first bad row, or with `skip_bad` leaves out only the bad ones.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        take: Callable[[Batch], None],
+        *,
+        verb: str,
+        most: int,
+        skip_bad: bool,
+        on_skip: Callable[[BadRow], None] | None = None,
+    ) -> None:
+        self._table, self._take, self._verb = table, take, verb
+        self._most = self._window = most
+        self._skip_bad, self._on_skip = skip_bad, on_skip
+        self._show: Callable[[], None] = lambda: None
+        self.taken = 0
+        self.skipped = 0
+        self.interrupted = False
+
+    def run(self, accuracy: Callable[[], float | None] = lambda: None, quiet: bool = False) -> None:
+        try:
+            with self._progress(accuracy, quiet):
+                for batch in read_batches(self._table):
+                    self._feed(batch)
+        except KeyboardInterrupt:
+            self.interrupted = True
+            return
+        except PocketronError as error:
+            error.add_note(f"{count(self.taken, 'row')} {self._verb} before this")
+            if isinstance(error, UnavailableError):
+                error.add_note(f"up to {self._window:,} more were on their way, outcome unknown")
+            raise
+        if not self.taken:
+            cause = f"all {self.skipped:,} are bad" if self.skipped else "it has none"
+            raise InputError(f"{self._table.source.name}: no row was {self._verb}; {cause}")
+
+    def _feed(self, batch: Batch) -> None:
+        start = 0
+        for bad in batch.bad:
+            if self._on_skip or not self._skip_bad:  # otherwise its place does not matter
+                end = bisect_left(batch.lines, bad.line)
+                self._offer(batch, start, end)
+                start = end
+            self._refuse(bad)
+        self._offer(batch, start, len(batch))
+
+    def _offer(self, batch: Batch, start: int, end: int) -> None:
+        while start < end:
+            rows = batch[start : min(end, start + self._window)]
+            try:
+                self._take(rows)
+            except PocketronError as error:
+                index = error.index
+                if index is None and not isinstance(error, TooLargeError):
+                    raise
+                if index is None and len(rows) > 1:
+                    self._most = self._window = len(rows) // 2
+                    continue
+                index = index or 0
+                self._offer(batch, start, start + index)
+                self._refuse(BadRow(rows.lines[index], error.reason))
+                start += index + 1
+                # Offer less while refusals are frequent, as each wastes the rest of its offer.
+                self._window = min(self._most, 2 * index + 16)
+            else:
+                start += len(rows)
+                self.taken += len(rows)
+                self._window = min(self._most, 2 * self._window)
+                self._show()
+
+    def _refuse(self, bad: BadRow) -> None:
+        if not self._skip_bad:
+            error = InputError(locate(self._table, bad))
+            error.add_note("--skip-bad would count bad rows and go on")
+            raise error
+        self.skipped += 1
+        if self.skipped <= NAMED_BAD_ROWS:
+            note(f"skipped {locate(self._table, bad)}")
+        elif self.skipped == NAMED_BAD_ROWS + 1:
+            note("further bad rows are counted and not named")
+        if self._on_skip:
+            self._on_skip(bad)
+
+    @contextmanager
+    def _progress(self, accuracy: Callable[[], float | None], quiet: bool) -> Iterator[None]:
+        if quiet or not sys.stderr.isatty():
+            yield
+            return
+        from rich import progress
+        from rich.console import Console
+
+        bar = progress.Progress(
+            progress.BarColumn(bar_width=24),
+            progress.TaskProgressColumn(),
+            progress.TextColumn("{task.description}"),
+            progress.TimeRemainingColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+        )
+        task = bar.add_task("starting", total=None)
+        began, shown = time.monotonic(), 0.0
+
+        def show() -> None:
+            nonlocal shown
+            if (now := time.monotonic()) - shown < REFRESH_SECONDS:
+                return
+            shown, right, read = now, accuracy(), self._table.fraction_read
+            words = f"{count(self.taken, 'row')}  {self.taken / (now - began):,.0f}/s"
+            words += "" if right is None else f"  accuracy {right:.2%}"
+            bar.update(task, description=words, completed=read, total=None if read is None else 1)
+
+        self._show = show
+        with bar:
+            yield
+
+
+def purpose_of(
+    settings: Mapping[str, Any],
+    state: Mapping[str, Any] | None = None,
+    *,
+    labelled: bool = True,
+    id_column: str | None = None,
+) -> Purpose:
+    """What a model's settings, and its state if it exists, tell the reader."""
+    fields, labels = dict(settings.get("fields") or {}), list(settings.get("classes") or ())
+    if state:
+        fields |= {name: field["kind"] for name, field in state["fields"].items()}
+        labels += state["labels"]
+    return Purpose(labelled, id_column, fields, labels)
+
+
+def settings_for(table: Table, first: Batch, given: dict[str, Any]) -> dict[str, Any]:
+    """A new model's settings: those given, and the kinds of the file's columns."""
+    if not (given.get("multiclass") or given.get("classes")):
+        labels = first.y[:1000] if isinstance(first.y, list) else first.y[:1000].tolist()
+        common = Counter(labels).most_common()
+        # A stray third label is a bad row; this many are another kind of problem.
+        if sum(times for _, times in common[2:]) >= max(5, len(labels) / 10):
+            raise InputError(
+                f"{table.source.name}: {table.label or 'y'} has more than two labels "
+                f"({listing((quote(label) for label, _ in common), 5)}); give --multiclass, "
+                "or name the label's column with --label"
+            )
+    fields = table.declarations() | given.get("fields", {})
+    return given | {"fields": fields} if fields else given

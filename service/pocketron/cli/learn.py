@@ -1,0 +1,162 @@
+"""`pocketron learn`: a file or a pipe into a model on a server."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import msgspec
+from typer import Exit, Option
+
+from pocketron.cli.options import (
+    File,
+    Json,
+    Model,
+    ModelOptions,
+    ReadOptions,
+    ServerOptions,
+    SkipBad,
+)
+from pocketron.cli.terminal import INTERRUPTED, count, note, say, say_json
+from pocketron.errors import ConflictError, NotFoundError, PocketronError, quote
+from pocketron.learning.settings import Settings
+
+if TYPE_CHECKING:
+    from pocketron.cli.reading import Batch, Table
+    from pocketron.client import Client
+
+REQUEST_ROWS = 2000
+
+
+def learn(
+    model: Model,
+    file: File,
+    reading: ReadOptions,
+    settings: ModelOptions,
+    server: ServerOptions,
+    id_column: Annotated[
+        str | None,
+        Option("--id", metavar="COLUMN", help="The rows are late labels for predictions' ids."),
+    ] = None,
+    skip_bad: SkipBad = False,
+    as_json: Json = False,
+) -> None:
+    """Teach a model from a file or a pipe, creating it if need be."""
+    from pocketron.cli.feeding import Feed, purpose_of
+    from pocketron.cli.reading import open_table
+
+    given = settings.given()
+    with server.connect() as client:
+        lesson = _Lesson(client, model, given)
+        server.wait_for_restarts(client)
+        config = lesson.before["config"] if lesson.before else given
+        purpose = purpose_of(config, lesson.before, id_column=id_column)
+        with open_table(file, reading, purpose) as table:
+            lesson.check_columns(table)
+            feed = Feed(
+                table,
+                lambda batch: lesson.send(table, batch),
+                verb="learned",
+                most=REQUEST_ROWS,
+                skip_bad=skip_bad,
+            )
+            feed.run(lesson.accuracy)
+        _report(lesson, feed.skipped, as_json)
+    if feed.interrupted:
+        note("interrupted; a batch that was on its way may have been learned too")
+        raise Exit(INTERRUPTED)
+    if lesson.unknown_ids and not skip_bad:
+        raise NotFoundError(f"{count(lesson.unknown_ids, 'id')} unknown or expired")
+
+
+class _Lesson:
+    """One run's dealings with the server."""
+
+    def __init__(self, client: "Client", model: str, given: dict[str, Any]) -> None:
+        self.client, self.model, self.given = client, model, given
+        self.learned = self.samples = self.unknown_ids = self.duplicate_ids = 0
+        try:
+            self.before: dict[str, Any] | None = client.state(model)
+        except NotFoundError:
+            self.before = None
+        self._exists = self.before is not None
+        wanted = msgspec.to_builtins(Settings.read(given))
+        for name in given if self.before else ():
+            assert self.before
+            has = self.before["config"][name]
+            same = wanted[name].items() <= (has or {}).items() if name == "fields" else False
+            if not same and has != wanted[name]:
+                raise ConflictError(
+                    f"model {quote(model)} has {name} = {quote(has)}, and settings do not change; "
+                    "choose another name, or delete it first"
+                )
+
+    def check_columns(self, table: "Table") -> None:
+        """A model that exists cannot be told a new field's kind, and would take it as it comes."""
+        if not self.before:
+            return
+        known = table.purpose.fields
+        new = [column for column in table.fields if column.name not in known and not table.id]
+        for column in new:
+            if column.kind == "text" and column.flagged:
+                raise ConflictError(
+                    f"model {quote(self.model)} exists without the text field "
+                    f"{quote(column.name)}; choose another name, or delete it first"
+                )
+        for column in new[:10] if known else ():
+            note(f"note: {column} is new to the model")
+        for column in new:
+            if column.kind == "text":
+                note(f"note: {column} will be a category: the model was created without it")
+
+    def send(self, table: "Table", batch: "Batch") -> None:
+        from pocketron.cli.feeding import settings_for
+
+        if not self._exists:
+            if settings := settings_for(table, batch, self.given):
+                self.client.create(self.model, **settings)
+            self._exists = True
+        result = self.client.learn_batch(self.model, batch.samples())
+        for id in result.unknown_ids[: max(0, 20 - self.unknown_ids)]:
+            note(f"the id {quote(id)} is unknown or has expired")
+        self.learned += result.learned
+        self.samples = result.samples
+        self.unknown_ids += len(result.unknown_ids)
+        self.duplicate_ids += len(result.duplicate_ids)
+
+    def accuracy(self) -> float | None:
+        """Of the samples that the model has learned since this run began, from any producer."""
+        patience, self.client.retry_seconds = self.client.retry_seconds, 0
+        try:
+            samples, errors = _tally(self.client.state(self.model))
+        except PocketronError:  # a figure for show is not worth stopping for
+            return None
+        finally:
+            self.client.retry_seconds = patience
+        samples_before, errors_before = _tally(self.before) if self.before else (0, 0)
+        if samples <= samples_before:
+            return None
+        return 1 - (errors - errors_before) / (samples - samples_before)
+
+
+def _tally(state: dict[str, Any]) -> tuple[int, int]:
+    return state["counters"]["samples"], state["metrics"]["served"]["errors"]
+
+
+def _report(lesson: _Lesson, skipped: int, as_json: bool) -> None:
+    accuracy = lesson.accuracy()
+    if as_json:
+        names = ("model", "learned", "samples", "unknown_ids", "duplicate_ids")
+        counts = {name: getattr(lesson, name) for name in names}
+        say_json(counts | {"skipped": skipped, "accuracy": accuracy})
+        return
+    say(
+        f"Learned {count(lesson.learned, 'row')}"
+        + ("" if accuracy is None else f", {accuracy:.2%} of them predicted right beforehand")
+        + f". {lesson.model} now has {count(lesson.samples, 'sample')}."
+    )
+    left_out = {
+        "bad row": skipped,
+        "unknown id": lesson.unknown_ids,
+        "repeated id": lesson.duplicate_ids,
+    }
+    for what, number in left_out.items():
+        if number:
+            say(f"Skipped {count(number, what)}.")

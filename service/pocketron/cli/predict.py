@@ -1,0 +1,141 @@
+"""`pocketron predict`: one row out for each row in."""
+
+import csv
+import json
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import BadParameter, Exit, Option
+
+from pocketron.cli.options import File, Json, Model, ReadOptions, ServerOptions, SkipBad
+from pocketron.cli.terminal import INTERRUPTED, count, note, printable
+from pocketron.errors import InputError, quote
+from pocketron.learning.settings import Use
+
+if TYPE_CHECKING:
+    from pocketron.cli.reading import Batch, Table
+
+REQUEST_ROWS = 1000
+
+
+def predict(
+    model: Model,
+    file: File,
+    reading: ReadOptions,
+    server: ServerOptions,
+    use: Annotated[Use | None, Option(help="The weights that predict.")] = None,
+    explain: Annotated[
+        bool, Option("--explain", help="With --json, add each feature's part.")
+    ] = False,
+    id_column: Annotated[
+        str | None,
+        Option("--id", metavar="COLUMN", help="Remember each row by this id, for a late label."),
+    ] = None,
+    skip_bad: SkipBad = False,
+    as_json: Json = False,
+) -> None:
+    """Predict each row of a file or a pipe, as CSV or JSON Lines on stdout."""
+    from pocketron.cli.feeding import Feed, purpose_of
+    from pocketron.cli.reading import open_table
+
+    if explain and not as_json:
+        raise BadParameter("--explain needs --json")
+    with server.connect() as client:
+        state = client.state(model)
+        server.wait_for_restarts(client)
+        purpose = purpose_of(state["config"], state, labelled=False, id_column=id_column)
+        with open_table(file, reading, purpose) as table:
+            _match_columns(table)
+            columns = [table.unit, *["id"] * bool(id_column), "label", "probability", "score"]
+            output = _Output(columns + ["error"] * skip_bad, as_json)
+
+            def take(batch: "Batch") -> None:
+                samples = batch.samples()
+                ids = [sample.get("id") for sample in samples] if id_column else None
+                xs = [sample["x"] for sample in samples]
+                predictions = client.predict_many(model, xs, ids=ids, use=use, explain=explain)  # type: ignore[arg-type]
+                for at, (line, prediction) in enumerate(zip(batch.lines, predictions, strict=True)):
+                    output.write(
+                        {table.unit: line, **({"id": ids[at]} if ids else {}), **prediction}
+                    )
+                sys.stdout.flush()
+
+            feed = Feed(
+                table,
+                take,
+                verb="predicted",
+                most=REQUEST_ROWS,
+                skip_bad=skip_bad,
+                on_skip=lambda bad: output.write({table.unit: bad.line, "error": bad.reason}),
+            )
+            feed.run(quiet=sys.stdout.isatty())
+    skipped = f", and skipped {count(feed.skipped, 'bad row')}" if feed.skipped else ""
+    note(f"Predicted {count(feed.taken, 'row')}{skipped}.")
+    if feed.interrupted:
+        raise Exit(INTERRUPTED)
+
+
+def _match_columns(table: "Table") -> None:
+    """Refuse a file that is not this model's, and pass over what the model has no use for."""
+    from pocketron.cli.reading.table import listing
+
+    known = {name for name, kind in table.purpose.fields.items() if kind != "ignore"}
+    if not known or not table.fields:
+        return
+    names = {column.name for column in table.fields}
+    roots = known | {name.partition(".")[0] for name in known}  # nested values flatten to a.b
+    absent = sorted(name for name in known if not {name, name.partition(".")[0]} & names)
+    if len(absent) == len(known):
+        raise InputError(
+            f"{table.source.name}: no column is one of the model's fields, which are "
+            f"{listing(map(quote, absent))}"
+        )
+    if absent and not any(column.title for column in table.columns):
+        raise InputError(
+            f"{table.source.name}: it has no header and no column for the model's "
+            f"{listing(map(quote, absent))}, so its columns cannot be matched"
+        )
+    if absent:
+        note(f"note: the file lacks the model's {listing(map(quote, absent))}")
+    if spare := [column for column in table.fields if column.name not in roots]:
+        note(f"note: the model has no use for {listing(map(str, spare))}")
+    if table.id is None:  # a remembered row keeps them, for they count once it is learned
+        for column in spare:
+            column.kind = "ignore"
+            table.fields.remove(column)
+
+
+class _Output:
+    def __init__(self, columns: list[str], as_json: bool) -> None:
+        self._csv = None
+        if not as_json:
+            self._csv = csv.DictWriter(
+                sys.stdout, columns, extrasaction="ignore", lineterminator="\n"
+            )
+            self._csv.writeheader()
+
+    def write(self, row: dict[str, Any]) -> None:
+        if self._csv is None:
+            print(json.dumps(row))
+        else:
+            for chance in row.get("probabilities", ()):
+                if chance["label"] == row["label"]:
+                    row["probability"] = chance["probability"]
+            self._csv.writerow({name: _cell(row.get(name)) for name in self._csv.fieldnames})
+        if "error" in row:
+            sys.stdout.flush()
+
+
+def _cell(value: Any) -> Any:
+    """Keep text from being taken for a formula by a spreadsheet.
+
+    >>> _cell("=1+1"), _cell("-1"), _cell("+"), _cell(True)
+    ("'=1+1", '-1', '+', 'true')
+    """
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and text[1:].strip("0123456789.")
+    return f"'{text}" if is_formula else text

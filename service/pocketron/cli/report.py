@@ -1,0 +1,100 @@
+"""A model's state as tables for people."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from pocketron.cli.terminal import count, printable, say
+
+Json = dict[str, Any]
+SHOWN_ROWS = 20
+
+
+def print_models(models: list[Json]) -> None:
+    if not models:
+        say("No models yet. `pocketron learn MODEL FILE` makes one.")
+        return
+    rows = [
+        (model["name"], model.get("samples"), _share(model.get("accuracy"))) for model in models
+    ]
+    _print_table(("model", "samples", "accuracy"), rows)
+
+
+def print_state(state: Json, weights: Json) -> None:
+    counters = state["counters"]
+    say(
+        f"{state['name']}: {count(counters['samples'], 'sample')}, "
+        f"{count(counters['mistakes'], 'mistake')}, {count(counters['updates'], 'update')}."
+    )
+    if state.get("stale"):
+        say("The store is away, so this may be out of date.")
+    say("Settings: " + ", ".join(f"{k}={v}" for k, v in state["config"].items() if _is_brief(v)))
+    if counters["samples"]:
+        print_metrics(state)
+    if fields := state["fields"]:
+        say()
+        rows = [(name, field["kind"], field["features"]) for name, field in fields.items()]
+        _print_table(("field", "kind", "features"), rows, most=SHOWN_ROWS)
+    for part in weights.get("classes", [weights])[:SHOWN_ROWS]:
+        if part["weights"]:
+            say()
+            toward = part.get("label", state["positive"])
+            ranked = [(name, f"{weight:+.4g}") for name, weight in part["weights"].items()]
+            _print_table(("feature", f"weight toward {toward}"), ranked)
+
+
+def print_metrics(state: Json) -> None:
+    metrics = state["metrics"]
+    served, baselines = metrics["served"], metrics["baselines"]
+    scores = {"served": served}
+    for name in ("current", "pocket", "average"):
+        scores[f"  {name} weights{' (in use)' * (name == state['use'])}"] = metrics[name]
+    scores |= {f"baseline: {name} label": score for name, score in baselines.items()}
+    say()
+    _print_table(
+        ("", "accuracy", "recent", "errors"),
+        [
+            (name, _share(score["accuracy"]), _share(score["recent_accuracy"]), score["errors"])
+            for name, score in scores.items()
+        ],
+    )
+    say()
+    _print_table(
+        ("label", "samples", "precision", "recall", "F1"),
+        [
+            (
+                f"{each['label']}{' (positive)' * (each['label'] == state['positive'])}",
+                each["samples"],
+                *(_share(each[name]) for name in ("precision", "recall", "f1")),
+            )
+            for each in served["classes"]
+        ],
+        most=SHOWN_ROWS,
+    )
+    say(f"Balanced accuracy: {_share(served['balanced_accuracy'])}")
+    best = min(baselines, key=lambda name: baselines[name]["errors"])
+    if baselines[best]["errors"] <= served["errors"]:
+        say(f"The model did no better than always answering the {best} label.")
+
+
+def _is_brief(setting: Any) -> bool:
+    return isinstance(setting, str | int | float)
+
+
+def _share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2%}"
+
+
+def _print_table(
+    heads: Sequence[str], rows: Iterable[Sequence[Any]], most: int | None = None
+) -> None:
+    """Plain columns, whole at any terminal width, so that they can be piped to grep or awk."""
+    from rich.cells import cell_len
+
+    cells = [[f"{v:,}" if isinstance(v, int) else printable(v) for v in row] for row in rows]
+    shown = [heads, *cells[:most]]
+    widths = [max(map(cell_len, column)) for column in zip(*shown, strict=True)]
+    for row in shown:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        say("  ".join([row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]))
+    if len(cells) >= len(shown):
+        say(f"and {len(cells) - len(shown) + 1:,} more")
