@@ -1,5 +1,7 @@
 """The `pocketron` command: its subcommands, and how an error ends it."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -56,6 +58,9 @@ for _panel, _commands in COMMANDS.items():
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Collecting garbage while numba loads, and again at exit, takes a fifth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     run(app, arguments, prog_name="pocketron")
 
 

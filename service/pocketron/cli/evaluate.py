@@ -2,18 +2,20 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
+import msgspec
 from typer import Exit, Option
 
 from pocketron.cli.options import File, Json, ModelOptions, ReadOptions, SkipBad
 from pocketron.cli.report import print_metrics
 from pocketron.cli.terminal import INTERRUPTED, count, note, say, say_json, write_whole
 from pocketron.errors import InputError
+from pocketron.learning.settings import Settings
 
 if TYPE_CHECKING:
     from pocketron.cli.reading import Batch
-    from pocketron.estimator import PocketPerceptron
+    from pocketron.learning.model import Model
 
 BATCH_ROWS = 50_000
 
@@ -31,27 +33,28 @@ def evaluate(
     """Predict each row of a file before learning it, and show the metrics beside the baselines."""
     from pocketron.cli.feeding import Feed, purpose_of, settings_for
     from pocketron.cli.reading import open_table
+    from pocketron.learning.batch import Batch as Samples
 
     began, given = time.monotonic(), settings.given()
-    model: PocketPerceptron | None = None
+    model: Model | None = None
 
     def take(batch: "Batch") -> None:
         nonlocal model
         if model is None:
-            from pocketron.estimator import PocketPerceptron
+            from pocketron.learning.model import Model  # loads while the file is read ahead
 
-            model = PocketPerceptron(**settings_for(table, batch, given))
+            model = Model(Settings.read(settings_for(table, batch, given)))
         for index, extra in enumerate(batch.extras):
             if "id" in extra:
                 raise InputError("a late label needs a server; use `pocketron learn`", index)
         weights = [extra.get("w", 1.0) for extra in batch.extras] if any(batch.extras) else None
-        model.learn_many(batch.x, batch.y, weights)
+        model.learn(Samples(batch.inputs(), batch.y, weights))
 
     with open_table(file, reading, purpose_of(given)) as table:
         feed = Feed(table, take, verb="evaluated", most=BATCH_ROWS, skip_bad=skip_bad)
-        feed.run(lambda: model.state()["metrics"]["served"]["accuracy"] if model else None)
+        feed.run(lambda: _state(model)["metrics"]["served"]["accuracy"] if model else None)
     if model is not None:
-        state = model.state()
+        state = _state(model)
         if as_json:
             say_json({"rows": feed.taken, "skipped": feed.skipped, **state})
         else:
@@ -60,6 +63,14 @@ def evaluate(
             say(f"Evaluated {count(feed.taken, 'row')}, each before learning it{skipped}.")
             print_metrics(state)
         if export:
-            write_whole(export, model.export())
+            from pocketron.learning.saving import to_json
+
+            write_whole(export, to_json(model))
     if feed.interrupted:
         raise Exit(INTERRUPTED)
+
+
+def _state(model: "Model") -> dict[str, Any]:
+    from pocketron.learning.describing import state
+
+    return dict(msgspec.to_builtins(state(model)))

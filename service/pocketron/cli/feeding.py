@@ -5,7 +5,7 @@ import time
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from pocketron.cli.reading import BadRow, Batch, Purpose, Table, locate, read_batches
@@ -38,14 +38,16 @@ class Feed:
         self._most = self._window = most
         self._skip_bad, self._on_skip = skip_bad, on_skip
         self._show: Callable[[], None] = lambda: None
+        self._fraction_read: float | None = None
         self.taken = 0
         self.skipped = 0
         self.interrupted = False
 
     def run(self, accuracy: Callable[[], float | None] = lambda: None, quiet: bool = False) -> None:
         try:
-            with self._progress(accuracy, quiet):
-                for batch in read_batches(self._table):
+            with self._progress(accuracy, quiet), closing(read_batches(self._table)) as batches:
+                for batch in batches:
+                    self._fraction_read = batch.fraction_read
                     self._feed(batch)
         except KeyboardInterrupt:
             self.interrupted = True
@@ -130,7 +132,7 @@ class Feed:
             nonlocal shown
             if (now := time.monotonic()) - shown < REFRESH_SECONDS:
                 return
-            shown, right, read = now, accuracy(), self._table.fraction_read
+            shown, right, read = now, accuracy(), self._fraction_read
             words = f"{count(self.taken, 'row')}  {self.taken / (now - began):,.0f}/s"
             words += "" if right is None else f"  accuracy {right:.2%}"
             bar.update(task, description=words, completed=read, total=None if read is None else 1)

@@ -1,14 +1,12 @@
 """Users' files as batches of samples. Importing this loads Arrow, so commands do it late."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
 from itertools import chain
-from typing import Any
 
-import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from pocketron.cli.options import ReadOptions
 from pocketron.cli.reading.delimited import Delimited
@@ -17,9 +15,10 @@ from pocketron.cli.reading.source import READ_ERRORS, Source
 from pocketron.cli.reading.table import BadRow, Batch, Purpose, Table, listing
 from pocketron.cli.terminal import count, note
 from pocketron.errors import InputError, quote
-from pocketron.learning.labels import Label
 
-__all__ = ["BadRow", "Batch", "NumericTable", "Purpose", "Table", "open_table", "read_numbers"]
+__all__ = ["BadRow", "Batch", "Purpose", "Table", "locate", "open_table", "read_batches"]
+
+BATCHES_AHEAD = 24  # enough to keep reading while the kernel loads
 
 _UNREAD = {
     b"PK\x03\x04": "a workbook or a zip archive; save the sheet as CSV, or unpack it",
@@ -43,9 +42,27 @@ def open_table(path: str, options: ReadOptions, purpose: Purpose) -> Iterator[Ta
             note(f"note: the label {quote(spelled)} was read as {quote(label)}")
 
 
-def read_batches(table: Table) -> Iterator[Batch]:
-    with _naming(table.source.name):
-        yield from table.batches()
+def read_batches(table: Table) -> Generator[Batch, None, None]:
+    """The table's rows in order. A file is read ahead in a thread, while the model works."""
+    batches = table.batches()
+
+    def read() -> Batch | None:
+        with _naming(table.source.name):
+            if (batch := next(batches, None)) is not None:
+                batch.fraction_read = table.fraction_read
+            return batch
+
+    if table.source.is_pipe:  # a thread that waits on a pipe could not be stopped
+        yield from iter(read, None)
+        return
+    reader = ThreadPoolExecutor(max_workers=1)
+    try:
+        ahead = deque(reader.submit(read) for _ in range(BATCHES_AHEAD))
+        while (batch := ahead.popleft().result()) is not None:
+            ahead.append(reader.submit(read))
+            yield batch
+    finally:
+        reader.shutdown(cancel_futures=True)
 
 
 def locate(table: Table, bad: BadRow) -> str:
@@ -96,61 +113,3 @@ def _describe(table: Table) -> None:
             note(f"  {kind or 'other':<10}{count(len(chosen), 'column')}: {names}")
     for remark in table.remarks:
         note(f"note: {remark}")
-
-
-@dataclass(frozen=True)
-class NumericTable:
-    """A whole file of numbers. `lines[i]` is the `unit` (line or row) that `X[i]` came from."""
-
-    X: NDArray[np.float64]
-    y: list[Label]
-    names: list[str]
-    lines: list[int]
-    unit: str
-
-
-def read_numbers(path: str, options: ReadOptions) -> NumericTable:
-    """Read a file in which every field of every row is a number, or say where one is not."""
-    with open_table(path, options, Purpose()) as table:
-        for column in table.fields:
-            if column.kind not in ("number", None):
-                raise InputError(
-                    f"{table.source.name}: {column} does not hold numbers; "
-                    f"leave it out with --ignore {column.position}"
-                )
-        names = [column.name for column in table.fields]
-        parts, lines = [], []
-        labels: list[Label] = []
-        for batch in read_batches(table):
-            if batch.bad:
-                raise InputError(locate(table, batch.bad[0]))
-            if not len(batch):
-                continue
-            if not names and isinstance(batch.x[0], list):
-                names = [str(at) for at in range(len(batch.x[0]))]
-            parts.append(_as_matrix(table, batch, names))
-            labels += batch.y if isinstance(batch.y, list) else batch.y.tolist()
-            lines += batch.lines
-        if not lines:
-            raise InputError(f"{table.source.name}: it has no rows")
-        return NumericTable(np.concatenate(parts), labels, names, lines, table.unit)
-
-
-def _as_matrix(table: Table, batch: Batch, names: list[str]) -> NDArray[np.float64]:
-    def number(value: Any) -> float:
-        return value if isinstance(value, int | float) and abs(value) < 1e300 else np.nan
-
-    if isinstance(batch.x, list):
-        rows = []
-        for line, x in zip(batch.lines, batch.x, strict=True):
-            x = {str(at): value for at, value in enumerate(x)} if isinstance(x, list) else x
-            if not isinstance(x, dict) or x.keys() - names:
-                raise InputError(locate(table, BadRow(line, "its fields are not the first row's")))
-            rows.append([number(x.get(name)) for name in names])
-        matrix = np.array(rows, dtype=np.float64)
-    else:
-        matrix = np.column_stack([np.asarray(column, dtype=np.float64) for column in batch.x])
-    for row, at in np.argwhere(~np.isfinite(matrix))[:1]:
-        reason = f"field {quote(names[at])} is not a finite number; every cell needs one"
-        raise InputError(locate(table, BadRow(batch.lines[row], reason)))
-    return matrix

@@ -19,13 +19,12 @@ from pocketron.cli.reading.layout import HEAD_LINES, SEPARATORS, Layout, find_la
 from pocketron.cli.reading.rows import SPACE, Row, split_rows
 from pocketron.cli.reading.source import Block, Source
 from pocketron.cli.reading.table import (
-    BATCH_ROWS,
-    BadRow,
     Batch,
     Column,
     Purpose,
     Table,
     as_position,
+    in_batches,
     kind_of_words,
 )
 from pocketron.errors import InputError, quote
@@ -169,16 +168,8 @@ class Delimited(Table):
 
     def _read_rows(self, rows: list[Row]) -> Iterator[Batch]:
         header = self._layout.header.cells if self._layout.header else None
-        for start in range(0, len(rows), BATCH_ROWS):
-            batch = Batch()
-            for row in rows[start : start + BATCH_ROWS]:
-                if row.cells == header:  # files joined end to end
-                    continue
-                try:
-                    self._add_row(batch, row)
-                except InputError as error:
-                    batch.bad.append(BadRow(row.line, error.reason))
-            yield batch
+        # The header comes again where files were joined end to end.
+        return in_batches(((row.line, row) for row in rows if row.cells != header), self._add_row)
 
     def _add_row(self, batch: Batch, row: Row) -> None:
         width = self._layout.width
@@ -201,4 +192,3 @@ class Delimited(Table):
         if self.id:
             batch.extras.append({"id": row.cells[self.id.position]})
         batch.x.append(None if self.id and self.purpose.labelled else x)
-        batch.lines.append(row.line)

@@ -14,11 +14,11 @@ from pocketron.cli.options import ReadOptions
 from pocketron.cli.reading.source import Block, Source
 from pocketron.cli.reading.table import (
     BATCH_ROWS,
-    BadRow,
     Batch,
     Column,
     Purpose,
     Table,
+    in_batches,
     kind_of_words,
 )
 from pocketron.errors import InputError, quote
@@ -46,7 +46,7 @@ class Records(Table):
         label = self.labels.read(value)
         return label if isinstance(label, str) else value.strip().lower()
 
-    def _add_record(self, batch: Batch, line: int, record: Record) -> None:
+    def _add_record(self, batch: Batch, record: Record) -> None:
         if self.label and self.purpose.labelled:
             if record.get(self.label.title or "") is None:
                 raise InputError(f"the label {quote(self.label.title)} is missing")
@@ -54,7 +54,6 @@ class Records(Table):
         if self.id:
             batch.extras.append({"id": record.get(self.id.title or "")})
         batch.x.append(None if self.id and self.purpose.labelled else self._features(record))
-        batch.lines.append(line)
 
     def _features(self, record: Record) -> Record:
         """Keys that no earlier row had are fields too."""
@@ -102,17 +101,9 @@ class JsonLines(Records):
     def batches(self) -> Iterator[Batch]:
         add = self._add_sample if self._are_samples else self._add_record
         for block in self._blocks:
-            lines = _lines(block)
-            while part := list(islice(lines, BATCH_ROWS)):
-                batch = Batch()
-                for line, text in part:
-                    try:
-                        add(batch, line, _decode(text))
-                    except InputError as error:
-                        batch.bad.append(BadRow(line, error.reason))
-                yield batch
+            yield from in_batches(_lines(block), lambda batch, text: add(batch, _decode(text)))
 
-    def _add_sample(self, batch: Batch, line: int, sample: Record) -> None:
+    def _add_sample(self, batch: Batch, sample: Record) -> None:
         if stray := sample.keys() - _SAMPLE_KEYS:
             raise InputError(f"{quote(min(stray))} is not a key of a sample: x, y, w or id")
         x = sample.get("x")
@@ -125,7 +116,6 @@ class JsonLines(Records):
             kept = ["id"] if self.purpose.id_column else []
         batch.extras.append({key: sample[key] for key in kept if key in sample})
         batch.x.append(self._features(x) if isinstance(x, dict) else x)
-        batch.lines.append(line)
 
 
 def _lines(block: Block) -> Iterator[tuple[int, str]]:
@@ -183,13 +173,10 @@ class Parquet(Records):
             self._rows_read += len(table)
             batch = self._read_columns(table, lines)
             if batch is None:
-                batch = Batch()
-                for line, record in zip(lines, table.to_pylist(), strict=True):
-                    try:
-                        self._add_record(batch, line, record)
-                    except InputError as error:
-                        batch.bad.append(BadRow(line, error.reason))
-            yield batch
+                records = (r for rows in table.to_batches(BATCH_ROWS) for r in rows.to_pylist())
+                yield from in_batches(zip(lines, records, strict=True), self._add_record)
+            else:
+                yield batch
 
     def _read_columns(self, table: pa.Table, lines: range) -> Batch | None:
         x = table.select([column.position for column in self.fields])
@@ -201,7 +188,8 @@ class Parquet(Records):
             labels = self._read_labels(table.column(self.label.position))
         except (InputError, pa.ArrowNotImplementedError):
             return None
-        return Batch(lines, x.rename_columns([column.name for column in self.fields]), labels)
+        doubles = x.cast(pa.schema([(name, pa.float64()) for name in x.schema.names]), safe=False)
+        return Batch(lines, doubles.rename_columns([column.name for column in self.fields]), labels)
 
 
 def _plain(part: pa.RecordBatch) -> pa.Table:

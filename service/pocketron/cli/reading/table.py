@@ -2,8 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from pocketron.cli.options import ReadOptions
 from pocketron.cli.reading.cells import Labels
 from pocketron.cli.reading.source import Source
 from pocketron.errors import InputError, quote
+from pocketron.learning.batch import Inputs, Matrix
 from pocketron.learning.labels import Label
 from pocketron.learning.settings import Kind
 
@@ -40,10 +42,11 @@ class Batch:
     """Good rows, column by column when all are numbers, and the bad rows found among them."""
 
     lines: Any = field(default_factory=list)  # a list or a range
-    x: Any = field(default_factory=list)  # a list of samples or an Arrow table
+    x: Any = field(default_factory=list)  # a list of samples or an Arrow table of doubles
     y: Any = field(default_factory=list)  # a list or an array; empty when there are no labels
     extras: list[dict[str, Any]] = field(default_factory=list)  # "id" and "w", if rows have them
     bad: list[BadRow] = field(default_factory=list)
+    fraction_read: float | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -51,9 +54,18 @@ class Batch:
     def __getitem__(self, rows: slice) -> "Batch":
         return Batch(self.lines[rows], self.x[rows], self.y[rows], self.extras[rows])
 
+    def inputs(self) -> Inputs:
+        """The rows as a model takes them."""
+        return self.x if isinstance(self.x, list) else self._matrix()
+
+    def _matrix(self) -> Matrix:
+        # By way of a tensor, since Arrow's to_numpy imports pandas, which takes a while.
+        parts = (part.to_tensor(null_to_nan=True) for part in self.x.to_batches())
+        return Matrix(self.x.column_names, np.concatenate([np.asarray(part) for part in parts]))
+
     def samples(self) -> list[dict[str, Any]]:
         """The rows as the service takes them."""
-        xs = self.x if isinstance(self.x, list) else self.x.to_pylist()
+        xs = self.x if isinstance(self.x, list) else self._matrix().records()
         samples = [{} if x is None else {"x": x} for x in xs]
         labels = self.y if isinstance(self.y, list) else self.y.tolist()
         for sample, label in zip(samples, labels, strict=False):
@@ -178,9 +190,25 @@ class Table(ABC):
         if coded.null_count:
             raise InputError("the label is missing")
         labels = [self.labels.read(str(value)) for value in coded.dictionary.to_pylist()]
-        codes: Any = np.from_dlpack(coded.indices)  # to_numpy would import pandas
+        codes: Any = np.from_dlpack(coded.indices)
         plain = {type(label) for label in labels} in ({int}, {bool})
         return np.array(labels, dtype=None if plain else object).take(codes)
+
+
+def in_batches(
+    rows: Iterable[tuple[int, Any]], add: Callable[[Batch, Any], None]
+) -> Iterator[Batch]:
+    """`add` puts a numbered row's values in the batch, or raises and puts none."""
+    rows = iter(rows)
+    while part := list(islice(rows, BATCH_ROWS)):
+        batch = Batch()
+        for line, row in part:
+            try:
+                add(batch, row)
+                batch.lines.append(line)
+            except InputError as error:
+                batch.bad.append(BadRow(line, error.reason))
+        yield batch
 
 
 def as_position(given: str | None) -> int | None:
