@@ -1,5 +1,6 @@
 """A whole file as one matrix, its features made and named as the streaming learner's are."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from pocketron.cli.options import ReadOptions
 from pocketron.cli.reading import BadRow, Batch, Purpose, Table, locate, open_table, read_batches
 from pocketron.cli.terminal import count, note
 from pocketron.errors import InputError, quote
+from pocketron.learning.batch import Matrix
 from pocketron.learning.dataset import Floats, NamedRows
 from pocketron.learning.features import FeatureTable
 from pocketron.learning.labels import Label
@@ -30,13 +32,13 @@ class WholeFile:
 
 def read_whole(path: str, options: ReadOptions) -> WholeFile:
     with open_table(path, options, Purpose()) as table:
-        matrix = _Matrix(table)
+        collector = _Collector(table)
         for batch in read_batches(table):
-            matrix.add(batch)
-        return matrix.finish()
+            collector.add(batch)
+        return collector.finish()
 
 
-class _Matrix:
+class _Collector:
     def __init__(self, table: Table) -> None:
         self.table = table
         self.features = FeatureTable(limits.MAX_FEATURES, hashed_slots=1)
@@ -53,10 +55,12 @@ class _Matrix:
         for line, extra in zip(batch.lines, batch.extras, strict=False):
             if extra.get("w", 1) != 1:
                 raise self._refusal(line, "the textbook rule takes no weight 'w'; leave it out")
+        inputs = batch.inputs()
         with self.features.growing():
-            self.parts.append(
-                (self._samples if isinstance(batch.x, list) else self._columns)(batch)
-            )
+            if isinstance(inputs, Matrix):
+                self.parts.append(self._columns(inputs))
+            else:
+                self.parts.append(self._samples(inputs, batch.lines))
         self.labels += batch.y if isinstance(batch.y, list) else batch.y.tolist()
         self.lines += batch.lines
         if len(self.lines) * len(self.features.slots) > MOST_CELLS:
@@ -86,18 +90,17 @@ class _Matrix:
         X = NamedRows(rows, names)
         return WholeFile(X, self.labels, features.kinds, table.source.name, self.lines, table.unit)
 
-    def _columns(self, batch: Batch) -> tuple[Any, Any, Any]:
-        for name in batch.x.column_names:
+    def _columns(self, matrix: Matrix) -> tuple[Any, Any, Any]:
+        for name in matrix.names:
             self.features.kind_of_new(name, 0.0, unknown=None)
-        slots = [self.features.number_slot(name, grow=True) for name in batch.x.column_names]
-        values = np.column_stack([np.asarray(column, np.float64) for column in batch.x.columns])
-        return len(self.lines) + np.arange(len(batch))[:, None], slots, values
+        slots = [self.features.number_slot(name, grow=True) for name in matrix.names]
+        return len(self.lines) + np.arange(len(matrix))[:, None], slots, matrix.values
 
-    def _samples(self, batch: Batch) -> tuple[Any, Any, Any]:
+    def _samples(self, xs: Sequence[Any], lines: Sequence[int]) -> tuple[Any, Any, Any]:
         rows: list[int] = []
         slots: list[int] = []
         values: list[float] = []
-        for row, (line, x) in enumerate(zip(batch.lines, batch.x, strict=True), len(self.lines)):
+        for row, (line, x) in enumerate(zip(lines, xs, strict=True), len(self.lines)):
             try:
                 self._check_length(x)
                 self.features.encode(x, slots, values)

@@ -62,12 +62,13 @@ class Picture:
             (0.08, 0.2, 0.384, 0.672) if self.plane else (0.19, 0.2, 0.274, 0.672)
         )
         self.right = self.figure.add_axes((0.565, 0.2, 0.405, 0.672))
-        self.title = self.figure.text(0.025, 0.945, "", size=13, weight="bold")
+        self.title = self.figure.text(0.025, 0.945, "", weight="bold")
 
     def draw(self, moment: Moment) -> None:
         self.left.clear()
         self.right.clear()
-        self.title.set_text(self._title(moment))
+        title = self._title(moment)
+        self.title.set(text=title, size=min(13, 1100 / len(title)))
         if self.plane:
             self.plane.draw(self.left, moment)
         else:
@@ -93,7 +94,8 @@ class Picture:
     def _errors(self, axes: Axes, moment: Moment) -> None:
         errors = self.errors[: moment.update + 1]
         pocket = np.minimum.accumulate(errors)
-        name = f"{'last' if moment.final else 'current'} weights: {errors[-1]:,.0f}"
+        standing = "ending at" if moment.final else "now"
+        name = f"current, {standing} {errors[-1]:,.0f}"
         if len(self.errors) <= MOST_STEPS:
             dots = "o" if len(self.errors) <= 50 else ""
             axes.plot(errors, color=CURRENT, lw=1.1, marker=dots, ms=4, label=name, zorder=3)
@@ -111,7 +113,7 @@ class Picture:
             )
         gains = np.flatnonzero(np.diff(pocket))
         bends = np.unique([0, *gains, *(gains + 1), moment.update])
-        name = f"pocket: {pocket[-1]:,.0f}"
+        name = f"pocket, {standing} {pocket[-1]:,.0f}"
         axes.plot(bends, pocket[bends], color=POCKET, lw=3, label=name)
         for level, colour in (pocket[-1], POCKET), (errors[-1], CURRENT):
             size = 8 if colour == POCKET else 5
@@ -142,6 +144,9 @@ class Picture:
             (result.classes[0], NEGATIVE, values.clip(max=0)),
         ):
             axes.barh(places, sizes, 0.6, color=colour, label=f"toward {caption(label, 14)}")
+        for place, value in zip(places, values, strict=True):  # on the side free of the bar
+            side = "right" if value > 0 else "left"
+            axes.text(0, place, f"  {value + 0.0:.4g}  ", ha=side, va="center", size=8.5)
         names = [result.features[index] for index in largest]
         names = [f"feature {name}" if name.isdigit() else caption(name, 22) for name in names]
         axes.set_yticks(places, [*names, "bias"])
