@@ -17,6 +17,8 @@ from pocketron.cli.terminal import INTERRUPTED, count, note, say, say_json, writ
 from pocketron.errors import InputError, PocketronError, quote
 
 if TYPE_CHECKING:
+    from rich.status import Status
+
     from pocketron.cli.fit_report import Report
     from pocketron.cli.fit_table import WholeFile
     from pocketron.learning.fitting import Progress
@@ -153,7 +155,8 @@ def _run(
     from pocketron.learning import fitting
     from pocketron.learning.certificate import certify
 
-    certificate = certify(table.X, table.y, run.fit_bias)
+    with _status("checking whether the rows are separable"):
+        certificate = certify(table.X, table.y, run.fit_bias)
     seed = run.seed
     if seed is None and run.order != "cycle":
         seed = secrets.randbelow(1_000_000)
@@ -189,11 +192,15 @@ def _run(
     )
 
 
+def _status(text: str) -> "Status":
+    from rich.console import Console
+
+    return Console(stderr=True).status(text)
+
+
 @contextmanager
 def _watching() -> Iterator[Callable[["Progress"], bool]]:
     """Show progress on a terminal, and let Ctrl-C end the run without losing the pocket."""
-    from rich.console import Console
-
     interrupted = False
 
     def interrupt(*_: object) -> None:
@@ -203,13 +210,13 @@ def _watching() -> Iterator[Callable[["Progress"], bool]]:
     def watch(progress: "Progress") -> bool:
         status.update(
             f"epoch {progress.epochs:,}, {count(progress.updates, 'update')}, "
-            f"{count(progress.pocket_errors, 'error')} in the pocket; Ctrl-C stops and reports"
+            f"{count(progress.pocket_errors, 'error')} in the pocket (Ctrl-C stops)"
         )
         return interrupted
 
     usual = signal.signal(signal.SIGINT, interrupt)
     try:
-        with Console(stderr=True).status("starting") as status:
+        with _status("starting") as status:
             yield watch
     finally:
         signal.signal(signal.SIGINT, usual)

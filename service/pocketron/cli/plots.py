@@ -144,7 +144,7 @@ class Picture:
             (result.classes[0], NEGATIVE, values.clip(max=0)),
         ):
             axes.barh(places, sizes, 0.6, color=colour, label=f"toward {caption(label, 14)}")
-        for place, value in zip(places, values, strict=True):  # on the side free of the bar
+        for place, value in enumerate(values):  # on the side free of the bar
             side = "right" if value > 0 else "left"
             axes.text(0, place, f"  {value + 0.0:.4g}  ", ha=side, va="center", size=8.5)
         names = [result.features[index] for index in largest]
