@@ -1,0 +1,139 @@
+"""What the service needs from a store. One suite of tests holds every store to it.
+
+A store keeps, for each model, a log, the latest snapshot, a summary and the pending late labels.
+It treats their contents as bytes. Any call may raise `UnavailableError`, after which a write may
+or may not have happened.
+"""
+
+from typing import NamedTuple, Protocol
+
+from pocketron import limits
+from pocketron.errors import BusyError, ConflictError, DamagedError, quote
+
+TOKEN_BYTES = 16
+PAGE_BYTES = 8 * limits.MIB
+PAGE_ENTRIES = 2_000
+PENDING_OVERHEAD_BYTES = 200  # about what a store spends on a pending record, beyond its bytes
+
+
+class Position(NamedTuple):
+    """A place in a log. A failover or a new model can reuse the number, but never the token."""
+
+    number: int
+    token: bytes
+
+
+class Entry(NamedTuple):
+    position: Position
+    payload: bytes
+
+
+class Page(NamedTuple):
+    entries: list[Entry]
+    complete: bool  # whether it reaches the end of the log
+    backlog_bytes: int  # appended since the latest snapshot
+
+
+class Snapshot(NamedTuple):
+    position: Position
+    data: bytes
+
+
+Summary = dict[str, str]
+
+
+class Listing(NamedTuple):
+    name: str
+    overview: str  # the summary's field of that name
+    behind: bool  # whether the log has grown since the summary
+
+
+class Pending(NamedTuple):
+    """A sample that waits for its label. Once that is learned, `payload` is empty."""
+
+    ticket: bytes  # random; it tells this use of an id from an earlier one
+    digest: bytes  # of the sample's x
+    payload: bytes
+
+
+class Store(Protocol):
+    description: str  # safe to print: it holds no password
+
+    async def create(
+        self, name: str, token: bytes, snapshot: bytes, summary: Summary, replace: bool = False
+    ) -> bool:
+        """Start a log at `Position(1, token)`. False if the name is taken, unless replacing."""
+
+    async def load(self, name: str) -> Snapshot | None:
+        """The latest snapshot, or None if there is no such model."""
+
+    async def exchange(
+        self, name: str, after: Position, token: bytes = b"", payload: bytes = b""
+    ) -> Page | None:
+        """Read the entries after a position and, given a token, append one in the same step.
+
+        The append happens only if the page is complete and no entry in it has that token. The
+        new entry then ends the page, without its payload. None means that the log no longer has
+        `after`, and that nothing was written.
+        """
+
+    async def save_snapshot(self, name: str, snapshot: Snapshot, least_backlog_bytes: int) -> bool:
+        """Replace the snapshot and trim the log behind the old one, in one step.
+
+        False, with nothing written, unless the position is in the log and later than the old
+        snapshot's, and the backlog is still that large.
+        """
+
+    async def save_summary(self, name: str, position: Position, summary: Summary) -> None:
+        """Replace the summary, if the position is in the log and later than the old one's."""
+
+    async def delete(self, name: str) -> bool:
+        """Remove all that belongs to a model. False if there was none."""
+
+    async def listings(self, after: str = "", limit: int = limits.MODELS) -> list[Listing]:
+        """The models, by name."""
+
+    async def remember(
+        self, name: str, records: dict[str, Pending], lifetime_seconds: float, most_bytes: int
+    ) -> bool:
+        """Keep samples by id, all or none. False if there is no such model.
+
+        A repeat with the same digest keeps its ticket, and stays settled if it was. Raises
+        `ConflictError` for a waiting id with another digest, and `BusyError` past `most_bytes`.
+        """
+
+    async def recall(self, name: str, ids: list[str]) -> list[Pending | None]:
+        """The record of each id, or None where it is unknown or has expired."""
+
+    async def settle(self, name: str, tickets: dict[str, bytes]) -> None:
+        """Drop the payloads of ids whose labels were learned, where the ticket still matches."""
+
+    async def probe(self, name: str | None = None) -> None:
+        """Raise unless the store takes writes now: for this model, or for all."""
+
+    async def warnings(self) -> list[str]:
+        """The ways in which this store is set up to lose acknowledged samples."""
+
+    async def close(self) -> None: ...
+
+
+def damaged(name: str, what: str) -> DamagedError:
+    return DamagedError(
+        f"model '{name}' is out of service: {what}. Its stored data is left as it is; restore the "
+        "store from a backup, import an export with ?replace=true, or delete the model"
+    )
+
+
+def too_many_models() -> ConflictError:
+    return ConflictError(f"the store is at its limit of {limits.MODELS:,} models; delete one")
+
+
+def id_taken(sample_id: str) -> ConflictError:
+    return ConflictError(f"the id {quote(sample_id)} is pending with another 'x'; use a new id")
+
+
+def too_many_pending(most_bytes: int) -> BusyError:
+    return BusyError(
+        f"the model's pending samples are at their limit of {most_bytes:,} bytes; "
+        "send their labels, or wait for them to expire"
+    )

@@ -1,0 +1,39 @@
+-- Every script begins with this. Redis does not roll a script back, so each one makes all its
+-- checks before its first write.
+local log, snapshot, summary, pending, expiry = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
+
+local function entry_id(number)
+  return string.format('%d-0', number)
+end
+
+local function number_of(entry)
+  return tonumber(string.match(entry[1], '^%d+'))
+end
+
+-- The token is compared too: a failover, or a model made again, reuses numbers.
+local function in_log(number, token)
+  local entry = redis.call('XRANGE', log, entry_id(number), entry_id(number))[1]
+  return entry ~= nil and entry[2][2] == token
+end
+
+local function now_ms()
+  local time = redis.call('TIME')
+  return tonumber(time[1]) * 1000 + math.floor(tonumber(time[2]) / 1000)
+end
+
+local function set_fields(key, first_argument)
+  for i = first_argument, #ARGV, 2 do
+    redis.call('HSET', key, ARGV[i], ARGV[i + 1])
+  end
+end
+
+-- A pending record is a ticket and a digest, then the payload until its label is learned.
+local TICKET, HEADER = 16, 32
+-- No id is empty, so that field of `pending` can hold the size of the rest.
+local PENDING_BYTES = ''
+
+local function live_record(id, now)
+  local expires = redis.call('ZSCORE', expiry, id)
+  return expires and tonumber(expires) > now and redis.call('HGET', pending, id)
+end
+

@@ -1,0 +1,36 @@
+-- Reading and appending are one step, so a worker has seen every entry before its own.
+-- A resend after a lost reply finds its token among them, and is not appended twice.
+local last, last_token, token, payload = tonumber(ARGV[1]), ARGV[2], ARGV[3], ARGV[4]
+local bytes_left, entries_left = tonumber(ARGV[5]), tonumber(ARGV[6])
+
+local backlog = redis.call('HGET', snapshot, 'backlog')
+if not backlog or not in_log(last, last_token) then
+  return {}
+end
+
+local reply, resent = { 1, backlog }, false
+while true do
+  local entry = redis.call('XRANGE', log, entry_id(last + 1), '+', 'COUNT', 1)[1]
+  if entry == nil then
+    break
+  end
+  if bytes_left <= 0 or entries_left <= 0 then
+    reply[1] = 0
+    return reply
+  end
+  local entry_token, entry_payload = entry[2][2] or '', entry[2][4] or ''
+  last = number_of(entry)
+  resent = resent or entry_token == token
+  bytes_left, entries_left = bytes_left - #entry_payload, entries_left - 1
+  table.insert(reply, { last, entry_token, entry_payload })
+end
+
+if token ~= '' then
+  if not resent then
+    redis.call('XADD', log, entry_id(last + 1), 'token', token, 'payload', payload)
+    table.insert(reply, { last + 1, token, '' })
+  end
+  -- Written on a resend too, since WAIT only waits for its own connection's writes.
+  reply[2] = redis.call('HINCRBY', snapshot, 'backlog', resent and 0 or #payload)
+end
+return reply

@@ -1,0 +1,41 @@
+"""From the address in POCKETRON_STORE to a store. Nothing connects until it is first used."""
+
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from pocketron.errors import InputError
+from pocketron.store.contract import Store
+from pocketron.store.redis import RedisStore
+from pocketron.store.redis_link import RedisLink, connect
+from pocketron.store.sqlite import SqliteStore
+
+_REDIS_SCHEMES = ("redis", "rediss", "unix", "redis+cluster", "rediss+cluster")
+
+
+def open_store(url: str, timeout_seconds: float = 3.0, wait_replicas: int = 0) -> Store:
+    # No message here quotes the address, which may hold a password.
+    scheme, _, rest = url.partition("://")
+    if scheme == "sqlite" and rest.startswith("/") and rest.strip("/"):
+        if wait_replicas:
+            raise InputError("POCKETRON_WAIT_REPLICAS needs a Redis store; SQLite has no replicas")
+        # sqlite:///data/x.db is /data/x.db, and sqlite:///./x.db is in the working folder.
+        path = Path(rest[1:] if rest.startswith(("/./", "/../", "//")) else rest)
+        return SqliteStore(path.resolve(), timeout_seconds)
+    if scheme not in _REDIS_SCHEMES:
+        forms = ", ".join(f"{scheme}://" for scheme in _REDIS_SCHEMES)
+        raise InputError(f"POCKETRON_STORE must start with {forms} or be sqlite:///path")
+    try:
+        parts = urlsplit(url)
+        if scheme != "unix" and not (parts.hostname and parts.path.strip("/0123456789") == ""):
+            raise ValueError
+        if "@" in parts.fragment or ("@" in parts.query and "=" not in parts.query):
+            raise ValueError
+        link = RedisLink(partial(connect, url), timeout_seconds, wait_replicas)
+    except Exception:
+        raise InputError(
+            f"POCKETRON_STORE is not a valid address; write {scheme}://user:password@host:port, "
+            "with any special characters in the password percent-encoded"
+        ) from None
+    kind = "Redis Cluster" if scheme.endswith("cluster") else "Redis"
+    return RedisStore(link, f"{kind} at {parts.netloc.rpartition('@')[2]}{parts.path}")

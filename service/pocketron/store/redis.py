@@ -1,0 +1,156 @@
+"""The store on Redis or Redis Cluster. Each step that must be atomic is a script in lua/."""
+
+import asyncio
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
+from pocketron import limits
+from pocketron.errors import DamagedError, UnavailableError
+from pocketron.store import contract
+from pocketron.store.contract import (
+    TOKEN_BYTES,
+    Entry,
+    Listing,
+    Page,
+    Pending,
+    Position,
+    Snapshot,
+    Summary,
+)
+from pocketron.store.redis_link import BULK_BYTES, RedisLink, Reply, WrongTypeError
+
+# In a cluster this set lives on another shard than most models, so no script can cover both.
+# It is kept a superset of the models: added to before a create, and taken from after a delete.
+_NAMES = "pocketron:models"
+_PARTS = ("log", "snapshot", "summary", "pending", "expiry")
+_LISTED_AT_ONCE = 32
+
+
+class RedisStore:
+    def __init__(self, link: RedisLink, description: str) -> None:
+        self._link = link
+        self.description = description
+
+    async def _run(self, script: str, name: str, *arguments: Any, **how: bool) -> Reply:
+        keys = [f"pocketron:{{{name}}}:{part}" for part in _PARTS]
+        try:
+            return await self._link.run(script, keys, *arguments, **how)
+        except WrongTypeError:
+            raise contract.damaged(name, "one of its keys has the wrong type") from None
+
+    async def _register(self, name: str, most: int = 2**31) -> bool:
+        return bool((await self._link.run("register", [_NAMES], name, most)).value)
+
+    async def create(
+        self, name: str, token: bytes, snapshot: bytes, summary: Summary, replace: bool = False
+    ) -> bool:
+        if not await self._register(name, limits.MODELS):
+            raise contract.too_many_models()
+        arguments = token, snapshot, int(replace), *chain(*summary.items())
+        bulk = len(snapshot) > BULK_BYTES
+        created = await self._run("create", name, *arguments, durable=True, bulk=bulk)
+        await self._register(name)  # a delete may have taken it out meanwhile
+        return bool(created.value)
+
+    async def load(self, name: str) -> Snapshot | None:
+        saved = (await self._run("load", name, BULK_BYTES)).value
+        if len(saved) == 1:
+            saved = (await self._run("load", name, 2**31, bulk=True)).value
+        if not saved:
+            return None
+        number, token, data = saved
+        if not number.isdigit():
+            raise contract.damaged(name, "its snapshot is missing")
+        with suppress(UnavailableError):  # mends a list that lost the name in a failover
+            await self._register(name)
+        return Snapshot(Position(int(number), token), data)
+
+    async def exchange(
+        self, name: str, after: Position, token: bytes = b"", payload: bytes = b""
+    ) -> Page | None:
+        arguments = *after, token, payload, contract.PAGE_BYTES, contract.PAGE_ENTRIES
+        reply, resent = await self._run("exchange", name, *arguments, durable=bool(token))
+        if resent and token and not (reply and reply[0]):
+            # The first try may have been appended beyond what this reply shows.
+            raise UnavailableError("Redis dropped the connection during a write")
+        if not reply:
+            return None
+        entries = [Entry(Position(number, token), payload) for number, token, payload in reply[2:]]
+        return Page(entries, complete=bool(reply[0]), backlog_bytes=int(reply[1]))
+
+    async def save_snapshot(self, name: str, snapshot: Snapshot, least_backlog_bytes: int) -> bool:
+        arguments = *snapshot.position, snapshot.data, least_backlog_bytes
+        bulk = len(snapshot.data) > BULK_BYTES
+        return bool((await self._run("save_snapshot", name, *arguments, bulk=bulk)).value)
+
+    async def save_summary(self, name: str, position: Position, summary: Summary) -> None:
+        await self._run("save_summary", name, *position, *chain(*summary.items()))
+
+    async def delete(self, name: str) -> bool:
+        existed, resent = await self._run("delete", name, durable=True)
+        await self._link.call(lambda client: client.srem(_NAMES, name))
+        if await self._listing(name):  # made again meanwhile
+            await self._register(name)
+        return bool(existed or resent)
+
+    async def listings(self, after: str = "", limit: int = limits.MODELS) -> list[Listing]:
+        members: set[bytes] = await self._link.call(lambda client: client.smembers(_NAMES))
+        names = sorted(name for name in map(bytes.decode, members) if name > after)
+        found: list[Listing] = []
+        for start in range(0, len(names), _LISTED_AT_ONCE):
+            if len(found) < limit:
+                some = names[start : start + _LISTED_AT_ONCE]
+                found += filter(None, await asyncio.gather(*map(self._listing, some)))
+        return found[:limit]
+
+    async def _listing(self, name: str) -> Listing | None:
+        try:
+            reply = (await self._run("listing", name)).value
+        except DamagedError:
+            return Listing(name, "", behind=True)
+        return Listing(name, reply[0].decode(errors="replace"), bool(reply[1])) if reply else None
+
+    async def remember(
+        self, name: str, records: dict[str, Pending], lifetime_seconds: float, most_bytes: int
+    ) -> bool:
+        settings = max(int(lifetime_seconds * 1000), 1), most_bytes, contract.PENDING_OVERHEAD_BYTES
+        pairs = chain(*((sample_id, b"".join(record)) for sample_id, record in records.items()))
+        reply = (await self._run("remember", name, *settings, *pairs, durable=True)).value
+        if reply[0] == b"conflict":
+            raise contract.id_taken(reply[1].decode())
+        if reply[0] == b"full":
+            raise contract.too_many_pending(most_bytes)
+        return bool(reply[0] == b"ok")
+
+    async def recall(self, name: str, ids: list[str]) -> list[Pending | None]:
+        ticket, header = TOKEN_BYTES, 2 * TOKEN_BYTES
+        return [
+            Pending(record[:ticket], record[ticket:header], record[header:]) if record else None
+            for record in (await self._run("recall", name, *ids)).value
+        ]
+
+    async def settle(self, name: str, tickets: dict[str, bytes]) -> None:
+        await self._run("settle", name, *chain(*tickets.items()))
+
+    async def probe(self, name: str | None = None) -> None:
+        for tag in [name] if name else await self._link.one_tag_per_shard():
+            await self._link.run("probe", [f"pocketron:{{{tag}}}:probe"], durable=True)
+
+    async def warnings(self) -> list[str]:
+        wanted = {
+            "maxmemory-policy": ("noeviction", "it may evict a model's log"),
+            "appendonly": ("yes", "a crash loses all since its last dump"),
+            "appendfsync": ("always", "a power cut or a full disk can lose acknowledged samples"),
+        }
+        return sorted(
+            {
+                f"Redis has {name} {found[name]}, so {risk}; set it to {value}"
+                for found in await self._link.configurations(*wanted)
+                for name, (value, risk) in wanted.items()
+                if found.get(name, value) != value
+            }
+        )
+
+    async def close(self) -> None:
+        await self._link.close()

@@ -1,0 +1,199 @@
+"""The store on an embedded SQLite file, which the workers of one machine can share."""
+
+import json
+import time
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from pocketron import limits
+from pocketron.store import contract
+from pocketron.store.contract import Entry, Listing, Page, Pending, Position, Snapshot, Summary
+from pocketron.store.sqlite_link import SqliteLink
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def _create(
+    db: Connection,
+    name: str,
+    token: bytes,
+    snapshot: bytes,
+    summary: Summary,
+    replace: bool = False,
+) -> bool:
+    if _exists(db, name) and not (replace and _delete(db, name)):
+        return False
+    if db.execute("SELECT count(*) FROM models").fetchone()[0] >= limits.MODELS:
+        raise contract.too_many_models()
+    db.execute("INSERT INTO models (name) VALUES (?)", [name])
+    db.execute("INSERT INTO log VALUES (?, 1, ?, x'')", [name, token])
+    db.execute("INSERT INTO snapshots VALUES (?, 1, ?, ?)", [name, token, snapshot])
+    _save_summary(db, name, Position(1, token), summary)
+    return True
+
+
+def _load(db: Connection, name: str) -> Snapshot | None:
+    query = "SELECT number, token, CAST(data AS BLOB) FROM snapshots WHERE model = ?"
+    if row := db.execute(query, [name]).fetchone():
+        return Snapshot(Position(row[0], row[1]), row[2])
+    if _exists(db, name):
+        raise contract.damaged(name, "its snapshot is missing")
+    return None
+
+
+def _exchange(
+    db: Connection, name: str, after: Position, token: bytes, payload: bytes
+) -> Page | None:
+    if not _in_log(db, name, after):
+        return None
+    (backlog,) = db.execute("SELECT backlog FROM models WHERE name = ?", [name]).fetchone()
+    entries: list[Entry] = []
+    size = 0
+    query = """SELECT number, token, CAST(payload AS BLOB) FROM log
+               WHERE model = ? AND number > ? ORDER BY number"""
+    for number, entry_token, entry_payload in db.execute(query, [name, after.number]):
+        if size >= contract.PAGE_BYTES or len(entries) >= contract.PAGE_ENTRIES:
+            return Page(entries, False, backlog)
+        entries.append(Entry(Position(number, entry_token), entry_payload))
+        size += len(entry_payload)
+    if token and all(entry.position.token != token for entry in entries):
+        position = Position((entries[-1].position if entries else after).number + 1, token)
+        backlog += len(payload)
+        db.execute("INSERT INTO log VALUES (?, ?, ?, ?)", [name, *position, payload])
+        db.execute("UPDATE models SET backlog = ? WHERE name = ?", [backlog, name])
+        entries.append(Entry(position, b""))
+    return Page(entries, True, backlog)
+
+
+def _save_snapshot(db: Connection, name: str, snapshot: Snapshot, least_backlog_bytes: int) -> bool:
+    query = """SELECT number FROM snapshots JOIN models ON name = model
+               WHERE name = ? AND number < ? AND backlog >= ?"""
+    old = db.execute(query, [name, snapshot.position.number, least_backlog_bytes]).fetchone()
+    if old is None or not _in_log(db, name, snapshot.position):
+        return False
+    db.execute(
+        "REPLACE INTO snapshots VALUES (?, ?, ?, ?)", [name, *snapshot.position, snapshot.data]
+    )
+    db.execute("UPDATE models SET backlog = 0 WHERE name = ?", [name])
+    db.execute("DELETE FROM log WHERE model = ? AND number < ?", [name, old[0]])
+    return True
+
+
+def _save_summary(db: Connection, name: str, position: Position, summary: Summary) -> None:
+    query = "SELECT 1 FROM summaries WHERE model = ? AND number >= ?"
+    if _in_log(db, name, position) and not db.execute(query, [name, position.number]).fetchone():
+        row = [name, position.number, summary["overview"], json.dumps(summary)]
+        db.execute("REPLACE INTO summaries VALUES (?, ?, ?, ?)", row)
+
+
+def _delete(db: Connection, name: str) -> bool:
+    return db.execute("DELETE FROM models WHERE name = ?", [name]).rowcount > 0
+
+
+def _listings(db: Connection, after: str = "", limit: int = limits.MODELS) -> list[Listing]:
+    query = """SELECT name, coalesce(overview, ''), EXISTS (
+                   SELECT 1 FROM log WHERE model = name AND number > coalesce(summaries.number, 0))
+               FROM models LEFT JOIN summaries ON model = name
+               WHERE name > ? ORDER BY name LIMIT ?"""
+    rows = db.execute(query, [after, limit])
+    return [Listing(name, overview, bool(behind)) for name, overview, behind in rows]
+
+
+def _remember(
+    db: Connection, name: str, records: dict[str, Pending], lifetime_seconds: float, most_bytes: int
+) -> bool:
+    if not _exists(db, name):
+        return False
+    now = time.time()
+    sweep = (
+        "DELETE FROM pending WHERE rowid IN (SELECT rowid FROM pending WHERE expires <= ? LIMIT ?)"
+    )
+    db.execute(sweep, [now, 2 * len(records) + 1000])
+    for (sample_id, record), old in zip(
+        records.items(), _recall(db, name, [*records]), strict=True
+    ):
+        if old and old.digest == record.digest:
+            record = record._replace(ticket=old.ticket) if old.payload else old
+        elif old and old.payload:
+            raise contract.id_taken(sample_id)
+        size = len(sample_id.encode()) + sum(map(len, record)) + contract.PENDING_OVERHEAD_BYTES
+        db.execute("DELETE FROM pending WHERE model = ? AND id = ?", [name, sample_id])
+        row = [name, sample_id, now + lifetime_seconds, size, *record]
+        db.execute("INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    (held,) = db.execute("SELECT pending_bytes FROM models WHERE name = ?", [name]).fetchone()
+    if held > most_bytes:
+        raise contract.too_many_pending(most_bytes)
+    return True
+
+
+def _recall(db: Connection, name: str, ids: list[str]) -> list[Pending | None]:
+    query = "SELECT ticket, digest, payload FROM pending WHERE model = ? AND id = ? AND expires > ?"
+    now = time.time()
+    rows = (db.execute(query, [name, sample_id, now]).fetchone() for sample_id in ids)
+    return [Pending(*row) if row else None for row in rows]
+
+
+def _settle(db: Connection, name: str, tickets: dict[str, bytes]) -> None:
+    update = """UPDATE pending SET size = size - length(payload), payload = x''
+                WHERE model = ? AND id = ? AND ticket = ? AND length(payload) > 0"""
+    db.executemany(update, [(name, *pair) for pair in tickets.items()])
+
+
+def _probe(db: Connection, name: str | None = None) -> None:
+    db.execute("INSERT INTO probe VALUES (zeroblob(16384))")
+    db.execute("DELETE FROM probe")
+
+
+def _exists(db: Connection, name: str) -> bool:
+    return db.execute("SELECT 1 FROM models WHERE name = ?", [name]).fetchone() is not None
+
+
+def _in_log(db: Connection, name: str, position: Position) -> bool:
+    query = "SELECT 1 FROM log WHERE model = ? AND number = ? AND token = ?"
+    return db.execute(query, [name, *position]).fetchone() is not None
+
+
+def _transaction(
+    work: Callable[Concatenate[Connection, Arguments], Result], writes: bool
+) -> Callable[Concatenate["SqliteStore", Arguments], Coroutine[Any, Any, Result]]:
+    @wraps(work)
+    async def method(
+        store: "SqliteStore", /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        return await store.link.run(lambda db: work(db, *args, **kwargs), writes)
+
+    return method
+
+
+class SqliteStore:
+    def __init__(self, path: Path, timeout_seconds: float) -> None:
+        self.link = SqliteLink(path, timeout_seconds)
+        self.description = f"SQLite at {path}"
+
+    create = _transaction(_create, writes=True)
+    load = _transaction(_load, writes=False)
+    save_snapshot = _transaction(_save_snapshot, writes=True)
+    save_summary = _transaction(_save_summary, writes=True)
+    delete = _transaction(_delete, writes=True)
+    listings = _transaction(_listings, writes=False)
+    remember = _transaction(_remember, writes=True)
+    recall = _transaction(_recall, writes=False)
+    settle = _transaction(_settle, writes=True)
+    probe = _transaction(_probe, writes=True)
+
+    async def exchange(
+        self, name: str, after: Position, token: bytes = b"", payload: bytes = b""
+    ) -> Page | None:
+        return await self.link.run(
+            lambda db: _exchange(db, name, after, token, payload), writes=bool(token)
+        )
+
+    async def warnings(self) -> list[str]:
+        return []
+
+    async def close(self) -> None:
+        await self.link.close()
