@@ -48,7 +48,7 @@ class Batch(NamedTuple):
 class Layout:
     """A shortcut for the commonest stream: the same number fields in every sample."""
 
-    def __init__(self, shape: type, keys: Sequence[Any], slots: Integers) -> None:
+    def __init__(self, shape: Any, keys: Sequence[Any], slots: Integers) -> None:
         self.shape = shape
         self.names = [str(key) for key in keys]
         self.width = len(keys)
@@ -88,14 +88,17 @@ def read_weight(weight: Any) -> float:
 
 
 def read_weights(weights: Sequence[Any] | Floats) -> Floats:
-    array = np.asarray(weights)
-    if array.dtype.kind not in "iuf" or not ((array > 0) & (array <= limits.MAGNITUDE)).all():
-        for row, weight in enumerate(array.tolist()):
-            try:
-                read_weight(weight)
-            except InputError as error:
-                raise error.at(row) from None
-    return array.astype(np.float64)
+    if isinstance(weights, np.ndarray) and weights.dtype.kind in "iuf":
+        if ((weights > 0) & (weights <= limits.MAGNITUDE)).all():
+            return weights.astype(np.float64)
+        weights = weights.tolist()
+    checked: list[float] = []
+    try:
+        for weight in weights:
+            checked.append(read_weight(weight))
+    except InputError as error:
+        raise error.at(len(checked)) from None
+    return np.array(checked)
 
 
 def factorize(labels: Labels) -> tuple[list[tuple[int, Label]], NDArray[np.int32]]:

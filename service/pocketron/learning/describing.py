@@ -61,7 +61,7 @@ def score(model: Model, contestant: str) -> reports.Score:
 def metrics(model: Model) -> reports.Metrics:
     return reports.Metrics(
         _served(model),
-        *(score(model, name) for name in SETS),
+        **{name: score(model, name) for name in SETS},
         baselines=reports.Baselines(score(model, "commonest"), score(model, "previous")),
     )
 

@@ -46,7 +46,11 @@ def weights(
 
 
 def predictions(
-    model: Model, xs: Sequence[Any], use: Use | None = None, explain: bool = False
+    model: Model,
+    xs: Sequence[Any],
+    use: Use | None = None,
+    explain: bool = False,
+    stale: bool = False,
 ) -> list[reports.Prediction]:
     made = model.predict(xs, use)
     name, samples, shown = set_name(made.use), model.samples, model.labels.shown()
@@ -56,7 +60,7 @@ def predictions(
             score=made.scores[row],
             use=name,
             samples=samples,
-            stale=False,
+            stale=stale,
             unknown_fields=made.unknown_fields[row],
             probabilities=[reports.Probability(label, shares[index]) for index, label in shown],
             explanation=_explanation(model, made, row) if explain else UNSET,

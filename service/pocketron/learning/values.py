@@ -144,7 +144,8 @@ def _as_text(field: str, value: Scalar) -> str:
 
 
 def _misfit(field: str, value: object, kind: Kind) -> InputError:
-    shown = {dict: "an object", list: "a list"}.get(type(value)) or quote(value)
+    containers: dict[type, str] = {dict: "an object", list: "a list"}
+    shown = containers.get(type(value)) or quote(value)
     return InputError(
         f"field {quote(field)} is of kind '{kind}', and {shown} does not fit; send a value that "
         "does, or null, or make a model that declares another kind in 'fields'"

@@ -1,0 +1,64 @@
+"""The readable digest of a model that the store keeps beside its log."""
+
+import msgspec
+from msgspec import UNSET, Struct, UnsetType
+
+from pocketron.learning import describing, explaining, reports
+from pocketron.learning.labels import Label
+from pocketron.learning.model import Model
+from pocketron.store.contract import Summary
+
+_MOST_WEIGHTS = 10_000
+
+
+class Overview(Struct):
+    """A model's line in the list. With an `error`, the figures are the last that were known."""
+
+    name: str
+    samples: int = 0
+    mistakes: int = 0
+    errors: int = 0
+    accuracy: float | None = None
+    recent_accuracy: float | None = None
+    recent_baseline: float | None = None
+    use: reports.WeightSet = "current"
+    labels: list[Label] = []
+    error: str | UnsetType = UNSET
+
+
+def overview(name: str, model: Model) -> Overview:
+    counters, served = describing.counters(model), describing.score(model, "served")
+    baselines = [
+        describing.score(model, rule).recent_accuracy for rule in ("commonest", "previous")
+    ]
+    return Overview(
+        name,
+        counters.samples,
+        counters.mistakes,
+        served.errors,
+        served.accuracy,
+        served.recent_accuracy,
+        max((accuracy for accuracy in baselines if accuracy is not None), default=None),
+        describing.set_name(model.resolve()),
+        describing.labels_seen(model),
+    )
+
+
+def summarize(name: str, model: Model) -> Summary:
+    """Each value is JSON. A large model shows only its strongest weights."""
+    vectors = model.memory.weights.shape[1]
+    pocket = explaining.weights(model, "pocket", top=_MOST_WEIGHTS // vectors)
+    bias: object
+    weights: object
+    if isinstance(pocket, reports.Weights):
+        bias, weights = pocket.bias, pocket.weights
+    else:
+        bias = [{"label": each.label, "bias": each.bias} for each in pocket.classes]
+        weights = [{"label": each.label, "weights": each.weights} for each in pocket.classes]
+    fields = msgspec.structs.asdict(describing.counters(model)) | {
+        "pocket_bias": bias,
+        "pocket_weights": weights,
+        "centers": {feature: center for feature, center in pocket.centers.items() if center},
+        "overview": overview(name, model),
+    }
+    return {field: msgspec.json.encode(value).decode() for field, value in fields.items()}
