@@ -19,3 +19,6 @@ MODEL_NAME_BYTES = 32 * MIB  # the names of a model's features, together
 
 MODELS = 10_000
 REMEMBERED_KEYS = 100_000  # idempotency keys, and as many completed late labels, a model
+
+QUEUE_REQUESTS = 4096  # in flight on one worker
+QUEUE_BYTES = 64 * MIB  # their bodies, together

@@ -1,0 +1,43 @@
+"""The service's settings, which come from POCKETRON_* environment variables."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
+
+import msgspec
+from msgspec import Meta, Struct
+
+from pocketron import limits
+from pocketron.errors import InputError
+
+Seconds = Annotated[float, Meta(gt=0, le=1e9)]
+
+
+class Config(Struct, frozen=True):
+    store: str = "sqlite:///./pocketron-data/pocketron.db"
+    store_timeout_seconds: Seconds = 2.5
+    wait_replicas: Annotated[int, Meta(ge=0)] = 0
+    admin_keys: str = ""
+    learn_keys: str = ""
+    read_keys: str = ""
+    pending_seconds: Seconds = 24 * 3600.0
+    pending_bytes: Annotated[int, Meta(gt=0)] = 256 * limits.MIB
+    idle_seconds: Seconds = 600.0
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str]) -> Self:
+        given = {}
+        for field in msgspec.structs.fields(cls):
+            variable = f"POCKETRON_{field.name.upper()}"
+            if text := environment.get(variable, "").strip():
+                try:
+                    given[field.name] = msgspec.convert(text, field.type, strict=False)
+                except msgspec.ValidationError as error:
+                    raise InputError(
+                        f"{variable} cannot be used: {error}; its default is {field.default}"
+                    ) from None
+        return cls(**given)
+
+    def __repr__(self) -> str:
+        return "Config(...)"  # it holds keys and a password

@@ -1,0 +1,57 @@
+"""The bodies of requests and replies that the learner's own reports do not cover."""
+
+from typing import Annotated, Any
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from pocketron.learning.labels import Label
+from pocketron.learning.settings import Positive
+from pocketron.runtime.summaries import Overview
+
+Features = Annotated[
+    dict[str, Any] | list[Any],
+    Meta(description="Numbers, booleans, strings, nulls, lists and objects, by name or in order."),
+]
+Id = Annotated[str, Meta(min_length=1, max_length=256)] | int
+
+
+class Sample(Struct, forbid_unknown_fields=True):
+    """A labelled sample, with an optional weight."""
+
+    x: Features
+    y: Label
+    w: Positive | None = None
+
+
+class LateLabel(Struct, forbid_unknown_fields=True):
+    """The label for a prediction that was made with this id."""
+
+    id: Id
+    y: Label
+    w: Positive | None = None
+
+
+class Question(Struct, forbid_unknown_fields=True):
+    """A sample to predict. With an id, it is remembered until its label comes."""
+
+    x: Features
+    id: Id | None = None
+
+
+class Learned(Struct, gc=False):
+    """`learned` and `mistakes` count this request, and `samples` the model's life."""
+
+    learned: int
+    mistakes: int
+    samples: int
+    duplicate: bool
+    unknown_ids: list[str | int] | UnsetType = UNSET
+    duplicate_ids: list[str | int] | UnsetType = UNSET
+
+
+class Models(Struct):
+    models: list[Overview]
+
+
+class Health(Struct):
+    status: str

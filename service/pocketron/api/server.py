@@ -1,0 +1,76 @@
+"""Starting the workers, and telling the user where they are."""
+
+import logging
+import os
+import signal
+import socket
+from contextlib import ExitStack, suppress
+from tempfile import TemporaryDirectory
+
+import uvicorn
+from uvicorn.supervisors import Multiprocess
+
+from pocketron.api.access import Access, is_loopback
+from pocketron.api.app import store_for  # also compiles the kernel, once for all the workers
+from pocketron.api.config import Config
+from pocketron.api.logs import logging_setup
+from pocketron.errors import PocketronError
+from pocketron.runtime.events import log_event
+
+_DRAIN_SECONDS = 20
+
+
+def run_server(host: str, port: int, workers: int) -> None:
+    config = Config.from_environment(os.environ)
+    is_open, store = Access(config).is_open, store_for(config).description
+    options = uvicorn.Config(
+        "pocketron.api.app:create_worker",
+        factory=True,
+        workers=workers,
+        ws="none",
+        log_config=logging_setup(config),
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=75,  # longer than a load balancer's, which would else reuse a closed one
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+        timeout_worker_healthcheck=60,
+    )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that both end with status 0
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        listener = stack.enter_context(_listen(host, port))
+        print(_greeting(host, listener.getsockname()[1], store, is_open), flush=True)
+        if is_open and not is_loopback(host):
+            detail = f"anyone who can reach {host} may read, teach and delete models"
+            log_event(
+                "no keys are set", logging.WARNING, detail=detail, cure="POCKETRON_ADMIN_KEYS"
+            )
+        if workers == 1:
+            uvicorn.Server(options).run([listener])
+        else:
+            folder = stack.enter_context(TemporaryDirectory(prefix="pocketron-metrics-"))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+            Multiprocess(options, [listener]).run()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=4096)
+    except OSError as error:
+        reason = str(error.strerror).partition(" (")[0]
+        raise PocketronError(
+            f"cannot listen on {host}:{port}: {reason}; choose another --host or --port"
+        ) from None
+
+
+def _greeting(host: str, port: int, store: str, is_open: bool) -> str:
+    reachable = "127.0.0.1" if host in ("0.0.0.0", "::") else host
+    url = f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
+    key = "" if is_open else ' -H "Authorization: Bearer $POCKETRON_API_KEY"'
+    sample = '{"x": {"links": 7, "sender": "unknown"}, "y": "spam"}'
+    return (
+        f"Pocketron is at {url} (the dashboard; the API's reference is at /docs)\n"
+        f"Store: {store}\n"
+        f"Try:   curl {url}/v1/models/mail/learn{key} -d '{sample}'"
+    )

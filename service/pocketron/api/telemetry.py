@@ -1,0 +1,134 @@
+"""Prometheus metrics. Under several workers, each writes to files that a scrape adds up."""
+
+import logging
+import os
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, cast
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
+from prometheus_client.registry import Collector
+
+from pocketron.errors import UnavailableError
+from pocketron.runtime.events import log_event
+from pocketron.runtime.summaries import Overview
+from pocketron.store.contract import Store
+
+_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+_QUIET_SECONDS = 5.0  # a store that has not failed for this long is called back
+
+
+class Telemetry:
+    def __init__(self) -> None:
+        self._registry = registry = CollectorRegistry()
+        named: dict[str, Any] = {"namespace": "pocketron", "registry": registry}
+        timed: dict[str, Any] = {"buckets": _BUCKETS, **named}
+        live: dict[str, Any] = {"multiprocess_mode": "livesum", **named}
+        self._requests = Counter("requests", "Requests.", ["method", "route", "status"], **named)
+        self._latency = Histogram("request_seconds", "Time to reply.", ["method", "route"], **timed)
+        self._learned = Counter("samples_learned", "Samples acknowledged as learned.", **named)
+        self.store_latency = Histogram("store_seconds", "Time in the store.", ["call"], **timed)
+        self.store_errors = Counter("store_errors", "Calls that the store failed.", **named)
+        self.queue_depth = Gauge("queue_depth", "Requests waiting for their model's turn.", **live)
+        self.models_in_memory = Gauge("models_in_memory", "Summed over the workers.", **live)
+        self._by_outcome: dict[tuple[str, str, int], tuple[Counter, Histogram]] = {}
+
+    def note_request(self, method: str, route: str, status: int, seconds: float) -> None:
+        if (series := self._by_outcome.get((method, route, status))) is None:
+            series = (
+                self._requests.labels(method, route, status),
+                self._latency.labels(method, route),
+            )
+            self._by_outcome[method, route, status] = series
+        series[0].inc()
+        series[1].observe(seconds)
+
+    def note_learned(self, samples: int) -> None:
+        self._learned.inc(samples)
+
+    def render(self, models: list[Overview] | None) -> bytes:
+        """`models` is None if the store is away."""
+        registry = CollectorRegistry()
+        if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
+            _forget_dead_workers(Path(folder))
+            MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+        else:
+            registry.register(self._registry)
+        registry.register(_ModelCollector(models))
+        return generate_latest(registry)
+
+
+def _forget_dead_workers(folder: Path) -> None:
+    """A killed worker's queue must not count for ever. Its counters do."""
+    for file in folder.glob("gauge_livesum_*.db"):
+        pid = int(file.stem.rpartition("_")[2])
+        if os.name == "posix":
+            try:
+                os.kill(pid, 0)  # sends nothing; it only asks whether the process is there
+            except ProcessLookupError:
+                with suppress(FileNotFoundError):
+                    mark_process_dead(pid)  # type: ignore[no-untyped-call]
+
+
+class _ModelCollector(Collector):
+    """Read from the store at each scrape, so the figures are the same on every worker."""
+
+    def __init__(self, models: list[Overview] | None) -> None:
+        self._models = models
+
+    def collect(self) -> Iterator[Metric]:
+        up = self._models is not None
+        yield GaugeMetricFamily("pocketron_store_up", "Whether the store can be read.", value=up)
+        for field, kind, meaning in (
+            ("samples", CounterMetricFamily, "Samples learned."),
+            ("mistakes", CounterMetricFamily, "Mistakes of the current weights."),
+            ("errors", CounterMetricFamily, "Wrong labels served."),
+            ("recent_accuracy", GaugeMetricFamily, "Served accuracy, last 500 samples or so."),
+            ("recent_baseline", GaugeMetricFamily, "The same for the better baseline."),
+        ):
+            family = kind(f"pocketron_model_{field}", meaning, labels=["model"])
+            for model in self._models or ():
+                if (value := getattr(model, field)) is not None:
+                    family.add_metric([model.name], value)
+            yield family
+
+
+class _MeteredStore:
+    """Times every call to a store, and logs when it goes away and when it is back."""
+
+    def __init__(self, store: Store, telemetry: Telemetry) -> None:
+        self.description = store.description
+        self._store = store
+        self._telemetry = telemetry
+        self._failed_at: float | None = None
+
+    def __getattr__(self, name: str) -> Callable[..., Awaitable[Any]]:
+        method, latency = getattr(self._store, name), self._telemetry.store_latency.labels(name)
+
+        async def metered(*arguments: Any) -> Any:
+            started = time.perf_counter()
+            try:
+                result = await method(*arguments)
+            except UnavailableError as error:
+                self._telemetry.store_errors.inc()
+                if self._failed_at is None:
+                    log_event("store unavailable", logging.ERROR, detail=error.detail)
+                self._failed_at = time.perf_counter()
+                raise
+            finally:
+                latency.observe(time.perf_counter() - started)
+            if self._failed_at is not None and started - self._failed_at > _QUIET_SECONDS:
+                self._failed_at = None
+                log_event("store is back")
+            return result
+
+        setattr(self, name, metered)
+        return metered
+
+
+def metered(store: Store, telemetry: Telemetry) -> Store:
+    return cast(Store, _MeteredStore(store, telemetry))

@@ -1,0 +1,56 @@
+import uuid
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.servers import HAS_REDIS, RedisServer, Server
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One server on SQLite, shared by many tests: give each model its own `name`."""
+    with Server(tmp_path_factory.mktemp("server")) as running:
+        yield running
+
+
+@pytest.fixture
+def name():
+    return f"m-{uuid.uuid4().hex[:12]}"
+
+
+@pytest.fixture
+def processes():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def start_server(tmp_path_factory, processes):
+    """Starts servers for this test alone. Takes the arguments of `Server`, but for the folder."""
+    return lambda **how: processes.enter_context(Server(tmp_path_factory.mktemp("server"), **how))
+
+
+@pytest.fixture
+def start_redis(tmp_path_factory, processes):
+    """Starts real Redis servers for this test alone. Takes more options for `redis-server`."""
+    if not HAS_REDIS:
+        pytest.skip("redis-server is not on PATH")
+
+    def start(*options):
+        return processes.enter_context(RedisServer(tmp_path_factory.mktemp("redis"), *options))
+
+    return start
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def store_url(request, tmp_path):
+    """The address of an empty store of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite://{tmp_path}/store.db"
+    return request.getfixturevalue("start_redis")().url
