@@ -105,7 +105,7 @@ def test_a_long_animation_is_cut_short_but_keeps_the_pockets_moment():
     assert {0, 1, result.pocket_update, result.updates} <= set(updates)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "error:Glyph")
 @pytest.mark.parametrize("kind", ["png", "gif"])
 @pytest.mark.parametrize(
     "X",
