@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 DEFAULT_URL = "http://127.0.0.1:8000"
 BATCH_BYTES = limits.REQUEST_BYTES // 8  # also keeps a request under the limit on containers
 
+Id = str | int
 Json = dict[str, Any]
 Sample = Mapping[str, Any] | tuple[Any, Any] | tuple[Any, Any, float]
 
@@ -49,6 +50,7 @@ class Prediction(TypedDict):
     unknown_fields: list[str]
     probabilities: list[Probability]
     explanation: NotRequired[Json]
+    id: NotRequired[Id]
 
 
 @dataclass
@@ -57,8 +59,8 @@ class Learned:
 
     learned: int = 0
     samples: int = 0
-    unknown_ids: list[str] = field(default_factory=list)
-    duplicate_ids: list[str] = field(default_factory=list)
+    unknown_ids: list[Id] = field(default_factory=list)
+    duplicate_ids: list[Id] = field(default_factory=list)
 
 
 class Client:
@@ -155,7 +157,7 @@ class Client:
         name: str,
         x: Any,
         *,
-        id: str | None = None,
+        id: Id | None = None,
         use: Use | None = None,
         explain: bool = False,
     ) -> Prediction:
@@ -169,7 +171,7 @@ class Client:
         name: str,
         xs: Iterable[Any],
         *,
-        ids: Iterable[str] | None = None,
+        ids: Iterable[Id] | None = None,
         use: Use | None = None,
         explain: bool = False,
         batch_size: int = 1000,
@@ -363,7 +365,10 @@ def _encode(sample: Any) -> bytes:
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"the sample cannot be sent: {error}") from None
     if b"null" in encoded:  # right for NaN, which means absent, but infinity is written so too
-        _refuse_infinity(msgspec.to_builtins(sample, enc_hook=_plain), "")
+        plain = msgspec.to_builtins(sample, enc_hook=_plain)
+        _refuse_infinity(plain, "")
+        if isinstance(plain, dict) and isinstance(plain.get("w"), float) and math.isnan(plain["w"]):
+            raise InputError("the weight 'w' is nan; give a number above 0")
     return encoded
 
 

@@ -15,6 +15,7 @@ from pocketron.cli.learn import learn
 from pocketron.cli.manage import create, delete, export, import_, status
 from pocketron.cli.options import with_option_groups
 from pocketron.cli.predict import predict
+from pocketron.cli.serve import serve
 from pocketron.cli.terminal import note, say
 
 # 1 is any other failure, 2 a wrong command line and 130 an interruption.
@@ -48,7 +49,7 @@ def _root(
 
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "With a server": [learn, predict, status, create, delete, export, import_],
+    "With a server": [serve, learn, predict, status, create, delete, export, import_],
     "Without a server": [evaluate, fit],
 }
 for _panel, _commands in COMMANDS.items():

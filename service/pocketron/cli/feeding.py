@@ -12,6 +12,7 @@ from pocketron.cli.reading import BadRow, Batch, Purpose, Table, locate, read_ba
 from pocketron.cli.reading.table import listing
 from pocketron.cli.terminal import count, note
 from pocketron.errors import InputError, PocketronError, TooLargeError, UnavailableError, quote
+from pocketron.learning.labels import in_order
 
 NAMED_BAD_ROWS = 20
 REFRESH_SECONDS = 0.5
@@ -169,5 +170,9 @@ def settings_for(table: Table, first: Batch, given: dict[str, Any]) -> dict[str,
                 f"({listing((quote(label) for label, _ in common), 5)}); give --multiclass, "
                 "or name the label's column with --label"
             )
+        if len(common) > 2 and common[1][1] > common[2][1]:
+            real = [label for label, _ in common[:2]]
+            if list(dict.fromkeys(labels))[:2] not in (real, real[::-1]):
+                given = given | {"classes": in_order(real)}  # or the stray would take a place
     fields = table.declarations() | given.get("fields", {})
     return given | {"fields": fields} if fields else given

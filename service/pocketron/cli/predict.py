@@ -51,9 +51,9 @@ def predict(
 
             def take(batch: "Batch") -> None:
                 samples = batch.samples()
-                ids = [sample.get("id") for sample in samples] if id_column else None
+                ids = [sample["id"] for sample in samples] if id_column else None
                 xs = [sample["x"] for sample in samples]
-                predictions = client.predict_many(model, xs, ids=ids, use=use, explain=explain)  # type: ignore[arg-type]
+                predictions = client.predict_many(model, xs, ids=ids, use=use, explain=explain)
                 for at, (line, prediction) in enumerate(zip(batch.lines, predictions, strict=True)):
                     output.write(
                         {table.unit: line, **({"id": ids[at]} if ids else {}), **prediction}

@@ -13,10 +13,11 @@ def print_models(models: list[Json]) -> None:
     if not models:
         say("No models yet. `pocketron learn MODEL FILE` makes one.")
         return
-    rows = [
-        (model["name"], model.get("samples"), _share(model.get("accuracy"))) for model in models
-    ]
+    rows = [(model["name"], model["samples"], _share(model["accuracy"])) for model in models]
     _print_table(("model", "samples", "accuracy"), rows)
+    for model in models:
+        if "error" in model:
+            say(f"{model['name']}: {model['error']}")
 
 
 def print_state(state: Json, weights: Json) -> None:
@@ -72,7 +73,9 @@ def print_metrics(state: Json) -> None:
     )
     say(f"Balanced accuracy: {_share(served['balanced_accuracy'])}")
     best = min(baselines, key=lambda name: baselines[name]["errors"])
-    if baselines[best]["errors"] <= served["errors"]:
+    if len(state["labels"]) == 1:
+        say("Every sample had the same label, so there was nothing to tell apart.")
+    elif baselines[best]["errors"] <= served["errors"]:
         say(f"The model did no better than always answering the {best} label.")
 
 

@@ -1,5 +1,6 @@
 """Users' files as batches of samples. Importing this loads Arrow, so commands do it late."""
 
+import re
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -14,12 +15,13 @@ from pocketron.cli.reading.records import JsonLines, Parquet
 from pocketron.cli.reading.source import READ_ERRORS, Source
 from pocketron.cli.reading.table import BadRow, Batch, Purpose, Table, listing
 from pocketron.cli.terminal import count, note
-from pocketron.errors import InputError, quote
+from pocketron.errors import InputError
 
 __all__ = ["BadRow", "Batch", "Purpose", "Table", "locate", "open_table", "read_batches"]
 
 BATCHES_AHEAD = 24  # enough to keep reading while the kernel loads
 
+_OBJECT = re.compile(r'\{\s*".*\}')
 _UNREAD = {
     b"PK\x03\x04": "a workbook or a zip archive; save the sheet as CSV, or unpack it",
     b"\xd0\xcf\x11\xe0": "a workbook; save the sheet as CSV",
@@ -38,8 +40,8 @@ def open_table(path: str, options: ReadOptions, purpose: Purpose) -> Iterator[Ta
             table = _choose_reader(source, options, purpose, cleanup)
         _describe(table)
         yield table
-        for spelled, label in list(table.labels.respelled.items())[:10]:
-            note(f"note: the label {quote(spelled)} was read as {quote(label)}")
+        for remark in table.closing_remarks():
+            note(f"note: {remark}")
 
 
 def read_batches(table: Table) -> Generator[Batch, None, None]:
@@ -93,10 +95,11 @@ def _choose_reader(
     first = next((block for block in blocks if not block.text.isspace()), None)
     if first is None:
         raise InputError("it has no rows")
-    opening = "".join(first.text[:1000].split())
-    if opening.startswith("[{"):
+    top = [line.strip() for line in first.text.lstrip().split("\n", 5)[:5] if line.strip()]
+    if "".join("".join(top).split()).startswith("[{"):
         raise InputError("it is one JSON array; make it JSON Lines: jq -c '.[]' FILE")
-    reader = JsonLines if opening.startswith("{") else Delimited
+    is_json = top[0].startswith('{"') or top[0] == "{" or any(map(_OBJECT.fullmatch, top))
+    reader = JsonLines if is_json else Delimited
     return reader(source, options, purpose, chain([first], blocks))
 
 

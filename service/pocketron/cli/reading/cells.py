@@ -1,6 +1,7 @@
 """Numbers and labels as people type them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Literal
 
@@ -24,6 +25,8 @@ _DIGITS: dict[Decimal, re.Pattern[str]] = {
     "point": re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}(?:[,{_GAPS}][0-9]{{3}})+)(?:\.([0-9]*))?"),
     "comma": re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}(?:[.{_GAPS}][0-9]{{3}})+)(?:,([0-9]*))?"),
 }
+_DEBIT = re.compile(r"\((.+)\)|(.+)-")  # negative numbers, as accounts write them
+_WIDE_DIGITS = {ord(narrow) + 0xFEE0: narrow for narrow in "0123456789.,+-"}
 _WHOLE = re.compile(r"([-+]?(?:0|[1-9][0-9]{0,17}))(?:[.,]0{1,2}|\.0*)?")
 
 
@@ -34,6 +37,10 @@ def readings(cell: str) -> dict[Decimal, float]:
     ({'comma': 1.5}, {'point': 1234.0, 'comma': 1.234}, {})
     """
     found: dict[Decimal, float] = {}
+    if not cell.isascii():
+        cell = cell.translate(_WIDE_DIGITS)
+    if debit := _DEBIT.fullmatch(cell):
+        cell = "-" + (debit[1] or debit[2])
     if number := _NUMBER.fullmatch(cell):
         sign = "" if number["sign"] in ("", "+") else "-"
         for mark, pattern in _DIGITS.items():
@@ -90,7 +97,7 @@ class Numbers:
                 return values["point"]
             if len(values) == 2 and (self._semicolons or "," in cell):
                 raise InputError(
-                    f"may be {values['point']:g} or {values['comma']:g}; "
+                    f"may be {values['point']:.15g} or {values['comma']:.15g}; "
                     "give --decimal point or --decimal comma"
                 )
             self.decimal = next(iter(values))
@@ -102,12 +109,17 @@ class Numbers:
         return values[self.decimal]
 
 
+def fold(word: str) -> str:
+    """What spellings share that differ in letter case, or in how Unicode writes a letter."""
+    return unicodedata.normalize("NFKC", word).casefold()
+
+
 class Labels:
     """Reads a label column. Words that differ only in letter case take the spelling met first."""
 
     def __init__(self, known: Iterable[Label]) -> None:
         self._read: dict[str, Label] = {label: label for label in known if isinstance(label, str)}
-        self._spellings = {label.casefold(): label for label in reversed(self._read)}
+        self._spellings = {fold(label): label for label in reversed(self._read)}
         self.respelled: dict[str, str] = {}
 
     def read(self, cell: str) -> Label:
@@ -116,7 +128,7 @@ class Labels:
                 return self._parse(cell.strip())
             label = self._parse(cell.strip())
             if isinstance(label, str):
-                spelling = self._spellings.setdefault(label.casefold(), label)
+                spelling = self._spellings.setdefault(fold(label), label)
                 if spelling != label:
                     self.respelled[label] = spelling
                 label = spelling
@@ -130,7 +142,7 @@ class Labels:
             raise InputError(f"the label is missing{f' ({quote(cell)})' if cell else ''}")
         if cell.lower() in TRUTHS:
             return TRUTHS[cell.lower()]
-        if whole := _WHOLE.fullmatch(cell.replace("\u2212", "-")):
+        if whole := _WHOLE.fullmatch(cell.translate(_WIDE_DIGITS).replace("\u2212", "-")):
             return int(whole[1])
         if cell.isdigit() or "%" in cell or not (values := readings(cell)):
             return read_label(cell)

@@ -26,7 +26,9 @@ from pocketron.cli.reading.table import (
     as_position,
     in_batches,
     kind_of_words,
+    listing,
 )
+from pocketron.cli.terminal import count
 from pocketron.errors import InputError, quote
 from pocketron.learning.labels import identity
 
@@ -40,7 +42,8 @@ class Delimited(Table):
         layout = self._layout
         titles = layout.header.cells if layout.header else [None] * layout.width
         columns = [Column(at, titles[at] or None) for at in range(layout.width)]
-        self.remarks += [f"line {row.line} is passed over as a title" for row in layout.titles[:5]]
+        if lines := [str(row.line) for row in layout.titles]:
+            self.remarks.append(f"passed over as a title or units: line {listing(lines)}")
         if layout.header and not titles[0]:
             columns[0].kind = "ignore"
             self.remarks.append("column 0 has no name and is taken for row numbers")
@@ -86,14 +89,16 @@ class Delimited(Table):
         )
 
     def _find_spare_label(self, columns: list[Column]) -> Column | None:
-        """In a file to predict, a column beyond the model's fields that holds only its labels."""
-        if self._layout.header or len(columns) <= len(self.purpose.fields):
+        """In a file to predict, a last or first column to spare that holds only labels or gaps."""
+        needed = max((as_position(name) or 0 for name in self.purpose.fields), default=0) + 1
+        if self._layout.header or len(columns) <= needed + bool(self.purpose.id_column):
             return None
         known = {identity(label) for label in self.purpose.labels}
-        for column in reversed(columns):
+        read = cells.Labels(self.purpose.labels).read
+        for column in (columns[-1], columns[0]):
+            filled = set(self._layout.column(column.position)) - cells.NO_LABEL
             with suppress(InputError):
-                read = cells.Labels(self.purpose.labels).read
-                if {identity(read(cell)) for cell in self._layout.column(column.position)} <= known:
+                if {identity(read(cell)) for cell in filled} <= known:
                     return column
         return None
 
@@ -174,19 +179,19 @@ class Delimited(Table):
     def _add_row(self, batch: Batch, row: Row) -> None:
         width = self._layout.width
         if row.fault or not fits(row.cells, width):
-            raise InputError(row.fault or f"the row has {len(row.cells)} cells, not {width}")
+            raise InputError(
+                row.fault or f"the row has {count(len(row.cells), 'cell')}, not {width}"
+            )
         x: dict[str, Any] = {}
         for column in self.fields:
             cell = row.cells[column.position]
             if column.kind is None and not cells.is_missing(cell):
                 column.kind = "number" if cells.is_number(cell) else "category"
             if column.kind == "number":
-                try:
-                    x[column.name] = self._numbers.read(cell)
-                except InputError as error:
-                    raise InputError(f"{quote(cell)} in {column} {error.reason}") from None
+                x[column.name] = self._read_number(column, cell)
             else:
                 x[column.name] = cell if cell and column.kind else None
+                column.watch(cell)
         if self.label and self.purpose.labelled:
             batch.y.append(self.labels.read(row.cells[self.label.position]))
         if self.id:

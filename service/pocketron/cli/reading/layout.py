@@ -51,9 +51,13 @@ def find_layout(head: Block, options: ReadOptions, names: Collection[str]) -> La
     if has_header:
         if not fits(first.cells, width):
             _refuse_uneven_header(first, width)
-        spans = sum(cell.count("\n") for cell in first.cells)
         body = [cells for cells in body if cells != first.cells]
-        return Layout(separator, width, titles, first, first.line + 1 + spans, body)
+        last = first
+        if len(body) > 10 and rows[start + 1].cells == body[0] and _are_units(body, width):
+            last, body = rows[start + 1], body[1:]
+            titles.append(last)
+        spans = sum(cell.count("\n") for cell in last.cells)
+        return Layout(separator, width, titles, first, last.line + 1 + spans, body)
     body = [first.cells, *body] if fits(first.cells, width) else body
     return Layout(separator, width, titles, None, first.line, body)
 
@@ -120,6 +124,15 @@ def _is_title(cells: list[str], width: int) -> bool:
     return not fits(cells, width) or _filled_width(cells) <= (width - 1) // 2 + (width == 2)
 
 
+def _are_units(body: list[list[str]], width: int) -> bool:
+    """Whether the first row has no number above columns of numbers, nor any word of the others."""
+    columns = [[cells[at] for cells in body[1:100]] for at in range(width)]
+    return sum(map(mostly_numbers, columns)) >= 2 and not any(
+        is_number(cell) or (cell in column and not is_missing(cell))
+        for cell, column in zip(body[0], columns, strict=False)
+    )
+
+
 def _refuse_uneven_header(row: Row, width: int) -> None:
     if (cells := _filled_width(row.cells)) > max(1, width // 2):
         raise InputError(
@@ -134,7 +147,8 @@ def _is_header(
     first = row.cells[:width]
     if any(cell.casefold() in names for cell in first):
         return True
-    body = [cells for cells in body if cells != row.cells]
+    if 10 * body.count(row.cells) <= len(body):  # seldom enough for the header of a joined file
+        body = [cells for cells in body if cells != row.cells]
     columns = [[cells[at].casefold() for cells in body] for at in range(width)]
     recurs = [cell.casefold() in column for cell, column in zip(first, columns, strict=True)]
     above_numbers = [

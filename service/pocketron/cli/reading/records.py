@@ -1,7 +1,9 @@
 """Files whose values carry their own types: JSON Lines and Parquet."""
 
+import json
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from itertools import chain, islice
@@ -11,6 +13,7 @@ import msgspec
 import pyarrow as pa
 
 from pocketron.cli.options import ReadOptions
+from pocketron.cli.reading.cells import mostly_numbers
 from pocketron.cli.reading.source import Block, Source
 from pocketron.cli.reading.table import (
     BATCH_ROWS,
@@ -34,11 +37,12 @@ class Records(Table):
     def _find_kinds(self, records: list[Record]) -> None:
         for column in self.fields:
             values = [v for record in records if (v := record.get(column.title or "")) is not None]
-            if column.kind is None and values:
-                if all(isinstance(value, str) for value in values):
-                    column.kind = kind_of_words(values)
-                elif isinstance(values[0], int | float):
-                    column.kind = "number"
+            plain = values and all(isinstance(value, str | int | float) for value in values)
+            if column.kind is None and plain:
+                words = [str(value).strip() for value in values]
+                column.kind = "number" if mostly_numbers(words) else kind_of_words(words)
+                # Left to itself, a model would go by the first value's type.
+                column.flagged = column.kind == "category" and not isinstance(values[0], str)
 
     def _read_label(self, value: Any) -> Label:
         if not isinstance(value, str):
@@ -47,20 +51,29 @@ class Records(Table):
         return label if isinstance(label, str) else value.strip().lower()
 
     def _add_record(self, batch: Batch, record: Record) -> None:
+        label, id = (record.get(c.title or "") if c else None for c in (self.label, self.id))
+        x = None if self.id and self.purpose.labelled else self._features(record)
+        if self.id and id is None:
+            raise InputError(f"the id, {self.id}, is missing")
         if self.label and self.purpose.labelled:
-            if record.get(self.label.title or "") is None:
-                raise InputError(f"the label {quote(self.label.title)} is missing")
-            batch.y.append(self._read_label(record[self.label.title or ""]))
+            if label is None:
+                raise InputError(f"the label, {self.label}, is missing")
+            batch.y.append(self._read_label(label))
         if self.id:
-            batch.extras.append({"id": record.get(self.id.title or "")})
-        batch.x.append(None if self.id and self.purpose.labelled else self._features(record))
+            batch.extras.append({"id": id})
+        batch.x.append(x)
 
     def _features(self, record: Record) -> Record:
         """Keys that no earlier row had are fields too."""
         for column in self.columns:
             if column.kind == "ignore" or column is self.label or column is self.id:
                 record.pop(column.title or "", None)
-            elif column.name != column.title and column.title in record:
+                continue
+            if isinstance(value := record.get(column.title or ""), str):
+                column.watch(value)
+                if column.kind == "number":
+                    record[column.title or ""] = self._read_number(column, value.strip())
+            if column.name != column.title and column.title in record:
                 record[column.name] = record.pop(column.title)
         return record
 
@@ -86,8 +99,7 @@ class JsonLines(Records):
         self.format = "JSON Lines, " + ("{x, y} samples" if self._are_samples else "flat records")
         if self._are_samples:
             records = [x for record in records if isinstance(x := record.get("x"), dict)]
-        # The label is the first record's last key, so keys that turn up later go before it.
-        last = list(records[0])[-1:] if records and not self._are_samples else []
+        last = [] if self._are_samples else self._usual_last_key(records)
         titles = [*dict.fromkeys(k for record in records for k in record if k not in last), *last]
         columns = [Column(at, title) for at, title in enumerate(titles)]
         if self._are_samples:
@@ -98,6 +110,14 @@ class JsonLines(Records):
             self._assign_roles(columns)
         self._find_kinds(records)
 
+    def _usual_last_key(self, records: list[Record]) -> list[str]:
+        """It is the default label, so keys that only some records have go before it."""
+        endings = Counter(next(reversed(record)) for record in records if record).most_common(1)
+        needed = self.purpose.labelled and self.options.label is None
+        if needed and endings and 2 * endings[0][1] <= len(records):
+            raise InputError("its records end in different keys; name the label with --label")
+        return [key for key, _ in endings]
+
     def batches(self) -> Iterator[Batch]:
         add = self._add_sample if self._are_samples else self._add_record
         for block in self._blocks:
@@ -107,15 +127,18 @@ class JsonLines(Records):
         if stray := sample.keys() - _SAMPLE_KEYS:
             raise InputError(f"{quote(min(stray))} is not a key of a sample: x, y, w or id")
         x = sample.get("x")
-        if x is None and not ("id" in sample and self.purpose.labelled):
+        if x is None and (sample.get("id") is None or not self.purpose.labelled):
             raise InputError("the sample has no 'x'")
+        x = self._features(x) if isinstance(x, dict) else x
         if self.purpose.labelled:
             batch.y.append(self._read_label(sample.get("y")))
             kept = ["w"] if x is not None else ["w", "id"]
         else:
             kept = ["id"] if self.purpose.id_column else []
-        batch.extras.append({key: sample[key] for key in kept if key in sample})
-        batch.x.append(self._features(x) if isinstance(x, dict) else x)
+            if kept and sample.get("id") is None:
+                raise InputError("the sample has no 'id'")
+        batch.extras.append({key: sample[key] for key in kept if sample.get(key) is not None})
+        batch.x.append(x)
 
 
 def _lines(block: Block) -> Iterator[tuple[int, str]]:
@@ -124,8 +147,10 @@ def _lines(block: Block) -> Iterator[tuple[int, str]]:
 
 def _decode(text: str) -> Record:
     try:
+        if "NaN" in text:  # not JSON, but it is how Python writes a gap
+            return msgspec.convert(json.loads(text), dict)
         return msgspec.json.decode(text, type=dict)
-    except (msgspec.MsgspecError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(
             f"it is not one whole JSON object ({error}); JSON Lines has one on each line"
         ) from None

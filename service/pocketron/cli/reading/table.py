@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from pocketron.cli.options import ReadOptions
-from pocketron.cli.reading.cells import Labels
+from pocketron.cli.reading.cells import Labels, Numbers, fold
 from pocketron.cli.reading.source import Source
 from pocketron.errors import InputError, quote
 from pocketron.learning.batch import Inputs, Matrix
@@ -82,6 +82,17 @@ class Column:
     name: str = ""  # as the model names it
     kind: Kind | None = None  # None until a value shows it
     flagged: bool = False
+    lookalikes: tuple[str, str] | None = None
+    _values: dict[str, str] = field(default_factory=dict)
+    _seen: set[str] = field(default_factory=set)
+
+    def watch(self, value: str) -> None:
+        """Look out for two categories that may be one, such as 'Oslo' and 'OSLO'."""
+        if self.kind == "category" and value not in self._seen and len(self._seen) < 1000:
+            self._seen.add(value)
+            other = self._values.setdefault(fold(value).strip().rstrip("."), value)
+            if other != value:
+                self.lookalikes = other, value
 
     def __str__(self) -> str:
         return f"column {quote(self.title) if self.title else self.position}"
@@ -100,6 +111,7 @@ class Table(ABC):
         self.label: Column | None = None
         self.id: Column | None = None
         self.labels = Labels(purpose.labels)
+        self._numbers = Numbers(options.decimal, "", ())
         self.remarks: list[str] = []
 
     @abstractmethod
@@ -108,6 +120,16 @@ class Table(ABC):
     @property
     def fraction_read(self) -> float | None:
         return self.source.fraction_read
+
+    def closing_remarks(self) -> list[str]:
+        """What only the rows themselves have shown."""
+        respelled = list(self.labels.respelled.items())[:10]
+        return [f"the label {quote(was)} was read as {quote(now)}" for was, now in respelled] + [
+            f"{column} has {' and '.join(map(quote, column.lookalikes))}, "
+            "which count as different categories"
+            for column in self.fields
+            if column.lookalikes
+        ]
 
     def declarations(self) -> dict[str, Kind]:
         """The kinds that a new model has to be told, because the values would not show them."""
@@ -182,6 +204,12 @@ class Table(ABC):
             f"{flag} {quote(given)} is not a column; give a position from 0 to {width - 1}"
             + (f" or one of {titles}" if titles else ", as the file has no header")
         )
+
+    def _read_number(self, column: Column, cell: str) -> float | None:
+        try:
+            return self._numbers.read(cell)
+        except InputError as error:
+            raise InputError(f"{quote(cell)} in {column} {error.reason}") from None
 
     def _read_labels(self, column: pa.ChunkedArray) -> Any:
         """Read each distinct label once, and give them all as an array."""

@@ -1,0 +1,325 @@
+"""Files as people save them give the clean file's rows, or a message that names the cause."""
+
+import datetime
+import decimal
+import gzip
+import json
+import random
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from pocketron.cli.options import ReadOptions
+from pocketron.cli.reading import Purpose, open_table, read_batches, source
+from pocketron.cli.reading.delimited import Delimited
+from pocketron.errors import InputError
+
+HEADER = ["age", "income", "city", "bought"]
+ROWS = [
+    [str(20 + at), f"{1000.25 + 7 * at}", ["Oslo", "São Paulo"][at % 3 == 0], ["no", "yes"][at % 2]]
+    for at in range(30)
+]
+SAMPLES = [
+    {"x": {"age": float(age), "income": float(income), "city": city}, "y": bought}
+    for age, income, city, bought in ROWS
+]
+
+
+def text(rows=(HEADER, *ROWS), separator=",", end="\n", cell=str):
+    return "".join(separator.join(map(cell, row)) + end for row in rows)
+
+
+def with_commas(cell):
+    return cell.replace(".", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Read bytes or text as a file, and give the samples, their lines and the bad rows."""
+
+    def read(content, purpose=None, **options):
+        path = tmp_path / "data"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        with open_table(str(path), ReadOptions(**options), purpose or Purpose()) as table:
+            batches = list(read_batches(table))
+        read.table = table
+        read.columnar = [not isinstance(batch.x, list) for batch in batches if len(batch)]
+        read.lines = [line for batch in batches for line in batch.lines]
+        read.bad = [bad for batch in batches for bad in batch.bad]
+        samples = [sample for batch in batches for sample in batch.samples()]
+        return json.loads(json.dumps(samples), parse_constant={"NaN": None}.get)
+
+    return read
+
+
+def as_parquet(table):
+    sink = pa.BufferOutputStream()
+    parquet.write_table(table, sink)
+    return sink.getvalue().to_pybytes()
+
+
+FLAT = [sample["x"] | {"bought": sample["y"]} for sample in SAMPLES]
+SAME_TABLE = {
+    "clean": text(),
+    "gzipped": gzip.compress(text().encode()),
+    "byte-order mark": "\ufeff" + text(),
+    "CRLF": text(end="\r\n"),
+    "CR": text(end="\r"),
+    "no last newline": text()[:-1],
+    "tabs": text(separator="\t"),
+    "bars": text(separator="|"),
+    "semicolons": text(separator=";"),
+    "decimal commas": text(separator=";", cell=with_commas),
+    "quoted decimal commas": text(cell=lambda cell: f'"{with_commas(cell)}"'),
+    "thousands": text(separator=";", cell=lambda c: f"1.{with_commas(c)[1:]}" if "." in c else c),
+    "money": text(cell=lambda cell: f'"$1,{cell[1:]}"' if "." in cell else cell),
+    "padded": text(cell=lambda cell: f"  {cell:12}"),
+    "padded quotes": text(cell=lambda cell: f' "{cell}" '),
+    "spaces and quotes": text(separator="   ", cell=lambda c: f'"{c}"' if " " in c else c),
+    "blank lines": "\n\n" + text(end="\n\n"),
+    "empty rows": text(end="\n,,,\n"),
+    "trailing separators": text(end=",,\n"),
+    "title": "Sales report\nMarch, 2024\n\n" + text(),
+    "padded title": "Sales report,,,\n,,,\n" + text(),
+    "Excel's separator line": "sep=;\n" + text(separator=";"),
+    "units": text([HEADER, ["years", "kr", "", "-"], *ROWS]),
+    "row numbers": text([["", *HEADER], *([at, *row] for at, row in enumerate(ROWS))]),
+    "joined files": text([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
+    "label's case": text().replace("yes", "YES", 1).replace(",no", ",No", 2),
+    "flat JSON Lines": "\n".join(map(json.dumps, FLAT)),
+    "JSON samples": "\n".join(map(json.dumps, SAMPLES)),
+    "JSON numbers as text": "\n".join(json.dumps(dict(zip(HEADER, r, strict=True))) for r in ROWS),
+    "Parquet": as_parquet(pa.Table.from_pylist(FLAT)),
+    "gzipped Parquet": gzip.compress(as_parquet(pa.Table.from_pylist(FLAT))),
+    "Parquet with an index": pd.DataFrame(FLAT, index=[at * at for at in range(30)]).to_parquet(),
+}
+
+
+@pytest.mark.parametrize("form", SAME_TABLE)
+def test_the_same_table_in_another_form_gives_the_same_samples(read, form):
+    assert (read(SAME_TABLE[form]), read.bad) == (SAMPLES, [])
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_has_to_be_named(read, encoding):
+    content = text().encode(encoding)
+    with pytest.raises(InputError, match=r"line [12] is not utf-8 text.*--encoding"):
+        read(content)
+    assert read(content, encoding=encoding) == SAMPLES
+
+
+@pytest.mark.parametrize("gap", ["", "?", "NA", "n/a", "NaN", "null", "#N/A", " ? "])
+def test_a_gap_in_a_number_column_is_an_absent_value(read, gap):
+    samples = read(f"a,b,y\n{gap},1,0\n2,{gap},1\n3,4,0\n")
+    assert [s["x"] for s in samples] == [{"a": None, "b": 1}, {"a": 2, "b": None}, {"a": 3, "b": 4}]
+
+
+def test_na_is_a_category_like_any_other(read):
+    assert read("country,y\nNA,0\nNO,1\nNO,1\n")[0]["x"] == {"country": "NA"}
+
+
+@pytest.mark.parametrize(("separator", "late"), [(",", "2.5"), (";", "2,5"), ("\t", "2,5")])
+def test_integers_may_turn_to_decimals_late(read, monkeypatch, separator, late):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 4096)
+    rows = [["a", "y"], *([at, at % 2] for at in range(5000)), [late, 1], [7, 0]]
+    samples = read(text(rows, separator))
+    assert [sample["x"]["a"] for sample in samples] == [*range(5000), 2.5, 7]
+    assert read.columnar[0]
+
+
+def test_a_column_that_starts_empty_takes_the_kind_of_its_first_value(read):
+    samples = read("a,b,c,y\n" + "1,,,0\n" * 1500 + "1,2.5,red,1\n")
+    assert samples[-1]["x"] == {"a": 1, "b": 2.5, "c": "red"}
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [("(12.5)", -12.5), ("12.5-", -12.5), ("\u22123", -3), ("50%", 0.5), ("1 200", 1200),
+     ("+.5", 0.5), ("1E-2", 0.01), ("TRUE", 1), ("\uff11\uff12", 12), ("-$4", -4)],
+)  # fmt: skip
+def test_numbers_as_people_write_them(read, cell, value):
+    assert read(f"a,y\n1.5,0\n{cell},1\n")[1]["x"] == {"a": value}
+
+
+def test_a_number_that_could_be_two_is_not_guessed(read):
+    content = "a;y\n1.234;0\n5;1\n"
+    read(content)
+    assert read.bad[0].line == 2
+    assert "may be 1.234 or 1234; give --decimal" in read.bad[0].reason
+    assert read(content, decimal="comma")[0]["x"] == {"a": 1234}
+    assert read(content, decimal="point")[0]["x"] == {"a": 1.234}
+
+
+def test_labels_keep_their_type_and_the_models_spelling(read):
+    cells = ["+1", "1.0", "-1", "TRUE", "False", "007", "Spam", "-"]
+    content = "a,y\n" + "".join(f"1,{cell}\n" for cell in cells)
+    labels = [sample["y"] for sample in read(content, Purpose(labels=["spam"]))]
+    assert json.dumps(labels) == '[1, 1, -1, true, false, "007", "spam", "-"]'
+
+
+def test_declared_labels_may_differ_in_case_alone(read):
+    samples = read("n,y\n1,a\n2,A\n", Purpose(labels=["a", "A"]))
+    assert [sample["y"] for sample in samples] == ["a", "A"]
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        ("1,0", "the row has 2 cells, not 3"),
+        ("1,2,3,0", "the row has 4 cells, not 3"),
+        ("1,tall,0", "'tall' in column 'b' is not a number"),
+        ("1,1_0,0", "'1_0' in column 'b' is not a number"),
+        ('1,"2,5",0', "not a number in a file with a decimal point"),
+        ('1,2,"0', "opened and not closed"),
+        ("1,2,", "the label is missing"),
+        ("1,2,?", "the label is missing ('?')"),
+        ("1,2,0.5", "a fraction and not a class"),
+    ],
+)
+def test_a_bad_row_is_known_by_its_line(read, row, reason):
+    read("Title\n\na,b,y\n" + "1.5,2.5,1\n" * 5 + f"\n{row}\n" + "3.5,4,0\n" * 2)
+    assert [bad.line for bad in read.bad] == [10]
+    assert reason in read.bad[0].reason
+    assert read.lines == [4, 5, 6, 7, 8, 11, 12]
+
+
+@pytest.mark.parametrize("block_bytes", [7, 50, 1 << 20])
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_a_quoted_cell_may_span_lines_and_blocks(read, monkeypatch, block_bytes, separator):
+    monkeypatch.setattr(source, "BLOCK_BYTES", block_bytes)
+    rows = [["body", "y"], ["hi", "a"], *[['"one\n\n""two"", é"', "b"]] * 3, ["bye", "a"]]
+    samples = read(text(rows, separator, end="\r\n"), label="y")
+    assert [s["x"]["body"] for s in samples] == ["hi", *['one\n\n"two", é'] * 3, "bye"]
+    assert read.lines == [2, 3, 6, 9, 12]
+
+
+def test_in_tab_separated_text_a_quote_may_be_just_a_quote(read):
+    texts = [
+        '"Hello, she said to me',
+        "lunch at noon, or later?",
+        'and that was that"',
+        '"Hi" he said',
+    ]
+    samples = read("".join(f"ham\t{body}\n" for body in texts), label="0")
+    assert samples == [{"x": {"0": body}, "y": "ham"} for body in texts]
+    assert read.table.declarations() == {"0": "text"}
+
+
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        ("0.5 1.5\t1\n2.5 3.5\t-1\n", {"0": 0.5, "1": 1.5}),
+        ("0,5 1,5 1\n2,5 3,5 -1\n", {"0": 0.5, "1": 1.5}),
+        ("0,5;red;a\n1,5;blue;a\n", {"0": 0.5, "1": "red"}),
+        ("1,2,a;b,yes\n3,4,c;d,yes\n", {"0": 1, "1": 2, "2": "a;b"}),
+        ("39, State-gov, <=50K\n50, Private, >50K\n", {"0": 39, "1": "State-gov"}),
+        ("red,item 1,a\nblue,item 2,a\n", {"0": "red", "1": "item 1"}),
+        ("?,2,a\n1,3,b\n", {"0": None, "1": 2}),
+        ("0,1,2\n5,6,0\n7,8,1\n", {"0": 5, "1": 6}),
+        ("color,y\nred,a\nblue,b\n", {"color": "red"}),
+        ("2019,2020,y\n5,6,0\n7,8,1\n", {"2019": 5, "2020": 6}),
+        ("1,2,a\n3,4,b\n" * 9, {"0": 1, "1": 2}),
+        ("1,2,0\n", {"0": 1, "1": 2}),
+    ],
+)
+def test_the_separator_and_the_header_are_worked_out(read, content, first):
+    assert read(content)[0]["x"] == first
+
+
+def test_flags_overrule(read):
+    content = "note\nzip:y:id:body\n1234:a:7:hi\n"
+    flags = {"category": ["ZIP"], "ignore": ["2"], "text": ["-1"], "label": "y"}
+    samples = read(content, separator=":", skip_lines=1, **flags)
+    assert (samples, read.lines) == ([{"x": {"zip": "1234", "body": "hi"}, "y": "a"}], [3])
+    assert read.table.declarations() == {"zip": "category", "body": "text"}
+    assert len(read("1,2,a\n3,4,a\n", header=True)) == 1
+    assert len(read("red,a\nblue,b\n", header=False)) == 2
+
+
+def test_a_models_fields_decide_kinds_and_spellings(read):
+    samples = read("ZIP,y\n1234,a\n", Purpose(fields={"zip": "category"}))
+    assert samples[0]["x"] == {"zip": "1234"}
+
+
+def test_what_was_understood_is_said(read, capsys):
+    read("Sales\n" + text().replace("Oslo", "OSLO", 1).replace("yes", "Yes", 1))
+    assert capsys.readouterr().err.partition(": ")[2].splitlines() == [
+        "comma-separated, with a header",
+        "  label     column 'bought'",
+        "  number    2 columns: age, income",
+        "  category  1 column: city",
+        "note: passed over as a title or units: line 1",
+        "note: the label 'Yes' was read as 'yes'",
+        "note: column 'city' has 'OSLO' and 'Oslo', which count as different categories",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", {}, "it has no rows"),
+        ("a,b,y\n", {}, "a header and no row"),
+        ("a,a,y\n1,2,0\n", {}, "two columns are named 'a'"),
+        ("a,b,c\n" + "r,1,2,0\n" * 3, {}, "line 1 has 3 cells and the rows below it have 4"),
+        ("2019,2020,sold\n" + "1,2,no\n3,4,yes\n" * 9, {}, "--header or --no-header"),
+        ("1:2:0\n3:4:1\n", {"header": False}, "give --separator"),
+        (text(), {"label": "sold"}, "--label 'sold' is not a column.*'age', 'income'"),
+        (text(), {"label": "9"}, "a position from 0 to 3"),
+        (text(), {"text": ["bought"]}, "is the label and --text"),
+        (text(), {"text": ["city"], "ignore": ["city"]}, "as --text and as --ignore"),
+        (text(), {"separator": "::"}, "give one character"),
+        (text(), {"encoding": "hex"}, "not a known encoding"),
+        (text().encode("utf-16-le").replace(b"\xe3", b"a"), {}, "it is not text"),
+        (gzip.compress(text().encode())[:-30], {}, "damaged or cut short"),
+        (SAME_TABLE["Parquet"][:-30], {}, "damaged or cut short"),
+        (b"PK\x03\x04 and so on", {}, "save the sheet as CSV"),
+        (json.dumps(FLAT, indent=2), {}, "one JSON array"),
+        (json.dumps(FLAT[0], indent=2), {}, "line 1: it is not one whole JSON object"),
+        ('{"a":1,"y":0}\n{"y":0,"a":1}\n', {}, "name the label with --label"),
+    ],
+    ids=lambda value: str(value)[:20] if isinstance(value, str) else "",
+)
+def test_a_file_that_cannot_be_read_is_refused_with_the_cause(read, content, options, message):
+    with pytest.raises(InputError, match=message):
+        read(content, **options)
+
+
+def test_json_lines_carry_weights_late_labels_and_new_keys(read):
+    lines = ['{"x":[1,2],"y":0,"w":2}', "{oops", '{"id":"a","y":false}', '{"x":[1],"z":1}']
+    assert read("\n".join(lines)) == [{"x": [1, 2], "y": 0, "w": 2}, {"id": "a", "y": False}]
+    assert [bad.line for bad in read.bad] == [2, 4]
+    samples = read('{"x":NaN,"y":1}\n{"x":2,"y":0}\n{"x":3,"y":1,"tags":["new"]}')
+    assert [s["x"] for s in samples] == [{"x": None}, {"x": 2}, {"x": 3, "tags": ["new"]}]
+
+
+def test_parquet_types_become_json_types(read):
+    day, price = datetime.date(2024, 3, 1), decimal.Decimal("1.50")
+    samples = read(
+        as_parquet(pa.table({"day": [day] * 2, "price": [price] * 2, "y": [True, None]}))
+    )
+    assert samples == [{"x": {"day": "2024-03-01", "price": 1.5}, "y": True}]
+    assert (read.table.unit, read.bad[0].line) == ("row", 2)
+
+
+def test_numeric_parquet_stays_in_columns(read):
+    samples = read(as_parquet(pa.table({"a": [1, None], "b": [0.5, 2.5], "y": [1.0, 0.0]})))
+    assert samples == [{"x": {"a": 1, "b": 0.5}, "y": 1}, {"x": {"a": None, "b": 2.5}, "y": 0}]
+    assert read.columnar == [True]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", " "])
+def test_reading_by_columns_equals_reading_by_rows(read, monkeypatch, separator):
+    odd = ["", "?", "NA", " 1", "1 ", '"2"', "1e3", "+1", ".5", "1.", "1,5", "0x1", "nan", "y", '"']
+    odd += ["1_0", "Yes", "1.234", "1 2", '"a\nb"', "\n", separator, "1d2", "-", "b"]
+    pick = random.Random(4)
+    rows = [[pick.randint(-9, 9) / 4, pick.randint(0, 9), pick.choice("ab")] for _ in range(3000)]
+    for row in pick.sample(rows[50:], 200):
+        row[pick.randrange(3)] = pick.choice(odd)
+    content = text([["a", "b", "y"], *rows], separator)
+    monkeypatch.setattr(source, "BLOCK_BYTES", 60)
+    fast = read(content), read.lines, read.bad
+    assert any(read.columnar)
+    monkeypatch.setattr(Delimited, "_read_columns", lambda *_: None)
+    assert fast == (read(content), read.lines, read.bad)
