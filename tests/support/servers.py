@@ -164,6 +164,10 @@ class Server(Process):
     def answers(self):
         return self.http.get("/healthz").status_code == 200
 
+    def __exit__(self, *_):
+        self.http.close()
+        self.kill()
+
     def wait_for_workers(self):
         wait_until(lambda: self.output.count("worker started") >= self.workers, 120, "the workers")
         return self

@@ -159,12 +159,14 @@ def _judge(memory: Memory, row: Record, cost: float) -> None:
     """Mark what each set predicted before it saw the label."""
     rules, progress = memory.rules[0], memory.progress[0]
     serving, served = in_use(progress, rules.use), row.given
+    known = progress.first_label <= row.label < progress.end_label
     for use in (CURRENT, POCKET, AVERAGE):
         winner = _winner(progress, memory.scores[use], NO_LABEL)
         mark(rules, progress, use, winner != row.label)
         progress.losses[use] = rules.decay * progress.losses[use] + cost * (winner != row.label)
-        if progress.first_label <= row.label < progress.end_label:
-            calibrate(rules, progress, use, memory.scores[use], winner, row.label)
+        # A quarter of the samples is enough to keep a set's probabilities ready for its turn.
+        if known and (use == serving or progress.samples & 3 == use):
+            calibrate(memory, use, winner, row.label)
         if use == serving and row.given == NOT_GIVEN:
             served = winner
     mark_served(memory, served, row.label)
@@ -278,5 +280,5 @@ def predict(
         _score(memory, own_slots, values[start : row.end])
         row.label = _winner(progress, scores, NO_LABEL)
         row.weight = scores[max(row.label, 0) if memory.rules[0].multiclass else 1]
-        fill_probabilities(progress, use, scores, row.label, probabilities[i])
+        fill_probabilities(memory, use, row.label, probabilities[i])
         start = row.end

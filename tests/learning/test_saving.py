@@ -1,0 +1,77 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pocketron import InputError, PocketPerceptron
+from tests.support.samples import mixed, trained
+
+EXPORT = trained(mixed(300)).export()
+
+
+def changed(path, value):
+    document = place = json.loads(EXPORT)
+    for step in path[:-1]:
+        place = place[step]
+    place[path[-1]] = value
+    return json.dumps(document)
+
+
+@pytest.mark.parametrize(
+    "labels", [[], [True], ["spam"], [1], ["spam", "ham"], [0, True], [1, False], ["a", True]]
+)
+@pytest.mark.parametrize("multiclass", [False, True])
+def test_any_young_model_can_be_moved(labels, multiclass):
+    model = trained([{"x": {"a": 1}, "y": y} for y in labels], multiclass=multiclass)
+    assert PocketPerceptron.from_export(model.export()).export() == model.export()
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (EXPORT[:-40], "truncated"),
+        (b"\x80\x04pickle", "malformed"),
+        (b'{"x": 1}', "not an export"),
+        (changed(["version"], 2), "format version 2"),
+        (changed(["weights", "current"], [0.0]), r"'weights\.current' has 1 values"),
+        (changed(["weights", "current", 1], None), r"'weights\.current' is not a list of floats"),
+        (changed(["weights", "current", 1], 1e300), "out of range"),
+        (changed(["features", 1], "tags=new"), "named twice"),
+        (changed(["labels"], ["fraud", "fine"]), "'labels'"),
+        (changed(["labels"], ["a", "b", "c"]), "third"),
+        (changed(["progress", "samples"], [5]), "disagree"),
+        (changed(["progress", "end_label"], [900]), "range of labels"),
+        (changed(["progress", "history_points"], [256]), "out of range"),
+        (changed(["settings", "rule"], "svm"), "'rule'"),
+        (changed(["tuning", "decay"], 2), "decay"),
+    ],
+    ids=lambda value: value if len(value) < 50 else "",
+)
+def test_a_bad_export_is_refused_by_name(data, message):
+    with pytest.raises(InputError, match=message):
+        PocketPerceptron.from_export(data)
+
+
+def paths(node, path=()):
+    steps = node if isinstance(node, dict) else range(min(len(node), 2))
+    for step in steps:
+        yield (*path, step)
+        if isinstance(node[step], dict | list):
+            yield from paths(node[step], (*path, step))
+
+
+@settings(max_examples=600)
+@given(
+    st.sampled_from(list(paths(json.loads(EXPORT)))),
+    st.sampled_from([-1, 0, 1, 2, 255, 2**53, 2**64, 1e-320, 1e150, None, True, "a", [], {}]),
+)
+def test_an_edited_export_is_refused_or_works(path, value):
+    try:
+        model = PocketPerceptron.from_export(changed(path, value))
+        for sample in mixed(5):
+            model.learn_one(sample["x"], sample["y"])
+    except InputError:
+        return
+    assert model.counters["samples"] == 305
+    json.dumps([model.state(), model.explain_one(mixed(1)[0]["x"])], allow_nan=False)

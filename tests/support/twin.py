@@ -1,0 +1,145 @@
+"""The learner in plain Python, the slow and obvious way, for the kernel to be held against.
+
+It copies the whole pocket, sums the whole average at every sample, and knows its labels.
+"""
+
+import copy
+import math
+from collections import Counter, defaultdict
+
+BIAS = "(bias)"
+
+
+class Scaler:
+    def __init__(self):
+        self.center, self.scale = 0.0, 1.0
+        self.mean = self.variance = self.gap = 0.0
+        self.count = self.seen_at = 0
+        self.dense = False
+        self.later_half = []
+
+    def observe(self, value, sample):
+        if self.count.bit_count() <= 1:
+            span = max(self.later_half, default=0) - min(self.later_half, default=0)
+            if self.count > 4 and 0 < span < 0.05 * math.sqrt(self.variance):
+                self.count, self.mean, self.variance = 0, 0.0, 0.0
+            self.later_half = []
+        self.later_half.append(value)
+        self.count += 1
+        count = min(self.count, 5000)
+        rate = 1 / count
+        distance = value - self.mean
+        if self.count > 4 and self.variance > 0:
+            farthest = math.sqrt(self.variance * count)
+            distance = max(-farthest, min(distance, farthest))
+        self.mean += rate * distance
+        self.variance = (1 - rate) * (self.variance + rate * distance * distance)
+        self.gap += (min(sample - self.seen_at, 64) - self.gap) * max(rate, 1 / 64)
+        self.seen_at = sample
+        self.dense = self.gap < (5 if self.dense else 3)
+        if self.dense and self.variance > 0:
+            self.center, self.scale = self.mean, 0.5 / math.sqrt(self.variance)
+        else:
+            size = math.sqrt(self.variance + self.mean * self.mean)
+            unit = 0.1 if self.dense and self.count == 1 else 1.0
+            self.center, self.scale = 0.0, unit / size if size else 1.0
+
+
+class Twin:
+    def __init__(self, classes, rule, learning_rate, scale, fit_bias, class_weight, multiclass):
+        self.classes, self.rule, self.learning_rate = classes, rule, learning_rate
+        self.scale, self.fit_bias, self.class_weight = scale, fit_bias, class_weight
+        self.scalers = defaultdict(Scaler)
+        self.vectors = classes if multiclass else classes[1:]
+        self.current = {label: defaultdict(float) for label in self.vectors}
+        self.pocket = copy.deepcopy(self.current)
+        self.past = copy.deepcopy(self.current)
+        self.age = self.samples = self.mistakes = self.updates = 0
+        self.run = self.record = self.misses = 0
+        self.seen, self.errors = Counter(), Counter()
+        self.losses = {"current": 0.0, "average": 0.0, "pocket": 0.0}  # ties go to the first
+
+    @property
+    def average(self):
+        if not self.age:
+            return self.current
+        mass = sum(range(self.age + 1))
+        return {
+            label: {name: total / mass for name, total in totals.items()}
+            for label, totals in self.past.items()
+        }
+
+    def scaled(self, x, limit=math.inf):
+        values = {}
+        for name in sorted(x, key=lambda name: (len(name), name)):
+            if isinstance(x[name], str):
+                values[f"{name}={x[name]}"] = 1.0
+            elif self.scale:
+                value = (x[name] - self.scalers[name].center) * self.scalers[name].scale
+                values[name] = max(-limit, min(value, limit))
+            else:
+                values[name] = x[name]
+        return values | ({BIAS: 1.0} if self.fit_bias else {})
+
+    def scores(self, weights, values):
+        scores = dict.fromkeys(self.classes, 0.0)
+        for label in self.vectors:
+            for name, value in values.items():
+                scores[label] += weights[label].get(name, 0.0) * value
+        return scores
+
+    def learn(self, x, y, w):
+        self.samples += 1
+        self.seen[y] += 1
+        cost = self.samples / (len(self.seen) * self.seen[y]) if self.class_weight else 1.0
+
+        scores = {use: self.scores(getattr(self, use), self.scaled(x)) for use in self.losses}
+        wrong = {use: max(self.classes, key=scores[use].get) != y for use in scores}
+        self.errors["served"] += wrong[min(self.losses, key=self.losses.get)]
+        for use in scores:
+            self.errors[use] += wrong[use]
+            self.losses[use] = 0.998 * self.losses[use] + cost * wrong[use]
+
+        others = [label for label in self.classes if label != y]
+        rival = max(others, key=scores["current"].get)
+        mistake = scores["current"][y] <= scores["current"][rival]
+        self.mistakes += mistake
+        if mistake:
+            self.run = self.misses = 0
+        else:
+            self.run += cost
+            if scores["pocket"][y] <= max(scores["pocket"][label] for label in others):
+                self.misses += min(cost, 2)
+            if self.run > self.record or self.misses >= 4:
+                self.pocket, self.record, self.misses = copy.deepcopy(self.current), self.run, 0
+
+        for name, value in x.items():
+            if self.scale and not isinstance(value, str):
+                self.scalers[name].observe(value, self.samples)
+        self.update(self.scaled(x, limit=4), y, rival, self.learning_rate * w * cost, mistake)
+
+        self.age += 1
+        for label, weights in self.current.items():
+            for name, weight in weights.items():
+                self.past[label][name] += self.age * weight
+        if self.losses["average"] > 1.25 * self.losses["current"] + 15:
+            self.age, self.losses["average"] = 0, self.losses["current"]
+            self.past = {label: defaultdict(float) for label in self.vectors}
+
+    def update(self, values, y, rival, step, mistake):
+        moves = [(label, sign) for label, sign in ((y, 1), (rival, -1)) if label in self.vectors]
+        if self.rule == "passive-aggressive":
+            scores = self.scores(self.current, values)
+            square = len(moves) * sum(value * value for value in values.values())
+            step = min(step, (1 - scores[y] + scores[rival]) / square) if square else 0
+        elif not mistake:
+            step = 0
+        if step > 0:
+            self.updates += 1
+            for label, sign in moves:
+                for name, value in values.items():
+                    self.current[label][name] += sign * step * value
+
+    def in_user_units(self, use, label):
+        weights = getattr(self, use)[label]
+        return {name: weight * self.scalers[name].scale for name, weight in weights.items()}
