@@ -40,17 +40,19 @@ def run_server(host: str, port: int, workers: int) -> None:
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         listener = stack.enter_context(_listen(host, port))
         print(_greeting(host, listener.getsockname()[1], store, is_open), flush=True)
-        if is_open and not is_loopback(host):
-            detail = f"anyone who can reach {host} may read, teach and delete models"
-            log_event(
-                "no keys are set", logging.WARNING, detail=detail, cure="POCKETRON_ADMIN_KEYS"
-            )
+        warn_if_exposed(host, is_open)
         if workers == 1:
             uvicorn.Server(options).run([listener])
         else:
             folder = stack.enter_context(TemporaryDirectory(prefix="pocketron-metrics-"))
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
             Multiprocess(options, [listener]).run()
+
+
+def warn_if_exposed(host: str, is_open: bool) -> None:
+    if is_open and not is_loopback(host):
+        detail = f"anyone who can reach {host} may read, teach and delete models"
+        log_event("no keys are set", logging.WARNING, detail=detail, cure="POCKETRON_ADMIN_KEYS")
 
 
 def _listen(host: str, port: int) -> socket.socket:

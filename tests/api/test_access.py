@@ -1,0 +1,95 @@
+import pytest
+
+from pocketron import InputError, PocketPerceptron
+from pocketron.api.access import Access
+from pocketron.api.app import ROUTES
+from pocketron.api.config import Config
+from tests.support.servers import wait_until
+
+KEYS = {"read_keys": "r", "learn_keys": "other, l", "admin_keys": "a"}
+M = "/v1/models/m"
+SAMPLE = b'{"x": {"a": 1}, "y": 1}'
+
+# Written out apart from the routes' own table, so that a wrong role there fails here.
+NEEDS = [
+    ("GET", "/", None, ""),
+    ("GET", "/docs", None, ""),
+    ("GET", "/openapi.json", None, ""),
+    ("GET", "/static/index.html", None, ""),
+    ("GET", "/swagger/swagger-ui.css", None, ""),
+    ("GET", "/healthz", None, ""),
+    ("GET", "/readyz", None, ""),
+    ("GET", "/metrics", None, "rla"),
+    ("GET", "/v1/models", None, "rla"),
+    ("GET", M, None, "rla"),
+    ("GET", f"{M}/weights", None, "rla"),
+    ("GET", f"{M}/history", None, "rla"),
+    ("GET", f"{M}/export", None, "rla"),
+    ("GET", f"{M}/predict?x.a=1", None, "rla"),
+    ("POST", f"{M}/predict", b'{"x": {}}', "rla"),
+    ("POST", f"{M}/predict", b'[{"x": {}}, {"x": {}, "id": "i"}]', "la"),
+    ("POST", f"{M}/learn", SAMPLE, "la"),
+    ("PUT", M, b"{}", "a"),
+    ("PUT", f"{M}/import?replace=true", PocketPerceptron().export(), "a"),
+    ("DELETE", M, None, "a"),
+]
+
+
+def test_the_table_above_covers_every_route(open_app):
+    listed = {
+        (method, path.split("?")[0].replace(M, "/v1/models/{name}")) for method, path, *_ in NEEDS
+    }
+    assert {(route.method, route.path) for route in ROUTES} <= listed
+    for route in open_app().app.routes:
+        assert any(
+            path == route.path or path.rpartition("/")[0] == route.path for _, path in listed
+        )
+
+
+@pytest.mark.parametrize("key", [None, "wrong", "", "r", "l", "a"])
+def test_every_route_with_every_role(open_app, key):
+    http = open_app(**KEYS)
+    http.put(M, headers={"Authorization": "Bearer a"})
+    headers = {} if key is None else {"Authorization": f"bearer {key}"}
+    for method, path, body, allowed in NEEDS:
+        reply = http.request(method, path, content=body, headers=headers)
+        if not allowed or key in tuple(allowed):
+            assert reply.is_success, (method, path)
+        else:
+            assert reply.status_code == (403 if key in ("r", "l") else 401), (method, path)
+            assert reply.status_code == 403 or reply.headers["www-authenticate"] == "Bearer"
+
+
+def test_without_keys_only_the_services_own_page_may_write(server, name):
+    def learn(**headers):
+        return server.http.post(f"/v1/models/{name}/learn", content=SAMPLE, headers=headers)
+
+    assert learn(origin="https://elsewhere.example").status_code == 403
+    assert learn(origin="null").status_code == 403
+    assert learn(origin="http://127.0.0.1:1").status_code == 403
+    assert learn(origin="http://rebound.example", host="rebound.example").status_code == 403
+    assert learn(origin=server.url).json()["samples"] == 1
+
+
+def test_a_list_of_keys_that_holds_none_does_not_leave_the_door_open():
+    with pytest.raises(InputError, match="POCKETRON_ADMIN_KEYS"):
+        Access(Config(admin_keys=" , "))
+
+
+@pytest.mark.parametrize("password", ["store-secret", "wrong-secret"])
+def test_secrets_and_samples_reach_neither_logs_nor_errors(start_server, start_redis, password):
+    redis = start_redis("--requirepass", "store-secret")
+    url = redis.url.replace("//", f"//:{password}@")
+    server = start_server(store=url, admin_keys="admin-secret", log_level="debug")
+    sample = {"x": {"card": "sample-secret"}, "y": 1}
+    replies = [
+        server.http.post(f"{M}/learn", json=sample, headers={"Authorization": f"Bearer {key}"})
+        for key in ("admin-secret", "guessed-secret")
+    ]
+    assert [reply.status_code for reply in replies] == [200 if "store" in password else 503, 401]
+    redis.kill()
+    wait_until(lambda: server.http.get("/readyz").status_code == 503)
+    replies.append(server.http.get("/readyz"))
+    server.stop()
+    assert "store unavailable" in server.output
+    assert "secret" not in server.output + "".join(reply.text for reply in replies)

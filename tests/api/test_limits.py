@@ -1,0 +1,172 @@
+"""Each limit just under and far over, on a server whose memory is capped."""
+
+import asyncio
+import json
+import resource
+import socket
+import threading
+
+import httpx
+import pytest
+
+from pocketron import limits
+from pocketron.errors import InputError
+from pocketron.learning.batch import Batch
+from pocketron.learning.model import Model
+from pocketron.learning.settings import Settings
+from pocketron.runtime.ledger import Ledger
+from pocketron.runtime.lessons import Lesson, digest
+from tests.support.servers import Server, wait_until
+
+MIB = limits.MIB
+ONE = b'{"x":{"a":1},"y":1}'
+
+
+@pytest.fixture(scope="module")
+def capped(tmp_path_factory):
+    """It may take 600 MiB more than it has at rest."""
+    with Server(tmp_path_factory.mktemp("capped"), store_timeout_seconds=30) as server:
+        if hasattr(resource, "prlimit"):
+            with open(f"/proc/{server.process.pid}/statm") as sizes:  # noqa: PTH123
+                at_rest = int(sizes.read().split()[5]) * resource.getpagesize()
+            resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (at_rest + 600 * MIB,) * 2)
+        yield server
+
+
+def sample(x, y=1):
+    return json.dumps({"x": x, "y": y}, separators=(",", ":")).encode()
+
+
+def array(item, count):
+    return b"[" + b",".join([item] * count) + b"]"
+
+
+CASES = {
+    "bytes": (lambda: ONE.ljust(16 * MIB), lambda: ONE.ljust(200 * MIB), "16 MiB"),
+    "bytes, unannounced": (
+        lambda: iter([ONE, b" " * (15 * MIB)]),
+        lambda: (b" " * MIB for _ in range(800)),
+        "16 MiB",
+    ),
+    "samples": (lambda: array(ONE, 50_000), lambda: array(ONE, 400_000), "50,000"),
+    "containers": (
+        lambda: sample({"a": "{[" * MIB}),
+        lambda: b'{"y":1,"x":%s}' % array(b"{}", 5_000_000),
+        "1,000,000",
+    ),
+    "features": (lambda: sample([1] * 10_000), lambda: sample([0.5] * 4_000_000), "10,000"),
+    "categories": (
+        lambda: sample({"a": [*map(str, range(10_000))]}),
+        lambda: sample({"a": [*map(str, range(1_500_000))]}),
+        "10,000",
+    ),
+    "words": (
+        lambda: sample({"text": "to be or not " * MIB}),
+        lambda: sample({"text": " ".join(map("w{}".format, range(1_800_000)))}),
+        "10,000",
+    ),
+    "characters": (
+        lambda: sample({"text": "ﷺ" * 2_000_000}),
+        lambda: json.dumps(
+            {"x": {"text": "".join(map(chr, range(0x4E00, 0x9FA5))) * 250}, "y": 1},
+            ensure_ascii=False,
+        ).encode(),
+        "10,000",
+    ),
+    "nesting": (
+        lambda: sample([[[[[[[[1]]]]]]]]),
+        lambda: b'{"y":1,"x":%s}' % (b"[" * 900_000),
+        "limit of 8",
+    ),
+    "magnitude": (lambda: sample({"a": 1e30}), lambda: sample({"a": 1e300}), "1e30"),
+    "field name": (lambda: sample({"a" * 256: 1}), lambda: sample({"a" * 9 * MIB: 1}), "256 bytes"),
+    "label": (lambda: sample({}, "a" * 256), lambda: sample({}, "a" * 9 * MIB), "256 bytes"),
+    "classes": (
+        lambda: b"[%s]" % b",".join(sample({"a": 1}, y) for y in range(256)),
+        lambda: b"[%s]" % b",".join(sample({"a": 1}, y) for y in range(50_000)),
+        "256 classes",
+    ),
+}
+
+
+@pytest.mark.parametrize(("under", "over", "stated"), CASES.values(), ids=CASES)
+def test_each_limit(capped, name, under, over, stated):
+    model = f"/v1/models/{name}"
+    capped.http.put(model, json={"multiclass": True, "fields": {"text": "text"}})
+    assert capped.http.post(f"{model}/learn", content=under()).status_code == 200
+    refusal = capped.http.post(f"{model}/learn", content=over())
+    assert refusal.status_code in (413, 422)
+    assert stated in refusal.json()["detail"]
+    assert len(refusal.content) < 1000
+    assert capped.http.delete(model).status_code == 204
+
+
+def test_keys_and_ids_are_limited(capped, name):
+    def statuses(size):
+        key, model = "k" * size, f"/v1/models/{name}"
+        learned = capped.http.post(f"{model}/learn", content=ONE, headers={"Idempotency-Key": key})
+        asked = capped.http.post(f"{model}/predict", json={"x": {}, "id": key})
+        return learned.status_code, asked.status_code
+
+    assert (statuses(256), statuses(5000)) == ((200, 200), (422, 422))
+
+
+def test_bodies_in_flight_are_bounded(capped, name):
+    head = f"POST /v1/models/{name}/learn HTTP/1.1\r\nHost: h\r\nContent-Length: {16 * MIB}\r\n\r\n"
+    stalled = [socket.create_connection(("127.0.0.1", capped.port)) for _ in range(4)]
+    for connection in stalled:
+        connection.sendall(head.encode() + b" " * (15 * MIB))
+
+    def post(size):
+        return capped.http.post(f"/v1/models/{name}/learn", content=ONE.ljust(size))
+
+    refusal = wait_until(lambda: (reply := post(8 * MIB)).status_code == 429 and reply)
+    assert (refusal.headers["retry-after"], post(100).status_code) == ("1", 200)
+    for connection in stalled:
+        connection.close()
+    wait_until(lambda: post(8 * MIB).status_code == 200)
+
+
+def test_requests_in_flight_are_bounded(open_app, monkeypatch):
+    monkeypatch.setattr(limits, "QUEUE_REQUESTS", 5)
+    client = open_app()
+
+    async def burst():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(client.app)) as http:
+            posts = [http.post("http://test/v1/models/m/learn", content=ONE) for _ in range(8)]
+            return await asyncio.gather(*posts, http.get("http://test/healthz"))
+
+    assert [reply.status_code for reply in client.portal.call(burst)] == [200] * 5 + [429] * 3 + [
+        200
+    ]
+
+
+def test_a_big_batch_does_not_starve_health_checks(open_app, monkeypatch):
+    http, started, checked = open_app(), threading.Event(), threading.Event()
+    http.put("/v1/models/m")
+    learn = Model.learn
+
+    def learn_once_checked(model, batch):
+        started.set()
+        assert checked.wait(30)
+        return learn(model, batch)
+
+    monkeypatch.setattr(Model, "learn", learn_once_checked)
+    threading.Thread(
+        target=lambda: started.wait() and http.get("/healthz") and checked.set()
+    ).start()
+    assert http.post("/v1/models/m/learn", content=array(ONE, 50_000)).json()["learned"] == 50_000
+
+
+def test_the_latest_keys_are_remembered_and_no_more(monkeypatch):
+    monkeypatch.setattr(limits, "REMEMBERED_KEYS", 3)
+    ledger = Ledger(Model(Settings.read({})))
+
+    def is_duplicate(key):
+        outcome = ledger.apply(Lesson(Batch([{}], [1]), digest(key), digest(b"body")))
+        assert not isinstance(outcome, InputError)
+        return outcome.duplicate
+
+    assert not any(map(is_duplicate, [b"a", b"b", b"c", b"d"]))
+    ledger = Ledger.from_snapshot(ledger.snapshot())
+    assert list(map(is_duplicate, [b"b", b"d", b"a"])) == [True, True, False]

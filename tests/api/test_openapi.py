@@ -1,0 +1,36 @@
+import subprocess
+import sys
+
+import jsonschema_rs
+
+from tests.support.samples import mixed
+
+
+def test_every_body_has_a_schema_and_an_example_that_fits_it(open_app):
+    document = open_app().get("/openapi.json").json()
+    operations = [operation for path in document["paths"].values() for operation in path.values()]
+    assert len(operations) == 14
+    for operation in operations:
+        for body in (*operation["responses"].values(), operation.get("requestBody", {})):
+            for content in body.get("content", {}).values():
+                schema = content["schema"] | {"components": document["components"]}
+                jsonschema_rs.validate(schema, content["example"])
+
+
+def test_schemathesis_finds_no_server_error_and_no_reply_off_the_schema(start_server, tmp_path):
+    server = start_server(store_timeout_seconds=30)
+    server.http.post("/v1/models/payments/learn", json=mixed(50))
+    server.http.put("/v1/models/many", json={"multiclass": True})
+    # Most requests should reach a model that exists.
+    (tmp_path / "schemathesis.toml").write_text(
+        '[dictionaries.models]\nvalues = ["payments", "many"]\n'
+        '[parameters]\n"path.name" = { dictionary = "models", probability = 0.8 }\n'
+    )
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance"
+    command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()"]
+    command += ["run", f"{server.url}/openapi.json", "--seed", "1", "--max-examples", "25"]
+    command += ["--checks", f"{checks},response_schema_conformance"]
+    command += ["--phases", "examples,coverage,fuzzing", "--suppress-health-check", "all"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout[-6000:] + result.stderr
+    assert "Tested: 14" in result.stdout
