@@ -185,6 +185,11 @@ def test_a_bad_row_is_known_by_its_line(read, row, reason):
     assert read.lines == [4, 5, 6, 7, 8, 11, 12]
 
 
+def test_a_bad_cell_does_not_make_the_first_row_a_header(read):
+    read("0.5,oops,2.5\n1.5,2.5,3.5\n4.5,5.5,6.5\n", Purpose(labelled=False))
+    assert ([bad.line for bad in read.bad], read.lines) == ([1], [2, 3])
+
+
 @pytest.mark.parametrize("block_bytes", [7, 50, 1 << 20])
 @pytest.mark.parametrize("separator", [",", "\t"])
 def test_a_quoted_cell_may_span_lines_and_blocks(read, monkeypatch, block_bytes, separator):
@@ -304,7 +309,8 @@ def test_parquet_types_become_json_types(read):
 
 
 def test_numeric_parquet_stays_in_columns(read):
-    samples = read(as_parquet(pa.table({"a": [1, None], "b": [0.5, 2.5], "y": [1.0, 0.0]})))
+    columns = {"photo": [b"\xff"] * 2, "a": [1, None], "b": [0.5, 2.5], "y": [1.0, 0.0]}
+    samples = read(as_parquet(pa.table(columns)), ignore=["photo"])
     assert samples == [{"x": {"a": 1, "b": 0.5}, "y": 1}, {"x": {"a": None, "b": 2.5}, "y": 0}]
     assert read.columnar == [True]
 

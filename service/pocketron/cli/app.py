@@ -59,9 +59,7 @@ for _panel, _commands in COMMANDS.items():
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # Collecting garbage while numba loads, and again at exit, takes a fifth of a short run.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # a last collection of numba's objects would only delay the exit
     run(app, arguments, prog_name="pocketron")
 
 

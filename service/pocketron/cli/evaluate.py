@@ -1,5 +1,6 @@
 """`pocketron evaluate`: a file, test-then-train, with no server."""
 
+import gc
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from pocketron.learning.model import Model
 
 BATCH_ROWS = 50_000
+BATCHES_AHEAD = 24  # enough to keep reading while the kernel loads
 
 
 def evaluate(
@@ -35,6 +37,7 @@ def evaluate(
     from pocketron.cli.reading import open_table
     from pocketron.learning.batch import Batch as Samples
 
+    gc.set_threshold(100_000)  # loading numba makes many objects and no garbage
     began, given = time.monotonic(), settings.given()
     model: Model | None = None
 
@@ -52,7 +55,10 @@ def evaluate(
 
     with open_table(file, reading, purpose_of(given)) as table:
         feed = Feed(table, take, verb="evaluated", most=BATCH_ROWS, skip_bad=skip_bad)
-        feed.run(lambda: _state(model)["metrics"]["served"]["accuracy"] if model else None)
+        feed.run(
+            lambda: _state(model)["metrics"]["served"]["accuracy"] if model else None,
+            ahead=BATCHES_AHEAD,
+        )
     if model is not None:
         state = _state(model)
         if as_json:

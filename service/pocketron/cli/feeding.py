@@ -9,8 +9,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from pocketron.cli.reading import BadRow, Batch, Purpose, Table, locate, read_batches
-from pocketron.cli.reading.table import listing
-from pocketron.cli.terminal import count, note
+from pocketron.cli.terminal import count, listing, note
 from pocketron.errors import InputError, PocketronError, TooLargeError, UnavailableError, quote
 from pocketron.learning.labels import in_order
 
@@ -44,9 +43,15 @@ class Feed:
         self.skipped = 0
         self.interrupted = False
 
-    def run(self, accuracy: Callable[[], float | None] = lambda: None, quiet: bool = False) -> None:
+    def run(
+        self,
+        accuracy: Callable[[], float | None] = lambda: None,
+        quiet: bool = False,
+        ahead: int = 2,
+    ) -> None:
+        batches = read_batches(self._table, ahead)
         try:
-            with self._progress(accuracy, quiet), closing(read_batches(self._table)) as batches:
+            with self._progress(accuracy, quiet), closing(batches):
                 for batch in batches:
                     self._fraction_read = batch.fraction_read
                     self._feed(batch)

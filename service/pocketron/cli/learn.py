@@ -14,7 +14,7 @@ from pocketron.cli.options import (
     ServerOptions,
     SkipBad,
 )
-from pocketron.cli.terminal import INTERRUPTED, count, note, say, say_json
+from pocketron.cli.terminal import INTERRUPTED, count, listing, note, say, say_json
 from pocketron.errors import ConflictError, NotFoundError, PocketronError, quote
 from pocketron.learning.settings import Settings
 
@@ -77,15 +77,18 @@ class _Lesson:
         except NotFoundError:
             self.before = None
         self._exists = self.before is not None
-        wanted = msgspec.to_builtins(Settings.read(given))
-        for name in given if self.before else ():
-            assert self.before
-            has = self.before["config"][name]
-            same = wanted[name].items() <= (has or {}).items() if name == "fields" else False
-            if not same and has != wanted[name]:
+        if self.before:
+            self._check_settings(self.before["config"])
+
+    def _check_settings(self, config: dict[str, Any]) -> None:
+        wanted = msgspec.to_builtins(Settings.read(self.given))
+        if "fields" in self.given:  # naming some of the model's fields is no contradiction
+            wanted["fields"] = (config["fields"] or {}) | wanted["fields"]
+        for name in self.given:
+            if config[name] != wanted[name]:
                 raise ConflictError(
-                    f"model {quote(model)} has {name} = {quote(has)}, and settings do not change; "
-                    "choose another name, or delete it first"
+                    f"model {quote(self.model)} has {name} = {quote(config[name])}, and settings "
+                    "do not change; choose another name, or delete it first"
                 )
 
     def check_columns(self, table: "Table") -> None:
@@ -93,18 +96,17 @@ class _Lesson:
         if not self.before:
             return
         known = table.purpose.fields
-        new = [column for column in table.fields if column.name not in known and not table.id]
+        new = [column for column in table.fields if column.name not in known]
+        if new and known:
+            note(f"note: new to the model: {listing(map(str, new))}")
         for column in new:
             if column.kind == "text" and column.flagged:
                 raise ConflictError(
                     f"model {quote(self.model)} exists without the text field "
                     f"{quote(column.name)}; choose another name, or delete it first"
                 )
-        for column in new[:10] if known else ():
-            note(f"note: {column} is new to the model")
-        for column in new:
             if column.kind == "text":
-                note(f"note: {column} will be a category: the model was created without it")
+                note(f"note: {column} will be a category, as the model was not told it is text")
 
     def send(self, table: "Table", batch: "Batch") -> None:
         from pocketron.cli.feeding import settings_for

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import BadParameter, Exit, Option
 
 from pocketron.cli.options import File, Json, Model, ReadOptions, ServerOptions, SkipBad
-from pocketron.cli.terminal import INTERRUPTED, count, note, printable
+from pocketron.cli.terminal import INTERRUPTED, count, listing, note, printable
 from pocketron.errors import InputError, quote
 from pocketron.learning.settings import Use
 
@@ -77,8 +77,6 @@ def predict(
 
 def _match_columns(table: "Table") -> None:
     """Refuse a file that is not this model's, and pass over what the model has no use for."""
-    from pocketron.cli.reading.table import listing
-
     known = {name for name, kind in table.purpose.fields.items() if kind != "ignore"}
     if not known or not table.fields:
         return

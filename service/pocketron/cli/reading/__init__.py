@@ -13,13 +13,11 @@ from pocketron.cli.options import ReadOptions
 from pocketron.cli.reading.delimited import Delimited
 from pocketron.cli.reading.records import JsonLines, Parquet
 from pocketron.cli.reading.source import READ_ERRORS, Source
-from pocketron.cli.reading.table import BadRow, Batch, Purpose, Table, listing
-from pocketron.cli.terminal import count, note
+from pocketron.cli.reading.table import BadRow, Batch, Purpose, Table
+from pocketron.cli.terminal import count, listing, note
 from pocketron.errors import InputError
 
 __all__ = ["BadRow", "Batch", "Purpose", "Table", "locate", "open_table", "read_batches"]
-
-BATCHES_AHEAD = 24  # enough to keep reading while the kernel loads
 
 _OBJECT = re.compile(r'\{\s*".*\}')
 _UNREAD = {
@@ -44,7 +42,7 @@ def open_table(path: str, options: ReadOptions, purpose: Purpose) -> Iterator[Ta
             note(f"note: {remark}")
 
 
-def read_batches(table: Table) -> Generator[Batch, None, None]:
+def read_batches(table: Table, ahead: int = 2) -> Generator[Batch, None, None]:
     """The table's rows in order. A file is read ahead in a thread, while the model works."""
     batches = table.batches()
 
@@ -59,9 +57,9 @@ def read_batches(table: Table) -> Generator[Batch, None, None]:
         return
     reader = ThreadPoolExecutor(max_workers=1)
     try:
-        ahead = deque(reader.submit(read) for _ in range(BATCHES_AHEAD))
-        while (batch := ahead.popleft().result()) is not None:
-            ahead.append(reader.submit(read))
+        coming = deque(reader.submit(read) for _ in range(ahead))
+        while (batch := coming.popleft().result()) is not None:
+            coming.append(reader.submit(read))
             yield batch
     finally:
         reader.shutdown(cancel_futures=True)

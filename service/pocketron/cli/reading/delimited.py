@@ -26,9 +26,8 @@ from pocketron.cli.reading.table import (
     as_position,
     in_batches,
     kind_of_words,
-    listing,
 )
-from pocketron.cli.terminal import count
+from pocketron.cli.terminal import count, listing
 from pocketron.errors import InputError, quote
 from pocketron.learning.labels import identity
 

@@ -166,8 +166,10 @@ def _is_header(
     if recurs[label]:
         return False
     numbered = [cell for cell in first if cell.isdigit()]  # as pandas names unnamed columns
-    if not all(above_numbers) or numbered == [str(at) for at in range(max(3, len(numbered)))]:
+    if numbered == [str(at) for at in range(max(3, len(numbered)))]:
         return True
+    if not all(above_numbers):  # years may be names; other numbers are a row with a bad cell
+        return not is_number(first[label]) or len(numbered) == sum(map(is_number, first))
     if len(body) >= 5 * len(set(columns[label])) > 0 and not (
         is_number(first[label]) or is_missing(first[label])
     ):

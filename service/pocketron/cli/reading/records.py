@@ -177,12 +177,15 @@ class Parquet(Records):
         self._file = parquet.ParquetFile(stream, pre_buffer=False, buffer_size=1 << 20)
         self._rows_read = 0
         schema = self._file.schema_arrow
+        if len(set(schema.names)) < len(schema.names):
+            raise InputError("two columns have the same name; rename one")
         columns = [Column(at, title) for at, title in enumerate(schema.names)]
         for column in columns:
             if column.title in (schema.pandas_metadata or {}).get("index_columns", ()):
                 column.kind = "ignore"
         self._assign_roles(columns)
-        head = next(self._file.iter_batches(1000), None)
+        self._wanted = [c.title for c in (*self.fields, self.label, self.id) if c]
+        head = next(self._file.iter_batches(1000, columns=self._wanted), None)
         if head is None:
             raise InputError("it has no rows")
         self._find_kinds(_plain(head).to_pylist())
@@ -192,7 +195,8 @@ class Parquet(Records):
         return float(self._rows_read / self._file.metadata.num_rows)
 
     def batches(self) -> Iterator[Batch]:
-        for part in self._file.iter_batches(max(100, 500_000 // len(self.columns))):
+        rows = max(100, 500_000 // len(self._wanted))
+        for part in self._file.iter_batches(rows, columns=self._wanted):
             table = _plain(part)
             lines = range(self._rows_read + 1, self._rows_read + len(table) + 1)
             self._rows_read += len(table)
@@ -204,13 +208,13 @@ class Parquet(Records):
                 yield batch
 
     def _read_columns(self, table: pa.Table, lines: range) -> Batch | None:
-        x = table.select([column.position for column in self.fields])
+        x = table.select([column.title for column in self.fields])
         numeric = all(pa.types.is_integer(t) or pa.types.is_floating(t) for t in x.schema.types)
         numeric = numeric and all(column.kind == "number" for column in self.fields)
         if not numeric or self.id or not (self.label and self.purpose.labelled):
             return None
         try:
-            labels = self._read_labels(table.column(self.label.position))
+            labels = self._read_labels(table.column(self.label.title))
         except (InputError, pa.ArrowNotImplementedError):
             return None
         doubles = x.cast(pa.schema([(name, pa.float64()) for name in x.schema.names]), safe=False)

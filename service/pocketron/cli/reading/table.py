@@ -13,6 +13,7 @@ import pyarrow as pa
 from pocketron.cli.options import ReadOptions
 from pocketron.cli.reading.cells import Labels, Numbers, fold
 from pocketron.cli.reading.source import Source
+from pocketron.cli.terminal import listing
 from pocketron.errors import InputError, quote
 from pocketron.learning.batch import Inputs, Matrix
 from pocketron.learning.labels import Label
@@ -149,8 +150,13 @@ class Table(ABC):
         if label is not None and label.flagged and label.kind in ("text", "ignore"):
             raise InputError(f"{label} is the label and --{label.kind}; give another --label")
         self.label = label
-        self._choose_fields([c for c in columns if c is not label and c is not self.id])
-        if not self.fields and not (self.id and self.purpose.labelled and label):
+        others = [column for column in columns if column is not label and column is not self.id]
+        if self.id and label and self.purpose.labelled:  # late labels: the server has the fields
+            for column in others:
+                column.kind = "ignore"
+            return
+        self._choose_fields(others)
+        if not self.fields:
             raise InputError(
                 "it has no column to use besides the label; "
                 "if the columns were not told apart, give --separator"
@@ -250,9 +256,3 @@ def kind_of_words(values: Iterable[str]) -> Kind | None:
         return None
     wordy = sum(len(value.split()) for value in filled) >= 4 * len(filled)
     return "text" if wordy and 2 * len(set(filled)) > len(filled) else "category"
-
-
-def listing(names: Iterable[str], most: int = 12) -> str:
-    names = list(names)
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
