@@ -52,7 +52,7 @@ async def weights(service: Service, call: Call) -> Reply:
     In the units of the samples.
     """
     options = read_options(WeightsOptions, call.query())
-    make = partial(explaining.weights, use=options.use, top=options.top)
+    make = partial(explaining.weights, use=options.use, top=options.top, each_way=options.each_way)
     return Reply(200, await _report(service, call.name, make))
 
 

@@ -30,6 +30,7 @@ class StateOptions(Options, frozen=True):
 class WeightsOptions(Options, frozen=True):
     use: ChosenUse | None = None
     top: Annotated[int, Meta(ge=0, le=2**31, description="Only the strongest.")] | None = None
+    each_way: Annotated[bool, Meta(description="Make `top` count each sign apart.")] = False
 
 
 class ExportOptions(Options, frozen=True):

@@ -1,5 +1,6 @@
 """The dashboard and the API's reference. Neither loads anything from another host."""
 
+import mimetypes
 from importlib.resources import files
 
 from fastapi import FastAPI
@@ -7,32 +8,52 @@ from fastapi.openapi.docs import get_swagger_ui_html
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
 
-_DASHBOARD_POLICY = (
-    "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"
+_OWN_FILES_ONLY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+# Trusted types make the browser refuse any string as markup.
+_DASHBOARD_POLICY = f"{_OWN_FILES_ONLY}; require-trusted-types-for 'script'"
+_REFERENCE_POLICY = (
+    f"{_OWN_FILES_ONLY}; img-src 'self' data:; script-src 'self' 'unsafe-inline'; "
+    "style-src 'self' 'unsafe-inline'"
 )
+# Revalidating is not enough: it goes by a file's size and date, which two releases may share.
+_NEVER_CACHED = {"Cache-Control": "no-store"}
+
+
+class _FreshFiles(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(_NEVER_CACHED)
+        return response
+
+
+def _page(content: bytes | memoryview, policy: str) -> Response:
+    return HTMLResponse(content, headers={"Content-Security-Policy": policy, **_NEVER_CACHED})
 
 
 async def _dashboard(request: Request) -> Response:
-    page = (files("pocketron.api") / "dashboard" / "index.html").read_bytes()
-    headers = {"Content-Security-Policy": _DASHBOARD_POLICY, "Cache-Control": "no-cache"}
-    return HTMLResponse(page, headers=headers)
+    page = files("pocketron.api") / "dashboard" / "index.html"
+    return _page(page.read_bytes(), _DASHBOARD_POLICY)
 
 
 async def _reference(request: Request) -> Response:
     # Relative addresses, so that the page also works under a proxy's prefix.
-    return get_swagger_ui_html(
+    page = get_swagger_ui_html(
         openapi_url="openapi.json",
         title="Pocketron API",
         swagger_js_url="swagger/swagger-ui-bundle.js",
         swagger_css_url="swagger/swagger-ui.css",
-        swagger_favicon_url="swagger/favicon-32x32.png",
+        swagger_favicon_url="static/icon.svg",
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
     )
+    return _page(page.body, _REFERENCE_POLICY)
 
 
 def add_pages(app: FastAPI) -> None:
+    # Windows may call scripts plain text, and browsers refuse to run such a module.
+    mimetypes.add_type("text/javascript", ".js")
     app.add_route("/", _dashboard)
     app.add_route("/docs", _reference)
-    app.mount("/static", StaticFiles(packages=[("pocketron.api", "dashboard")]))
-    app.mount("/swagger", StaticFiles(packages=[("fastapi_swagger", "resources")]))
+    app.mount("/static", _FreshFiles(packages=[("pocketron.api", "dashboard")]))
+    app.mount("/swagger", _FreshFiles(packages=[("fastapi_swagger", "resources")]))

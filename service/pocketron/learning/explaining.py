@@ -15,9 +15,12 @@ from pocketron.learning.settings import Use
 
 
 def weights(
-    model: Model, use: Use | None = None, top: int | None = None
+    model: Model, use: Use | None = None, top: int | None = None, each_way: bool = False
 ) -> reports.Weights | reports.MulticlassWeights:
-    """One set of weights in the user's units: all of them, or the `top` strongest."""
+    """One set of weights in the user's units: all of them, or the `top` strongest.
+
+    With `each_way`, that is the `top` strongest positive ones and as many negative ones.
+    """
     chosen, names = model.resolve(use), model.features.names
     scaled = model.memory.weights_of(chosen, slice(len(names)))
     scalers = model.memory.scalers[: len(names)]
@@ -26,7 +29,10 @@ def weights(
     def describe(vector: int) -> dict[str, Any]:
         strengths, slots = scaled[:, vector], np.arange(1, len(names))
         if top is not None:
-            slots = slots[np.argsort(-np.abs(strengths[1:]), kind="stable")[:top]]
+            slots = slots[np.argsort(-np.abs(strengths[1:]), kind="stable")]
+            signs = np.sign(strengths[slots])
+            ways = [slots[signs > 0], slots[signs < 0]] if each_way else [slots]
+            slots = np.concatenate([way[:top] for way in ways])
         features = [names[slot] for slot in slots.tolist()]
 
         def by_feature(numbers: Any) -> dict[str, float]:

@@ -1,0 +1,28 @@
+// Shows the view that the address names, and keeps it up to date.
+//
+// A view is `{ title, element, refresh }`, where `refresh` resolves to `{ stale }`.
+
+import { keepLive } from "./live.js";
+import { listView } from "./list.js";
+import { modelView } from "./model.js";
+
+let shown = new AbortController();
+
+function show() {
+  const address = new URLSearchParams(location.hash.slice(1));
+  const name = address.get("model");
+  const view = name ? modelView(name) : listView(address.get("after") ?? "");
+  document.title = `${view.title} · Pocketron`;
+  document.getElementById("view").replaceChildren(view.element);
+  shown.abort();
+  shown = new AbortController();
+  keepLive(view, shown.signal);
+  return view;
+}
+
+addEventListener("hashchange", () => {
+  // As after loading a page, the keyboard and screen readers start from the top.
+  show().element.focus({ preventScroll: true });
+  scrollTo(0, 0);
+});
+show();

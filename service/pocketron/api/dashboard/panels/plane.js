@@ -1,0 +1,79 @@
+// For two numeric features: the line that each set of weights draws between the two labels.
+//
+// Lines are placed on scaled values, where the data lies around the origin, and the axes are
+// marked in the user's units.
+
+import { html, svg } from "../dom.js";
+import { exact, number } from "../format.js";
+import { card, named, note } from "../parts.js";
+import { roundStep, scale, ticks } from "./axis.js";
+import { sides } from "./strongest.js";
+
+const { div, li, span, ul } = html;
+const { g, line, rect } = svg;
+const THREE_DEVIATIONS = 1.5; // in scaled units
+
+const usedFields = ({ fields }) => Object.entries(fields).filter(([, each]) => each.features > 0);
+
+export function hasPlane(state) {
+  const numbers = usedFields(state).filter(([, { kind }]) => kind === "number");
+  return !state.config.multiclass && state.features.count === 2 && numbers.length === 2;
+}
+
+export function plane(state, sets) {
+  const names = usedFields(state).map(([name]) => name);
+  const lines = sets.map((set) => boundary(set, names)).filter(({ offset }) => isFinite(offset));
+  if (!lines.length) return card("plane", "Decision lines", note("The weights draw no line yet."));
+
+  const reach = Math.max(THREE_DEVIATIONS, ...lines.map(({ offset }) => 1.5 * Math.abs(offset)));
+  const place = ({ angle, offset }) => `scale(1 -1) rotate(${angle}) translate(${offset / reach})`;
+  const served = lines.find(({ use }) => use === state.use);
+  const picture = svg.svg(
+    { viewBox: "-1 -1 2 2", preserveAspectRatio: "none", role: "img", "aria-label": "The lines" },
+    served &&
+      g(
+        { transform: place(served) },
+        rect({ class: "side for", x: 0, y: -2, width: 4, height: 4 }),
+        rect({ class: "side against", x: -4, y: -2, width: 4, height: 4 }),
+      ),
+    lines.map((each) => line({ class: `line ${each.use}`, transform: place(each), y1: -2, y2: 2 })),
+  );
+
+  const [negative, positive] = sides(state);
+  const key = (kind, mark, words) => li({ class: kind }, span({ class: mark }), words);
+  return card(
+    "plane",
+    "Decision lines",
+    div(
+      { class: "frame" },
+      axis("up", names[1], sets, reach),
+      picture,
+      axis("across", names[0], sets, reach),
+    ),
+    ul(
+      { class: "keys" },
+      lines.map(({ use }) => key(use, "swatch", use)),
+      served && [key("for", "patch", positive), key("against", "patch", negative)],
+    ),
+  );
+}
+
+/** The direction of the positive side, in degrees, and how far that way the line lies. */
+function boundary({ use, bias, strengths }, names) {
+  const [across, up] = names.map((name) => strengths[name]);
+  const angle = (Math.atan2(up, across) * 180) / Math.PI;
+  return { use, angle, offset: -bias / Math.hypot(across, up) };
+}
+
+function axis(direction, name, sets, reach) {
+  const known = sets.find(({ weights }) => weights[name]);
+  const unit = known ? known.strengths[name] / known.weights[name] : 1;
+  const center = (known ?? sets[0]).centers[name];
+  const range = [center - reach * unit, center + reach * unit];
+  const share = scale(range, [0, 1]);
+  const step = roundStep(2 * reach * unit, 5);
+  // Three digits cannot tell the marks apart when the spread is small beside the centre.
+  const format = Math.abs(center) > 50 * step ? exact : number;
+  const mark = (value) => span({ class: "mark", style: `--share: ${share(value)}` }, format(value));
+  return div({ class: `axis ${direction}` }, named(name), ticks(range, step).map(mark));
+}

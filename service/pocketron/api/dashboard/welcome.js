@@ -1,0 +1,42 @@
+// What a server with no models shows: a line to copy that makes the first one.
+
+import { html } from "./dom.js";
+import { hasKey } from "./key.js";
+import { card, note } from "./parts.js";
+
+const { a, button, code, p, pre } = html;
+
+export function welcome() {
+  const line = pre(code(firstCommand()));
+  const copy = button({ type: "button", class: "primary", "aria-live": "polite" }, "Copy");
+  copy.addEventListener("click", async () => {
+    getSelection().selectAllChildren(line);
+    try {
+      await navigator.clipboard.writeText(line.textContent);
+      copy.textContent = "Copied";
+    } catch {
+      // Browsers keep the clipboard from pages that came over plain HTTP.
+      copy.textContent = "Selected: now copy it";
+    }
+  });
+  return card(
+    "narrow",
+    "No models yet",
+    p({ class: "muted" }, "A model begins with its first sample. Send one, and it appears here."),
+    line,
+    copy,
+    note(
+      "To learn from a file, run ",
+      code("pocketron learn MODEL FILE"),
+      ". The ",
+      a({ href: "docs" }, "API reference"),
+      " has the rest.",
+    ),
+  );
+}
+
+function firstCommand() {
+  const url = new URL("v1/models/first/learn", document.baseURI).href.replaceAll("'", "%27");
+  const key = hasKey() ? ' -H "Authorization: Bearer $POCKETRON_API_KEY"' : "";
+  return `curl '${url}'${key} -d '{"x": {"amount": 120, "country": "NO"}, "y": "fraud"}'`;
+}
