@@ -1,0 +1,87 @@
+"""The processes under test: a store, replicas of the service, and proxies in between."""
+
+import os
+import re
+import signal
+from contextlib import ExitStack, contextmanager, suppress
+
+import httpx
+
+from tests.support.cluster import Cluster
+from tests.support.proxy import Proxy
+from tests.support.servers import POCKETRON, RedisServer, Server, wait_until
+
+
+class Deployment(ExitStack):
+    """`workers` gives the number of workers of each replica."""
+
+    def __init__(self, folder, clustered, workers, command=POCKETRON, redis_options=(), wait=1):
+        super().__init__()
+        self.killed_workers = set()
+        with ExitStack() as stack:
+            if clustered:
+                self.cluster = stack.enter_context(Cluster(folder / "cluster"))
+                self.redises = self.cluster.nodes
+                settings = {"store": self.cluster.url, "wait_replicas": wait}
+            else:
+                self.redises = [stack.enter_context(RedisServer(folder / "redis", *redis_options))]
+                self.store_proxy = stack.enter_context(Proxy(self.redises[0].port))
+                settings = {"store": f"redis://127.0.0.1:{self.store_proxy.port}"}
+            settings |= {"store_timeout_seconds": 1, "log_level": "debug"}
+            self.replicas = [
+                Server(folder / f"replica-{number}", count, command, **settings)
+                for number, count in enumerate(workers)
+            ]
+            for replica in self.replicas:
+                stack.callback(replica.kill)
+                replica.launch()
+            self.fronts = [stack.enter_context(Proxy(replica.port)) for replica in self.replicas]
+            for replica in self.replicas:
+                self.workers_of(replica)
+            self.push(stack.pop_all())
+
+    def workers_of(self, replica):
+        """The process ids of a replica's workers, once all of them are up."""
+
+        def all_started():
+            assert replica.process.poll() is None, f"a replica ended:\n{replica.output[-3000:]}"
+            found = []
+            for pid in map(int, re.findall(r"worker started.*worker=(\d+)", replica.output)):
+                with suppress(ProcessLookupError):
+                    if os.getpgid(pid) == replica.process.pid and pid not in self.killed_workers:
+                        found.append(pid)
+            return len(found) == replica.workers and found
+
+        return wait_until(all_started, 120, "a replica's workers")
+
+    def logged(self, event):
+        return sum(replica.output.count(event) for replica in self.replicas)
+
+    def exports(self, model):
+        """From every single worker."""
+        found = {}
+        for replica in self.replicas:
+            workers = self.workers_of(replica)
+            for worker in workers:
+                with _paused(set(workers) - {worker}):  # so this one takes the new connection
+                    found[f"worker {worker}"] = _export(replica, model)
+        return found
+
+
+def _export(replica, model):
+    def answered():
+        reply = httpx.get(f"{replica.url}/v1/models/{model}/export", timeout=10, trust_env=False)
+        return reply.status_code != 503 and reply
+
+    return wait_until(answered, what="an export").raise_for_status().content
+
+
+@contextmanager
+def _paused(pids):
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for pid in pids:
+            os.kill(pid, signal.SIGCONT)

@@ -1,0 +1,149 @@
+"""The faults. Each public method injects one into a running deployment."""
+
+import os
+import signal
+import socket
+import time
+
+from tests.faults.traffic import MARKER, MODELS
+from tests.support.servers import wait_until
+
+# How often each comes, in proportion.
+_ANYWHERE = {
+    "kill_worker": 2,
+    "kill_replica": 2,
+    "stop_replica": 1,
+    "pause_replica": 1,
+    "drop_http_reply": 3,
+    "hang_up": 2,
+    "flush_scripts": 2,
+    "race_snapshots": 2,
+}
+ON_ONE_REDIS = _ANYWHERE | {"kill_redis": 4, "pause_redis": 3, "drop_redis_reply": 3}
+ON_A_CLUSTER = _ANYWHERE | {
+    "kill_primary": 2,
+    "pause_primary": 2,
+    "strand_primary": 2,
+    "cut_connections": 2,
+}
+
+
+class Faults:
+    """Killed replicas and workers start again while the next faults strike."""
+
+    def __init__(self, deployment, traffic, rng):
+        self._deployment = deployment
+        self._traffic = traffic
+        self._rng = rng
+
+    def _running_replica(self):
+        replica = self._rng.choice(self._deployment.replicas)
+        self._deployment.workers_of(replica)
+        return replica
+
+    def kill_worker(self):
+        replica = max(self._deployment.replicas, key=lambda each: each.workers)
+        worker = self._rng.choice(self._deployment.workers_of(replica))
+        os.kill(worker, signal.SIGKILL)
+        self._deployment.killed_workers.add(worker)
+
+    def kill_replica(self):
+        replica = self._running_replica()
+        replica.kill()
+        replica.launch()
+
+    def stop_replica(self):
+        """SIGTERM, on which it saves snapshots while the others append."""
+        replica = self._running_replica()
+        assert replica.stop() == 0
+        replica.launch()
+
+    def pause_replica(self):
+        self._pause(self._running_replica())
+
+    def kill_redis(self):
+        redis = self._deployment.redises[0]
+        redis.kill()
+        time.sleep(self._rng.uniform(0, 0.5))
+        redis.start()
+
+    def pause_redis(self):
+        self._pause(self._deployment.redises[0])
+
+    def _pause(self, process):
+        """For less than the store's timeout, or for more."""
+        process.signal(signal.SIGSTOP)
+        time.sleep(self._rng.uniform(0.2, 2))
+        process.signal(signal.SIGCONT)
+
+    def drop_redis_reply(self):
+        self._drop(self._deployment.store_proxy, self._rng.randint(1, 4))
+
+    def drop_http_reply(self):
+        place = self._deployment.replicas.index(self._running_replica())
+        self._drop(self._deployment.fronts[place], self._rng.randint(1, 3))
+
+    def _drop(self, proxy, count):
+        goal = proxy.dropped + count
+        proxy.drop_replies(MARKER, count)
+        wait_until(lambda: proxy.dropped >= goal or self._traffic.problems, 120, "a dropped reply")
+
+    def hang_up(self):
+        """A client sends all of a request or half of it, leaves, and comes back with its key."""
+        request = self._traffic.new_request(self._rng)
+        body = request.body()
+        head = (
+            f"POST /v1/models/{request.model}/learn HTTP/1.1\r\nHost: 127.0.0.1\r\n"
+            f"Idempotency-Key: {request.key}\r\nContent-Length: {len(body)}\r\n\r\n"
+        )
+        with socket.create_connection(("127.0.0.1", self._running_replica().port)) as client:
+            client.sendall(head.encode() + self._rng.choice([body, body[: len(body) // 2]]))
+            time.sleep(self._rng.uniform(0, 0.003))
+        self._deliver(request)
+
+    def flush_scripts(self):
+        for redis in self._deployment.redises:
+            redis.client.script_flush()
+
+    def race_snapshots(self):
+        """Swell a log until every worker wants to save a snapshot, while the producers append."""
+        before = self._deployment.logged("snapshot saved")
+
+        def swell():
+            self._deliver(self._traffic.new_request(self._rng), padding=1 << 20)
+            return self._deployment.logged("snapshot saved") > before
+
+        wait_until(swell, 120, "a snapshot")
+
+    def _deliver(self, request, padding=0):
+        self._traffic.deliver(request, self._rng, padding)
+
+    def cut_connections(self):
+        for redis in self._deployment.redises:
+            redis.client.client_kill_filter(_type="normal")
+
+    def kill_primary(self):
+        self._fail_over(self._rng.choice(list(MODELS)), "kill")
+
+    def pause_primary(self):
+        """It wakes with requests in its sockets, and believes that it is still the primary."""
+        self._fail_over(self._rng.choice(list(MODELS)), "pause")
+
+    def strand_primary(self):
+        """Kill a primary that has gone on without its replica, so that its last writes are lost."""
+        model = self._rng.choice(list(MODELS))
+        cluster = self._deployment.cluster
+        primary, replica = cluster.roles(model)
+        log = f"pocketron:{{{model}}}:log"
+        replica.client.config_set("masterauth", "wrong")  # so that it cannot connect again
+        primary.client.client_kill_filter(_type="replica")
+        last = primary.client.xinfo_stream(log)["last-generated-id"]
+        wait_until(lambda: primary.client.xinfo_stream(log)["last-generated-id"] != last)
+        time.sleep(self._rng.uniform(0, 0.3))
+        with cluster.failover((primary, replica), "kill"):
+            replica.client.config_set("masterauth", "")
+
+    def _fail_over(self, model, how):
+        cluster = self._deployment.cluster
+        with cluster.failover(cluster.roles(model), how):
+            time.sleep(self._rng.uniform(0, 0.5))
