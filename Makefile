@@ -1,0 +1,46 @@
+# Every target sets up what it needs in .venv. Python 3.11 or newer is all it takes.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt
+
+.PHONY: run demo test lint chaos bench accuracy pins
+
+run: .venv/has-service  ## serve; for options, make run ARGS="--port 9000"
+	$(BIN)/pocketron serve $(ARGS)
+
+demo: .venv/has-service  ## serve, and stream a data set in
+	$(BIN)/python -m pocketron.cli.demo $(ARGS)
+
+test: .venv/has-test
+	@# Compile the kernel once, for all the tests.
+	$(BIN)/python -c "import pocketron.estimator"
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+chaos: .venv/has-test  ## 200 faults on one Redis and on a cluster; needs redis-server
+	$(BIN)/python -m tests.faults.chaos $(ARGS)
+
+bench: .venv/has-bench  ## speed beside the peers; needs redis-server and wrk; DATA adds sms
+	$(BIN)/python -m benchmarks.speed $(if $(DATA),--data "$(DATA)") $(ARGS)
+
+accuracy: .venv/has-bench  ## errors beside the peers; DATA is the folder of data sets
+	$(BIN)/python -m benchmarks.accuracy "$(DATA)"
+	$(BIN)/python -m benchmarks.robustness "$(DATA)"
+
+pins: | $(BIN)/python  ## bring constraints.txt in step with pyproject.toml
+	$(PIP) uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --universal --all-extras --python-version 3.11 \
+		--no-header --no-annotate --output-file constraints.txt $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into .venv; the first time takes a minute or two."
+	$(PIP) --editable "$(if $(filter service,$*),.,.[$*])"
+	@touch $@

@@ -1,0 +1,54 @@
+# docker compose up                      the service on port 8000, and its Redis
+# docker compose --profile replicas up   also three more replicas, behind a proxy on port 8080
+
+x-service: &service
+  build: .
+  environment:
+    POCKETRON_STORE: redis://redis:6379
+    POCKETRON_ADMIN_KEYS: ${POCKETRON_ADMIN_KEYS:-}
+    POCKETRON_LEARN_KEYS: ${POCKETRON_LEARN_KEYS:-}
+    POCKETRON_READ_KEYS: ${POCKETRON_READ_KEYS:-}
+  depends_on:
+    redis:
+      condition: service_healthy
+  restart: unless-stopped
+  stop_grace_period: 30s # time to drain and save snapshots
+
+services:
+  pocketron:
+    <<: *service
+    ports:
+      - 127.0.0.1:8000:8000
+
+  redis:
+    image: redis:7-alpine
+    # Each write is on disk before it is acknowledged, and nothing is ever evicted.
+    command: redis-server --appendonly yes --appendfsync always --maxmemory-policy noeviction
+    volumes:
+      - redis-data:/data
+    healthcheck:
+      test: redis-cli ping | grep -q PONG
+      interval: 2s
+      start_period: 5m # a large file takes a while to load
+    restart: unless-stopped
+
+  replica:
+    <<: *service
+    profiles: [replicas]
+    deploy:
+      replicas: 3
+
+  proxy:
+    image: nginx:stable-alpine
+    profiles: [replicas]
+    volumes:
+      - ./deploy/nginx.conf:/etc/nginx/conf.d/default.conf:ro
+    ports:
+      - 127.0.0.1:8080:8080
+    depends_on:
+      replica:
+        condition: service_healthy
+    restart: unless-stopped
+
+volumes:
+  redis-data:
