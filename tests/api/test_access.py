@@ -69,6 +69,8 @@ def test_without_keys_only_the_services_own_page_may_write(server, name):
     assert learn(origin="http://127.0.0.1:1").status_code == 403
     assert learn(origin="http://rebound.example", host="rebound.example").status_code == 403
     assert learn(origin=server.url).json()["samples"] == 1
+    for host in ("localhost:8000", "[::1]:8000", "10.0.0.7", "lab-pc:8000", "lab.internal"):
+        assert learn(origin=f"http://{host}", host=host).status_code == 200
 
 
 def test_a_list_of_keys_that_holds_none_does_not_leave_the_door_open():

@@ -49,6 +49,11 @@ CASES = {
         "16 MiB",
     ),
     "samples": (lambda: array(ONE, 50_000), lambda: array(ONE, 400_000), "50,000"),
+    "numbers": (
+        lambda: array(sample([1] * 10_000), 400),
+        lambda: array(sample([1] * 10_000), 10_000),
+        "16 MiB",
+    ),
     "containers": (
         lambda: sample({"a": "{[" * MIB}),
         lambda: b'{"y":1,"x":%s}' % array(b"{}", 5_000_000),
@@ -66,7 +71,7 @@ CASES = {
         "10,000",
     ),
     "characters": (
-        lambda: sample({"text": "ﷺ" * 2_000_000}),
+        lambda: sample({"text": "ﷺ" * 500_000}),
         lambda: json.dumps(
             {"x": {"text": "".join(map(chr, range(0x4E00, 0x9FA5))) * 250}, "y": 1},
             ensure_ascii=False,
@@ -99,6 +104,17 @@ def test_each_limit(capped, name, under, over, stated):
     assert stated in refusal.json()["detail"]
     assert len(refusal.content) < 1000
     assert capped.http.delete(model).status_code == 204
+
+
+def test_a_reply_is_limited(capped, name):
+    model = f"/v1/models/{name}"
+    capped.http.put(model, json={"multiclass": True, "classes": [*range(250)]})
+    under, over = (
+        capped.http.post(f"{model}/predict", content=array(b'{"x":{}}', count))
+        for count in (4000, 50_000)
+    )
+    assert (under.status_code, over.status_code) == (200, 413)
+    assert "1,000,000" in over.json()["detail"]
 
 
 def test_keys_and_ids_are_limited(capped, name):

@@ -5,6 +5,12 @@ import jsonschema_rs
 
 from tests.support.samples import mixed
 
+SCHEMATHESIS = """
+import schemathesis.cli
+schemathesis.serializer.alias("application/x-ndjson", "text/plain")
+schemathesis.cli.schemathesis()
+"""
+
 
 def test_every_body_has_a_schema_and_an_example_that_fits_it(open_app):
     document = open_app().get("/openapi.json").json()
@@ -27,7 +33,7 @@ def test_schemathesis_finds_no_server_error_and_no_reply_off_the_schema(start_se
         '[parameters]\n"path.name" = { dictionary = "models", probability = 0.8 }\n'
     )
     checks = "not_a_server_error,status_code_conformance,content_type_conformance"
-    command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()"]
+    command = [sys.executable, "-c", SCHEMATHESIS]
     command += ["run", f"{server.url}/openapi.json", "--seed", "1", "--max-examples", "25"]
     command += ["--checks", f"{checks},response_schema_conformance"]
     command += ["--phases", "examples,coverage,fuzzing", "--suppress-health-check", "all"]

@@ -2,14 +2,21 @@
 
 import hashlib
 import hmac
+import re
 from enum import IntEnum
 from ipaddress import ip_address
-from urllib.parse import urlsplit
 
 from pocketron import limits
 from pocketron.api.call import Call
 from pocketron.api.config import Config
 from pocketron.errors import ForbiddenError, InputError, UnauthorizedError
+
+# An address, or a name that nobody can register. A stranger can point their own domain at this
+# server, which would make their page look like ours.
+_is_private_host = re.compile(
+    r"([\d.]+|\[[\da-f:.]+\]|[\w-]+|[\w.-]+\.(localhost|local|internal|lan|home\.arpa))(:\d+)?",
+    re.IGNORECASE,
+).fullmatch
 
 
 class Role(IntEnum):
@@ -75,17 +82,10 @@ def _digest(key: bytes) -> bytes:
 def _require_own_page(call: Call) -> None:
     """Browsers name the page behind every write in `Origin`; other clients send none."""
     origin, host = (call.headers.get(name, b"").decode("latin-1") for name in (b"origin", b"host"))
-    own = origin.partition("://")[2].lower() == host.lower() != ""
-    # A stranger's domain can be pointed at 127.0.0.1, which would make their page look like ours.
-    if own and is_loopback((call.scope.get("server") or [""])[0]):
-        try:
-            own = is_loopback(urlsplit(origin).hostname or "")
-        except ValueError:
-            own = False
-    if not own:
+    if origin.partition("://")[2].lower() != host.lower() or not _is_private_host(host):
         raise ForbiddenError(
-            "a web page from another origin may not write to a server that has no keys; "
-            "set POCKETRON_LEARN_KEYS or POCKETRON_ADMIN_KEYS, and send a key"
+            "a web page from another origin, or under a public domain name, may not write to a "
+            "server that has no keys; set POCKETRON_ADMIN_KEYS, and send a key"
         )
 
 

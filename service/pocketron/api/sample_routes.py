@@ -13,7 +13,7 @@ from pocketron.api.access import Role
 from pocketron.api.call import Call, Reply, as_json
 from pocketron.api.options import Options, PredictOptions, read_options
 from pocketron.api.routing import Route, Service
-from pocketron.errors import InputError, NotFoundError, UnavailableError, quote
+from pocketron.errors import InputError, NotFoundError, TooLargeError, UnavailableError, quote
 from pocketron.learning import explaining
 from pocketron.learning.reports import Prediction
 from pocketron.runtime.follower import HEAVY_BYTES
@@ -128,6 +128,11 @@ def _predict(
     service: Service, name: str, xs: list[Any], options: PredictOptions, heavy: bool
 ) -> asyncio.Future[list[Prediction]]:
     def look(ledger: Ledger, stale: bool) -> list[Prediction]:
+        if len(xs) * len(ledger.model.labels.known) > limits.REPLY_PROBABILITIES:
+            raise TooLargeError(
+                f"the reply would be over the limit of {limits.REPLY_PROBABILITIES:,} "
+                "probabilities (samples times labels); send the samples in parts"
+            )
         return explaining.predictions(ledger.model, xs, options.use, options.explain, stale)
 
     return service.hub.replica(name).read(look, heavy)

@@ -72,10 +72,13 @@ def _flatten_into(
 
 def _members(field: str, items: list[Any], kind: Kind | None) -> list[Scalar] | None:
     """The list as categories or pieces of text, or None if its items are fields of their own."""
-    plain = (_plain(field, item) for item in items)
-    present = [item for item in plain if item is not None and item == item]
-    allowed = _SCALARS if kind in ("category", "text") else {str}
-    return present if all(type(item) in allowed for item in present) else None
+    allowed, present = _SCALARS if kind in ("category", "text") else {str}, []
+    for item in items:
+        if (item := _plain(field, item)) is not None and item == item:
+            if type(item) not in allowed:
+                return None
+            present.append(item)
+    return present
 
 
 def _plain(field: str, value: Any) -> Any:
@@ -130,8 +133,12 @@ def read_indicators(field: str, value: Value, kind: Kind) -> list[str]:
     """The categories or words that a value holds, in an order that the value alone decides."""
     if isinstance(value, str):
         return words(value) if kind == "text" else [value]
-    texts = [_as_text(field, item) for item in (value if isinstance(value, list) else [value])]
-    return words("\n".join(texts)) if kind == "text" else sorted(set(texts))
+    texts: dict[str, None] = {}
+    for item in value if isinstance(value, list) else [value]:
+        texts[_as_text(field, item)] = None
+        if len(texts) > limits.SAMPLE_FEATURES:
+            raise too_many_features()
+    return words("\n".join(texts)) if kind == "text" else sorted(texts)
 
 
 def _as_text(field: str, value: Scalar) -> str:
