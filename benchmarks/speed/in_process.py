@@ -1,0 +1,67 @@
+"""The class beside river, scikit-learn and Vowpal Wabbit."""
+
+import vowpalwabbit
+from river import linear_model, preprocessing
+from river.feature_extraction import BagOfWords
+from sklearn.linear_model import Perceptron
+
+from benchmarks import streams
+from benchmarks.speed.racing import NAMES, TEXTBOOK, numbers, one_by_one, race, rate_of, samples
+from pocketron import PocketPerceptron
+
+ARRAY_ROWS = 200_000
+
+
+def rows(folder, data):
+    stream = samples(20_000)
+    yield race(
+        "`predict_one` + `learn_one`, defaults",
+        "river's StandardScaler and Perceptron",
+        one_by_one(PocketPerceptron, stream),
+        one_by_one(lambda: preprocessing.StandardScaler() | linear_model.Perceptron(), stream),
+    )
+    yield race(
+        "the same, textbook settings",
+        "river's Perceptron",
+        one_by_one(lambda: PocketPerceptron(**TEXTBOOK), stream),
+        one_by_one(linear_model.Perceptron, stream),
+    )
+    if data:
+        yield _on_text(streams.sms(data))
+
+    X, y = numbers(ARRAY_ROWS)
+    yield race(
+        "`learn_many` on an array, textbook settings",
+        "scikit-learn's `Perceptron.partial_fit`, no shuffle",
+        rate_of(lambda: PocketPerceptron(**TEXTBOOK).learn_many(X, y), len(y)),
+        rate_of(lambda: Perceptron(shuffle=False).partial_fit(X, y, [False, True]), len(y)),
+        rounds=25,
+    )
+    yield race(
+        "`learn_many` on an array, defaults",
+        "Vowpal Wabbit reading its own text file",
+        rate_of(lambda: PocketPerceptron().learn_many(X, y), len(y)),
+        _vowpal_wabbit(folder / "samples.vw", X, y),
+    )
+
+
+def _on_text(messages):
+    return race(
+        "`predict_one` + `learn_one` on sms, from raw text",
+        "river's BagOfWords and Perceptron",
+        one_by_one(lambda: PocketPerceptron(**streams.SETTINGS["sms"]), messages),
+        one_by_one(lambda: BagOfWords(on="text") | linear_model.Perceptron(), messages),
+    )
+
+
+def _vowpal_wabbit(path, X, y):
+    with path.open("w") as file:
+        for values, label in zip(X.tolist(), y.tolist(), strict=True):
+            print(1 if label else -1, "|", *map("{}:{}".format, NAMES, values), file=file)
+
+    def work():
+        model = vowpalwabbit.Workspace(data=str(path), loss_function="hinge", quiet=True)
+        assert model.get_weighted_examples() == len(y)
+        model.finish()
+
+    return rate_of(work, len(y))

@@ -1,0 +1,107 @@
+"""One worker on a Redis that syncs every write, under load from wrk."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+import httpx
+from river import linear_model
+
+from benchmarks.speed.racing import medians, one_by_one, race, row, samples
+from tests.support.servers import Process, RedisServer, Server, free_port
+
+HERE = Path(__file__).parent
+MODEL = "/v1/models/m"
+SECONDS = 3
+BATCH = 1000
+IDLE = "a FastAPI route that parses the body with Pydantic and does nothing"
+
+
+class IdleRoute(Process):
+    def __init__(self, folder):
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        options = ["--app-dir", HERE, "--port", port, "--no-access-log", "--no-proxy-headers"]
+        super().__init__([sys.executable, "-m", "uvicorn", "idle_route:app", *options], folder)
+
+    def answers(self):
+        return httpx.get(f"{self.url}/docs", trust_env=False).is_success
+
+
+@contextmanager
+def durable_server(folder):
+    with RedisServer(folder / "redis") as redis, Server(folder, store=redis.url) as server:
+        yield server, redis
+
+
+def _write_requests(folder):
+    def write(name, requests):
+        (folder / name).write_text("".join("\t".join(request) + "\0" for request in requests))
+        return folder / name
+
+    stream, kind = samples(20 * BATCH), "application/json"
+    bodies = [json.dumps({"x": x, "y": y}) for x, y in stream]
+    batches = ["\n".join(bodies[start : start + BATCH]) for start in range(0, len(bodies), BATCH)]
+    queries = [quote(json.dumps(x, separators=(",", ":"))) for x, _ in stream[:BATCH]]
+    return (
+        write("learn", [("POST", f"{MODEL}/learn", kind, body) for body in bodies]),
+        write("predict", [("GET", f"{MODEL}/predict?x={x}", kind, "") for x in queries]),
+        write("lines", [("POST", f"{MODEL}/learn", "application/x-ndjson", b) for b in batches]),
+    )
+
+
+def _load(server, requests, connections):
+    options = ["-t1", f"-c{connections}", f"-d{SECONDS}s", "-s", HERE / "requests.lua"]
+    output = subprocess.check_output(["wrk", *options, server.url, "--", requests], text=True)
+    result = json.loads(output.splitlines()[-1])
+    assert not result["errors"], output
+    return result
+
+
+def rows(folder, data):
+    learn, predict, lines = _write_requests(folder)
+    with durable_server(folder) as (server, _), IdleRoute(folder / "idle") as idle:
+        learned, predicted, parsed = medians(
+            lambda: _load(server, learn, 64)["rate"],
+            lambda: _load(server, predict, 64)["rate"],
+            lambda: _load(idle, learn, 64)["rate"],
+            rounds=5,
+        )
+        yield row("durable single-sample `learn`, 64 connections", IDLE, learned, parsed)
+        yield row("`GET predict`, 64 connections", "the same", predicted, parsed)
+        yield race(
+            "durable NDJSON, 1,000 samples a request, 4 connections",
+            "river's Perceptron, predict + learn, in process",
+            lambda: _load(server, lines, 4)["rate"] * BATCH,
+            one_by_one(linear_model.Perceptron, samples(50_000)),
+            rounds=5,
+        )
+
+
+def latencies(folder, data):
+    learn, predict, _ = _write_requests(folder)
+    with durable_server(folder) as (server, _):
+        _load(server, learn, 64)
+        for name, requests in (("durable `learn`", learn), ("`GET predict`", predict)):
+            for connections in (1, 64):
+                result = _load(server, requests, connections)
+                yield name, connections, f"{result['p50']:.2f}", f"{result['p99']:.2f}"
+
+
+def starts(folder, data):
+    server = Server(folder)
+    server.environment["NUMBA_CACHE_DIR"] = str(folder / "kernel")
+
+    def seconds():
+        started = time.perf_counter()
+        server.start().http.post(f"{MODEL}/learn", json={"x": [1], "y": 1}).raise_for_status()
+        elapsed = time.perf_counter() - started
+        server.stop()
+        return elapsed
+
+    yield "cold: the kernel is compiled, once after installing", f"{seconds():.1f}"
+    yield "warm", f"{medians(seconds, rounds=5, warm_up=False)[0]:.1f}"
