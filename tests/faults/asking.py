@@ -8,7 +8,9 @@ QUICK = {"store_timeout_seconds": 1}
 
 
 def samples(count, start=0):
-    return [{"x": {"height": n % 7, "width": n % 3}, "y": n % 2} for n in range(start, start + count)]
+    return [
+        {"x": {"height": n % 7, "width": n % 3}, "y": n % 2} for n in range(start, start + count)
+    ]
 
 
 def try_to_learn(server, name, body, key=None):

@@ -29,7 +29,9 @@ class Report(NamedTuple):
 
 def plan(weights, faults, seed):
     """The kinds in their proportions, shuffled. Every kind comes once before any comes twice."""
-    cycle = [kind for turn in range(max(weights.values())) for kind in weights if weights[kind] > turn]
+    cycle = [
+        kind for turn in range(max(weights.values())) for kind in weights if weights[kind] > turn
+    ]
     kinds = [cycle[number % len(cycle)] for number in range(faults)]
     random.Random(seed).shuffle(kinds)
     return kinds

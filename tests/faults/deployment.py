@@ -42,17 +42,20 @@ class Deployment(ExitStack):
 
     def workers_of(self, replica):
         """The process ids of a replica's workers, once all of them are up."""
+        return wait_until(lambda: self._all_workers(replica), 180, "a replica's workers")
 
-        def all_started():
-            assert replica.process.poll() is None, f"a replica ended:\n{replica.output[-3000:]}"
-            found = []
-            for pid in map(int, re.findall(r"worker started.*worker=(\d+)", replica.output)):
-                with suppress(ProcessLookupError):
-                    if os.getpgid(pid) == replica.process.pid and pid not in self.killed_workers:
-                        found.append(pid)
-            return len(found) == replica.workers and found
+    def running_replicas(self):
+        """Those with all their workers up, once there is one."""
+        return wait_until(lambda: list(filter(self._all_workers, self.replicas)), 180, "a replica")
 
-        return wait_until(all_started, 120, "a replica's workers")
+    def _all_workers(self, replica):
+        assert replica.process.poll() is None, f"a replica ended:\n{replica.output[-3000:]}"
+        found = []
+        for pid in map(int, re.findall(r"worker started.*worker=(\d+)", replica.output)):
+            with suppress(ProcessLookupError):
+                if os.getpgid(pid) == replica.process.pid and pid not in self.killed_workers:
+                    found.append(pid)
+        return len(found) == replica.workers and found
 
     def logged(self, event):
         return sum(replica.output.count(event) for replica in self.replicas)

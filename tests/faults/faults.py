@@ -37,9 +37,7 @@ class Faults:
         self._rng = rng
 
     def _running_replica(self):
-        replica = self._rng.choice(self._deployment.replicas)
-        self._deployment.workers_of(replica)
-        return replica
+        return self._rng.choice(self._deployment.running_replicas())
 
     def kill_worker(self):
         replica = max(self._deployment.replicas, key=lambda each: each.workers)

@@ -67,7 +67,9 @@ class Traffic:
 
     def start(self, producers):
         for number in range(producers):
-            self._producers.append(threading.Thread(target=self._produce, args=[number], daemon=True))
+            self._producers.append(
+                threading.Thread(target=self._produce, args=[number], daemon=True)
+            )
             self._producers[-1].start()
 
     def finish(self):

@@ -37,13 +37,17 @@ class Follower:
         """Append the lessons, if any, and apply the log to its end. None if there is no model."""
         token = token_bytes(TOKEN_BYTES) if lessons else b""
         loaded: list[Position] = []
+        # After a reload the log is read to its end first, so that a damaged one is not added to.
+        replaying = False
         while True:
             page = None
             if self.ledger is not None:
-                page = await self._store.exchange(self._name, self.position, token, payload)
+                append = () if replaying else (token, payload)
+                page = await self._store.exchange(self._name, self.position, *append)
             if page is None:
                 if not await self._reload(loaded):
                     return None
+                replaying = bool(lessons)
                 continue
             self.backlog_bytes = page.backlog_bytes
             outcomes = []
@@ -58,7 +62,9 @@ class Follower:
                 finally:
                     self.applying = False
             if page.complete:
-                return outcomes
+                if not replaying:
+                    return outcomes
+                replaying = False
 
     async def _reload(self, loaded: list[Position]) -> bool:
         """Start again from the snapshot: at first, and whenever the log has lost our position."""

@@ -66,6 +66,7 @@ class Hub:
                         f"model '{name}' exists with other settings ({', '.join(differing)}); "
                         "delete it first, or choose another name"
                     )
+                await self.store.probe(name)  # its creator may have waited for replicas in vain
                 return False
         log_event("model created", model=name)
         return True

@@ -64,6 +64,7 @@ class Replica:
         self.follower = Follower(store, name)
         self.used_at = time.monotonic()
         self.trouble: PocketronError | None = None  # why the last turn failed
+        self._write_failed = False
         self._store = store
         self._after_turn = after_turn
         self._writes: deque[_Write] = deque()
@@ -125,10 +126,12 @@ class Replica:
         trouble: PocketronError | None = None
         try:
             await self._append(writes)
-            if isinstance(self.trouble, UnavailableError) and not writes:
+            if self._write_failed and not writes:
                 await self._store.probe(self.name)  # a full or read-only store still reads
+            self._write_failed = False
         except UnavailableError as error:
             trouble = error
+            self._write_failed |= bool(writes)
         except Exception as error:
             self.follower.ledger = None  # it may be half changed; the store has the truth
             if not isinstance(error, PocketronError):

@@ -18,13 +18,19 @@ from pocketron.store.contract import (
     Snapshot,
     Summary,
 )
-from pocketron.store.redis_link import BULK_BYTES, RedisLink, Reply, WrongTypeError
+from pocketron.store.redis_link import BULK_BYTES, AlteredKeyError, RedisLink, Reply
 
 # In a cluster this set lives on another shard than most models, so no script can cover both.
 # It is kept a superset of the models: added to before a create, and taken from after a delete.
 _NAMES = "pocketron:models"
 _PARTS = ("log", "snapshot", "summary", "pending", "expiry")
 _LISTED_AT_ONCE = 32
+_DURABLE_SETTINGS = {
+    "maxmemory-policy": ("noeviction", "it may evict a model's log"),
+    "appendonly": ("yes", "a crash loses all since its last dump"),
+    "appendfsync": ("always", "a power cut or a full disk can lose acknowledged samples"),
+    "no-appendfsync-on-rewrite": ("no", "a power cut can lose acknowledged samples"),
+}
 
 
 class RedisStore:
@@ -36,8 +42,8 @@ class RedisStore:
         keys = [f"pocketron:{{{name}}}:{part}" for part in _PARTS]
         try:
             return await self._link.run(script, keys, *arguments, **how)
-        except WrongTypeError:
-            raise contract.damaged(name, "one of its keys has the wrong type") from None
+        except AlteredKeyError as error:
+            raise contract.damaged(name, str(error)) from None
 
     async def _register(self, name: str, most: int = 2**31) -> bool:
         return bool((await self._link.run("register", [_NAMES], name, most)).value)
@@ -54,17 +60,17 @@ class RedisStore:
         return bool(created.value)
 
     async def load(self, name: str) -> Snapshot | None:
-        saved = (await self._run("load", name, BULK_BYTES)).value
-        if len(saved) == 1:
-            saved = (await self._run("load", name, 2**31, bulk=True)).value
-        if not saved:
+        verdict, *saved = (await self._run("load", name, BULK_BYTES)).value
+        if verdict == b"long":
+            verdict, *saved = (await self._run("load", name, 2**31, bulk=True)).value
+        if verdict == b"no model":
             return None
+        if verdict == b"damaged":
+            raise contract.damaged(name, saved[0].decode())
         number, token, data = saved
-        if not number.isdigit():
-            raise contract.damaged(name, "its snapshot is missing")
         with suppress(UnavailableError):  # mends a list that lost the name in a failover
             await self._register(name)
-        return Snapshot(Position(int(number), token), data)
+        return Snapshot(Position(number, token), data)
 
     async def exchange(
         self, name: str, after: Position, token: bytes = b"", payload: bytes = b""
@@ -77,7 +83,7 @@ class RedisStore:
         if not reply:
             return None
         entries = [Entry(Position(number, token), payload) for number, token, payload in reply[2:]]
-        return Page(entries, complete=bool(reply[0]), backlog_bytes=int(reply[1]))
+        return Page(entries, complete=bool(reply[0]), backlog_bytes=reply[1])
 
     async def save_snapshot(self, name: str, snapshot: Snapshot, least_backlog_bytes: int) -> bool:
         arguments = *snapshot.position, snapshot.data, least_backlog_bytes
@@ -138,19 +144,19 @@ class RedisStore:
             await self._link.run("probe", [f"pocketron:{{{tag}}}:probe"], durable=True)
 
     async def warnings(self) -> list[str]:
-        wanted = {
-            "maxmemory-policy": ("noeviction", "it may evict a model's log"),
-            "appendonly": ("yes", "a crash loses all since its last dump"),
-            "appendfsync": ("always", "a power cut or a full disk can lose acknowledged samples"),
+        servers = await self._link.facts_of_servers(*_DURABLE_SETTINGS)
+        found = {
+            f"Redis has {name} {facts[name]}, so {risk}; set it to {value}"
+            for facts in servers
+            for name, (value, risk) in _DURABLE_SETTINGS.items()
+            if facts.get(name, value) != value
         }
-        return sorted(
-            {
-                f"Redis has {name} {found[name]}, so {risk}; set it to {value}"
-                for found in await self._link.configurations(*wanted)
-                for name, (value, risk) in wanted.items()
-                if found.get(name, value) != value
-            }
-        )
+        if not self._link.wait_replicas and any(facts.get("connected_slaves") for facts in servers):
+            found.add(
+                "Redis has replicas that nothing waits for, so a failover can lose acknowledged "
+                "samples; set POCKETRON_WAIT_REPLICAS"
+            )
+        return sorted(found)
 
     async def close(self) -> None:
         await self._link.close()

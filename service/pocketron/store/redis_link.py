@@ -3,12 +3,15 @@
 import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple, TypeVar
+from urllib.parse import urlsplit
 
 from redis import exceptions
 from redis.asyncio import BlockingConnectionPool, Redis, RedisCluster
+from redis.asyncio.cluster import ClusterNode
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
@@ -28,8 +31,8 @@ class Reply(NamedTuple):
     resent: bool  # the first try may have run too
 
 
-class WrongTypeError(Exception):
-    """A key holds something that this service did not put there."""
+class AlteredKeyError(Exception):
+    """A key is not as this service left it."""
 
 
 @cache
@@ -46,11 +49,20 @@ def connect(url: str, timeout_seconds: float) -> Client:
         "retry": Retry(NoBackoff(), 0),  # the library's own resends would go unnoticed
         "max_connections": _CONNECTIONS,
     }
-    scheme, _, rest = url.partition("://")
-    if scheme.endswith("+cluster"):
-        url = f"{scheme.removesuffix('+cluster')}://{rest}"
-        return RedisCluster.from_url(url, require_full_coverage=False, **options)
-    return Redis.from_pool(BlockingConnectionPool.from_url(url, **options))
+    parts = urlsplit(url)
+    if not parts.scheme.endswith("+cluster"):
+        return Redis.from_pool(BlockingConnectionPool.from_url(url, **options))
+    login, at, addresses = parts.netloc.rpartition("@")
+    first, *others = addresses.split(",")
+    parts = parts._replace(scheme=parts.scheme.removesuffix("+cluster"), netloc=login + at + first)
+    return RedisCluster.from_url(parts.geturl(), startup_nodes=[*map(_node, others)], **options)
+
+
+def _node(address: str) -> ClusterNode:
+    parts = urlsplit(f"//{address}")
+    if not (parts.hostname and parts.port):
+        raise ValueError("a node needs a host and a port")
+    return ClusterNode(parts.hostname, parts.port)
 
 
 class RedisLink:
@@ -60,7 +72,7 @@ class RedisLink:
         self._client = connect(timeout_seconds)
         self._bulk_client = connect(timeout_seconds * _BULK_PATIENCE)
         self._timeout_seconds = timeout_seconds
-        self._wait_replicas = wait_replicas
+        self.wait_replicas = wait_replicas
         self._clustered = isinstance(self._client, RedisCluster)
         self._turns = asyncio.Semaphore(_CONNECTIONS)
 
@@ -74,7 +86,7 @@ class RedisLink:
     ) -> Reply:
         """Run a script. If `durable`, succeed only once the replicas have its writes too."""
         source, digest = _script(script)
-        send = self._send_and_wait if durable and self._wait_replicas else _send
+        send = self._send_and_wait if durable and self.wait_replicas else _send
 
         async def evaluate(client: Client) -> Any:
             try:
@@ -100,7 +112,9 @@ class RedisLink:
                     return Reply(await command(client), resent=True)
         except (exceptions.RedisError, exceptions.RedisClusterException, OSError) as error:
             if "WRONGTYPE" in str(error):
-                raise WrongTypeError from None
+                raise AlteredKeyError("one of its keys has the wrong type") from None
+            if "specified in XADD is equal or smaller" in str(error):
+                raise AlteredKeyError("the end of its log is missing") from None
             if isinstance(error, exceptions.ReadOnlyError) and not self._clustered:
                 # After a failover, the same host name may lead to the new primary.
                 await client.connection_pool.disconnect(inuse_connections=False)
@@ -108,7 +122,7 @@ class RedisLink:
 
     async def _send_and_wait(self, client: Client, *command: Any) -> Any:
         """WAIT counts only its own connection's writes, so both go down one pipeline."""
-        wait = ("WAIT", self._wait_replicas, int(self._timeout_seconds * 500))
+        wait = ("WAIT", self.wait_replicas, int(self._timeout_seconds * 500))
         if self._clustered:
             key = command[3]
             await client.exists(key)  # follows any redirection, which a pipeline must not
@@ -122,9 +136,9 @@ class RedisLink:
         for result in (value, replicas):
             if isinstance(result, Exception):
                 raise result
-        if replicas < self._wait_replicas:
+        if replicas < self.wait_replicas:
             raise UnavailableError(
-                f"Redis reached only {replicas} of the {self._wait_replicas} replicas to wait for"
+                f"Redis reached only {replicas} of the {self.wait_replicas} replicas to wait for"
             )
         return value
 
@@ -136,18 +150,24 @@ class RedisLink:
 
         return await self.call(find) if self._clustered else ["0"]
 
-    async def configurations(self, *names: str) -> list[dict[str, str]]:
-        """These settings on every server. Empty where CONFIG is forbidden, as on managed ones."""
+    async def facts_of_servers(self, *settings: str) -> list[dict[str, Any]]:
+        """Each server's INFO and these settings, as far as it lets us read them."""
 
-        async def read(client: Client) -> list[dict[str, str]]:
-            places: list[dict[str, Any]] = [{}]
-            if self._clustered:
-                await client.initialize()
-                places = [{"target_nodes": node} for node in client.get_nodes()]
-            try:
-                return [await client.config_get(*names, **where) for where in places]
-            except exceptions.ResponseError:
-                return []
+        async def read_one(client: Client, **where: Any) -> dict[str, Any]:
+            facts: dict[str, Any] = {}
+            with suppress(exceptions.ResponseError):  # managed services forbid CONFIG, not INFO
+                facts = await client.info(**where)
+                facts["maxmemory-policy"] = facts.get("maxmemory_policy", "noeviction")
+                facts["appendonly"] = "yes" if facts.get("aof_enabled", 1) else "no"
+            with suppress(exceptions.ResponseError):
+                facts |= await client.config_get(*settings, **where)
+            return facts
+
+        async def read(client: Client) -> list[dict[str, Any]]:
+            if not self._clustered:
+                return [await read_one(client)]
+            await client.initialize()
+            return [await read_one(client, target_nodes=node) for node in client.get_nodes()]
 
         return await self.call(read)
 
@@ -162,6 +182,16 @@ async def _send(client: Client, *command: Any) -> Any:
 
 def _complaint(error: Exception) -> str:
     """In our own words, since the library's can quote a command with its samples or password."""
+    by_phrase = {
+        "NOREPLICAS": "has fewer replicas than its min-replicas-to-write",
+        "MISCONF": "cannot write to its disk",
+        "Cluster mode is not enabled": "is not a cluster; use redis://",
+        "slots are not covered": "Cluster has slots that no node serves",
+        "TTL exhausted": "Cluster is moving the model to another shard",
+    }
+    for phrase, words in by_phrase.items():
+        if phrase in str(error):
+            return words
     complaints = {
         exceptions.AuthenticationError: "refused the user name or password",
         exceptions.NoPermissionError: "refused a command to this user",
@@ -170,6 +200,7 @@ def _complaint(error: Exception) -> str:
         exceptions.ReadOnlyError: "is read-only",
         exceptions.ClusterDownError: "Cluster is down",
         exceptions.MovedError: "sent us to another node; for a cluster, use redis+cluster://",
+        exceptions.AskError: "Cluster is moving the model to another shard",
         exceptions.TimeoutError: "did not answer in time",
         TimeoutError: "did not answer in time",
         exceptions.ResponseError: f"answered with the error {str(error).partition(' ')[0][:20]}",

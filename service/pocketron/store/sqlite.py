@@ -48,9 +48,12 @@ def _load(db: Connection, name: str) -> Snapshot | None:
 def _exchange(
     db: Connection, name: str, after: Position, token: bytes, payload: bytes
 ) -> Page | None:
-    if not _in_log(db, name, after):
+    # Without its snapshot, nobody could replay what is appended to a log.
+    query = "SELECT backlog FROM models JOIN snapshots ON model = name WHERE name = ?"
+    found = db.execute(query, [name]).fetchone()
+    if found is None or not _in_log(db, name, after):
         return None
-    (backlog,) = db.execute("SELECT backlog FROM models WHERE name = ?", [name]).fetchone()
+    (backlog,) = found
     entries: list[Entry] = []
     size = 0
     query = """SELECT number, token, CAST(payload AS BLOB) FROM log

@@ -21,6 +21,7 @@ class SqliteLink:
         self._timeout_seconds = timeout_seconds
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
         self._connection: sqlite3.Connection | None = None
+        self._inode: int | None = None  # of the file that was opened last
 
     async def run(self, work: Callable[[sqlite3.Connection], Result], writes: bool) -> Result:
         job = self._thread.submit(self._transact, work, writes)
@@ -40,15 +41,23 @@ class SqliteLink:
             connection = self._connection = self._connection or self._open()
             with connection:
                 connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
-                return work(connection)
+                result = work(connection)
+            # A file that was moved or deleted still takes writes, which the next start would lack.
+            if self._path.stat().st_ino != self._inode:
+                raise OSError("its file was replaced")
+            return result
         except (sqlite3.Error, OSError) as error:
             self._disconnect()  # a file that was read-only when opened stays so until reopened
             raise UnavailableError(f"SQLite cannot be used: {error}") from None
 
     def _open(self) -> sqlite3.Connection:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
+        if self._inode is None:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+        else:
+            self._path.stat()  # an empty file in place of a lost one would hide the loss
         connection = sqlite3.connect(self._path, self._timeout_seconds, isolation_level=None)
         try:
+            self._inode = self._path.stat().st_ino
             connection.execute("PRAGMA synchronous = FULL")
             connection.execute("PRAGMA foreign_keys = ON")
             connection.execute("PRAGMA journal_size_limit = 16777216")
@@ -59,7 +68,7 @@ class SqliteLink:
                 raise sqlite3.DatabaseError(
                     f"the file has schema version {version}; this release reads {_SCHEMA_VERSION}"
                 )
-        except sqlite3.Error:
+        except (sqlite3.Error, OSError):
             connection.close()
             raise
         return connection

@@ -10,6 +10,11 @@ local function number_of(entry)
   return tonumber(string.match(entry[1], '^%d+'))
 end
 
+-- Nil for a field that is missing or was written over with something else.
+local function count_in(key, field)
+  return tonumber(string.match(redis.call('HGET', key, field) or '', '^%d+$') or '')
+end
+
 -- The token is compared too: a failover, or a model made again, reuses numbers.
 local function in_log(number, token)
   local entry = redis.call('XRANGE', log, entry_id(number), entry_id(number))[1]

@@ -3,7 +3,7 @@
 local last, last_token, token, payload = tonumber(ARGV[1]), ARGV[2], ARGV[3], ARGV[4]
 local bytes_left, entries_left = tonumber(ARGV[5]), tonumber(ARGV[6])
 
-local backlog = redis.call('HGET', snapshot, 'backlog')
+local backlog = count_in(snapshot, 'backlog')
 if not backlog or not in_log(last, last_token) then
   return {}
 end

@@ -2,6 +2,6 @@
 if redis.call('EXISTS', log, snapshot) == 0 then
   return {}
 end
-local saved = redis.call('HMGET', summary, 'number', 'overview')
-local after = entry_id(tonumber(saved[1] or 0) + 1)
-return { saved[2] or '', #redis.call('XRANGE', log, after, '+', 'COUNT', 1) }
+local after = entry_id((count_in(summary, 'number') or 0) + 1)
+local overview = redis.call('HGET', summary, 'overview') or ''
+return { overview, #redis.call('XRANGE', log, after, '+', 'COUNT', 1) }

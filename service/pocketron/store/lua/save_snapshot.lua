@@ -2,13 +2,13 @@
 -- The log is kept from the old snapshot on, for workers that are a little behind.
 local number, token, data, least_backlog = tonumber(ARGV[1]), ARGV[2], ARGV[3], tonumber(ARGV[4])
 
-local old = redis.call('HMGET', snapshot, 'number', 'backlog')
-if not old[1] or number <= tonumber(old[1]) or tonumber(old[2]) < least_backlog then
+local old_number, backlog = count_in(snapshot, 'number'), count_in(snapshot, 'backlog')
+if not (old_number and backlog) or number <= old_number or backlog < least_backlog then
   return 0
 end
 if not in_log(number, token) then
   return 0
 end
 redis.call('HSET', snapshot, 'number', ARGV[1], 'token', token, 'backlog', 0, 'data', data)
-redis.call('XTRIM', log, 'MINID', entry_id(tonumber(old[1])))
+redis.call('XTRIM', log, 'MINID', entry_id(old_number))
 return 1
