@@ -12,9 +12,8 @@ import pytest
 from pytest import approx
 
 from pocketron import PocketPerceptron
-from pocketron.cli import fit as command
-from pocketron.cli import fit_table
 from pocketron.cli.app import main
+from pocketron.cli.fit import command, whole_file
 
 SEVEN = "x1,x2,label\n-1,3,-1\n-1,-0.3,-1\n3,-1,1\n0.7,0.3,1\n0.5,0.9,1\n0,0.6,1\n0,1.7,-1\n"
 XOR = "0,0,0\n0,1,1\n1,0,1\n1,1,0\n"
@@ -175,7 +174,7 @@ def test_a_refusal_names_its_cause_and_writes_nothing(fit, content, arguments, m
 
 
 def test_a_file_too_large_to_hold_points_to_streaming(fit, monkeypatch):
-    monkeypatch.setattr(fit_table, "MOST_CELLS", 13)
+    monkeypatch.setattr(whole_file, "MOST_CELLS", 13)
     assert "pass the limit of 13 cells" in fit(SEVEN).err
 
 

@@ -12,8 +12,8 @@ from PIL import Image
 from pytest import approx
 
 from pocketron import fit
-from pocketron.cli.plots import MOST_FRAMES, Picture, render, updates_to_show
-from pocketron.cli.plots_style import NEGATIVE, POSITIVE, Moment
+from pocketron.cli.fit.plots import MOST_FRAMES, Picture, render, updates_to_show
+from pocketron.cli.fit.style import NEGATIVE, POSITIVE, Moment
 
 SEVEN = np.array([(-1, 3), (-1, -0.3), (3, -1), (0.7, 0.3), (0.5, 0.9), (0, 0.6), (0, 1.7)])
 LABELS = np.array([-1, -1, 1, 1, 1, 1, -1])

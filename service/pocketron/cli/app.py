@@ -10,7 +10,7 @@ import typer
 
 from pocketron import __version__, errors
 from pocketron.cli.evaluate import evaluate
-from pocketron.cli.fit import fit
+from pocketron.cli.fit.command import fit
 from pocketron.cli.learn import learn
 from pocketron.cli.manage import create, delete, export, import_, status
 from pocketron.cli.options import with_option_groups

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from pocketron.cli.plots_plane import Plane
-from pocketron.cli.plots_style import (
+from pocketron.cli.fit.plane import Plane
+from pocketron.cli.fit.style import (
     CURRENT,
     FAINT,
     NEGATIVE,

@@ -19,8 +19,8 @@ from pocketron.errors import InputError, PocketronError, quote
 if TYPE_CHECKING:
     from rich.status import Status
 
-    from pocketron.cli.fit_report import Report
-    from pocketron.cli.fit_table import WholeFile
+    from pocketron.cli.fit.report import Report
+    from pocketron.cli.fit.whole_file import WholeFile
     from pocketron.learning.fitting import Progress
 
 PICTURE_KINDS = ("png", "svg", "pdf", "gif")
@@ -74,7 +74,7 @@ def fit(
     _check_pictures(pictures)
     _check_outputs(file, [*pictures, export] if export else pictures)
 
-    from pocketron.cli.fit_table import read_whole
+    from pocketron.cli.fit.whole_file import read_whole
 
     table = read_whole(file, reading)
     weights = _read_weights(run.initial_weights, len(table.X.names))
@@ -93,7 +93,7 @@ def fit(
         write_whole(export, _as_online_model(report, table))
         note(f"wrote {export}; serve it with: pocketron import MODEL {export}")
     for picture in pictures:
-        from pocketron.cli.plots import render
+        from pocketron.cli.fit.plots import render
 
         write_whole(picture, render(report.result, report.headline(), picture.suffix[1:].lower()))
         note(f"wrote {picture}")
@@ -151,7 +151,7 @@ def _read_weights(text: str | None, features: int) -> list[float] | None:
 def _run(
     table: "WholeFile", run: RunOptions, weights: list[float] | None, keep_trace: bool
 ) -> "Report":
-    from pocketron.cli.fit_report import Report
+    from pocketron.cli.fit.report import Report
     from pocketron.learning import fitting
     from pocketron.learning.certificate import certify
 

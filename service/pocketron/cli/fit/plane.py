@@ -5,7 +5,7 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 
-from pocketron.cli.plots_style import (
+from pocketron.cli.fit.style import (
     CURRENT,
     INK,
     MISTAKE,

@@ -1,0 +1,228 @@
+"""A client for the service: batches, safe retries, and the server's errors as our own."""
+
+import math
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NotRequired, Self, TypedDict, cast
+from urllib.parse import quote as escape
+
+import httpx
+import msgspec
+
+from pocketron.client.bodies import Sample, as_array, as_samples, encode, encode_each, in_batches
+from pocketron.client.connection import Connection
+from pocketron.errors import InputError, PocketronError, quote
+from pocketron.learning.labels import Label
+from pocketron.learning.settings import Settings, Use
+
+if TYPE_CHECKING:
+    from pocketron.remote import RemoteClassifier
+
+Id = str | int
+Json = dict[str, Any]
+
+
+class Probability(TypedDict):
+    label: Label
+    probability: float
+
+
+class Prediction(TypedDict):
+    label: Label | None
+    score: float
+    use: str
+    samples: int
+    stale: bool
+    unknown_fields: list[str]
+    probabilities: list[Probability]
+    explanation: NotRequired[Json]
+    id: NotRequired[Id]
+
+
+@dataclass
+class Learned:
+    """What one call did. `samples` counts the model's whole life."""
+
+    learned: int = 0
+    samples: int = 0
+    unknown_ids: list[Id] = field(default_factory=list)
+    duplicate_ids: list[Id] = field(default_factory=list)
+
+
+class Client:
+    """A connection to a server, which threads may share.
+
+    `url` and `api_key` default to POCKETRON_URL and POCKETRON_API_KEY. While the server is away
+    or busy, a request that is safe to repeat is repeated for up to `retry_seconds`.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        timeout_seconds: float = 60,
+        retry_seconds: float = 30,
+    ) -> None:
+        self._server = Connection(url, api_key, timeout_seconds, retry_seconds)
+
+    @property
+    def url(self) -> str:
+        return self._server.url
+
+    @property
+    def retry_seconds(self) -> float:
+        return self._server.retry_seconds
+
+    @retry_seconds.setter
+    def retry_seconds(self, seconds: float) -> None:
+        self._server.retry_seconds = seconds
+
+    def __repr__(self) -> str:
+        return f"Client({self.url!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._server.close()
+
+    def learn(
+        self,
+        name: str,
+        samples: Iterable[Sample],
+        *,
+        batch_size: int = 1000,
+        batch_seconds: float = 1.0,
+    ) -> Learned:
+        """Learn `(x, y)` pairs or `{"x", "y"}` and `{"id", "y"}` mappings, in order, each once.
+
+        A batch goes when it is full, or when a sample joins one that is `batch_seconds` old.
+        If a sample is refused, all before it are learned, and the error's `index` is its place.
+        """
+        total, done = Learned(), 0
+
+        def send(batch: list[bytes]) -> None:
+            nonlocal done
+            try:
+                part = self._learn(name, batch)
+            except PocketronError as error:
+                place = None if error.index is None else done + error.index
+                if error.index:
+                    send(batch[: error.index])
+                raise error.at(place) from None
+            done += len(batch)
+            total.learned += part.learned
+            total.samples = part.samples
+            total.unknown_ids += part.unknown_ids
+            total.duplicate_ids += part.duplicate_ids
+
+        try:
+            for batch in in_batches(as_samples(samples), batch_size, batch_seconds):
+                send(batch)
+        except PocketronError as error:
+            error.add_note(f"Samples known to be learned before this error: {total.learned:,}")
+            raise
+        return total
+
+    def learn_batch(self, name: str, samples: Iterable[Sample]) -> Learned:
+        """Learn `samples` in one request: all of them, or none."""
+        return self._learn(name, list(encode_each(as_samples(samples))))
+
+    def _learn(self, name: str, batch: list[bytes]) -> Learned:
+        key = {"Idempotency-Key": uuid.uuid4().hex}
+        reply = self._server.ask("POST", _path(name, "/learn"), as_array(batch), headers=key)
+        unknown, repeats = reply.get("unknown_ids", []), reply.get("duplicate_ids", [])
+        # Only our own retry can repeat the key, so a duplicate was learned by this very call.
+        learned = len(batch) - len(unknown + repeats) if reply["duplicate"] else reply["learned"]
+        return Learned(learned, reply["samples"], unknown, repeats)
+
+    def predict(
+        self,
+        name: str,
+        x: Any,
+        *,
+        id: Id | None = None,
+        use: Use | None = None,
+        explain: bool = False,
+    ) -> Prediction:
+        """With an `id`, the server remembers `x` until `{"id", "y"}` is learned."""
+        body = encode({"x": x} if id is None else {"x": x, "id": id})
+        reply = self._server.ask(
+            "POST", _path(name, "/predict"), body, use=use, explain=explain or None
+        )
+        return cast(Prediction, reply)
+
+    def predict_many(
+        self,
+        name: str,
+        xs: Iterable[Any],
+        *,
+        ids: Iterable[Id] | None = None,
+        use: Use | None = None,
+        explain: bool = False,
+        batch_size: int = 1000,
+    ) -> list[Prediction]:
+        """One prediction for each of `xs`, in order."""
+        if ids is None:
+            samples = ({"x": x} for x in xs)
+        else:
+            samples = ({"x": x, "id": id} for x, id in zip(xs, ids, strict=True))
+        predictions: list[Prediction] = []
+        for batch in in_batches(samples, batch_size, math.inf):
+            try:
+                predictions += self._server.ask(
+                    "POST",
+                    _path(name, "/predict"),
+                    as_array(batch),
+                    use=use,
+                    explain=explain or None,
+                )
+            except PocketronError as error:
+                place = None if error.index is None else len(predictions) + error.index
+                raise error.at(place) from None
+        return predictions
+
+    def model(self, name: str) -> "RemoteClassifier":
+        """The model as a river classifier."""
+        from pocketron.remote import RemoteClassifier
+
+        return RemoteClassifier(name, self)
+
+    def models(self) -> list[Json]:
+        return list(self._server.ask("GET", "/v1/models")["models"])
+
+    def state(self, name: str) -> Json:
+        return dict(self._server.ask("GET", _path(name)))
+
+    def weights(self, name: str, *, use: Use | None = None, top: int | None = None) -> Json:
+        return dict(self._server.ask("GET", _path(name, "/weights"), use=use, top=top))
+
+    def create(self, name: str, **settings: Any) -> bool:
+        """Create a model. False means that it was there already, with the same settings."""
+        body = msgspec.json.encode(Settings.read(settings))
+        return self._server.send("PUT", _path(name), body).status_code == httpx.codes.CREATED
+
+    def delete(self, name: str) -> None:
+        self._server.send("DELETE", _path(name), repeatable=False)
+
+    def export(self, name: str) -> bytes:
+        """The whole model as JSON, for `import_` or `PocketPerceptron.from_export`."""
+        return self._server.send("GET", _path(name, "/export")).content
+
+    def import_(self, name: str, export: bytes, *, replace: bool = False) -> None:
+        # Importing twice would undo whatever was learned in between.
+        self._server.send(
+            "PUT", _path(name, "/import"), export, repeatable=False, replace=replace or None
+        )
+
+
+def _path(name: str, action: str = "") -> str:
+    # The server checks names; these are the ones that would lead to another route.
+    if not name or name.startswith(".") or "/" in name or not name.isascii():
+        raise InputError(f"{quote(name)} is not a model's name; use letters, digits and _ . -")
+    return f"/v1/models/{escape(name)}{action}"

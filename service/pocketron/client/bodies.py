@@ -1,0 +1,94 @@
+"""Python's samples as JSON request bodies of bounded size."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from pocketron import errors, limits
+from pocketron.errors import InputError, quote
+
+BATCH_BYTES = limits.REQUEST_BYTES // 8  # also keeps a request under the limit on containers
+
+Sample = Mapping[str, Any] | tuple[Any, Any] | tuple[Any, Any, float]
+
+
+def as_samples(samples: Iterable[Sample]) -> Iterator[Any]:
+    if isinstance(samples, Mapping):
+        raise InputError("give an iterable of samples; for one, wrap it in a list")
+    for sample in samples:
+        is_pair = isinstance(sample, tuple | list) and len(sample) in (2, 3)
+        yield dict(zip(("x", "y", "w"), sample, strict=False)) if is_pair else sample
+
+
+def in_batches(samples: Iterable[Any], most: int, seconds: float) -> Iterator[list[bytes]]:
+    if not 1 <= most <= limits.REQUEST_SAMPLES:
+        raise InputError(f"batch_size is {quote(most)}; give 1 to {limits.REQUEST_SAMPLES:,}")
+    batch: list[bytes] = []
+    size, due = 0, time.monotonic() + seconds
+    try:
+        for encoded in encode_each(samples):
+            batch.append(encoded)
+            size += len(encoded)
+            if len(batch) >= most or size >= BATCH_BYTES or time.monotonic() >= due:
+                yield batch
+                batch, size, due = [], 0, time.monotonic() + seconds
+    except Exception:
+        if batch:  # what came before a sample that cannot be made or encoded still counts
+            yield batch
+        raise
+    if batch:
+        yield batch
+
+
+def as_array(batch: list[bytes]) -> bytes:
+    body = b"[%b]" % b",".join(batch)
+    if len(body) > limits.REQUEST_BYTES:
+        raise errors.TooLargeError("the request is over the limit of 16 MiB; send it in parts")
+    return body
+
+
+def encode_each(samples: Iterable[Any]) -> Iterator[bytes]:
+    for index, sample in enumerate(samples):
+        try:
+            yield encode(sample)
+        except InputError as error:
+            raise error.at(index) from None
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "to_dict"):  # a row of a data frame
+        return value.to_dict()
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    raise TypeError(f"a {type(value).__name__} has no form in JSON")
+
+
+_encoder = msgspec.json.Encoder(enc_hook=_plain, decimal_format="number")
+
+
+def encode(sample: Any) -> bytes:
+    try:
+        encoded = _encoder.encode(sample)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"the sample cannot be sent: {error}") from None
+    if b"null" in encoded:  # right for NaN, which means absent, but infinity is written so too
+        plain = msgspec.to_builtins(sample, enc_hook=_plain)
+        _refuse_infinity(plain, "")
+        if isinstance(plain, dict) and isinstance(plain.get("w"), float) and math.isnan(plain["w"]):
+            raise InputError("the weight 'w' is nan; give a number above 0")
+    return encoded
+
+
+def _refuse_infinity(value: Any, name: object) -> None:
+    if isinstance(value, float) and math.isinf(value):
+        raise InputError(f"field {quote(name)} is {value}; give a finite number")
+    if isinstance(value, dict | list | tuple):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            _refuse_infinity(item, key)
