@@ -156,7 +156,8 @@ def test_on_a_terminal_a_bar_shows_progress_and_ctrl_c_gives_the_metrics_so_far(
 
 
 def test_help_loads_no_heavy_library():
-    program = "import sys, pocketron.cli.app; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert "typer" in loaded.stdout.split()
-    assert not {"fastapi", "redis", "numba", "pyarrow", "httpx"} & set(loaded.stdout.split())
+    env = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    done = subprocess.run([*COMMAND, "--help"], capture_output=True, text=True, env=env, check=True)
+    loaded = set(done.stderr.split())
+    assert {"pocketron", "typer"} <= loaded
+    assert not {"fastapi", "redis", "numba", "pyarrow", "httpx"} & loaded

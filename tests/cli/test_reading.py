@@ -83,6 +83,8 @@ SAME_TABLE = {
     "trailing separators": text(end=",,\n"),
     "title": "Sales report\nMarch, 2024\n\n" + text(),
     "padded title": "Sales report,,,\n,,,\n" + text(),
+    "title over several cells": "Exported:,today,by,\n" + text(),
+    "units in brackets": text([HEADER, ["(years)", "[kr]", "(name)", "(y/n)"], *ROWS]),
     "Excel's separator line": "sep=;\n" + text(separator=";"),
     "units": text([HEADER, ["years", "kr", "", "-"], *ROWS]),
     "row numbers": text([["", *HEADER], *([at, *row] for at, row in enumerate(ROWS))]),
@@ -183,6 +185,40 @@ def test_a_bad_row_is_known_by_its_line(read, row, reason):
     assert [bad.line for bad in read.bad] == [10]
     assert reason in read.bad[0].reason
     assert read.lines == [4, 5, 6, 7, 8, 11, 12]
+
+
+def test_a_title_as_wide_as_the_table_is_not_taken_for_the_header(read):
+    titled = "Sales, north, March, final\n" + text()
+    with pytest.raises(InputError, match=r"line 1 or line 2 could be the header.*--skip-lines 1"):
+        read(titled)
+    assert read(titled, skip_lines=1) == read(titled, label="bought") == SAMPLES
+    assert read(titled, Purpose(fields={"age": "number"})) == SAMPLES
+    assert read(text([HEADER, ["years", "kr", "name", "word"], *ROWS]), header=True) == SAMPLES
+
+
+@pytest.mark.parametrize("row", ["?,?,Oslo,YES", "NA,NA,Bergen,Yes", ",,Bergen,maybe"])
+def test_a_first_row_with_gaps_is_not_taken_for_units(read, row):
+    samples = read(text([HEADER, [row], *ROWS]))
+    assert (samples[0]["x"]["age"], samples[1:]) == (None, SAMPLES)
+
+
+def test_a_first_row_with_gaps_is_not_taken_for_a_title(read):
+    samples = read("red,,\n" + "red,small,round\nblue,big,flat\n" * 5, Purpose(labelled=False))
+    assert (samples[0]["x"], len(samples)) == ({"0": "red", "1": None, "2": None}, 11)
+
+
+@pytest.mark.parametrize(
+    ("rows", "remark"),
+    [
+        ("01234,yes\n90210,no\n", "'a' is read as a number, but '01234' looks like a code"),
+        ("unknown,yes\nunknown,no\n3.5,no\n", "a category, but holds numbers such as '3.5'"),
+        ("1,checked\n2,checked\n", "column 'y' holds only 'checked'"),
+        ("New York,yes\nNew\u00a0York,no\n", "which count as different categories"),
+    ],
+)
+def test_a_doubtful_reading_gets_a_note(read, capsys, rows, remark):
+    read("a,y\n" + rows * 5)
+    assert remark in capsys.readouterr().err
 
 
 def test_a_bad_cell_does_not_make_the_first_row_a_header(read):

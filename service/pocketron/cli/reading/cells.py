@@ -135,6 +135,9 @@ class Labels:
             self._read[cell] = label
         return self._read[cell]
 
+    def distinct(self) -> set[Label]:
+        return set(self._read.values())
+
     def _parse(self, cell: str) -> Label:
         if cell in self._read:
             return self._read[cell]

@@ -4,6 +4,7 @@ A block of clean numbers goes through Arrow's reader and stays in columns. Any o
 read row by row, which accepts more spellings and knows the line of each fault.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -30,6 +31,8 @@ from pocketron.cli.reading.table import (
 from pocketron.cli.terminal import count, listing
 from pocketron.errors import InputError, quote
 from pocketron.learning.labels import identity
+
+_CODE = re.compile("0[0-9]{2,}")
 
 
 class Delimited(Table):
@@ -106,7 +109,18 @@ class Delimited(Table):
             return
         filled = [value for value in values if not cells.is_missing(value)]
         column.kind = "number" if cells.mostly_numbers(filled[:200]) else kind_of_words(values)
-        if column.kind == "category" and len(set(filled)) > max(20, len(filled) / 2):
+        number = next(filter(cells.is_number, filled[:200]), None)
+        if column.kind == "number" and (code := next(filter(_CODE.fullmatch, filled), None)):
+            self.remarks.append(
+                f"{column} is read as a number, but {quote(code)} looks like a code; "
+                "consider --category"
+            )
+        elif column.kind == "category" and number:
+            self.remarks.append(
+                f"{column} is read as a category, but holds numbers such as {quote(number)}; "
+                "if its words stand for gaps, empty those cells"
+            )
+        elif column.kind == "category" and len(set(filled)) > max(20, len(filled) / 2):
             self.remarks.append(
                 f"{column} is read as a category, but its values, such as {quote(filled[0])}, "
                 "seldom repeat; consider --ignore or --text"

@@ -40,26 +40,28 @@ def find_layout(head: Block, options: ReadOptions, names: Collection[str]) -> La
         return None
     usual = _usual_width(rows)
     width = max(_filled_width(row.cells) for row in rows if len(row.cells) == usual)
-    start = next((at for at, row in enumerate(rows) if not _is_title(row.cells, width)), 0)
+    start = next((at for at, row in enumerate(rows) if not _is_title(row, rows, width)), 0)
+    while options.header is None and _is_wide_title(rows[start:], width, names):
+        start += 1
     titles, first = rows[:start], rows[start]
     body = [row.cells for row in rows[start + 1 :] if fits(row.cells, width)]
     has_header = options.header
     if has_header is None:
         has_header = fits(first.cells, width) and _is_header(first, body, width, options, names)
-    if not has_header and options.header is None and titles:
-        _refuse_uneven_header(titles[-1], width)
-    if has_header:
-        if not fits(first.cells, width):
-            _refuse_uneven_header(first, width)
-        body = [cells for cells in body if cells != first.cells]
-        last = first
-        if len(body) > 10 and rows[start + 1].cells == body[0] and _are_units(body, width):
-            last, body = rows[start + 1], body[1:]
-            titles.append(last)
-        spans = sum(cell.count("\n") for cell in last.cells)
-        return Layout(separator, width, titles, first, last.line + 1 + spans, body)
-    body = [first.cells, *body] if fits(first.cells, width) else body
-    return Layout(separator, width, titles, None, first.line, body)
+    if not has_header:
+        if options.header is None and titles:
+            _refuse_uneven_header(titles[-1], width)
+        body = [first.cells, *body] if fits(first.cells, width) else body
+        return Layout(separator, width, titles, None, first.line, body)
+    if not fits(first.cells, width):
+        _refuse_uneven_header(first, width)
+    body = [cells for cells in body if cells != first.cells]
+    last = first
+    if _words_follow(rows[start:], width):
+        last, body = rows[start + 1], body[1:]
+        titles.append(last)
+    spans = sum(cell.count("\n") for cell in last.cells)
+    return Layout(separator, width, titles, first, last.line + 1 + spans, body)
 
 
 def fits(cells: list[str], width: int) -> bool:
@@ -115,22 +117,55 @@ def _filled_width(cells: list[str]) -> int:
     return max(at for at, cell in enumerate(cells) if cell) + 1
 
 
-def _is_title(cells: list[str], width: int) -> bool:
+def _is_title(row: Row, rows: list[Row], width: int) -> bool:
+    cells = row.cells
     if cells[0].startswith("#") and len(cells[0]) > 1 and not fits(cells, width):
         return True
     filled = [cell for cell in cells if cell]
     if 2 * sum(map(is_number, filled)) > len(filled):
         return False
-    return not fits(cells, width) or _filled_width(cells) <= (width - 1) // 2 + (width == 2)
+    if not fits(cells, width):
+        return True
+    if _filled_width(cells) > (width - 1) // 2 + (width == 2):
+        return False
+    # Mostly empty. It is a row with gaps if a full row begins as it does.
+    return not any(other.cells[0] == cells[0] and all(other.cells[:width]) for other in rows)
 
 
-def _are_units(body: list[list[str]], width: int) -> bool:
-    """Whether the first row has no number above columns of numbers, nor any word of the others."""
-    columns = [[cells[at] for cells in body[1:100]] for at in range(width)]
-    return sum(map(mostly_numbers, columns)) >= 2 and not any(
-        is_number(cell) or (cell in column and not is_missing(cell))
-        for cell, column in zip(body[0], columns, strict=False)
+def _words_follow(rows: list[Row], width: int) -> bool:
+    """Whether the second row is no data: it has words above numbers, and no value seen below."""
+    if len(rows) < 5 or rows[1].cells == rows[0].cells or not fits(rows[1].cells, width):
+        return False
+    below = [row.cells for row in rows[2:100] if fits(row.cells, width)]
+    above_numbers = []
+    for at, cell in enumerate(rows[1].cells[:width]):
+        column = [cells[at].casefold() for cells in below if cells != rows[1].cells]
+        if is_number(cell) or (cell.casefold() in column and not is_missing(cell)):
+            return False
+        if mostly_numbers(column):
+            above_numbers.append(cell)
+    return len(above_numbers) >= 2 and not all(map(is_missing, above_numbers))
+
+
+def _is_wide_title(rows: list[Row], width: int, names: Collection[str]) -> bool:
+    """Two rows of words above the data are a title and a header, or a header and its units."""
+    if not _words_follow(rows, width):
+        return False
+    upper, lower = rows[0].cells[:width], rows[1].cells[:width]
+    if all(map(is_number, filter(None, upper))):  # data, with a bad row after it
+        return False
+    if _likeness_to_header(upper, names) != _likeness_to_header(lower, names):
+        return _likeness_to_header(upper, names) < _likeness_to_header(lower, names)
+    raise InputError(
+        f"line {rows[0].line:,} or line {rows[1].line:,} could be the header; give --skip-lines "
+        f"{rows[1].line - 1} if the first is a title, or --header if the second holds units"
     )
+
+
+def _likeness_to_header(cells: list[str], names: Collection[str]) -> tuple[bool, bool]:
+    """An expected name counts most. Titles and units tend to have gaps or brackets."""
+    is_plain = not any(is_missing(cell) or cell[0] in "([" for cell in cells[1:])
+    return any(cell.casefold() in names for cell in cells), is_plain
 
 
 def _refuse_uneven_header(row: Row, width: int) -> None:

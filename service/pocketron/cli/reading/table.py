@@ -125,7 +125,14 @@ class Table(ABC):
     def closing_remarks(self) -> list[str]:
         """What only the rows themselves have shown."""
         respelled = list(self.labels.respelled.items())[:10]
-        return [f"the label {quote(was)} was read as {quote(now)}" for was, now in respelled] + [
+        remarks = [f"the label {quote(was)} was read as {quote(now)}" for was, now in respelled]
+        labels = self.labels.distinct()
+        if self.label and len(labels) == 1 and not (self.options.label or self.purpose.labels):
+            remarks.append(
+                f"{self.label} holds only {quote(labels.pop())}; "
+                "if it is not the label, give --label"
+            )
+        return remarks + [
             f"{column} has {' and '.join(map(quote, column.lookalikes))}, "
             "which count as different categories"
             for column in self.fields
