@@ -4,7 +4,7 @@ import uuid
 
 from tests.support.servers import wait_until
 
-QUICK = {"store_timeout_seconds": 1}
+QUICK = {"store_timeout_seconds": 2}
 
 
 def samples(count, start=0):

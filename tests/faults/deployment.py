@@ -15,16 +15,16 @@ from tests.support.servers import POCKETRON, RedisServer, Server, wait_until
 class Deployment(ExitStack):
     """`workers` gives the number of workers of each replica."""
 
-    def __init__(self, folder, clustered, workers, command=POCKETRON, redis_options=(), wait=1):
+    def __init__(self, folder, clustered, workers, command=POCKETRON, wait_replicas=1):
         super().__init__()
         self.killed_workers = set()
         with ExitStack() as stack:
             if clustered:
                 self.cluster = stack.enter_context(Cluster(folder / "cluster"))
                 self.redises = self.cluster.nodes
-                settings = {"store": self.cluster.url, "wait_replicas": wait}
+                settings = {"store": self.cluster.url, "wait_replicas": wait_replicas}
             else:
-                self.redises = [stack.enter_context(RedisServer(folder / "redis", *redis_options))]
+                self.redises = [stack.enter_context(RedisServer(folder / "redis"))]
                 self.store_proxy = stack.enter_context(Proxy(self.redises[0].port))
                 settings = {"store": f"redis://127.0.0.1:{self.store_proxy.port}"}
             settings |= {"store_timeout_seconds": 1, "log_level": "debug"}

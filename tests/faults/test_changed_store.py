@@ -187,6 +187,18 @@ def test_a_worker_that_loaded_before_the_damage_can_export_a_replacement(deploym
     assert_agree([first, second], name, 15)
 
 
+def test_a_worker_that_loaded_before_the_damage_mends_it_with_its_next_snapshot(deployment, name):
+    store, first, second = deployment
+    teach_three_entries(first, name)
+    store.change_snapshot(name, flipped)
+    assert_out_of_service(deployment, name, "its snapshot")
+
+    for _ in range(2):
+        learn(first, name, samples(40_000))
+    wait_until(lambda: predict(second, name).status_code == 200, what="the snapshot")
+    assert_agree([first, second], name, 80_015)
+
+
 @pytest.mark.parametrize(
     ("part", "command", "cause"),
     [
@@ -214,12 +226,21 @@ def test_a_redis_log_that_lost_its_last_entry_is_damaged_and_not_an_outage(deplo
     assert_out_of_service(deployment, name, "entry 4 of its log is missing")
 
 
-def test_a_garbled_summary_is_written_again(deployments, name):
+def test_a_worker_that_never_saw_the_lost_last_entry_cannot_append_in_its_place(deployments, name):
+    store, first, _ = deployments("redis")
+    teach_three_entries(first, name)
+    log = store.key(name, "log")
+    store.client.pipeline().xadd(log, {"token": ""}, "5-0").xdel(log, "5-0").execute()
+    assert try_to_learn(first, name, samples(1)).json().get("code") == "damaged"
+
+
+@pytest.mark.parametrize("command", [["HSET", "number", "none", "overview", "{"], ["SET", "text"]])
+def test_a_garbled_summary_is_written_again(deployments, name, command):
     store, first, _ = deployments("redis")
     teach_three_entries(first, name)
     summary = store.key(name, "summary")
     wait_until(lambda: store.client.hget(summary, "samples") == b"15")
-    store.client.hset(summary, mapping={"number": "none", "overview": "{"})
+    store.client.execute_command(command[0], summary, *command[1:])
 
     listed = answer(lambda: first.http.get("/v1/models")).json()["models"]
     assert [model["samples"] for model in listed if model["name"] == name] == [15]

@@ -13,7 +13,6 @@ from tests.faults.asking import (
     samples,
     try_to_learn,
 )
-from tests.faults.traffic import MARKER
 from tests.support.cluster import QUICK_REPLICATION, has_replica
 from tests.support.proxy import Proxy
 from tests.support.servers import wait_until
@@ -39,12 +38,12 @@ def proxy(shared, primary):
 @pytest.fixture(scope="module")
 def waiting(shared_servers, replica, proxy):
     store = f"redis://127.0.0.1:{proxy.port}"
-    return shared_servers(1, store=store, wait_replicas=1, store_timeout_seconds=2)[0]
+    return shared_servers(1, store=store, wait_replicas=1)[0]
 
 
 @pytest.fixture
 def taught(waiting, primary, name):
-    """A model whose summary is written, so that the next write with a sample in it is an append."""
+    """A model whose summary is written, so that the next write with its name in it is an append."""
     learn(waiting, name, samples(10))
     wait_until(lambda: primary.client.hget(f"pocketron:{{{name}}}:summary", "samples") == b"10")
     return name
@@ -77,8 +76,8 @@ def test_the_replica_has_each_sample_when_it_is_acknowledged(waiting, replica, t
 
 def test_a_resent_append_is_learned_once_even_without_a_key(waiting, proxy, taught):
     before = proxy.dropped
-    proxy.drop_replies(MARKER)
-    reply = try_to_learn(waiting, taught, samples(5))
+    proxy.drop_replies(b"<resent>")
+    reply = try_to_learn(waiting, taught, [{"x": {"sign": "<resent>"}, "y": 1}] * 5)
     assert proxy.dropped == before + 1
     assert (reply.json()["learned"], reply.json()["samples"]) == (5, 15)
     assert fresh_prediction(waiting, taught)["samples"] == 15

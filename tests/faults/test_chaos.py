@@ -1,0 +1,46 @@
+"""Short runs of the harness that `make chaos` runs at length, and proof that it can fail."""
+
+import sys
+
+import pytest
+
+from tests.faults.chaos import run
+from tests.faults.deployment import Deployment
+from tests.faults.faults import ON_ONE_REDIS
+
+pytestmark = [pytest.mark.usefixtures("needs_redis"), pytest.mark.timeout(600)]
+
+FORGETS_KEYS = [
+    sys.executable,
+    "-c",
+    "from pocketron.runtime.ledger import Receipts; Receipts.add = lambda *_: None\n"
+    "from pocketron.cli.app import main; main()",
+]
+
+
+def test_every_kind_of_fault_on_one_redis(tmp_path):
+    with Deployment(tmp_path, clustered=False, workers=[2, 1]) as deployment:
+        report = run(deployment, list(ON_ONE_REDIS), samples=3000, seed=1)
+    assert report.problems == []
+    assert report.counts["duplicates"] > 0
+
+
+def test_cluster_failovers_while_waiting_for_a_replica(tmp_path):
+    kinds = ["strand_primary", "cut_connections", "pause_primary"]
+    with Deployment(tmp_path, clustered=True, workers=[1, 1]) as deployment:
+        report = run(deployment, kinds, samples=2000, seed=1)
+    assert report.problems == []
+    assert report.counts["refused"] > 0
+
+
+def test_the_harness_catches_the_loss_in_a_failover_when_nothing_waits(tmp_path):
+    with Deployment(tmp_path, clustered=True, workers=[1], wait_replicas=0) as deployment:
+        report = run(deployment, ["strand_primary"], samples=600, seed=1)
+    assert any("were lost" in problem for problem in report.problems)
+
+
+def test_the_harness_catches_a_service_that_forgets_its_keys(tmp_path):
+    with Deployment(tmp_path, clustered=False, workers=[1], command=FORGETS_KEYS) as deployment:
+        report = run(deployment, ["drop_http_reply"] * 3, samples=300, seed=1)
+    assert any("learned twice" in problem for problem in report.problems)
+    assert any("differs from the rebuilt model" in problem for problem in report.problems)
