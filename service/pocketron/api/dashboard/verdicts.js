@@ -2,7 +2,7 @@
 //
 // Each is `{ tone, answer, reason }`. docs/dashboard.md gives the rules.
 
-import { count, percent, plural, points, times } from "./format.js";
+import { count, percent, points, times } from "./format.js";
 
 const FEWEST_SAMPLES = 30;
 const LATELY = 2000; // samples
@@ -26,8 +26,8 @@ export function learning(history) {
   const since = Math.max(now.sample / 2, now.sample - LATELY);
   const then = history.findLast((point) => point.sample <= since) ?? history[0];
   const reason =
-    `Recent accuracy is ${percent(now.served)}. ` +
-    `It was ${percent(then.served)} ${plural(now.sample - then.sample, "sample")} ago.`;
+    `Recent accuracy is ${percent(now.served)}, against ${percent(then.served)} ` +
+    `at sample ${count(then.sample)}.`;
   const change = compare(now.served, then.served, now.sample);
   if (change > 0) return verdict("good", "Improving", reason);
   if (change < 0) return verdict("warning", "Slipping", reason);

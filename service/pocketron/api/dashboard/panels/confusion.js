@@ -29,7 +29,7 @@ export function confusion({ metrics: { served } }) {
       td(percent(truth.recall)),
     );
   const matrix = table(
-    { class: classes.length > 4 && "many" },
+    { class: classes.length > 4 && "many", style: `--labels: ${classes.length}` },
     thead(tr(td(), classes.map((each) => heading("col", each)), th({ scope: "col" }, "Recall"))),
     tbody(classes.map(row)),
     tfoot(tr(th({ scope: "row" }, "Precision"), classes.map((each) => td(percent(each.precision))))),

@@ -14,6 +14,7 @@ const SERIES = {
   previous: "Previous label",
   commonest: "Commonest label",
 };
+const NARROWEST = 100; // pixels
 const KEY_STEPS = {
   ArrowLeft: -1,
   ArrowDown: -1,
@@ -45,6 +46,7 @@ export function curvePanel() {
     const marked = cursor !== null && point;
     render(legend, scores(state, point, marked), reading(history.points, index, marked));
     if (!point) return render(plot, note("The curve begins with the first sample."));
+    if (plot.clientWidth < NARROWEST) return; // hidden; the observer draws it once it has room
     const series = Object.keys(SERIES).filter((key) => shown.has(key));
     render(plot, chart(history, series, marked, plot.clientWidth, plot.clientHeight));
     plot.ariaValueMax = history.points.at(-1).sample;

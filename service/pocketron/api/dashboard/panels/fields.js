@@ -5,9 +5,10 @@ import { count, plural } from "../format.js";
 import { card, named, note, scroller } from "../parts.js";
 
 const { table, tbody, td, th, thead, tr } = html;
+const { compare } = new Intl.Collator("en", { numeric: true });
 
 export function fields({ fields, features }, most) {
-  const entries = Object.entries(fields);
+  const entries = Object.entries(fields).sort(([one], [other]) => compare(one, other));
   if (!entries.length) return card("fields", "Fields", note("No fields yet."));
   const head = tr(["Field", "Kind", "Features"].map((title) => th({ scope: "col" }, title)));
   const row = ([name, field]) =>
@@ -17,7 +18,7 @@ export function fields({ fields, features }, most) {
     "Fields",
     scroller("Kinds", table(thead(head), tbody(entries.slice(0, most).map(row)))),
     note(
-      entries.length > most && `These are the first ${most} fields. `,
+      entries.length > most && `Only ${most} fields are listed. `,
       `${plural(features.count, "feature")} in all.`,
       features.full && " The table is full, so new ones share hashed slots.",
     ),
