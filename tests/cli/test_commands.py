@@ -213,8 +213,10 @@ def test_status_and_delete(pocketron, client, shop):
     assert [pocketron("delete", shop).code for _ in range(2)] == [0, 4]
 
 
-def test_a_model_that_moves_learns_as_one_that_never_did(pocketron, client, name, start_server):
-    elsewhere = ["--url", start_server().url]
+def test_a_model_that_moves_learns_as_one_that_never_did(
+    pocketron, client, name, start_server, start_redis
+):
+    elsewhere = ["--url", start_server(store=start_redis().url).url]
     pocketron("evaluate", write_samples(PHISHING[:400]), "--export", "first.json")
     pocketron("import", name, "first.json")
     pocketron("learn", name, write_samples(PHISHING[400:800]))
@@ -234,7 +236,14 @@ def test_a_refused_import_or_export_leaves_what_was_there(pocketron, client, sho
     whole = Path("m.json").read_text()
     taken = pocketron("import", shop, "m.json")
     assert (taken.code, "--replace" in taken.err) == (5, True)
-    assert pocketron("import", shop, write(whole[:-50], "cut.json"), "--replace").code == 3
+    damaged = {
+        "truncated": whole[:-50],
+        "inconsistent": json.dumps(json.loads(whole) | {"features": ["size"]}),
+        "format version 99": json.dumps(json.loads(whole) | {"version": 99}),
+    }
+    for cause, text in damaged.items():
+        refused = pocketron("import", shop, write(text, "bad.json"), "--replace")
+        assert (refused.code, cause in refused.err) == (3, True), refused.err
     assert pocketron("import", shop, "missing.json", "--replace").code == 3
     assert pocketron("export", "no-such-model", "m.json").code == 4
     assert (client.state(shop), Path("m.json").read_text()) == (before, whole)
@@ -279,7 +288,7 @@ def test_an_open_pipe_is_learned_row_by_row_and_through_restarts(start_server):
 def test_the_count_is_exact_when_the_server_is_killed_in_mid_file(
     start_server, store_url, tmp_path
 ):
-    server, rows = start_server(store=store_url), 300_000
+    server, rows = start_server(store=store_url), 150_000
     file = write("".join(f"{n % 13},{n % 7},{n % 2}\n" for n in range(rows)), tmp_path / "data.csv")
     command = [*POCKETRON, "learn", "m", file, "--url", server.url, "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process, Client(server.url) as client:

@@ -84,6 +84,7 @@ SAME_TABLE = {
     "title": "Sales report\nMarch, 2024\n\n" + text(),
     "padded title": "Sales report,,,\n,,,\n" + text(),
     "title over several cells": "Exported:,today,by,\n" + text(),
+    "dashes for units": text([HEADER, ["-", "-", "", ""], *ROWS]),
     "units in brackets": text([HEADER, ["(years)", "[kr]", "(name)", "(y/n)"], *ROWS]),
     "Excel's separator line": "sep=;\n" + text(separator=";"),
     "units": text([HEADER, ["years", "kr", "", "-"], *ROWS]),
@@ -194,6 +195,7 @@ def test_a_title_as_wide_as_the_table_is_not_taken_for_the_header(read):
     assert read(titled, skip_lines=1) == read(titled, label="bought") == SAMPLES
     assert read(titled, Purpose(fields={"age": "number"})) == SAMPLES
     assert read(text([HEADER, ["years", "kr", "name", "word"], *ROWS]), header=True) == SAMPLES
+    assert read(SAME_TABLE["title over several cells"], header=True) == SAMPLES
 
 
 @pytest.mark.parametrize("row", ["?,?,Oslo,YES", "NA,NA,Bergen,Yes", ",,Bergen,maybe"])

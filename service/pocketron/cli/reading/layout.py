@@ -41,7 +41,7 @@ def find_layout(head: Block, options: ReadOptions, names: Collection[str]) -> La
     usual = _usual_width(rows)
     width = max(_filled_width(row.cells) for row in rows if len(row.cells) == usual)
     start = next((at for at, row in enumerate(rows) if not _is_title(row, rows, width)), 0)
-    while options.header is None and _is_wide_title(rows[start:], width, names):
+    while options.header is not False and _is_wide_title(rows[start:], width, options, names):
         start += 1
     titles, first = rows[:start], rows[start]
     body = [row.cells for row in rows[start + 1 :] if fits(row.cells, width)]
@@ -144,18 +144,22 @@ def _words_follow(rows: list[Row], width: int) -> bool:
             return False
         if mostly_numbers(column):
             above_numbers.append(cell)
-    return len(above_numbers) >= 2 and not all(map(is_missing, above_numbers))
+    only_dashes = set(rows[1].cells) <= {"-", ""}
+    return len(above_numbers) >= 2 and (only_dashes or not all(map(is_missing, above_numbers)))
 
 
-def _is_wide_title(rows: list[Row], width: int, names: Collection[str]) -> bool:
+def _is_wide_title(
+    rows: list[Row], width: int, options: ReadOptions, names: Collection[str]
+) -> bool:
     """Two rows of words above the data are a title and a header, or a header and its units."""
     if not _words_follow(rows, width):
         return False
     upper, lower = rows[0].cells[:width], rows[1].cells[:width]
     if all(map(is_number, filter(None, upper))):  # data, with a bad row after it
         return False
-    if _likeness_to_header(upper, names) != _likeness_to_header(lower, names):
-        return _likeness_to_header(upper, names) < _likeness_to_header(lower, names)
+    upper_likeness, lower_likeness = (_likeness_to_header(row, names) for row in (upper, lower))
+    if upper_likeness != lower_likeness or options.header:
+        return upper_likeness < lower_likeness
     raise InputError(
         f"line {rows[0].line:,} or line {rows[1].line:,} could be the header; give --skip-lines "
         f"{rows[1].line - 1} if the first is a title, or --header if the second holds units"
