@@ -1,0 +1,48 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 30_000
+
+
+# Not for the session: Playwright keeps an event loop running, which would break `asyncio.run`.
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        pytest.skip("chromium is not on PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page. The test fails on any console error, dialog or request to another host.
+
+    Chromium logs each failed request as an error; `failing` names those that a test causes.
+    """
+    context, troubles = browser.new_context(), []
+
+    def open_page(server, path="", failing=()):
+        def on_console(message):
+            caused = "Failed to load" in message.text and any(f in message.text for f in failing)
+            if message.type == "error" and not caused:
+                troubles.append(message.text)
+
+        def on_request(request):
+            if not request.url.startswith((f"{server.url}/", "data:")):
+                troubles.append(request.url)
+
+        page = context.new_page()
+        page.on("console", on_console)
+        page.on("request", on_request)
+        page.on("pageerror", lambda error: troubles.append(error))
+        page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
+        page.goto(f"{server.url}/{path}")
+        return page
+
+    yield open_page
+    context.close()
+    assert troubles == []

@@ -1,0 +1,147 @@
+"""The dashboard in Chromium. `visit` also checks the console and where requests go."""
+
+import shlex
+
+from playwright.sync_api import expect
+
+from tests.support.samples import gaussian, mixed
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def teach(server, name, samples):
+    server.http.post(f"/v1/models/{name}/learn", json=samples).raise_for_status()
+
+
+def panel(page, title):
+    return page.get_by_role("region", name=title, exact=True)
+
+
+def press(page, button):
+    page.get_by_role("button", name=button, exact=True).click()
+
+
+def tab_to(page, target):
+    expect(target).to_be_visible()
+    for _ in range(40):
+        page.keyboard.press("Tab")
+        if target.evaluate("element => element === document.activeElement"):
+            return
+    raise AssertionError(f"Tab does not reach {target}")
+
+
+def test_from_the_empty_state_to_a_first_model_and_through_a_restart(visit, start_server):
+    server = start_server()
+    page = visit(server, failing=["net::ERR_"])
+    _, url, _, body = shlex.split(panel(page, "No models yet").locator("pre").inner_text())
+    server.http.post(url, content=body).raise_for_status()
+    page.get_by_role("link", name="first").click()
+    expect(page.locator(".title")).to_contain_text("1 sample")
+
+    server.kill()
+    expect(page.locator("#notice")).to_contain_text("The server is away. These figures are from")
+    server.start()
+    expect(page.locator("#connection")).to_have_text("Live")
+    expect(page.locator("#notice")).to_be_hidden()
+
+
+def test_numbers_rise_as_samples_are_posted(visit, server, name):
+    samples = mixed(300)
+    teach(server, name, samples[:100])
+    listing, page = visit(server, f"#after={name[:-1]}"), visit(server, f"#model={name}")
+    listed = listing.get_by_role("row").filter(has_text=name).locator("[data-unit=samples]")
+    counted = panel(page, "Counters").locator(".figure").first
+    expect(listed).to_have_text("100")
+    expect(counted).to_have_text("100")
+
+    teach(server, name, samples[100:])
+    expect(listed).to_have_text("300")
+    expect(counted).to_have_text("300")
+    expect(page.get_by_role("slider")).to_have_attribute("aria-valuemax", "300")
+    expect(page.locator(".plot polyline")).to_have_count(6)
+    served = server.http.get(f"/v1/models/{name}").json()["metrics"]["served"]
+    counts = [str(count) for row in served["confusion"]["counts"] for count in row]
+    expect(page.locator(".cell")).to_have_text(counts)
+
+
+def test_read_the_curve_then_try_and_teach_by_keyboard_alone(visit, server, name):
+    teach(server, name, mixed(100))
+    page = visit(server, f"#model={name}", failing=["422"])
+    tab_to(page, page.get_by_role("slider"))
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator(".legend")).to_contain_text("At sample 99")
+
+    trial = panel(page, "Try a sample")
+    tab_to(page, trial.get_by_label("amount"))
+    page.keyboard.type("lots\n")
+    expect(trial.locator(".problem")).to_contain_text("amount")
+    page.keyboard.press("Control+A")
+    page.keyboard.type("150\n")
+    label = server.http.get(f"/v1/models/{name}/predict?x.amount=150").json()["label"]
+    expect(trial.locator(".answer")).to_have_text(f"Predicts {label}")
+    expect(trial.locator(".result")).to_contain_text("amount")
+
+    tab_to(page, trial.get_by_role("button", name="fraud"))
+    page.keyboard.press("Enter")
+    expect(trial).to_contain_text("Learned as fraud. The model has now seen 101.")
+
+
+def test_it_asks_for_a_key_and_for_a_stronger_one_to_teach(visit, start_server):
+    server = start_server(read_keys="reader", learn_keys="teacher")
+    server.http.headers["Authorization"] = "Bearer teacher"
+    teach(server, "m", mixed(40))
+    page = visit(server, "#model=m", failing=["401", "403"])
+
+    def give(key):
+        page.get_by_label("Key", exact=True).fill(key)
+        page.keyboard.press("Enter")
+
+    give("wrong")
+    expect(page.locator("#key-problem")).to_have_text("The server does not know that key.")
+    give("reader")
+    press(page, "Predict")
+    press(page, "fraud")
+    expect(page.locator("#key-problem")).to_have_text("That key can read, but not teach.")
+    give("teacher")
+    press(page, "fraud")
+    expect(page.locator(".title")).to_contain_text("41 samples")
+    press(page, "Forget key")
+    expect(page.get_by_text("This server needs a key")).to_be_visible()
+
+
+def test_markup_stays_text_and_two_features_draw_lines_even_on_a_phone(visit, server, name):
+    X, y = gaussian(100, width=2)
+    rows = zip(X.tolist(), y, strict=True)
+    samples = [{"x": {MARKUP: a, "b": b}, "y": MARKUP if up else "plain"} for (a, b), up in rows]
+    teach(server, name, samples)
+    page = visit(server, f"#model={name}")
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.get_by_label(MARKUP).fill("1")
+    press(page, "Predict")
+    press(page, MARKUP)
+    expect(panel(page, "Try a sample")).to_contain_text(f"Learned as {MARKUP}")
+    for title in ("Confusion matrix", "Strongest features", "Decision lines", "Fields"):
+        expect(panel(page, title)).to_contain_text(MARKUP)
+    expect(page.locator("main img")).to_have_count(0)
+    expect(page.locator(".plane line.current, .plane line.pocket")).to_have_count(2)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_each_class_has_its_strongest_features(visit, server, name):
+    server.http.put(f"/v1/models/{name}", json={"multiclass": True})
+    teach(server, name, [{"x": {"word": label}, "y": label} for label in "abc" * 5])
+    headings = panel(visit(server, f"#model={name}"), "Strongest features").locator("h3")
+    expect(headings).to_have_text(["a", "b", "c"])
+
+
+def test_a_deleted_model_is_said_to_be_gone(visit, server, name):
+    teach(server, name, mixed(40))
+    page = visit(server, f"#model={name}", failing=["404"])
+    expect(page.get_by_role("slider")).to_be_visible()
+    server.http.delete(f"/v1/models/{name}")
+    expect(page.locator("#notice")).to_contain_text(name)
+    expect(page.get_by_role("slider")).to_be_hidden()
+
+
+def test_the_reference_loads_from_the_service_alone(visit, server):
+    expect(visit(server, "docs").get_by_text("Create a model", exact=True)).to_be_visible()
