@@ -8,10 +8,10 @@ import numpy as np
 from river import base
 
 from pocketron import frames
-from pocketron.errors import InputError
 from pocketron.learning import describing, explaining, reports, saving
 from pocketron.learning.batch import Batch
 from pocketron.learning.labels import Label
+from pocketron.learning.memory import USES
 from pocketron.learning.model import Model
 from pocketron.learning.settings import Kind, Rule, Settings, Use
 
@@ -101,12 +101,10 @@ class PocketPerceptron(base.MiniBatchClassifier):
         return self._model.predict_label(x)
 
     def predict_proba_one(self, x: Any, **kwargs: Any) -> dict[Any, float]:
-        try:
-            made = self._model.predict([x])
-        except InputError as error:
-            raise error.at(None) from None
-        labels, probabilities = self._by_label(made.probabilities)
-        return dict(zip(labels, probabilities[0].tolist(), strict=True))
+        shares = self._model.predict_one(x, USES[self._model.settings.use]).probabilities
+        if self._guesses_evenly:
+            return {False: 0.5, True: 0.5}
+        return {label: shares[index] for index, label in self._model.labels.shown}
 
     def explain_one(self, x: Any, use: Use | None = None) -> dict[str, Any]:
         """The prediction as the service gives it, with each feature's share of the score."""
@@ -120,19 +118,21 @@ class PocketPerceptron(base.MiniBatchClassifier):
 
     def predict_many(self, X: Any) -> Any:
         """A series for a data frame, else an array."""
-        made = self._model.predict(frames.read_inputs(X, self._model.features.kinds))
-        return frames.series_like(X, [self._model.answers[winner] for winner in made.winners])
+        labels, _ = self._model.predict(frames.read_inputs(X, self._model.features.kinds))
+        return frames.series_like(X, labels)
 
     def predict_proba_many(self, X: Any) -> Any:
         """A column for each label, the negative one first: a data frame for one, else an array."""
-        made = self._model.predict(frames.read_inputs(X, self._model.features.kinds))
-        return frames.table_like(X, *self._by_label(made.probabilities))
+        _, shares = self._model.predict(frames.read_inputs(X, self._model.features.kinds))
+        if self._guesses_evenly:
+            return frames.table_like(X, [False, True], shares + 0.5)
+        shown = self._model.labels.shown
+        return frames.table_like(X, [y for _, y in shown], shares[:, [index for index, _ in shown]])
 
-    def _by_label(self, probabilities: Any) -> tuple[list[Label], Any]:
-        shown = self._model.labels.shown()
-        if not shown and not self.multiclass:  # river expects an even guess before any learning
-            return [False, True], probabilities + 0.5
-        return [label for _, label in shown], probabilities[:, [index for index, _ in shown]]
+    @property
+    def _guesses_evenly(self) -> bool:
+        """river expects that of a binary classifier before any learning."""
+        return not (self._model.labels.shown or self.multiclass)
 
     @property
     def weights(self) -> dict[Any, Any]:

@@ -8,9 +8,11 @@ import msgspec
 from msgspec import Struct
 
 from pocketron import limits
+from pocketron.api.plain_batches import read_plain_batch
 from pocketron.errors import InputError, MalformedError, TooLargeError, quote
-from pocketron.learning.batch import Batch, Inputs, Layout, factorize, read_weights
+from pocketron.learning.batch import Batch, factorize, read_weights
 from pocketron.learning.labels import check_name, read_label
+from pocketron.learning.layout import Layout
 from pocketron.learning.values import too_deep
 
 Result = TypeVar("Result")
@@ -50,6 +52,8 @@ class Questions(NamedTuple):
 
 
 def read_samples(body: bytes, ndjson: bool, layout: Layout | None) -> Samples:
+    if layout and (batch := read_plain_batch(body, ndjson, layout)):
+        return Samples(batch, {}, lone=False)
     samples, lone = _decode_items(body, _decode_sample_lines if ndjson else _decode_samples)
     if not samples:
         raise InputError('the body holds no sample; send {"x": {...}, "y": ...}')
@@ -58,11 +62,8 @@ def read_samples(body: bytes, ndjson: bool, layout: Layout | None) -> Samples:
         if samples[row].x is not None:
             raise InputError("it has both 'x' and 'id'; a late label has only 'id' and 'y'", row)
         samples[row].x = {}
-    xs: Inputs = [sample.x for sample in samples]
-    if matrix := layout and not lone and not ids and layout.read_all(xs):  # type: ignore[arg-type]
-        xs = matrix
-    else:
-        _check_shapes(xs)  # type: ignore[arg-type]
+    xs = [sample.x for sample in samples]
+    _check_shapes(xs)
     return Samples(Batch(xs, _read_labels(samples), _read_weights(samples)), ids, lone)
 
 

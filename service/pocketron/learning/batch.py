@@ -1,9 +1,6 @@
 """Samples as they are handed to a model: by name, with no slots yet."""
 
-import math
-import struct
-from collections.abc import Callable, Sequence
-from operator import itemgetter
+from collections.abc import Sequence
 from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
@@ -12,7 +9,7 @@ from numpy.typing import NDArray
 from pocketron import limits
 from pocketron.errors import InputError, quote
 from pocketron.learning.labels import Label, read_label
-from pocketron.learning.memory import Floats, Integers
+from pocketron.learning.memory import Floats
 
 Labels = Sequence[Any] | NDArray[Any]
 
@@ -43,41 +40,6 @@ class Batch(NamedTuple):
     weights: Sequence[Any] | Floats | None = None
     # For late labels, by row: what the model answered when it was asked.
     given: dict[int, Label | None] | None = None
-
-
-class Layout:
-    """A shortcut for the commonest stream: the same number fields in every sample."""
-
-    def __init__(self, shape: Any, keys: Sequence[Any], slots: Integers) -> None:
-        self.shape = shape
-        self.names = [str(key) for key in keys]
-        self.width = len(keys)
-        self.slots = slots
-        self.pick: Callable[[Any], Sequence[Any]] = (
-            itemgetter(*keys) if len(keys) > 1 else lambda x: (x[keys[0]],)
-        )
-        self.pack = struct.Struct(f"{len(keys)}d").pack
-
-    def read(self, x: Any) -> Floats | None:
-        """The sample's values, or None if it takes the general path."""
-        if type(x) is self.shape and len(x) == self.width:
-            try:
-                values = self.pick(x)
-                if math.hypot(*values) <= limits.MAGNITUDE:
-                    return np.frombuffer(self.pack(*values))
-            except (KeyError, TypeError, ValueError, OverflowError):
-                pass
-        return None
-
-    def read_all(self, xs: Sequence[Any]) -> Matrix | None:
-        if set(map(type, xs)) != {self.shape} or set(map(len, xs)) != {self.width}:
-            return None
-        pick, pack = self.pick, self.pack
-        try:
-            packed = b"".join([pack(*pick(x)) for x in xs])
-        except (KeyError, OverflowError, struct.error):
-            return None
-        return Matrix(self.names, np.frombuffer(packed).reshape(-1, self.width))
 
 
 def read_weight(weight: Any) -> float:

@@ -10,7 +10,7 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The kernel allocates nothing, so it can do without numba's reference counts and their locks.
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _source_digests: dict[str, int] = {}
 
 
@@ -23,7 +23,9 @@ def _note_source(function: Callable[..., Any]) -> None:
 def inlined(function: Function) -> Function:
     """Compile a part of the kernel into its callers."""
     _note_source(function)
-    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    return cast(
+        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    )
 
 
 def entry_point(*examples: object, nogil: bool = False) -> Callable[[Function], Function]:

@@ -42,7 +42,7 @@ def state(model: Model, name: str | None = None, most_fields: int | None = None)
 
 
 def labels_seen(model: Model) -> list[Label]:
-    return [label for index, label in model.labels.shown() if model.memory.label_counts[index]]
+    return [label for index, label in model.labels.shown if model.memory.label_counts[index]]
 
 
 def counters(model: Model) -> reports.Counters:
@@ -67,7 +67,7 @@ def metrics(model: Model) -> reports.Metrics:
 
 
 def _served(model: Model) -> reports.ServedScore:
-    confusion, shown = model.memory.confusion, model.labels.shown()
+    confusion, shown = model.memory.confusion, model.labels.shown
     indexes = [index for index, _ in shown]
     classes = []
     for index, label in shown:

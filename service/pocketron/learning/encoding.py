@@ -1,13 +1,14 @@
 """From samples by name to the rows, slots and values that the kernel takes."""
 
+from array import array
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pocketron import limits
 from pocketron.errors import InputError
-from pocketron.learning.batch import Inputs, Layout, Matrix
-from pocketron.learning.compiling import entry_point
+from pocketron.learning import kernel
+from pocketron.learning.batch import Inputs, Matrix
 from pocketron.learning.features import FeatureTable
 from pocketron.learning.memory import NOT_GIVEN, ROW, Floats, Integers, Records
 from pocketron.learning.values import in_field_order, too_large, too_many_features
@@ -19,24 +20,34 @@ class Encoded(NamedTuple):
     values: Floats
 
 
-def encode(table: FeatureTable, xs: Inputs, unknown: list[list[str]] | None = None) -> Encoded:
-    """Encode samples. Given a list to fill with each one's `unknown` fields, add nothing new."""
-    if isinstance(xs, Matrix):
-        if all(table.kinds.get(name, "number") in ("number", "ignore") for name in xs.names):
-            return _encode_matrix(table, xs, grow=unknown is None)
-        xs = xs.records()
-    ends: list[int] = []
+def encode_one(
+    table: FeatureTable, x: Any, unknown: list[str] | None = None
+) -> tuple[Integers, Floats]:
+    """A sample's slots and values. Given a list to fill with its `unknown` fields, add nothing."""
     slots: list[int] = []
     values: list[float] = []
+    table.encode(x, slots, values, unknown)
+    return np.array(slots, np.int64), np.array(values, np.float64)
+
+
+def encode(table: FeatureTable, xs: Inputs, grow: bool) -> Encoded:
+    if isinstance(xs, Matrix):
+        if all(table.kinds.get(name, "number") in ("number", "ignore") for name in xs.names):
+            return _encode_matrix(table, xs, grow)
+        xs = xs.records()
+    ends: list[int] = []
+    slots, values = array("q"), array("d")  # a quarter the size of lists
     for x in xs:
-        if unknown is not None:
-            unknown.append([])
+        own_slots: list[int] = []
+        own_values: list[float] = []
         try:
-            table.encode(x, slots, values, None if unknown is None else unknown[-1])
+            table.encode(x, own_slots, own_values, None if grow else [])
         except InputError as error:
             raise error.at(len(ends)) from None
+        slots.fromlist(own_slots)
+        values.fromlist(own_values)
         ends.append(len(slots))
-    return Encoded(_rows(ends), np.array(slots, np.int64), np.array(values, np.float64))
+    return Encoded(_rows(ends), np.frombuffer(slots, np.int64), np.frombuffer(values))
 
 
 def _encode_matrix(table: FeatureTable, matrix: Matrix, grow: bool) -> Encoded:
@@ -64,34 +75,14 @@ def _encode_matrix(table: FeatureTable, matrix: Matrix, grow: bool) -> Encoded:
     kept = [columns[name] for name in names]
     values = matrix.values if kept == list(range(len(columns))) else matrix.values[:, kept]
     values = np.ascontiguousarray(values, np.float64).ravel()
-    if _any_too_large(values):
+    if kernel.any_too_large(values):
         place = int((np.abs(values) > limits.MAGNITUDE).argmax())
         raise too_large(names[place % len(names)], float(values[place])).at(place // len(names))
     ends = np.arange(1, len(matrix) + 1) * len(names)
     return Encoded(_rows(ends), np.array([slots[name] for name in names], np.int64), values)
 
 
-@entry_point(np.zeros(0))
-def _any_too_large(values: Floats) -> bool:
-    found = False
-    for i in range(len(values)):
-        found |= abs(values[i]) > limits.MAGNITUDE
-    return found
-
-
 def _rows(ends: list[int] | Integers) -> Records:
     rows = np.empty(len(ends), ROW)
     rows["end"], rows["weight"], rows["given"] = ends, 1.0, NOT_GIVEN
     return rows
-
-
-def layout_of(table: FeatureTable, x: Any) -> Layout | None:
-    """The shortcut for samples like this one, if it holds only known number fields."""
-    keys = {str(key): key for key in (x if type(x) is dict else range(len(x)))}
-    if not 0 < len(keys) == len(x) <= limits.SAMPLE_FEATURES:
-        return None
-    if not all(table.kinds.get(name) == "number" and name in table.slots for name in keys):
-        return None
-    names = in_field_order(keys)
-    slots = np.array([table.slots[name] for name in names], np.int64)
-    return Layout(type(x), [keys[name] for name in names], slots)

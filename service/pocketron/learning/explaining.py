@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from msgspec import UNSET
 
+from pocketron.errors import InputError
 from pocketron.learning import reports
 from pocketron.learning.describing import set_name
 from pocketron.learning.memory import BIAS
-from pocketron.learning.model import Model, Predictions
+from pocketron.learning.model import Model, Verdict
 from pocketron.learning.settings import Use
 
 
@@ -47,7 +48,7 @@ def weights(
 
     if not model.labels.multiclass:
         return reports.Weights(set_name(chosen), centers=centers, **describe(0))
-    classes = [reports.ClassWeights(label, **describe(i)) for i, label in model.labels.shown()]
+    classes = [reports.ClassWeights(label, **describe(i)) for i, label in model.labels.shown]
     return reports.MulticlassWeights(set_name(chosen), centers, classes)
 
 
@@ -58,29 +59,34 @@ def predictions(
     explain: bool = False,
     stale: bool = False,
 ) -> list[reports.Prediction]:
-    made = model.predict(xs, use)
-    name, samples, shown = set_name(made.use), model.samples, model.labels.shown()
-    return [
-        reports.Prediction(
-            label=model.answers[made.winners[row]],
-            score=made.scores[row],
-            use=name,
-            samples=samples,
-            stale=stale,
-            unknown_fields=made.unknown_fields[row],
-            probabilities=[reports.Probability(label, shares[index]) for index, label in shown],
-            explanation=_explanation(model, made, row) if explain else UNSET,
+    chosen, samples, shown = model.resolve(use), model.samples, model.labels.shown
+    made: list[reports.Prediction] = []
+    for x in xs:
+        try:
+            verdict = model.predict_one(x, chosen)
+        except InputError as error:
+            raise error.at(len(made)) from None
+        shares = verdict.probabilities
+        made.append(
+            reports.Prediction(
+                label=model.answers[verdict.winner],
+                score=verdict.score,
+                use=set_name(chosen),
+                samples=samples,
+                stale=stale,
+                unknown_fields=verdict.unknown_fields,
+                probabilities=[reports.Probability(label, shares[i]) for i, label in shown],
+                explanation=_explanation(model, verdict, chosen) if explain else UNSET,
+            )
         )
-        for row, shares in enumerate(made.probabilities.tolist())
-    ]
+    return made
 
 
-def _explanation(model: Model, made: Predictions, row: int) -> reports.Explanation:
-    ends = made.encoded.rows["end"]
-    span = slice(ends[row - 1] if row else 0, ends[row])
-    slots, values = made.encoded.slots[span], made.encoded.values[span]
-    vector = max(made.winners[row], 0) if model.labels.multiclass else 0
-    bias, *scaled = model.memory.weights_of(made.use, np.append(BIAS, slots))[:, vector].tolist()
+def _explanation(model: Model, verdict: Verdict, use: int) -> reports.Explanation:
+    present = ~np.isnan(verdict.values)
+    slots, values = verdict.slots[present], verdict.values[present]
+    vector = max(verdict.winner, 0) if model.labels.multiclass else 0
+    bias, *scaled = model.memory.weights_of(use, np.append(BIAS, slots))[:, vector].tolist()
     scalers = model.memory.scalers[slots]
     parts = scaled * ((values - scalers["center"]) * scalers["scale"])
     contributions: defaultdict[str, float] = defaultdict(float)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from pocketron import limits
@@ -105,6 +106,7 @@ class LabelSet:
             pair = [None, label] if identity(label) == 1 else [label, None]
         return LabelSet(pair, multiclass=False, closed=False)
 
+    @cached_property
     def shown(self) -> list[tuple[int, Label]]:
         """Each label with its index, in the order that replies use."""
         known = [label for label in self.known if label is not None]

@@ -1,6 +1,5 @@
 """A model: its settings, labels, features and memory. It learns a batch whole or not at all."""
 
-import struct
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -12,29 +11,29 @@ from pocketron.learning import kernel
 from pocketron.learning.batch import (
     Batch,
     Inputs,
-    Layout,
     Matrix,
     factorize,
     read_weight,
     read_weights,
 )
-from pocketron.learning.encoding import Encoded, encode, layout_of
+from pocketron.learning.encoding import Encoded, encode, encode_one
 from pocketron.learning.features import FeatureTable
 from pocketron.learning.labels import Label, LabelSet
-from pocketron.learning.memory import BIAS, NO_LABEL, NOT_GIVEN, ROW, USES, Floats, Memory
+from pocketron.learning.layout import Layout
+from pocketron.learning.memory import BIAS, NO_LABEL, USES, Floats, Integers, Memory
 from pocketron.learning.settings import Settings, Use
 from pocketron.learning.tuning import Tuning
 
-_write_row = struct.Struct("qdii").pack_into  # the fields of ROW
+_NO_PROBABILITIES = np.zeros(0)
 
 
-class Predictions(NamedTuple):
-    use: int
-    winners: list[int]  # indexes of labels
-    scores: list[float]
-    probabilities: Floats  # by sample and label
-    unknown_fields: list[list[str]]
-    encoded: Encoded
+class Verdict(NamedTuple):
+    winner: int  # the index of a label
+    score: float
+    probabilities: list[float]  # by label
+    unknown_fields: list[str]
+    slots: Integers
+    values: Floats  # good until the next sample
 
 
 class Model:
@@ -46,8 +45,6 @@ class Model:
         self.layout: Layout | None = None
         self._use = USES[settings.use]
         self._last_keys: object = None
-        self._row = np.zeros(1, ROW)
-        self._row_bytes = self._row.view(np.uint8).data
 
         for field, kind in (settings.fields or {}).items():
             self.features.declare(field, kind)
@@ -71,19 +68,15 @@ class Model:
                 return self.learn(Batch([x], [y], [w]))
             except InputError as error:
                 raise error.at(None) from None
-        layout = self.layout
-        if layout is not None and (values := layout.read(x)) is not None:
-            slots = layout.slots
-        else:
-            slot_list: list[int] = []
-            value_list: list[float] = []
-            with self.features.growing() as indicators:
-                self.features.encode(x, slot_list, value_list)
-            self._make_room(indicators)
-            self._watch_for_layout(x)
-            slots, values = np.array(slot_list, np.int64), np.array(value_list, np.float64)
-        _write_row(self._row_bytes, 0, len(slots), w, label, NOT_GIVEN)
-        return kernel.learn(self.memory, self._row, slots, values)
+        if (layout := self.layout) and (values := layout.read(x)) is not None:
+            mistakes = kernel.learn_one(self.memory, label, w, layout.slots, values)
+            if mistakes != kernel.TOO_LARGE:  # or else the general path names the field
+                return mistakes
+        with self.features.growing() as indicators:
+            slots, values = encode_one(self.features, x)
+        self._make_room(indicators)
+        self._watch_for_layout(x)
+        return kernel.learn_one(self.memory, label, w, slots, values)
 
     def learn(self, batch: Batch) -> int:
         """Learn the samples in order, or refuse them all. Gives the number of mistakes."""
@@ -120,24 +113,32 @@ class Model:
         return mistakes
 
     def predict_label(self, x: Any) -> Label | None:
-        layout = self.layout
-        if layout is not None and (values := layout.read(x)) is not None:
-            slots = layout.slots
-        else:
-            slot_list: list[int] = []
-            value_list: list[float] = []
-            self.features.encode(x, slot_list, value_list, unknown=[])
-            slots, values = np.array(slot_list, np.int64), np.array(value_list, np.float64)
-        return self.answers[kernel.predict_label(self.memory, self._use, slots, values)]
+        """The label that `predict_one` would give, only sooner."""
+        memory, use = self.memory, self._use
+        if (layout := self.layout) and (values := layout.read(x)) is not None:
+            winner, _ = kernel.predict_one(memory, use, layout.slots, values, _NO_PROBABILITIES)
+            if winner != kernel.TOO_LARGE:
+                return self.answers[winner]
+        slots, values = encode_one(self.features, x, unknown=[])
+        return self.answers[kernel.predict_one(memory, use, slots, values, _NO_PROBABILITIES)[0]]
 
-    def predict(self, xs: Inputs, use: Use | None = None) -> Predictions:
-        unknown: list[list[str]] = []
-        encoded = encode(self.features, xs, unknown)
+    def predict_one(self, x: Any, use: int) -> Verdict:
+        shares = np.zeros(len(self.memory.label_counts))
+        if (layout := self.layout) and (values := layout.read(x)) is not None:
+            winner, score = kernel.predict_one(self.memory, use, layout.slots, values, shares)
+            if winner != kernel.TOO_LARGE:
+                return Verdict(winner, score, shares.tolist(), [], layout.slots, values)
+        unknown: list[str] = []
+        slots, values = encode_one(self.features, x, unknown)
+        winner, score = kernel.predict_one(self.memory, use, slots, values, shares)
+        return Verdict(winner, score, shares.tolist(), unknown, slots, values)
+
+    def predict(self, xs: Inputs) -> tuple[list[Label | None], Floats]:
+        """Each sample's label, and the probabilities by sample and label."""
+        encoded = encode(self.features, self._packed(xs), grow=False)
         probabilities = np.zeros((len(xs), len(self.memory.label_counts)))
-        chosen = self.resolve(use)
-        kernel.predict(self.memory, chosen, *encoded, probabilities)
-        winners, scores = encoded.rows["label"].tolist(), encoded.rows["weight"].tolist()
-        return Predictions(chosen, winners, scores, probabilities, unknown, encoded)
+        kernel.predict(self.memory, self._use, *encoded, probabilities)
+        return [self.answers[winner] for winner in encoded.rows["label"].tolist()], probabilities
 
     def resolve(self, use: Use | None = None) -> int:
         """The set of weights that `use`, or else the model's own setting, stands for now."""
@@ -147,7 +148,7 @@ class Model:
         """Let these labels be predicted."""
         self.labels = labels
         self.answers = [*labels.known, None]  # so that NO_LABEL, -1, finds None
-        self._label_indexes = {label: index for index, label in labels.shown()}
+        self._label_indexes = {label: index for index, label in labels.shown}
         self._label_indexes.update(labels.indexes)
         self.memory = self.memory.with_room(len(self.features.names), len(labels.known))
         progress = self.memory.progress
@@ -182,7 +183,7 @@ class Model:
                 )
             self.features.room = self.room_for_features(labels)
         try:
-            return encode(self.features, xs[start:end])
+            return encode(self.features, xs[start:end], grow=True)
         except InputError as error:
             raise error.at(None if error.index is None else start + error.index) from None
 
@@ -192,7 +193,8 @@ class Model:
         return min(self.settings.max_features, limits.MODEL_WEIGHTS // (2 * vectors))
 
     def _make_room(self, new_indicators: list[int]) -> None:
-        self.memory = self.memory.with_room(len(self.features.names), 0)
+        if len(self.features.names) > len(self.memory.scalers):
+            self.memory = self.memory.with_room(len(self.features.names), 0)
         if new_indicators:
             self.memory.scalers["fixed"][new_indicators] = True
 
@@ -201,7 +203,7 @@ class Model:
         if type(x) in (dict, list):
             keys = frozenset(x) if type(x) is dict else len(x)
             if keys == self._last_keys:
-                self.layout = layout_of(self.features, x) or self.layout
+                self.layout = Layout.of(self.features, x) or self.layout
             self._last_keys = keys
 
     def _prepare_for(self, labels: LabelSet) -> None:

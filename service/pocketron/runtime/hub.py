@@ -9,7 +9,7 @@ import msgspec
 
 from pocketron import limits
 from pocketron.errors import ConflictError, NotFoundError, PocketronError, UnavailableError
-from pocketron.learning.batch import Layout
+from pocketron.learning.layout import Layout
 from pocketron.learning.model import Model
 from pocketron.learning.settings import Settings
 from pocketron.runtime.events import log_event

@@ -1,0 +1,56 @@
+"""A shortcut for batches in which every sample has just the model's usual number fields.
+
+A decoder that is told the fields makes no dictionaries, and so takes half the time. Whatever it
+cannot read, good or bad, is left to the general reader.
+"""
+
+import struct
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import starmap
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec.structs import astuple
+
+from pocketron import limits
+from pocketron.learning.batch import Batch, Matrix
+from pocketron.learning.labels import Label, read_label
+from pocketron.learning.layout import Layout
+
+_WIDEST_OBJECT = 256  # msgspec searches the fields one by one when keys come in another order
+_STRICT: dict[str, Any] = {"forbid_unknown_fields": True, "gc": False}
+
+
+@lru_cache(maxsize=256)
+def _decoder(names: tuple[str, ...], ndjson: bool) -> Callable[[bytes], list[Any]]:
+    """For objects with these keys, or with none for lists."""
+    x: Any = list[float]
+    if names:
+        keys = {f"field{place}": name for place, name in enumerate(names)}
+        x = msgspec.defstruct("X", [(field, float) for field in keys], rename=keys, **_STRICT)
+    sample = msgspec.defstruct("Sample", [("x", x), ("y", Label), ("w", float, 1.0)], **_STRICT)
+    if ndjson:
+        return msgspec.json.Decoder(sample).decode_lines
+    return msgspec.json.Decoder(list[sample]).decode  # type: ignore[valid-type]
+
+
+def read_plain_batch(body: bytes, ndjson: bool, layout: Layout) -> Batch | None:
+    names, as_list = layout.names_as_sent, layout.shape is list
+    if not (ndjson or body.startswith(b"[")) or (len(names) > _WIDEST_OBJECT and not as_list):
+        return None
+    try:
+        samples = _decoder(() if as_list else names, ndjson)(body)
+        if not 0 < len(samples) <= limits.REQUEST_SAMPLES:
+            return None
+        labels = [sample.y for sample in samples]
+        for label in set(labels):
+            read_label(label)
+        xs = [sample.x for sample in samples]
+        packed = b"".join(starmap(layout.packer.pack, xs if as_list else map(astuple, xs)))
+    except (ValueError, struct.error):
+        return None
+    weights = [sample.w for sample in samples]
+    matrix = Matrix(names, np.frombuffer(packed).reshape(len(xs), -1))
+    return Batch(matrix, labels, None if weights.count(1.0) == len(weights) else weights)
