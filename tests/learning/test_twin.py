@@ -9,7 +9,7 @@ from tests.support.samples import gaussian
 from tests.support.twin import BIAS, Twin
 
 
-def stream(seed, classes, size=700):
+def stream(seed, classes, size=1300):
     """Numbers of many sizes, gaps, a category, a wild first value and a flip half-way."""
     chance = random.Random(seed)
     for i in range(size):
@@ -52,7 +52,7 @@ def test_the_kernel_equals_its_plain_twin(seed, case):
     for sample in samples:
         twin.learn(*sample)
 
-    assert model.counters == {"samples": 700, "mistakes": twin.mistakes, "updates": twin.updates}
+    assert model.counters == {"samples": 1300, "mistakes": twin.mistakes, "updates": twin.updates}
     assert {use: model.metrics[use]["errors"] for use in twin.errors} == twin.errors
     assert model.state()["pocket"]["run"] == pytest.approx(twin.record)
     for use, prefix in {"current": "", "pocket": "pocket_", "average": "average_"}.items():

@@ -29,6 +29,7 @@ class Scaler:
         count = min(self.count, 5000)
         rate = 1 / count
         distance = value - self.mean
+        wild = distance * distance > self.variance * count
         if self.count > 4 and self.variance > 0:
             farthest = math.sqrt(self.variance * count)
             distance = max(-farthest, min(distance, farthest))
@@ -36,6 +37,8 @@ class Scaler:
         self.variance = (1 - rate) * (self.variance + rate * distance * distance)
         self.gap += (min(sample - self.seen_at, 64) - self.gap) * max(rate, 1 / 64)
         self.seen_at = sample
+        if self.count >= 1024 and self.count % 16 and not wild:
+            return
         self.dense = self.gap < (5 if self.dense else 3)
         if self.dense and self.variance > 0:
             self.center, self.scale = self.mean, 0.5 / math.sqrt(self.variance)

@@ -7,12 +7,14 @@ Each side of zero has its own slope, since a perceptron is seldom equally sure o
 import math
 
 from pocketron.learning.compiling import inlined
-from pocketron.learning.memory import Floats, Memory
+from pocketron.learning.memory import Floats, Memory, Record
 
 _LOWEST_LOGIT = -16.0  # nothing is called impossible
 _FLAT = 1e-3  # a logit this small says nothing about the slope, except that it may be far too low
 _LARGEST_CHANGE = 0.3
 _FIRST_CURVATURE = 1.0
+_YOUNG_SAMPLES = 4096
+_STRIDE = 11  # a prime, so that labels which alternate or cycle are all seen
 
 
 @inlined
@@ -44,6 +46,12 @@ def fill_probabilities(memory: Memory, use: int, winner: int, probabilities: Flo
         total += probabilities[label]
     for label in range(progress.first_label, progress.end_label):
         probabilities[label] /= total
+
+
+@inlined
+def is_time_to_calibrate(progress: Record, use: int) -> bool:
+    """A step costs as much as scoring, and once a slope is found it changes slowly."""
+    return bool(progress.samples < _YOUNG_SAMPLES or progress.samples % _STRIDE == use)
 
 
 @inlined

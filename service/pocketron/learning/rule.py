@@ -23,7 +23,7 @@ from pocketron.learning.memory import (
     Memory,
     Record,
 )
-from pocketron.learning.probability import calibrate
+from pocketron.learning.probability import calibrate, is_time_to_calibrate
 from pocketron.learning.scaling import observe, scaled, scaled_for_learning
 from pocketron.learning.scoreboard import (
     class_cost,
@@ -73,17 +73,15 @@ def learn_sample(
 @inlined
 def score(memory: Memory, slots: Integers, values: Floats) -> None:
     """Fill `memory.scores` for all three sets of weights in one pass."""
-    progress = memory.progress[0]
-    first_scored = 0 if memory.rules[0].multiclass else 1
+    rules, progress = memory.rules[0], memory.progress[0]
+    first_scored = 0 if rules.multiclass else 1
     for vector in range(memory.weights.shape[1]):
         current = pocket = lag = 0.0
         for i in range(len(slots)):
             if not math.isnan(values[i]):
                 slot = np.uint64(slots[i])  # unsigned, to spare the check for a negative index
-                weight, value = (
-                    memory.weights[slot, vector],
-                    scaled(memory.scalers[slot], values[i]),
-                )
+                weight = memory.weights[slot, vector]
+                value = scaled(memory.scalers[slot], values[i]) if rules.scale else values[i]
                 current += weight.current * value
                 pocket += _pocket_of(progress, weight) * value
                 lag += _lag_of(progress, weight) * value
@@ -136,6 +134,8 @@ def _average_mass(progress: Record) -> float:
 @inlined
 def best_label(progress: Record, scores: Floats, barred: int) -> int:
     """The known label with the highest score, `barred` aside. A tie goes to the earlier one."""
+    if len(scores) == 2 and progress.end_label - progress.first_label == 2 and barred == NO_LABEL:
+        return int(scores[1] > scores[0])  # the usual case, with no branch to guess wrong
     winner = NO_LABEL
     for label in range(progress.first_label, progress.end_label):
         if label != barred and (winner == NO_LABEL or scores[label] > scores[winner]):
@@ -163,8 +163,7 @@ def _judge(memory: Memory, label: int, given: int, cost: float) -> None:
         winner = best_label(progress, memory.scores[use], NO_LABEL)
         mark(rules, progress, use, winner != label)
         progress.losses[use] = rules.decay * progress.losses[use] + cost * (winner != label)
-        # A quarter of the samples is enough to keep a set's probabilities ready for its turn.
-        if known and (use == serving or progress.samples & 3 == use):
+        if known and is_time_to_calibrate(progress, use):
             calibrate(memory, use, winner, label)
         if use == serving and given == NOT_GIVEN:
             served = winner

@@ -8,18 +8,21 @@ from pocketron.learning.memory import Record
 _TINY = 1e-30  # a smaller spread counts as none, so that no scale overflows
 _WARM_UP = 4  # values before any can be called wild
 _GAP_MEMORY = 64
+# After this many values one more moves a scale very little, so only every 16th sets it anew.
+_SETTLED = 1024
 
 
 @inlined
 def observe(rules: Record, scaler: Record, value: float, sample: int) -> None:
-    """Take in one value, and set the feature's centre and scale anew."""
+    """Take in one value."""
     _forget_if_stale(rules, scaler, value)
     scaler.count += 1
     count = min(float(scaler.count), rules.horizon)
     rate = 1.0 / count
 
     distance = value - scaler.mean
-    if distance * distance > scaler.variance * count > 0 and scaler.count > _WARM_UP:
+    wild = distance * distance > scaler.variance * count
+    if wild and scaler.variance > 0 and scaler.count > _WARM_UP:
         # One wild value may double the variance, no more.
         distance = math.copysign(math.sqrt(scaler.variance * count), distance)
     scaler.mean += rate * distance
@@ -28,8 +31,13 @@ def observe(rules: Record, scaler: Record, value: float, sample: int) -> None:
     gap = float(min(sample - scaler.seen_at, _GAP_MEMORY))
     scaler.gap += (gap - scaler.gap) * max(rate, 1.0 / _GAP_MEMORY)
     scaler.seen_at = sample
-    scaler.dense = scaler.gap < (rules.sparse_gap if scaler.dense else rules.dense_gap)
+    if wild or scaler.count < _SETTLED or scaler.count & 15 == 0:
+        _rescale(rules, scaler)
 
+
+@inlined
+def _rescale(rules: Record, scaler: Record) -> None:
+    scaler.dense = scaler.gap < (rules.sparse_gap if scaler.dense else rules.dense_gap)
     if scaler.dense and scaler.variance > _TINY * _TINY:
         scaler.center = scaler.mean
         scaler.scale = rules.deviation_size / math.sqrt(scaler.variance)
