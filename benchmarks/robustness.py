@@ -6,6 +6,7 @@ python -m benchmarks.robustness DATA_FOLDER
 import random
 import sys
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from river import datasets
 from benchmarks import streams
 from benchmarks.tables import print_table
 from pocketron import PocketPerceptron
+from tests.support.samples import gaussian
 
 
 def trained(samples, **settings):
@@ -74,6 +76,19 @@ def spoiled_weather(weather):
     yield "a tenth of the values missing", gaps
 
 
+def noise_and_drift():
+    """Ten Gaussian features with 10% of the labels flipped; halfway, the concept flips too."""
+    X, y = gaussian(20_000)
+    y[10_000:] ^= True
+    model, uses = PocketPerceptron(), ("served", "current", "pocket", "average")
+    errors = np.zeros(len(uses))
+    for start, end in pairwise((0, 10_000, 15_000, 20_000)):
+        model.learn_many(X[start:end], y[start:end])
+        before, errors = errors, np.array([model.metrics[use]["errors"] for use in uses])
+        percents = 100 * (errors - before) / (end - start)
+        yield [f"{start + 1:,} to {end:,}", *(f"{percent:.2f}" for percent in percents)]
+
+
 def main(folder):
     seven = streams.seven(folder)
     print_table(
@@ -96,6 +111,8 @@ def main(folder):
         result = f"balanced accuracy {served['balanced_accuracy']:.3f}"
         rows.append([f"mammography, `class_weight={class_weight!r}`", result])
     print_table("Other shapes of data", ["Stream", "Result"], rows)
+    header = ["Samples", "Served", "Current", "Pocket", "Average"]
+    print_table("Percent wrong with noise and drift", header, noise_and_drift())
 
 
 if __name__ == "__main__":

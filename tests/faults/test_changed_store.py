@@ -65,11 +65,12 @@ def test_a_rollback_leaves_no_worker_on_the_lost_history(deployment, name, entri
     assert_agree([first, second], name, 14 + 4 * entries_since)
 
 
-def test_a_worker_appends_nothing_to_a_history_that_is_gone(deployment, name):
+@pytest.mark.parametrize("lost", [4, 2000])  # Redis checks the place after a large entry apart
+def test_a_worker_appends_nothing_to_a_history_that_is_gone(deployment, name, lost):
     store, first, second = deployment
     learn(first, name, samples(10))
     roll_back = store.back_up(name)
-    learn(first, name, samples(4))
+    learn(first, name, samples(lost))
     roll_back()
     assert learn(first, name, samples(1))["samples"] == 11
     assert_agree([first, second], name, 11)

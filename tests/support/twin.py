@@ -19,7 +19,7 @@ class Scaler:
         self.later_half = []
 
     def observe(self, value, sample):
-        if self.count.bit_count() <= 1:
+        if self.count.bit_count() <= 1 and self.count < 1024:
             span = max(self.later_half, default=0) - min(self.later_half, default=0)
             if self.count > 4 and 0 < span < 0.05 * math.sqrt(self.variance):
                 self.count, self.mean, self.variance = 0, 0.0, 0.0

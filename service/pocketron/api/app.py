@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
@@ -13,6 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route as Path
+from starlette.types import Receive, Scope, Send
 
 from pocketron.api import model_routes, openapi, sample_routes, status_routes
 from pocketron.api.access import Access
@@ -27,8 +29,23 @@ from pocketron.runtime.late_labels import LateLabels
 from pocketron.store.contract import Store
 from pocketron.store.opening import open_store
 
-# The busiest come first, since paths are tried in order.
 ROUTES = [*sample_routes.ROUTES, *model_routes.ROUTES, *status_routes.ROUTES]
+_match_busy_path = re.compile(r"/v1/models/([^/]+)/(learn|predict)").fullmatch
+
+
+class _App(FastAPI):
+    """Learning and predicting skip the middleware and the router, a fifth of a request's time."""
+
+    def __init__(self, endpoints: dict[str, Endpoint], **options: Any) -> None:
+        super().__init__(routes=[Path(*pair) for pair in endpoints.items()], **options)
+        self._endpoints = endpoints
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and (busy := _match_busy_path(scope["path"])):
+            scope["path_params"] = {"name": busy[1]}
+            await self._endpoints["/v1/models/{name}/" + busy[2]](scope, receive, send)
+        else:
+            await super().__call__(scope, receive, send)
 
 
 def store_for(config: Config) -> Store:
@@ -57,10 +74,8 @@ def create_app(config: Config | None = None, store: Store | None = None) -> Fast
         log_event("worker stopped")
 
     paths = dict.fromkeys(route.path for route in ROUTES)
-    app = FastAPI(
-        routes=[
-            Path(path, Endpoint(service, [r for r in ROUTES if r.path == path])) for path in paths
-        ],
+    app = _App(
+        {path: Endpoint(service, [r for r in ROUTES if r.path == path]) for path in paths},
         lifespan=lifespan,
         exception_handlers={HTTPException: _no_such_route},
         docs_url=None,

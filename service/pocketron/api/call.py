@@ -136,7 +136,8 @@ class Call:
     async def _receive_in_time(self) -> Any:
         """A sender that stalls must not keep its share of the worker's memory."""
         try:
-            return await asyncio.wait_for(self._receive(), _BODY_PATIENCE_SECONDS)
+            async with asyncio.timeout(_BODY_PATIENCE_SECONDS):
+                return await self._receive()
         except TimeoutError:
             raise MalformedError("the body stopped arriving before its end") from None
 

@@ -5,7 +5,7 @@ cannot read, good or bad, is left to the general reader.
 """
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import starmap
 from typing import Any
@@ -20,11 +20,12 @@ from pocketron.learning.labels import Label, read_label
 from pocketron.learning.layout import Layout
 
 _WIDEST_OBJECT = 256  # msgspec searches the fields one by one when keys come in another order
+_PIECE_BYTES = 16 * 1024
 _STRICT: dict[str, Any] = {"forbid_unknown_fields": True, "gc": False}
 
 
 @lru_cache(maxsize=256)
-def _decoder(names: tuple[str, ...], ndjson: bool) -> Callable[[bytes], list[Any]]:
+def _decoder(names: tuple[str, ...], ndjson: bool) -> Callable[[Any], list[Any]]:
     """For objects with these keys, or with none for lists."""
     x: Any = list[float]
     if names:
@@ -40,17 +41,30 @@ def read_plain_batch(body: bytes, ndjson: bool, layout: Layout) -> Batch | None:
     names, as_list = layout.names_as_sent, layout.shape is list
     if not (ndjson or body.startswith(b"[")) or (len(names) > _WIDEST_OBJECT and not as_list):
         return None
+    packed: list[bytes] = []
+    labels, weights = [], []
     try:
-        samples = _decoder(() if as_list else names, ndjson)(body)
-        if not 0 < len(samples) <= limits.REQUEST_SAMPLES:
-            return None
-        labels = [sample.y for sample in samples]
+        decode = _decoder(() if as_list else names, ndjson)
+        for piece in _pieces(body) if ndjson else [body]:
+            samples = decode(piece)
+            xs = [sample.x for sample in samples]
+            packed += starmap(layout.packer.pack, xs if as_list else map(astuple, xs))
+            labels += [sample.y for sample in samples]
+            weights += [sample.w for sample in samples]
         for label in set(labels):
             read_label(label)
-        xs = [sample.x for sample in samples]
-        packed = b"".join(starmap(layout.packer.pack, xs if as_list else map(astuple, xs)))
     except (ValueError, struct.error):
         return None
-    weights = [sample.w for sample in samples]
-    matrix = Matrix(names, np.frombuffer(packed).reshape(len(xs), -1))
+    if not 0 < len(labels) <= limits.REQUEST_SAMPLES:
+        return None
+    matrix = Matrix(names, np.frombuffer(b"".join(packed)).reshape(len(labels), -1))
     return Batch(matrix, labels, None if weights.count(1.0) == len(weights) else weights)
+
+
+def _pieces(lines: bytes) -> Iterator[memoryview]:
+    """A few lines at a time, so that their numbers stay in the processor's cache."""
+    start = 0
+    while start < len(lines):
+        end = lines.find(b"\n", start + _PIECE_BYTES) + 1 or len(lines)
+        yield memoryview(lines)[start:end]
+        start = end

@@ -17,7 +17,7 @@ from pocketron.learning.labels import Label
 from pocketron.learning.settings import Settings, Use
 
 if TYPE_CHECKING:
-    from pocketron.remote import RemoteClassifier
+    from pocketron.client.remote import RemoteClassifier
 
 Id = str | int
 Json = dict[str, Any]
@@ -189,7 +189,7 @@ class Client:
 
     def model(self, name: str) -> "RemoteClassifier":
         """The model as a river classifier."""
-        from pocketron.remote import RemoteClassifier
+        from pocketron.client.remote import RemoteClassifier
 
         return RemoteClassifier(name, self)
 

@@ -88,8 +88,8 @@ class FeatureTable:
                 del self.slots[self.names.pop()]
             self.name_bytes, self.room = name_bytes, room
             raise
-        if self._new_owners:
-            self.made.update(self._new_owners)
+        for field in self._new_owners:
+            self.made[field] += 1
 
     def declare(self, field: str, kind: Kind) -> None:
         if field not in self.kinds:
@@ -110,8 +110,8 @@ class FeatureTable:
         return self.slots.get(field) or self._slot_of_new(field, field, grow, indicator=False)
 
     def _indicator_slots(self, field: str, indicators: list[str], grow: bool) -> list[int]:
-        prefix = field + "="
-        found: list[Any] = [self.slots.get(prefix + indicator) for indicator in indicators]
+        prefix, slot_of = field + "=", self.slots.get
+        found: list[Any] = [slot_of(prefix + indicator) for indicator in indicators]
         if None not in found:
             return found
         for i, indicator in enumerate(indicators):

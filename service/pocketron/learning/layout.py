@@ -43,12 +43,12 @@ class Layout:
 
     @classmethod
     def of(cls, table: FeatureTable, x: Any) -> Self | None:
-        keys = {str(key): key for key in (x if type(x) is dict else range(len(x)))}
-        if not 0 < len(keys) == len(x) <= limits.SAMPLE_FEATURES:
-            return None
-        if not all(table.kinds.get(name) == "number" and name in table.slots for name in keys):
-            return None
-        return cls(table, x, keys)
+        keys = {}
+        for key in x if type(x) is dict else range(len(x)):
+            if table.kinds.get(name := str(key)) != "number" or name not in table.slots:
+                return None
+            keys[name] = key
+        return cls(table, x, keys) if 0 < len(keys) == len(x) <= limits.SAMPLE_FEATURES else None
 
     def read(self, x: Any) -> Floats | None:
         """The values, unchecked for size and good until the next call; None if `x` is unlike."""

@@ -75,6 +75,7 @@ def score(memory: Memory, slots: Integers, values: Floats) -> None:
     """Fill `memory.scores` for all three sets of weights in one pass."""
     rules, progress = memory.rules[0], memory.progress[0]
     first_scored = 0 if rules.multiclass else 1
+    both_behind = max(progress.pocket_updates, progress.average_updates)
     for vector in range(memory.weights.shape[1]):
         current = pocket = lag = 0.0
         for i in range(len(slots)):
@@ -83,8 +84,12 @@ def score(memory: Memory, slots: Integers, values: Floats) -> None:
                 weight = memory.weights[slot, vector]
                 value = scaled(memory.scalers[slot], values[i]) if rules.scale else values[i]
                 current += weight.current * value
-                pocket += _pocket_of(progress, weight) * value
-                lag += _lag_of(progress, weight) * value
+                if weight.changed > both_behind:  # the usual case, spared two comparisons
+                    pocket += weight.pocket * value
+                    lag += weight.lag * value
+                else:
+                    pocket += _pocket_of(progress, weight) * value
+                    lag += _lag_of(progress, weight) * value
         bias, label = memory.weights[BIAS, vector], first_scored + vector
         current += bias.current
         lag += _lag_of(progress, bias)
@@ -99,8 +104,9 @@ def _add(memory: Memory, vector: int, step: float, slots: Integers, values: Floa
     rules, progress = memory.rules[0], memory.progress[0]
     for i in range(len(slots)):
         if not math.isnan(values[i]):
-            value = scaled_for_learning(rules, memory.scalers[slots[i]], values[i])
-            _move(progress, memory.weights[slots[i], vector], step * value)
+            slot = np.uint64(slots[i])
+            value = scaled_for_learning(rules, memory.scalers[slot], values[i])
+            _move(progress, memory.weights[slot, vector], step * value)
     _move(progress, memory.weights[BIAS, vector], step * rules.bias_input)
 
 

@@ -15,9 +15,10 @@ _SETTLED = 1024
 @inlined
 def observe(rules: Record, scaler: Record, value: float, sample: int) -> None:
     """Take in one value."""
-    _forget_if_stale(rules, scaler, value)
+    if scaler.count < _SETTLED:
+        _forget_if_stale(rules, scaler, value)
     scaler.count += 1
-    count = min(float(scaler.count), rules.horizon)
+    count = float(scaler.count) if scaler.count < rules.horizon else rules.horizon
     rate = 1.0 / count
 
     distance = value - scaler.mean
@@ -28,8 +29,9 @@ def observe(rules: Record, scaler: Record, value: float, sample: int) -> None:
     scaler.mean += rate * distance
     scaler.variance = (1.0 - rate) * (scaler.variance + rate * distance * distance)
 
-    gap = float(min(sample - scaler.seen_at, _GAP_MEMORY))
-    scaler.gap += (gap - scaler.gap) * max(rate, 1.0 / _GAP_MEMORY)
+    if sample - scaler.seen_at > 1 or scaler.gap != 1:
+        gap = float(min(sample - scaler.seen_at, _GAP_MEMORY))
+        scaler.gap += (gap - scaler.gap) * max(rate, 1.0 / _GAP_MEMORY)
     scaler.seen_at = sample
     if wild or scaler.count < _SETTLED or scaler.count & 15 == 0:
         _rescale(rules, scaler)

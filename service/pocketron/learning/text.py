@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 import regex
 
@@ -40,6 +41,7 @@ def words(text: str) -> list[str]:
     return list(found)
 
 
+@lru_cache(maxsize=1)  # a text is often predicted, and learned straight after
 def _distinct_tokens(text: str) -> dict[str, None]:
     tokens = _ASCII_TOKEN.findall(text.lower()) if text.isascii() else _tokens_of_any_script(text)
     tokens += [f"<{len(number)} digits>" for number in filter(str.isdecimal, tokens)]

@@ -1,11 +1,13 @@
 """A ledger that follows one model's log. It changes only by applying entries from the store."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from secrets import token_bytes
 from typing import TypeVar
 
 from pocketron.errors import InputError, UnavailableError
+from pocketron.learning.batch import Matrix
 from pocketron.runtime.events import log_event
 from pocketron.runtime.ledger import Ledger, Outcome
 from pocketron.runtime.lessons import Lesson, decode_entry
@@ -14,6 +16,7 @@ from pocketron.store.contract import TOKEN_BYTES, Entry, Position, Store, damage
 Result = TypeVar("Result")
 
 HEAVY_BYTES = 256 * 1024  # work on more than this goes to a thread, so that the loop stays alive
+_MATRIX_SPEED_UP = 16  # a matrix is learned many times sooner than as many bytes of JSON
 _RELOADS = 8
 
 
@@ -36,6 +39,8 @@ class Follower:
     ) -> list[Outcome | InputError] | None:
         """Append the lessons, if any, and apply the log to its end. None if there is no model."""
         token = token_bytes(TOKEN_BYTES) if lessons else b""
+        only_matrices = all(isinstance(lesson.batch.xs, Matrix) for lesson in lessons)
+        own_size = len(payload) // _MATRIX_SPEED_UP if only_matrices else len(payload)
         loaded: list[Position] = []
         # After a reload the log is read to its end first, so that a damaged one is not added to.
         replaying = False
@@ -52,7 +57,7 @@ class Follower:
             self.backlog_bytes = page.backlog_bytes
             outcomes = []
             if page.entries:
-                size = len(payload) + sum(len(entry.payload) for entry in page.entries)
+                size = own_size + sum(len(entry.payload) for entry in page.entries)
                 self.applying = True
                 try:
                     outcomes = await run(
@@ -83,7 +88,8 @@ class Follower:
         except ValueError as error:
             raise damaged(self._name, f"its snapshot {_fault(error)}") from None
         if self.ledger and self.ledger.model.samples > ledger.model.samples:
-            log_event("model went back", model=self._name, had_samples=self.ledger.model.samples)
+            had = self.ledger.model.samples
+            log_event("model went back", logging.WARNING, model=self._name, had_samples=had)
         self.ledger, self.position = ledger, snapshot.position
         self.snapshot_bytes = len(snapshot.data)
         return True

@@ -3,8 +3,12 @@
 local last, last_token, token, payload = tonumber(ARGV[1]), ARGV[2], ARGV[3], ARGV[4]
 local bytes_left, entries_left = tonumber(ARGV[5]), tonumber(ARGV[6])
 
+-- Looking at an entry copies all of it, so a large last one leaves its token beside the snapshot.
+local LARGE_BYTES = 16384
+local after_large = redis.call('HGET', snapshot, 'large') == last_token and redis.call('XLEN', log) > 0
+
 local backlog = count_in(snapshot, 'backlog')
-if not backlog or not in_log(last, last_token) then
+if not backlog or not (after_large or in_log(last, last_token)) then
   return {}
 end
 
@@ -28,6 +32,7 @@ end
 if token ~= '' then
   if not resent then
     redis.call('XADD', log, entry_id(last + 1), 'token', token, 'payload', payload)
+    redis.call('HSET', snapshot, 'large', #payload > LARGE_BYTES and token or 'none')
     table.insert(reply, { last + 1, token, '' })
   end
   -- Written on a resend too, since WAIT only waits for its own connection's writes.

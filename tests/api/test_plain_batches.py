@@ -1,0 +1,62 @@
+"""The shortcut for batches of plain numbers changes no result and no refusal."""
+
+import json
+
+import pytest
+
+from pocketron.api.plain_batches import read_plain_batch
+from tests.support.samples import gaussian, trained
+
+M = "/v1/models/m"
+
+
+def stream(shape):
+    X, y = gaussian(600, width=3)
+    rows = [[int(10 * a), b, c] for a, b, c in X.tolist()]
+    xs = rows if shape is list else [dict(zip(["zz", "a b", "é"], r, strict=True)) for r in rows]
+    return [{"x": x, "y": int(label)} for x, label in zip(xs, y, strict=True)]
+
+
+def encoded(samples, ndjson):
+    text = "\r\n".join(map(json.dumps, samples)) + "\n\n" if ndjson else json.dumps(samples)
+    return text.encode()
+
+
+def post(http, samples, ndjson):
+    kind = {"content-type": "application/x-ndjson"} if ndjson else {}
+    return http.post(f"{M}/learn", content=encoded(samples, ndjson), headers=kind)
+
+
+@pytest.mark.parametrize("ndjson", [False, True])
+@pytest.mark.parametrize("shape", [dict, list])
+@pytest.mark.parametrize(
+    ("value", "extra", "is_plain"),
+    [(0.5, {}, True), (0.5, {"w": 2, "y": "1"}, True), (None, {}, False), ("7", {}, False)],
+)
+def test_it_learns_what_the_class_does(open_app, ndjson, shape, value, extra, is_plain):
+    http, samples = open_app(), stream(shape)
+    samples[-1]["x"][0 if shape is list else "zz"] = value
+    samples[-1] |= extra
+    layout = trained(samples[:5])._model.layout
+    assert (read_plain_batch(encoded(samples[5:], ndjson), ndjson, layout) is not None) == is_plain
+    post(http, samples[:5], ndjson)
+    assert post(http, samples[5:], ndjson).json()["learned"] == 595
+    assert http.get(f"{M}/export").content == trained(samples).export()
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"x": {"zz": 1, "a b": 1e31, "é": 1}}, "'a b' is 1e+31"),
+        ({"y": 2}, "third"),
+        ({"y": ""}, "missing"),
+        ({"y": 2**70}, "64-bit"),
+        ({"w": -1}, "weight"),
+    ],
+)
+def test_a_bad_last_sample_is_named_and_nothing_is_learned(open_app, change, cause):
+    http, samples = open_app(), stream(dict)
+    post(http, samples[:20], ndjson=True)
+    refusal = post(http, [*samples[20:], samples[0] | change], ndjson=True).json()
+    assert (refusal["index"], cause in refusal["detail"]) == (580, True)
+    assert http.get(M).json()["counters"]["samples"] == 20
