@@ -3,6 +3,7 @@
 import random
 import subprocess
 import time
+from statistics import fmean
 
 import msgspec
 
@@ -60,31 +61,37 @@ def _resident_mb(server):
     return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(server.process.pid)])) / 977
 
 
+def _stored_mb(redis):
+    return sum(redis.client.memory_usage(key, samples=0) or 0 for key in redis.client.keys()) / MB
+
+
 def _ten_times_the_samples(folder, what, body):
-    """Snapshots make each size rise and fall, so take its peak over the last 800,000 samples."""
+    """All rise and fall with snapshots: sizes are recent peaks, and restarts a mean over time."""
     with durable_server(folder) as (server, redis):
         found, sent = [], 0
         for goal in (1_000_000, 10_000_000):
-            memory = store = 0
+            memory, store, restarts = 0, 0, []
             while sent < goal:
                 server.http.post(f"{MODEL}/learn", content=body(sent // BATCH)).raise_for_status()
                 sent += BATCH
-                if sent > goal - 800_000:
+                if sent > goal - 500_000:
                     memory = max(memory, _resident_mb(server))
-                    store = max(store, redis.client.info("memory")["used_memory"] / MB)
-            found.append((memory, store, _restart_seconds(server, goal)))
-    measures = ("service's memory, MB", "Redis's memory, MB", "seconds to restart after `kill -9`")
+                    store = max(store, _stored_mb(redis))
+            for _ in range(7):
+                restarts.append(_restart_seconds(server, sent))
+                for _ in range(25):
+                    server.http.post(f"{MODEL}/learn", content=body(sent // BATCH))
+                    sent += BATCH
+            found.append((memory, store, fmean(restarts)))
+    measures = ("service's memory, MB", "its keys in Redis, MB", "seconds to restart after `kill -9`")
     for measure, small, large in zip(measures, *found, strict=True):
         yield _compare(f"{measure}, at 1 and 10 million {what}", small, large)
 
 
 def _restart_seconds(server, expected):
-    def seconds():
-        started = time.perf_counter()
-        assert server.restart().http.get(MODEL).json()["counters"]["samples"] == expected
-        return time.perf_counter() - started
-
-    return medians(seconds, rounds=3, warm_up=False)[0]
+    started = time.perf_counter()
+    assert server.restart().http.get(MODEL).json()["counters"]["samples"] == expected
+    return time.perf_counter() - started
 
 
 def _many_models(folder, body):

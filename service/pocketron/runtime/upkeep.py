@@ -54,8 +54,8 @@ class Upkeep:
             await self._save(snapshot_after_bytes=1)
 
     def _snapshot_threshold(self) -> int:
-        """A snapshot is worth its cost once the log since the last one outweighs it."""
-        return max(SNAPSHOT_AFTER_BYTES, self._replica.follower.snapshot_bytes)
+        """A byte of log takes far longer to replay than a byte of snapshot takes to load."""
+        return max(SNAPSHOT_AFTER_BYTES, self._replica.follower.snapshot_bytes // 4)
 
     async def _save_soon(self) -> None:
         with suppress(TimeoutError):
