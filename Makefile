@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt
+# Installing skips the bytecode, to be quick, so Python has to keep what it compiles later.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run demo test lint chaos bench accuracy pins
 

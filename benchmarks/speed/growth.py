@@ -62,7 +62,9 @@ def _resident_mb(server):
 
 
 def _stored_mb(redis):
-    return sum(redis.client.memory_usage(key, samples=0) or 0 for key in redis.client.keys()) / MB
+    return (
+        sum(redis.client.memory_usage(key, samples=0) or 0 for key in redis.client.keys("*")) / MB
+    )
 
 
 def _ten_times_the_samples(folder, what, body):
@@ -83,7 +85,11 @@ def _ten_times_the_samples(folder, what, body):
                     server.http.post(f"{MODEL}/learn", content=body(sent // BATCH))
                     sent += BATCH
             found.append((memory, store, fmean(restarts)))
-    measures = ("service's memory, MB", "its keys in Redis, MB", "seconds to restart after `kill -9`")
+    measures = (
+        "service's memory, MB",
+        "its keys in Redis, MB",
+        "seconds to restart after `kill -9`",
+    )
     for measure, small, large in zip(measures, *found, strict=True):
         yield _compare(f"{measure}, at 1 and 10 million {what}", small, large)
 
