@@ -18,6 +18,7 @@ from pocketron.api.options import Options
 from pocketron.api.telemetry import Telemetry
 from pocketron.errors import BusyError, PocketronError
 from pocketron.runtime.events import log_crash
+from pocketron.runtime.garbage import drop_tracebacks
 from pocketron.runtime.hub import Hub
 from pocketron.runtime.late_labels import LateLabels
 
@@ -80,11 +81,13 @@ class Endpoint:
             reply = await route.handler(service, call)
         except PocketronError as error:
             reply = problem_for(error)
+            drop_tracebacks(error)
         except HungUpError:
             reply = problem(400, "malformed", "the body ended early")
         except Exception as error:
             log_crash(error, route=route.path)
             reply = problem(500, "error", "the server failed unexpectedly; its log says where")
+            drop_tracebacks(error)
         finally:
             load.requests -= 1
             load.body_bytes -= call.held_bytes

@@ -24,6 +24,7 @@ from pocketron.learning.model import Model
 from pocketron.learning.settings import Settings
 from pocketron.runtime.events import log_crash, log_event
 from pocketron.runtime.follower import HEAVY_BYTES, Follower, run
+from pocketron.runtime.garbage import drop_tracebacks
 from pocketron.runtime.ledger import Ledger, Outcome
 from pocketron.runtime.lessons import Lesson, encode_entry
 from pocketron.runtime.summaries import summarize
@@ -140,6 +141,7 @@ class Replica:
             trouble = error
         if isinstance(trouble, DamagedError) and not isinstance(self.trouble, DamagedError):
             log_event("model damaged", logging.ERROR, model=self.name, detail=trouble.detail)
+        drop_tracebacks(trouble)
         self.trouble = trouble
         _fail(writes, trouble or no_such_model(self.name))
 

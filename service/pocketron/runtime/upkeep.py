@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pocketron import limits
 from pocketron.errors import PocketronError, UnavailableError
 from pocketron.runtime.events import log_crash, log_event
+from pocketron.runtime.garbage import drop_tracebacks
 from pocketron.runtime.ledger import Ledger
 from pocketron.runtime.replica import Replica
 from pocketron.runtime.summaries import summarize
@@ -82,7 +83,8 @@ class Upkeep:
                 if await self._store.save_snapshot(name, snapshot, snapshot_after_bytes):
                     log_event("snapshot saved", logging.DEBUG, model=name, bytes=len(snapshot.data))
                 follower.snapshot_bytes, follower.backlog_bytes = len(snapshot.data), 0
-        except PocketronError:
+        except PocketronError as error:
+            drop_tracebacks(error)
             return False
         except Exception as error:
             log_crash(error, model=name)
