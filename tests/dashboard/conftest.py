@@ -18,7 +18,7 @@ def browser():
 
 
 @pytest.fixture
-def visit(browser):
+def visit(browser, processes):  # so that the pages close before the test's own servers end
     """Opens a page. The test fails on any console error, dialog or request to another host.
 
     Chromium logs each failed request as an error; `failing` names those that a test causes.
