@@ -37,6 +37,7 @@ def test_from_the_empty_state_to_a_first_model_and_through_a_restart(visit, star
     server.http.post(url, content=body).raise_for_status()
     page.get_by_role("link", name="first").click()
     expect(page.locator(".title")).to_contain_text("1 sample")
+    expect(page.locator("[data-state=live] .title")).to_be_visible()  # the last panel is in too
 
     server.kill()
     expect(page.locator("#notice")).to_contain_text("The server is away. These figures are from")
