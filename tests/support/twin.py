@@ -98,7 +98,8 @@ class Twin:
 
         scores = {use: self.scores(getattr(self, use), self.scaled(x)) for use in self.losses}
         wrong = {use: max(self.classes, key=scores[use].get) != y for use in scores}
-        self.errors["served"] += wrong[min(self.losses, key=self.losses.get)]
+        candidates = [use for use in self.losses if use != "pocket" or self.record]
+        self.errors["served"] += wrong[min(candidates, key=self.losses.get)]
         for use in scores:
             self.errors[use] += wrong[use]
             self.losses[use] = 0.998 * self.losses[use] + cost * wrong[use]

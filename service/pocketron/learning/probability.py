@@ -6,6 +6,8 @@ Each side of zero has its own slope, since a perceptron is seldom equally sure o
 
 import math
 
+import numpy as np
+
 from pocketron.learning.compiling import inlined
 from pocketron.learning.memory import Floats, Memory, Record
 
@@ -38,10 +40,11 @@ def _slope(memory: Memory, use: int, side: int) -> float:
 @inlined
 def fill_probabilities(memory: Memory, use: int, winner: int, probabilities: Floats) -> None:
     progress, scores, total = memory.progress[0], memory.scores[use], 0.0
+    slope = _slope(memory, use, _side(memory, winner))
     for label in range(progress.first_label, progress.end_label):
-        logit = -_slope(memory, use, _side(memory, winner)) * _distance(
-            scores[winner], scores[label]
-        )
+        distance = _distance(scores[winner], scores[label])
+        # Until a slope is fitted, any lead counts as a modest one.
+        logit = -slope * distance if slope > 0 else -np.sign(distance)
         probabilities[label] = math.exp(max(logit, _LOWEST_LOGIT))
         total += probabilities[label]
     for label in range(progress.first_label, progress.end_label):

@@ -21,7 +21,8 @@ def in_use(progress: Record, use: int) -> int:
     if use != AUTO:
         return use
     leader = AVERAGE if progress.losses[AVERAGE] < progress.losses[CURRENT] else CURRENT
-    return POCKET if progress.losses[POCKET] < progress.losses[leader] else leader
+    filled = progress.pocket_run > 0  # an empty pocket can only have been right by luck
+    return POCKET if filled and progress.losses[POCKET] < progress.losses[leader] else leader
 
 
 @inlined
