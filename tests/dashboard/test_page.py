@@ -1,5 +1,6 @@
 """The dashboard in Chromium. `visit` also checks the console and where requests go."""
 
+import re
 import shlex
 
 from playwright.sync_api import expect
@@ -33,7 +34,10 @@ def tab_to(page, target):
 def test_from_the_empty_state_to_a_first_model_and_through_a_restart(visit, start_server):
     server = start_server()
     page = visit(server, failing=["net::ERR_"])
-    _, url, _, body = shlex.split(panel(page, "No models yet").locator("pre").inner_text())
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    press(page, "Copy")
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    _, url, _, body = shlex.split(page.evaluate("navigator.clipboard.readText()"))
     server.http.post(url, content=body).raise_for_status()
     page.get_by_role("link", name="first").click()
     expect(page.locator(".title")).to_contain_text("1 sample")
@@ -63,6 +67,28 @@ def test_numbers_rise_as_samples_are_posted(visit, server, name):
     served = server.http.get(f"/v1/models/{name}").json()["metrics"]["served"]
     counts = [str(count) for row in served["confusion"]["counts"] for count in row]
     expect(page.locator(".cell")).to_have_text(counts)
+
+
+def test_the_list_gives_a_rate_once_samples_arrive(visit, server, name):
+    teach(server, name, mixed(40))
+    row = visit(server, f"#after={name[:-1]}").get_by_role("row").filter(has_text=name)
+    rate = row.locator("[data-unit='a second']")
+    expect(rate).to_have_text("0")
+    teach(server, name, mixed(300))
+    expect(rate).to_have_text(re.compile("^[1-9]"))
+
+
+def test_figures_are_marked_stale_while_the_store_is_away(visit, start_redis, start_server):
+    store = start_redis()
+    server = start_server(store=store.url)
+    teach(server, "m", mixed(40))
+    page = visit(server, "#model=m")
+    expect(page.locator("#connection")).to_have_text("Live")
+    store.kill()
+    expect(page.locator("#notice")).to_contain_text("The store is away")
+    expect(page.locator(".title")).to_contain_text("40 samples")
+    store.start()
+    expect(page.locator("#notice")).to_be_hidden()
 
 
 def test_read_the_curve_then_try_and_teach_by_keyboard_alone(visit, server, name):
