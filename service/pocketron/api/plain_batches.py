@@ -42,11 +42,14 @@ def read_plain_batch(body: bytes, ndjson: bool, layout: Layout) -> Batch | None:
     if not (ndjson or body.startswith(b"[")) or (len(names) > _WIDEST_OBJECT and not as_list):
         return None
     packed: list[bytes] = []
-    labels, weights = [], []
+    labels: list[Label] = []
+    weights: list[float] = []
     try:
         decode = _decoder(() if as_list else names, ndjson)
         for piece in _pieces(body) if ndjson else [body]:
             samples = decode(piece)
+            if len(labels) + len(samples) > limits.REQUEST_SAMPLES:
+                return None
             xs = [sample.x for sample in samples]
             packed += starmap(layout.packer.pack, xs if as_list else map(astuple, xs))
             labels += [sample.y for sample in samples]
@@ -55,7 +58,7 @@ def read_plain_batch(body: bytes, ndjson: bool, layout: Layout) -> Batch | None:
             read_label(label)
     except (ValueError, struct.error):
         return None
-    if not 0 < len(labels) <= limits.REQUEST_SAMPLES:
+    if not labels:
         return None
     matrix = Matrix(names, np.frombuffer(b"".join(packed)).reshape(len(labels), -1))
     return Batch(matrix, labels, None if weights.count(1.0) == len(weights) else weights)
