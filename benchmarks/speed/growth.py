@@ -67,6 +67,10 @@ def _stored_mb(redis):
     )
 
 
+def _learn(server, body):
+    server.http.post(f"{MODEL}/learn", content=body).raise_for_status()
+
+
 def _ten_times_the_samples(folder, what, body):
     """All rise and fall with snapshots: sizes are recent peaks, and restarts a mean over time."""
     with durable_server(folder) as (server, redis):
@@ -74,7 +78,7 @@ def _ten_times_the_samples(folder, what, body):
         for goal in (1_000_000, 10_000_000):
             memory, store, restarts = 0, 0, []
             while sent < goal:
-                server.http.post(f"{MODEL}/learn", content=body(sent // BATCH)).raise_for_status()
+                _learn(server, body(sent // BATCH))
                 sent += BATCH
                 if sent > goal - 500_000:
                     memory = max(memory, _resident_mb(server))
@@ -82,7 +86,7 @@ def _ten_times_the_samples(folder, what, body):
             for _ in range(7):
                 restarts.append(_restart_seconds(server, sent))
                 for _ in range(25):
-                    server.http.post(f"{MODEL}/learn", content=body(sent // BATCH))
+                    _learn(server, body(sent // BATCH))
                     sent += BATCH
             found.append((memory, store, fmean(restarts)))
     measures = (
