@@ -2,9 +2,13 @@ import uuid
 from contextlib import ExitStack
 
 import pytest
+from fastapi.testclient import TestClient
 from hypothesis import HealthCheck, settings
 
+from pocketron.api.app import create_app
+from pocketron.api.config import Config
 from tests.support.servers import HAS_REDIS, RedisServer, Server
+from tests.support.stores import fake_redis_store
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
@@ -54,3 +58,22 @@ def store_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite://{tmp_path}/store.db"
     return request.getfixturevalue("start_redis")().url
+
+
+@pytest.fixture
+def open_app(tmp_path):
+    """Runs the application in this process. Takes the fields of `Config`."""
+    with ExitStack() as stack:
+
+        def start(store=None, **settings):
+            config = Config(
+                store=f"sqlite://{tmp_path}/store.db", store_timeout_seconds=30, **settings
+            )
+            return stack.enter_context(TestClient(create_app(config, store)))
+
+        yield start
+
+
+@pytest.fixture(params=["sqlite", "fakeredis"])
+def http(request, open_app):
+    return open_app(fake_redis_store() if request.param == "fakeredis" else None)

@@ -1,57 +1,110 @@
-"""What a release stored opens whole, and replays to the model that it exported at the time."""
+"""What a release stored opens whole, shows what it showed then, and goes on learning as it did."""
 
 import json
-import shutil
+import pickle
 from pathlib import Path
 
 import pytest
 
-from pocketron import PocketPerceptron
-from tests.stored.write import AGES, SETTINGS, samples
+from pocketron import PocketPerceptron, certify, fit
+from tests.stored.observing import (
+    KEYS,
+    assert_holds,
+    expectations,
+    fill_to_the_limits,
+    observe,
+    read,
+    served,
+    teach,
+)
+from tests.support.samples import SEVEN_XS, SEVEN_YS
 from tests.support.servers import HAS_REDIS, RedisServer
 
-pytestmark = pytest.mark.parametrize("folder", [Path(__file__).parent / "format-1"], ids="1")
+FOLDERS = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json.gz"))
+MODELS = [(folder, name) for folder in FOLDERS for name in expectations(folder)]
+
+each_folder = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+each_model = pytest.mark.parametrize(
+    ("folder", "model"), MODELS, ids=lambda value: getattr(value, "name", value)
+)
 
 
-def assert_same(export, path):
-    """Probabilities go through `exp`, whose last bit is the platform's; tickets are random."""
-    found, expected = json.loads(export), json.loads(path.read_bytes())
-    for column in ("slopes", "curvatures"):
-        assert found["progress"].pop(column) == pytest.approx(expected["progress"].pop(column))
-    assert found | {"receipts": None} == expected | {"receipts": None}
+def assert_goes_on(http, name, expected):
+    url, probes = f"/v1/models/{name}", expected["probes"]
+    assert_holds(observe(served(http, name), probes), expected["opened"])
+    for key in KEYS:
+        reply = http.post(f"{url}/learn", json=expected["first"], headers={"Idempotency-Key": key})
+        assert "already used" in reply.json()["detail"]
+    replies = [http.post(f"{url}/learn", json=request) for request in expected["later"]]
+    assert [reply.is_success for reply in replies] == expected["accepted"]
+    assert_holds(observe(served(http, name), probes), expected["afterwards"])
 
 
 def assert_all_there(http, folder):
-    assert [each["name"] for each in http.get("/v1/models").json()["models"]] == [*SETTINGS]
-    for model in SETTINGS:
-        url, stream = f"/v1/models/{model}", samples(model)
-        assert_same(http.get(f"{url}/export").content, folder / f"{model}.json")
-        for key in ("in the snapshot", "in the log"):
-            reply = http.post(f"{url}/learn", json=stream[0], headers={"Idempotency-Key": key})
-            assert "already used" in reply.json()["detail"]
-        labels = [{"id": id_, "y": stream[0]["y"]} for id_ in ("done", "pending")]
-        reply = http.post(f"{url}/learn", json=labels).json()
-        assert (reply["samples"], reply["duplicate_ids"]) == (AGES[model] + 122, ["done"])
+    models = expectations(folder)
+    assert [each["name"] for each in http.get("/v1/models").json()["models"]] == sorted(models)
+    for name, expected in models.items():
+        assert_goes_on(http, name, expected)
+        labels = [{"id": id_, "y": expected["first"]["y"]} for id_ in ("done", "pending")]
+        reply = http.post(f"/v1/models/{name}/learn", json=labels).json()
+        assert (reply["learned"], reply["duplicate_ids"]) == (1, ["done"])
 
 
-def test_sqlite(folder, tmp_path, start_server):
-    copy = shutil.copy(folder / "store.db", tmp_path)
-    assert_all_there(start_server(store=f"sqlite://{copy}").http, folder)
+def assert_class_goes_on(model, expected):
+    assert_holds(observe(model, expected["probes"]), expected["opened"])
+    assert teach(model, expected["later"]) == expected["accepted"]
+    assert_holds(observe(model, expected["probes"]), expected["afterwards"])
 
 
+@each_folder
+def test_sqlite(folder, tmp_path, open_app):
+    (tmp_path / "store.db").write_bytes(read(folder / "store.db.gz"))
+    assert_all_there(open_app(), folder)
+
+
+@each_folder
 @pytest.mark.skipif(not HAS_REDIS, reason="redis-server is not on PATH")
 def test_redis_restored_as_the_manual_says(folder, tmp_path, processes, start_server):
-    shutil.copy(folder / "dump.rdb", tmp_path)
+    (tmp_path / "dump.rdb").write_bytes(read(folder / "dump.rdb.gz"))
     redis = processes.enter_context(RedisServer(tmp_path, "--appendonly", "no"))
     redis.client.config_set("appendonly", "yes")
-    snapshot = int(redis.client.hget("pocketron:{mixed}:snapshot", "number"))
-    assert 1 < snapshot < redis.client.xlen("pocketron:{mixed}:log")
+    for name in expectations(folder):
+        snapshot = int(redis.client.hget(f"pocketron:{{{name}}}:snapshot", "number"))
+        assert 1 < snapshot < redis.client.xlen(f"pocketron:{{{name}}}:log")
     assert_all_there(start_server(store=redis.url).http, folder)
 
 
-@pytest.mark.parametrize("model", SETTINGS)
-def test_exports(folder, model, server, name):
-    path = folder / f"{model}.json"
-    assert_same(PocketPerceptron.from_export(path.read_bytes()).export(), path)
-    server.http.put(f"/v1/models/{name}/import", content=path.read_bytes()).raise_for_status()
-    assert_same(server.http.get(f"/v1/models/{name}/export").content, path)
+@each_model
+def test_exports(folder, model, open_app):
+    export, expected, http = read(folder / f"{model}.json.gz"), expectations(folder), open_app()
+    assert_class_goes_on(PocketPerceptron.from_export(export), expected[model])
+    http.put("/v1/models/m/import", content=export).raise_for_status()
+    assert_goes_on(http, "m", expected[model])
+
+
+@each_model
+def test_pickles(folder, model):
+    opened, expected = pickle.loads(read(folder / f"{model}.pickle.gz")), expectations(folder)
+    assert_class_goes_on(opened, expected[model])
+    settings = json.loads(read(folder / f"{model}.json.gz"))["settings"]
+    assert opened.clone().state()["config"] == PocketPerceptron(**settings).state()["config"]
+
+
+@each_folder
+@pytest.mark.parametrize("model", ["records", "queues"])
+def test_a_model_has_the_room_that_it_had(folder, model):
+    opened = PocketPerceptron.from_export(read(folder / f"{model}.json.gz"))
+    expected = expectations(folder)[model]
+    teach(opened, expected["later"])
+    assert fill_to_the_limits(opened) == expected["features when full"]
+
+
+@each_folder
+def test_the_textbooks_pickles(folder):
+    result, update, closest, certificate = pickle.loads(read(folder / "textbook.pickle.gz"))
+    fresh = fit(SEVEN_XS, SEVEN_YS, trace=True)
+    assert (type(result), type(result.data)) == (type(fresh), type(fresh.data))
+    assert result.predict(SEVEN_XS).tolist() == SEVEN_YS
+    assert [each.row for each in result.trace] == [each.row for each in fresh.trace]
+    assert (update.row, closest) == (fresh.trace[0].row, fresh.closest)
+    assert certificate.bound == pytest.approx(certify(SEVEN_XS, SEVEN_YS).bound)

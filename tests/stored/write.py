@@ -1,59 +1,67 @@
-"""Write this release's stores and exports, for later releases to open. Never rewrite an old one.
+"""Write this release's stores, exports and pickles, for later releases to open.
 
 python -m tests.stored.write tests/stored/format-N
+
+It uses only what users can, so it also runs against an earlier release. Never rewrite a folder.
 """
 
+import gzip
+import json
+import pickle
 import sqlite3
 import sys
 from contextlib import closing
-from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.support.samples import gaussian, mixed, trained
+from pocketron import PocketPerceptron, certify, fit
+from tests.stored.observing import KEYS, fill_to_the_limits, observe, served, teach
+from tests.stored.scenarios import scenarios
+from tests.support.samples import SEVEN_XS, SEVEN_YS
 from tests.support.servers import RedisServer, Server
 
-SETTINGS = {
-    "mixed": {"class_weight": "balanced", "fields": {"note": "text"}},
-    "numbers": {"multiclass": True, "rule": "passive-aggressive"},
-}
-
-
-# One model is young, and one is old enough for its scales and slopes to have settled.
-AGES = {"mixed": 0, "numbers": 4200}
-
-
-def samples(model):
-    if model == "mixed":
-        notes = ["Call 87121 NOW!", "Grüße aus Oslo", "免费领取"]
-        return [s | {"x": s["x"] | {"note": notes[i % 3]}} for i, s in enumerate(mixed(120))]
-    rows = gaussian(120, width=3)[0].round(3)
-    return [{"x": row.tolist(), "y": int(row.argmax()), "w": 2} for row in rows]
+MODELS = scenarios()
 
 
 def fill(server):
-    """Leave each model a snapshot, and after it every kind of entry. Gives the exports."""
+    """Leave each model a snapshot, and after it a log that no worker has put in one."""
 
-    def post(model, route, body, **headers):
-        url = f"/v1/models/{model}/{route}"
-        server.http.post(url, json=body, headers=headers).raise_for_status()
+    def post(name, route, body, **headers):
+        return server.http.post(f"/v1/models/{name}/{route}", json=body, headers=headers)
 
-    for model, settings in SETTINGS.items():
-        past = trained(islice(cycle(samples(model)), AGES[model]), **settings)
-        server.http.put(f"/v1/models/{model}/import", content=past.export()).raise_for_status()
-        post(model, "learn", samples(model)[:60], **{"Idempotency-Key": "in the snapshot"})
+    for name, model in MODELS.items():
+        server.http.put(f"/v1/models/{name}", json=model.settings).raise_for_status()
+        post(name, "learn", model.snapshot, **{"Idempotency-Key": KEYS[0]}).raise_for_status()
     server.stop()
     server.start()
-    for model in SETTINGS:
-        stream = samples(model)
-        for sample in stream[60:65]:
-            post(model, "learn", sample)
-        post(model, "learn", stream[65:], **{"Idempotency-Key": "in the log"})
-        post(model, "predict", [{"id": id_, "x": stream[0]["x"]} for id_ in ("done", "pending")])
-        post(model, "learn", {"id": "done", "y": stream[0]["y"]})
-    exports = {model: server.http.get(f"/v1/models/{model}/export").content for model in SETTINGS}
+    for name, model in MODELS.items():
+        first = model.snapshot[0]
+        for request in model.log:
+            assert post(name, "learn", request).status_code in (200, 422)
+        post(name, "learn", [first], **{"Idempotency-Key": KEYS[1]}).raise_for_status()
+        asked = [{"id": id_, "x": first["x"]} for id_ in ("done", "pending")]
+        post(name, "predict", asked).raise_for_status()
+        post(name, "learn", {"id": "done", "y": first["y"]}).raise_for_status()
+    files = {}
+    for name in MODELS:
+        files[f"{name}.json"] = server.http.get(f"/v1/models/{name}/export").content
+        files[f"{name}.pickle"] = pickle.dumps(served(server.http, name))
     server.kill()
-    return exports
+    return files
+
+
+def expected(scenario, export):
+    model = PocketPerceptron.from_export(export)
+    probes = [sample["x"] for sample in scenario.snapshot[:3]] + [{"never seen": "before"}]
+    return {
+        "first": scenario.snapshot[0],
+        "probes": probes,
+        "opened": observe(model, probes),
+        "later": scenario.later,
+        "accepted": teach(model, scenario.later),
+        "afterwards": observe(model, probes),
+        "features when full": fill_to_the_limits(model),
+    }
 
 
 def main(target):
@@ -61,15 +69,20 @@ def main(target):
     lasting = {"pending_seconds": 1e9}
     with TemporaryDirectory() as scratch:
         with Server(scratch, **lasting) as server:
-            exports = fill(server)
+            files = fill(server)
         with closing(sqlite3.connect(f"{scratch}/pocketron-data/pocketron.db")) as database:
-            database.execute("VACUUM INTO ?", [str(target / "store.db")])
+            database.execute("VACUUM INTO ?", [f"{scratch}/store.db"])
         with RedisServer(scratch) as redis, Server(scratch, store=redis.url, **lasting) as server:
             fill(server)
             redis.client.save()
-        (target / "dump.rdb").write_bytes(Path(scratch, "dump.rdb").read_bytes())
-    for model, export in exports.items():
-        (target / f"{model}.json").write_bytes(export)
+        files |= {name: Path(scratch, name).read_bytes() for name in ("store.db", "dump.rdb")}
+    outcomes = {name: expected(model, files[f"{name}.json"]) for name, model in MODELS.items()}
+    files["expected.json"] = json.dumps(outcomes).encode()
+    result = fit(SEVEN_XS, SEVEN_YS, trace=True)
+    textbook = result, result.trace[0], result.closest, certify(SEVEN_XS, SEVEN_YS)
+    files["textbook.pickle"] = pickle.dumps(textbook)
+    for name, data in files.items():
+        (target / f"{name}.gz").write_bytes(gzip.compress(data, mtime=0))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,75 @@
+"""What a user can see of a model, in a form that a later release must reproduce."""
+
+import gzip
+import json
+
+import pytest
+
+from pocketron import InputError, PocketPerceptron
+
+USES = ("current", "pocket", "average")
+KEYS = ("in the snapshot", "in the log")
+
+
+def read(path):
+    return gzip.decompress(path.read_bytes())
+
+
+def expectations(folder):
+    return json.loads(read(folder / "expected.json.gz"))
+
+
+def observe(model, probes):
+    state = model.state()
+    del state["name"], state["metrics"]["served"]["confusion"]["counts"][8:]
+    seen = {
+        "state": state,
+        "weights": [model.weights, model.pocket_weights, model.average_weights, model.centers],
+        "biases": [model.bias, model.pocket_bias, model.average_bias],
+        "predictions": [model.explain_one(x, use) for x in probes for use in USES],
+    }
+    return json.loads(json.dumps(seen))
+
+
+def teach(model, requests):
+    """Whether each request was accepted."""
+    accepted = []
+    for request in requests:
+        samples = request if isinstance(request, list) else [request]
+        try:
+            model.learn_many(*zip(*((s["x"], s["y"], s.get("w", 1)) for s in samples), strict=True))
+        except InputError:
+            accepted.append(False)
+        else:
+            accepted.append(True)
+    return accepted
+
+
+def served(http, name):
+    export = http.get(f"/v1/models/{name}/export").raise_for_status()
+    return PocketPerceptron.from_export(export.content)
+
+
+def fill_to_the_limits(model):
+    """Sizes too large to store: the most features in a sample, and then in a model."""
+    label, field = model.labels[0], "f" * 250
+    for start in range(0, 10_000 if model.multiclass else 140_000, 10_000):
+        model.learn_one({field: [str(i) for i in range(start, start + 10_000)]}, label)
+    return model.state()["features"]["count"]
+
+
+def assert_holds(found, expected, path=""):
+    """A later release may say more. Probabilities go through `exp`, whose last bit varies."""
+    if isinstance(expected, dict):
+        by_feature = path.startswith(".weights") or path.endswith((".contributions", ".fields"))
+        assert list(found) == list(expected) if by_feature else found.keys() >= expected.keys()
+        for key in expected:
+            assert_holds(found[key], expected[key], f"{path}.{key}")
+    elif isinstance(expected, list):
+        assert len(found) == len(expected), path
+        for i, pair in enumerate(zip(found, expected, strict=True)):
+            assert_holds(*pair, f"{path}[{i}]")
+    elif isinstance(expected, float) and path.endswith(("probability", "log_loss")):
+        assert found == pytest.approx(expected, rel=1e-9), path
+    else:
+        assert found == expected, path
