@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-com
 # Installing skips the bytecode, to be quick, so Python has to keep what it compiles later.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run demo test lint chaos bench accuracy pins
+.PHONY: run demo test quick lint chaos bench accuracy pins
 
 run: .venv/has-service  ## serve; for options, make run ARGS="--port 9000"
 	$(BIN)/pocketron serve $(ARGS)
@@ -17,6 +17,9 @@ test: .venv/has-test
 	@# Compile the kernel once, for all the tests.
 	$(BIN)/python -c "import pocketron.estimator"
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+quick:  ## the tests that take under a minute together
+	$(MAKE) test ARGS="-m 'not slow' $(ARGS)"
 
 lint: .venv/has-test
 	$(BIN)/ruff check .

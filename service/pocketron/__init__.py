@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pocketron.errors import InputError, PocketronError
+from pocketron.moved import add_aliases
 
 if TYPE_CHECKING:
     from pocketron.client import Client
     from pocketron.estimator import PocketPerceptron
-    from pocketron.learning.certificate import certify
-    from pocketron.learning.fitting import fit
+    from pocketron.textbook.certificate import certify
+    from pocketron.textbook.fitting import fit
 
 __version__ = "0.1.0"
 __all__ = ["Client", "InputError", "PocketPerceptron", "PocketronError", "certify", "fit"]
@@ -18,9 +19,11 @@ __all__ = ["Client", "InputError", "PocketPerceptron", "PocketronError", "certif
 _HOMES = {
     "Client": "pocketron.client",
     "PocketPerceptron": "pocketron.estimator",
-    "certify": "pocketron.learning.certificate",
-    "fit": "pocketron.learning.fitting",
+    "certify": "pocketron.textbook.certificate",
+    "fit": "pocketron.textbook.fitting",
 }
+
+add_aliases()
 
 
 def __getattr__(name: str) -> Any:

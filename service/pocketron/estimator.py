@@ -1,22 +1,32 @@
 """The learner as a river classifier."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any, Self, TypeVar
 
 import msgspec
 import numpy as np
 from river import base
+from river.utils import dataframe
 
-from pocketron import frames
-from pocketron.learning import describing, explaining, reports, saving
+from pocketron.learning import frames, saving
 from pocketron.learning.batch import Batch
+from pocketron.learning.kernel.columns import USES, Floats
 from pocketron.learning.labels import Label
-from pocketron.learning.memory import USES
 from pocketron.learning.model import Model
-from pocketron.learning.settings import Kind, Rule, Settings, Use
+from pocketron.learning.reports import types
+from pocketron.learning.reports.metrics import metrics
+from pocketron.learning.reports.predictions import predictions
+from pocketron.learning.reports.state import counters, labels_seen, state
+from pocketron.learning.reports.weights import weights
+from pocketron.learning.settings import SETTINGS, Settings, Use, as_dict, read_settings
+
+Report = TypeVar("Report")
 
 
-class PocketPerceptron(base.MiniBatchClassifier):
+# The settings' defaults are attributes of the class, so a pickle that lacks a newer one opens.
+@dataclasses.dataclass(eq=False, repr=False)
+class PocketPerceptron(base.MiniBatchClassifier, Settings):
     """A perceptron that also keeps its best and its averaged weights, and serves the leader.
 
     It takes numbers, booleans, categories, text, lists, nested objects and gaps as they come.
@@ -24,30 +34,7 @@ class PocketPerceptron(base.MiniBatchClassifier):
 
     Parameters
     ----------
-    rule
-        "perceptron", or "passive-aggressive" (PA-I, its step capped by `learning_rate`).
-    learning_rate
-        By default 1 for the perceptron and 0.5 for passive-aggressive.
-    scale
-        Scale numbers as they stream in.
-    use
-        Which weights predict: "current", "pocket", "average", or "auto" for the recent leader.
-    fit_bias
-        Learn an intercept.
-    initial_weights
-        A map of feature to weight, meant for `scale=False`.
-    initial_bias
-        The intercept to start from.
-    multiclass
-        Accept more than two labels, as they come.
-    classes
-        The allowed labels; for two, the negative one first.
-    class_weight
-        "balanced" makes a label weigh the more the rarer it is.
-    fields
-        A map of field to "number", "category", "text" or "ignore".
-    max_features
-        Features kept by name; later ones share a fixed set of hashed slots.
+    {parameters}
 
     Examples
     --------
@@ -58,76 +45,59 @@ class PocketPerceptron(base.MiniBatchClassifier):
     'spam'
     """
 
-    def __init__(
-        self,
-        rule: Rule = "perceptron",
-        learning_rate: float | None = None,
-        scale: bool = True,
-        use: Use = "auto",
-        fit_bias: bool = True,
-        initial_weights: Mapping[Any, float] | None = None,
-        initial_bias: float = 0.0,
-        multiclass: bool = False,
-        classes: Sequence[Label] | None = None,
-        class_weight: str | None = None,
-        fields: Mapping[Any, Kind] | None = None,
-        max_features: int = 262_144,
-    ) -> None:
-        self.rule = rule
-        self.learning_rate = learning_rate
-        self.scale = scale
-        self.use = use
-        self.fit_bias = fit_bias
-        self.initial_weights = initial_weights
-        self.initial_bias = initial_bias
-        self.multiclass = multiclass
-        # A list, since river's `clone` takes a tuple for a class and its arguments.
-        self.classes = list(classes) if isinstance(classes, tuple | np.ndarray) else classes
-        self.class_weight = class_weight
-        self.fields = fields
-        self.max_features = max_features
-        given = {name: getattr(self, name) for name in Settings.__struct_fields__}
-        self._model = Model(Settings.read(given))
+    def __post_init__(self) -> None:
+        if isinstance(self.classes, tuple | np.ndarray):
+            self.classes = list(self.classes)  # river's `clone` takes a tuple for a class
+        self._model = Model(read_settings(as_dict(self)))
 
     @property
     def _multiclass(self) -> bool:
         return self.multiclass
 
     def learn_one(self, x: Any, y: Any, w: float = 1.0) -> None:
-        self._model.learn_one(x, y, w)
+        model = self._model
+        with model.lock:
+            model.learn_one(x, y, w)
 
     def predict_one(self, x: Any, **kwargs: Any) -> Any:
         """The label, or None while the model knows none."""
-        return self._model.predict_label(x)
+        model = self._model
+        with model.lock:
+            return model.predict_label(x)
 
     def predict_proba_one(self, x: Any, **kwargs: Any) -> dict[Any, float]:
-        shares = self._model.predict_one(x, USES[self._model.settings.use]).probabilities
-        if self._guesses_evenly:
-            return {False: 0.5, True: 0.5}
-        return {label: shares[index] for index, label in self._model.labels.shown}
+        model = self._model
+        with model.lock:
+            shares = model.predict_one(x, USES[model.settings.use]).probabilities
+            if self._guesses_evenly:
+                return {False: 0.5, True: 0.5}
+            return {label: shares[index] for index, label in model.labels.shown}
 
     def explain_one(self, x: Any, use: Use | None = None) -> dict[str, Any]:
         """The prediction as the service gives it, with each feature's share of the score."""
-        return _as_dict(explaining.predictions(self._model, [x], use, explain=True)[0])
+        return _as_dict(self._report(predictions, [x], use, explain=True)[0])
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Learn the rows of a data frame, an array or a list in order: all of them, or none."""
-        xs = frames.read_inputs(X, self._model.features.kinds)
-        weights = None if w is None else frames.read_column(w, "w", repeat=len(xs))
-        self._model.learn(Batch(xs, frames.read_column(y, "y"), weights))
+        with self._model.lock:
+            xs = frames.read_inputs(X, self._model.features.kinds)
+            weights = None if w is None else frames.read_column(w, "w", repeat=len(xs))
+            self._model.learn(Batch(xs, frames.read_column(y, "y"), weights))
 
     def predict_many(self, X: Any) -> Any:
         """A series for a data frame, else an array."""
-        labels, _ = self._model.predict(frames.read_inputs(X, self._model.features.kinds))
-        return frames.series_like(X, labels)
+        with self._model.lock:
+            labels, _ = self._model.predict(frames.read_inputs(X, self._model.features.kinds))
+        return _series_like(X, labels)
 
     def predict_proba_many(self, X: Any) -> Any:
         """A column for each label, the negative one first: a data frame for one, else an array."""
-        _, shares = self._model.predict(frames.read_inputs(X, self._model.features.kinds))
-        if self._guesses_evenly:
-            return frames.table_like(X, [False, True], shares + 0.5)
-        shown = self._model.labels.shown
-        return frames.table_like(X, [y for _, y in shown], shares[:, [index for index, _ in shown]])
+        with self._model.lock:
+            _, shares = self._model.predict(frames.read_inputs(X, self._model.features.kinds))
+            if self._guesses_evenly:
+                return _table_like(X, [False, True], shares + 0.5)
+            shown = self._model.labels.shown
+        return _table_like(X, [y for _, y in shown], shares[:, [index for index, _ in shown]])
 
     @property
     def _guesses_evenly(self) -> bool:
@@ -163,35 +133,35 @@ class PocketPerceptron(base.MiniBatchClassifier):
     @property
     def centers(self) -> dict[str, float]:
         """score = bias + the sum of weight * (value - center) over the features present."""
-        return explaining.weights(self._model).centers
+        return self._report(weights).centers
 
     def _weights(self, use: Use, part: str) -> Any:
-        report = explaining.weights(self._model, use)
-        if isinstance(report, reports.Weights):
+        report = self._report(weights, use)
+        if isinstance(report, types.Weights):
             return getattr(report, part)
         return {each.label: getattr(each, part) for each in report.classes}
 
     @property
     def labels(self) -> list[Label]:
         """The labels seen so far."""
-        return describing.labels_seen(self._model)
+        return self._report(labels_seen)
 
     @property
     def counters(self) -> dict[str, int]:
-        return _as_dict(describing.counters(self._model))
+        return _as_dict(self._report(counters))
 
     @property
     def metrics(self) -> dict[str, Any]:
         """Accuracy and more, from predicting each sample before learning it."""
-        return _as_dict(describing.metrics(self._model))
+        return _as_dict(self._report(metrics))
 
     def state(self) -> dict[str, Any]:
         """All that the service would tell about this model."""
-        return _as_dict(describing.state(self._model))
+        return _as_dict(self._report(state))
 
     def export(self) -> bytes:
         """The whole state as JSON, for `from_export` or a server's import."""
-        return saving.to_json(self._model)
+        return self._report(saving.to_json)
 
     @classmethod
     def from_export(cls, data: bytes | str | Mapping[str, Any]) -> Self:
@@ -199,9 +169,31 @@ class PocketPerceptron(base.MiniBatchClassifier):
         model, _ = saving.from_json(
             msgspec.json.encode(data) if isinstance(data, Mapping) else data
         )
-        estimator = cls(**msgspec.structs.asdict(model.settings))
+        estimator = cls(**as_dict(model.settings))
         estimator._model = model
         return estimator
+
+    def _report(self, make: Callable[..., Report], *args: Any, **options: Any) -> Report:
+        with self._model.lock:
+            return make(self._model, *args, **options)
+
+
+_PARAMETERS = "\n".join(f"    {name}\n        {it.meaning}" for name, it in SETTINGS.items())
+PocketPerceptron.__doc__ = (PocketPerceptron.__doc__ or "").replace(
+    "{parameters}", _PARAMETERS.strip()
+)
+
+
+def _series_like(X: Any, labels: list[Any]) -> Any:
+    if (frame := frames.as_frame(X)) is not None:
+        return dataframe.to_native_series(labels, name=None, like=frame)
+    return np.array(labels, dtype=object if len(set(map(type, labels))) > 1 else None)
+
+
+def _table_like(X: Any, labels: list[Any], probabilities: Floats) -> Any:
+    if (frame := frames.as_frame(X)) is not None:
+        return dataframe.to_native_frame(probabilities, like=frame, columns=labels)
+    return probabilities
 
 
 def _as_dict(report: msgspec.Struct) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 import pytest
+from fastapi.routing import iter_route_contexts
 
 from pocketron import InputError, PocketPerceptron
 from pocketron.api.access import Access
-from pocketron.api.app import ROUTES
 from pocketron.api.config import Config
 from tests.support.servers import wait_until
 
@@ -39,8 +39,10 @@ def test_the_table_above_covers_every_route(open_app):
     listed = {
         (method, path.split("?")[0].replace(M, "/v1/models/{name}")) for method, path, *_ in NEEDS
     }
-    assert {(route.method, route.path) for route in ROUTES} <= listed
-    for route in open_app().app.routes:
+    app = open_app().app
+    paths = app.openapi()["paths"]
+    assert {(method.upper(), path) for path in paths for method in paths[path]} <= listed
+    for route in iter_route_contexts(app.routes):
         assert any(
             path == route.path or path.rpartition("/")[0] == route.path for _, path in listed
         )

@@ -10,12 +10,7 @@ import httpx
 import pytest
 
 from pocketron import limits
-from pocketron.errors import InputError
-from pocketron.learning.batch import Batch
 from pocketron.learning.model import Model
-from pocketron.learning.settings import Settings
-from pocketron.runtime.ledger import Ledger
-from pocketron.runtime.lessons import Lesson, digest
 from tests.support.servers import Server, wait_until
 
 MIB = limits.MIB
@@ -172,17 +167,3 @@ def test_a_big_batch_does_not_starve_health_checks(open_app, monkeypatch):
         target=lambda: started.wait() and http.get("/healthz") and checked.set()
     ).start()
     assert http.post("/v1/models/m/learn", content=array(ONE, 50_000)).json()["learned"] == 50_000
-
-
-def test_the_latest_keys_are_remembered_and_no_more(monkeypatch):
-    monkeypatch.setattr(limits, "REMEMBERED_KEYS", 3)
-    ledger = Ledger(Model(Settings.read({})))
-
-    def is_duplicate(key):
-        outcome = ledger.apply(Lesson(Batch([{}], [1]), digest(key), digest(b"body")))
-        assert not isinstance(outcome, InputError)
-        return outcome.duplicate
-
-    assert not any(map(is_duplicate, [b"a", b"b", b"c", b"d"]))
-    ledger = Ledger.from_snapshot(ledger.snapshot())
-    assert list(map(is_duplicate, [b"b", b"d", b"a"])) == [True, True, False]

@@ -70,7 +70,7 @@ def test_a_bad_import_leaves_the_old_model(http):
     good = http.get(f"{M}/export")
     for bad, cause in [
         (good.content[:-9], "truncated"),
-        (json.dumps(good.json() | {"version": 2}), "version 2"),
+        (json.dumps(good.json() | {"version": 99}), "version 99"),
         (json.dumps(good.json() | {"features": []}), "inconsistent"),
         (json.dumps(good.json() | {"receipts": {"keys": "AAAA"}}), "receipts"),
     ]:

@@ -37,7 +37,7 @@ def test_it_learns_what_the_class_does(open_app, ndjson, shape, value, extra, is
     http, samples = open_app(), stream(shape)
     samples[-1]["x"][0 if shape is list else "zz"] = value
     samples[-1] |= extra
-    layout = trained(samples[:5])._model.layout
+    layout = trained(samples[:5])._model.encoder.layout
     assert (read_plain_batch(encoded(samples[5:], ndjson), ndjson, layout) is not None) == is_plain
     post(http, samples[:5], ndjson)
     assert post(http, samples[5:], ndjson).json()["learned"] == 595

@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.usefixtures("needs_redis"), pytest.mark.timeout(600)]
 FORGETS_KEYS = [
     sys.executable,
     "-c",
-    "from pocketron.runtime.ledger import Receipts; Receipts.add = lambda *_: None\n"
+    "from pocketron.runtime.state_machine import Receipts; Receipts.add = lambda *_: None\n"
     "from pocketron.cli.app import main; main()",
 ]
 

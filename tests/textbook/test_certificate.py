@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 from sklearn import datasets
 
 from pocketron import certify
-from pocketron.learning import certificate as module
+from pocketron.textbook import certificate as module
 
 
 def slab(size, width, margin):

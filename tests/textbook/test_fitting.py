@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from pocketron import fit
-from pocketron.learning import fitting
+from pocketron.textbook import fitting
 
 AND = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, 1]
 XOR = AND[0], [0, 1, 1, 0]

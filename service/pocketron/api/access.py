@@ -3,11 +3,11 @@
 import hashlib
 import hmac
 import re
+from collections.abc import Mapping
 from enum import IntEnum
 from ipaddress import ip_address
 
 from pocketron import limits
-from pocketron.api.call import Call
 from pocketron.api.config import Config
 from pocketron.errors import ForbiddenError, InputError, UnauthorizedError
 
@@ -43,14 +43,12 @@ class Access:
     def is_open(self) -> bool:
         return not self._keys
 
-    def require(self, call: Call, needed: Role) -> None:
-        if needed == Role.PUBLIC:
-            return
+    def require(self, headers: Mapping[str, str], needed: Role) -> None:
         if not self._keys:
-            if needed > Role.READ and b"origin" in call.headers:
-                _require_own_page(call)
+            if needed > Role.READ and "origin" in headers:
+                _require_own_page(headers)
             return
-        scheme, _, key = call.headers.get(b"authorization", b"").partition(b" ")
+        scheme, _, key = headers.get("authorization", "").encode("latin-1").partition(b" ")
         if scheme.lower() != b"bearer":
             raise UnauthorizedError("a key is needed; send 'Authorization: Bearer KEY'")
         # Digests are of one length and all are compared, so timing tells nothing of any key.
@@ -79,9 +77,9 @@ def _digest(key: bytes) -> bytes:
     return hashlib.sha256(key).digest()
 
 
-def _require_own_page(call: Call) -> None:
+def _require_own_page(headers: Mapping[str, str]) -> None:
     """Browsers name the page behind every write in `Origin`; other clients send none."""
-    origin, host = (call.headers.get(name, b"").decode("latin-1") for name in (b"origin", b"host"))
+    origin, host = headers["origin"], headers.get("host", "")
     if origin.partition("://")[2].lower() != host.lower() or not _is_private_host(host):
         raise ForbiddenError(
             "a web page from another origin, or under a public domain name, may not write to a "

@@ -11,9 +11,11 @@ from pocketron import limits
 from pocketron.api.plain_batches import read_plain_batch
 from pocketron.errors import InputError, MalformedError, TooLargeError, quote
 from pocketron.learning.batch import Batch, factorize, read_weights
+from pocketron.learning.editions import latest
+from pocketron.learning.features.layout import Layout
+from pocketron.learning.features.values import too_deep
 from pocketron.learning.labels import check_name, read_label
-from pocketron.learning.layout import Layout
-from pocketron.learning.values import too_deep
+from pocketron.runtime.ingest import Samples
 
 Result = TypeVar("Result")
 
@@ -35,14 +37,9 @@ _decode_samples = msgspec.json.Decoder(_Sample | list[_Sample]).decode
 _decode_sample_lines = msgspec.json.Decoder(_Sample).decode_lines
 _decode_questions = msgspec.json.Decoder(_Question | list[_Question]).decode
 _decode_question_lines = msgspec.json.Decoder(_Question).decode_lines
+_EDITION = latest()
 _CONTAINERS = frozenset({dict, list})
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
-
-
-class Samples(NamedTuple):
-    batch: Batch
-    ids: dict[int, str | int]  # by row; such a row's `x` is still empty
-    lone: bool  # one sample, not a batch of them
 
 
 class Questions(NamedTuple):
@@ -52,7 +49,7 @@ class Questions(NamedTuple):
 
 
 def read_samples(body: bytes, ndjson: bool, layout: Layout | None) -> Samples:
-    if layout and (batch := read_plain_batch(body, ndjson, layout)):
+    if layout and layout.all_numbers and (batch := read_plain_batch(body, ndjson, layout)):
         return Samples(batch, {}, lone=False)
     samples, lone = _decode_items(body, _decode_sample_lines if ndjson else _decode_samples)
     if not samples:
@@ -74,23 +71,22 @@ def read_questions(body: bytes, ndjson: bool) -> Questions:
     return Questions(xs, _read_ids(questions), lone)
 
 
-def read_query_sample(pairs: list[tuple[str, str]]) -> tuple[Any, list[tuple[str, str]]]:
-    """The `x` of a query string, and the rest of it. A field given twice is a list."""
+def read_query_sample(pairs: list[tuple[str, str]]) -> Any:
+    """The `x` of a query string. A field given twice is a list."""
     whole: list[str] = []
     fields: dict[str, Any] = {}
-    rest = []
     for name, text in pairs:
         if name == "x":
             whole.append(text)
         elif not name.startswith("x."):
-            rest.append((name, text))
+            continue
         elif (earlier := fields.get(name[2:])) is None:
             fields[name[2:]] = text
         else:
             fields[name[2:]] = [*earlier, text] if isinstance(earlier, list) else [earlier, text]
     if len(whole) + bool(fields) != 1:
         raise InputError("give the sample once: as ?x={JSON}, or as ?x.age=39&x.city=Oslo")
-    return (decode(whole[0].encode(), msgspec.json.decode, "'x'") if whole else fields), rest
+    return decode(whole[0].encode(), msgspec.json.decode, "'x'") if whole else fields
 
 
 def read_object(body: bytes) -> dict[str, Any]:
@@ -115,7 +111,7 @@ def decode(data: bytes, decoder: Callable[[bytes], Result], what: str = "the bod
     except UnicodeDecodeError:
         raise MalformedError(f"{what} is not UTF-8") from None
     except RecursionError:
-        raise too_deep() from None
+        raise too_deep(_EDITION) from None
 
 
 def _has_too_many_containers(data: bytes) -> bool:
@@ -177,8 +173,8 @@ def _check_shapes(xs: list[Any]) -> None:
         if type(x) not in _CONTAINERS:
             found = "missing" if x is None else quote(x)
             raise InputError(f"'x' is {found}; give an object or a list of features", row)
-        if _deeper_than(x, limits.NESTING):
-            raise too_deep().at(row)
+        if _deeper_than(x, _EDITION.nesting):
+            raise too_deep(_EDITION).at(row)
 
 
 def _deeper_than(container: Any, levels: int) -> bool:
@@ -207,7 +203,7 @@ def _read_labels(samples: list[_Sample]) -> list[Any]:
             return [read_label(samples[0].y)]
         except InputError as error:
             raise error.at(0) from None
-    distinct, codes = factorize([sample.y for sample in samples])
+    distinct, codes = factorize([sample.y for sample in samples], most=len(samples))
     return [distinct[code][1] for code in codes.tolist()]
 
 

@@ -6,26 +6,44 @@ from typing import Any
 import msgspec
 
 from pocketron.api import schemas
-from pocketron.learning import describing, explaining, reports, saving
+from pocketron.learning import saving
 from pocketron.learning.batch import Batch
 from pocketron.learning.model import Model
-from pocketron.learning.settings import Settings
+from pocketron.learning.reports import types
+from pocketron.learning.reports.history import history
+from pocketron.learning.reports.predictions import predictions
+from pocketron.learning.reports.state import state
+from pocketron.learning.reports.weights import weights
+from pocketron.learning.settings import read_settings
+from pocketron.runtime.ingest import Learned
 from pocketron.runtime.summaries import overview
+
+REFUSALS = {
+    400: ("malformed", "the body is not valid JSON: it is empty"),
+    401: ("unauthorized", "a key is needed; send 'Authorization: Bearer KEY'"),
+    403: ("forbidden", "this needs a key with the learn role, and yours has read"),
+    404: ("not-found", "there is no model 'payments'; send it a sample, or create it with PUT"),
+    409: ("conflict", "model 'payments' exists with other settings (scale)"),
+    413: ("too-large", "the body is over the limit of 16 MiB; send it in parts"),
+    422: ("invalid-input", "sample 3 (index 2): the label 'y' is missing"),
+    429: ("busy", "this worker's queue is at its limit of 64 MiB; try again shortly"),
+    503: ("unavailable", "Redis cannot be reached"),
+}
 
 
 @cache
 def reply_examples() -> dict[Any, Any]:
-    model = Model(Settings.read({}))
+    model = Model(read_settings({}))
     xs = [{"amount": 12.0, "country": "NO"}, {"amount": 950.0, "country": "XX"}]
     mistakes = model.learn(Batch(xs, ["fine", "fraud"]))
     replies = {
-        schemas.Learned: schemas.Learned(len(xs), mistakes, model.samples, duplicate=False),
+        Learned: Learned(len(xs), mistakes, model.samples, duplicate=False),
         schemas.Models: schemas.Models([overview("payments", model)]),
         schemas.Health: schemas.Health("ok"),
-        reports.Prediction: explaining.predictions(model, xs[1:], explain=True)[0],
-        reports.State: describing.state(model, "payments"),
-        reports.Weights: explaining.weights(model),
-        reports.History: describing.history(model),
+        types.Prediction: predictions(model, xs[1:], explain=True)[0],
+        types.State: state(model, "payments"),
+        types.Weights: weights(model),
+        types.History: history(model),
         saving.Document: msgspec.json.decode(saving.to_json(model)),
         str: f'pocketron_model_samples_total{{model="payments"}} {model.samples}\n',
     }

@@ -16,8 +16,8 @@ from msgspec.structs import astuple
 
 from pocketron import limits
 from pocketron.learning.batch import Batch, Matrix
+from pocketron.learning.features.layout import Layout
 from pocketron.learning.labels import Label, read_label
-from pocketron.learning.layout import Layout
 
 _WIDEST_OBJECT = 256  # msgspec searches the fields one by one when keys come in another order
 _PIECE_BYTES = 16 * 1024

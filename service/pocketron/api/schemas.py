@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import Meta, Struct
 
 from pocketron.learning.labels import Label
 from pocketron.learning.settings import Positive
@@ -36,17 +36,6 @@ class Question(Struct, forbid_unknown_fields=True):
 
     x: Features
     id: Id | None = None
-
-
-class Learned(Struct, gc=False):
-    """`learned` and `mistakes` count this request, and `samples` the model's life."""
-
-    learned: int
-    mistakes: int
-    samples: int
-    duplicate: bool
-    unknown_ids: list[str | int] | UnsetType = UNSET
-    duplicate_ids: list[str | int] | UnsetType = UNSET
 
 
 class Models(Struct):

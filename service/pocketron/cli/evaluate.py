@@ -12,7 +12,7 @@ from pocketron.cli.options import File, Json, ModelOptions, ReadOptions, SkipBad
 from pocketron.cli.report import print_metrics
 from pocketron.cli.terminal import INTERRUPTED, count, note, say, say_json, write_whole
 from pocketron.errors import InputError
-from pocketron.learning.settings import Settings
+from pocketron.learning.settings import read_settings
 
 if TYPE_CHECKING:
     from pocketron.cli.reading import Batch
@@ -46,7 +46,7 @@ def evaluate(
         if model is None:
             from pocketron.learning.model import Model  # loads while the file is read ahead
 
-            model = Model(Settings.read(settings_for(table, batch, given)))
+            model = Model(read_settings(settings_for(table, batch, given)))
         for index, extra in enumerate(batch.extras):
             if "id" in extra:
                 raise InputError("a late label needs a server; use `pocketron learn`", index)
@@ -77,6 +77,6 @@ def evaluate(
 
 
 def _state(model: "Model") -> dict[str, Any]:
-    from pocketron.learning.describing import state
+    from pocketron.learning.reports.state import state
 
     return dict(msgspec.to_builtins(state(model)))

@@ -16,7 +16,7 @@ from pocketron.cli.options import (
 )
 from pocketron.cli.terminal import INTERRUPTED, count, listing, note, say, say_json
 from pocketron.errors import ConflictError, NotFoundError, PocketronError, quote
-from pocketron.learning.settings import Settings
+from pocketron.learning.settings import read_settings
 
 if TYPE_CHECKING:
     from pocketron.cli.reading import Batch, Table
@@ -81,7 +81,7 @@ class _Lesson:
             self._check_settings(self.before["config"])
 
     def _check_settings(self, config: dict[str, Any]) -> None:
-        wanted = msgspec.to_builtins(Settings.read(self.given))
+        wanted = msgspec.to_builtins(read_settings(self.given))
         if "fields" in self.given:  # naming some of the model's fields is no contradiction
             wanted["fields"] = (config["fields"] or {}) | wanted["fields"]
         for name in self.given:

@@ -4,13 +4,13 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_origin
 
 from typer import Argument, Option
 
 from pocketron.errors import InputError, quote
 from pocketron.learning.labels import Label, identity
-from pocketron.learning.settings import Rule, Settings, Use
+from pocketron.learning.settings import SETTINGS, Setting, read_settings
 
 if TYPE_CHECKING:
     from pocketron.client import Client
@@ -64,61 +64,50 @@ class ReadOptions:
     ] = "utf-8"
 
 
-_setting = functools.partial(option, "Model settings")
+# Settings that hold a list or a map take a flag that may be repeated.
+_REPEATED = {
+    "initial_weights": ("--initial-weight", "FEATURE=NUMBER"),
+    "classes": ("--classes", "A,B"),
+    "fields": ("--field", "NAME=KIND"),
+}
 
 
-@dataclass(frozen=True)
+def _flag_for(name: str, setting: Setting) -> inspect.Parameter:
+    flag, metavar = _REPEATED.get(name, ("--" + name.replace("_", "-"), None))
+    kind, meaning = list[str] if metavar else _plain_type(setting.type), setting.meaning
+    if setting.default is True:
+        flag, meaning = f"{flag}/--no-{flag[2:]}", f"{meaning} On by default."
+    typed = Annotated[kind | None, option("Model settings", flag, meaning, metavar)]  # type: ignore[valid-type]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=typed)
+
+
+def _plain_type(kind: Any) -> Any:
+    """Without its limits, and without None."""
+    return _plain_type(get_args(kind)[0]) if get_origin(kind) in (Annotated, Union) else kind
+
+
 class ModelOptions:
-    """The settings of a new model. Whatever is left out has its default."""
+    """The settings of a new model, a flag for each. Whatever is left out has its default."""
 
-    rule: Annotated[Rule | None, _setting("--rule", "By default, perceptron.")] = None
-    learning_rate: Annotated[float | None, _setting("--learning-rate", "The size of a step.")] = (
-        None
-    )
-    scale: Annotated[
-        bool | None, _setting("--scale/--no-scale", "Scale numbers; on by default.")
-    ] = None
-    use: Annotated[Use | None, _setting("--use", "The weights that predict.")] = None
-    fit_bias: Annotated[
-        bool | None, _setting("--fit-bias/--no-fit-bias", "Learn an intercept; on by default.")
-    ] = None
-    initial_weights: Annotated[
-        list[str] | None, _setting("--initial-weight", "A weight to start from.", "FEATURE=NUMBER")
-    ] = None
-    initial_bias: Annotated[float | None, _setting("--initial-bias", "A bias to start from.")] = (
-        None
-    )
-    multiclass: Annotated[bool | None, _setting("--multiclass", "Accept over two labels.")] = None
-    classes: Annotated[
-        list[str] | None, _setting("--classes", "The labels allowed; negative first.", "A,B")
-    ] = None
-    class_weight: Annotated[
-        Literal["balanced"] | None, _setting("--class-weight", "Give rare labels more weight.")
-    ] = None
-    fields: Annotated[
-        list[str] | None, _setting("--field", "Number, category, text or ignore.", "NAME=KIND")
-    ] = None
-    max_features: Annotated[
-        int | None, _setting("--max-features", "Features kept by name; later ones are hashed.")
-    ] = None
+    __signature__ = inspect.Signature([_flag_for(*pair) for pair in SETTINGS.items()])
+
+    def __init__(self, **flags: Any) -> None:
+        self._flags = flags
 
     def given(self) -> dict[str, Any]:
         """The settings that were given, checked."""
-        given = {name: value for name, value in vars(self).items() if value is not None}
-        if self.fields:
-            given["fields"] = _pairs(self.fields, "--field", str, "NAME=KIND")
-        if self.initial_weights:
-            given["initial_weights"] = _pairs(
-                self.initial_weights, "--initial-weight", float, "FEATURE=NUMBER"
-            )
-        if self.classes:
-            names = self.classes[0].split(",") if len(self.classes) == 1 else self.classes
+        given = {name: value for name, value in self._flags.items() if value is not None}
+        for name, read in ("fields", str), ("initial_weights", float):
+            if name in given:
+                given[name] = _pairs(given[name], read, *_REPEATED[name])
+        if classes := given.get("classes"):
+            names = classes[0].split(",") if len(classes) == 1 else classes
             given["classes"] = [_as_label(name.strip()) for name in names]
-        Settings.read(given)
+        read_settings(given)
         return given
 
 
-def _pairs(texts: list[str], flag: str, read: Callable[[str], Any], form: str) -> dict[str, Any]:
+def _pairs(texts: list[str], read: Callable[[str], Any], flag: str, form: str) -> dict[str, Any]:
     pairs = {}
     for text in texts:
         try:
@@ -161,10 +150,12 @@ class ServerOptions:
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer each dataclass parameter of `command` as that dataclass's fields."""
+    """Show Typer each group of options that `command` takes as that group's members."""
     parameters = inspect.signature(command, eval_str=True).parameters
     groups: dict[str, Any] = {
-        name: p.annotation for name, p in parameters.items() if is_dataclass(p.annotation)
+        name: p.annotation
+        for name, p in parameters.items()
+        if is_dataclass(p.annotation) or p.annotation is ModelOptions
     }
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
 

@@ -14,7 +14,7 @@ from pocketron.client.bodies import Sample, as_array, as_samples, encode, encode
 from pocketron.client.connection import Connection
 from pocketron.errors import InputError, PocketronError, quote
 from pocketron.learning.labels import Label
-from pocketron.learning.settings import Settings, Use
+from pocketron.learning.settings import Use, read_settings
 
 if TYPE_CHECKING:
     from pocketron.client.remote import RemoteClassifier
@@ -204,7 +204,7 @@ class Client:
 
     def create(self, name: str, **settings: Any) -> bool:
         """Create a model. False means that it was there already, with the same settings."""
-        body = msgspec.json.encode(Settings.read(settings))
+        body = msgspec.json.encode(read_settings(settings))
         return self._server.send("PUT", _path(name), body).status_code == httpx.codes.CREATED
 
     def delete(self, name: str) -> None:

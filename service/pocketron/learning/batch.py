@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from pocketron import limits
 from pocketron.errors import InputError, quote
+from pocketron.learning.kernel.columns import Floats
 from pocketron.learning.labels import Label, read_label
-from pocketron.learning.memory import Floats
 
 Labels = Sequence[Any] | NDArray[Any]
 
@@ -63,10 +63,12 @@ def read_weights(weights: Sequence[Any] | Floats) -> Floats:
     return np.array(checked)
 
 
-def factorize(labels: Labels) -> tuple[list[tuple[int, Label]], NDArray[np.int32]]:
+def factorize(labels: Labels, most: int) -> tuple[list[tuple[int, Label]], NDArray[np.int32]]:
     """The distinct labels, each with its first row, and for every row which of them it has.
 
-    >>> factorize(["b", "a", "b"])
+    It may stop once there are more than `most`.
+
+    >>> factorize(["b", "a", "b"], most=2)
     ([(0, 'b'), (1, 'a')], array([0, 1, 0], dtype=int32))
     """
     distinct: list[tuple[int, Label]] = []
@@ -80,7 +82,7 @@ def factorize(labels: Labels) -> tuple[list[tuple[int, Label]], NDArray[np.int32
 
     if isinstance(labels, np.ndarray) and labels.dtype.kind in "biuf":
         codes = np.full(len(labels), -1, np.int32)
-        while len(codes) and len(distinct) <= limits.CLASSES and codes[row := codes.argmin()] < 0:
+        while len(codes) and len(distinct) <= most and codes[row := codes.argmin()] < 0:
             codes += (labels == labels[row]) * np.int32(add(int(row)) + 1)
         return distinct, codes
 

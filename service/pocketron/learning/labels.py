@@ -33,14 +33,14 @@ def read_label(value: Any) -> Label:
     )
 
 
-def check_name(name: str, what: str) -> str:
+def check_name(name: str, what: str, most_bytes: int = limits.NAME_BYTES) -> str:
     """Refuse a field name, label, id or key that is too long or cannot be stored."""
     try:
         size = len(name.encode())
     except UnicodeEncodeError:
         raise InputError(f"{what} {quote(name)} is not valid Unicode") from None
-    if size > limits.NAME_BYTES:
-        raise InputError(f"{what} {quote(name)} is over the limit of {limits.NAME_BYTES} bytes")
+    if size > most_bytes:
+        raise InputError(f"{what} {quote(name)} is over the limit of {most_bytes} bytes")
     return name
 
 
@@ -80,18 +80,19 @@ class LabelSet:
     def index(self, label: Label) -> int | None:
         return self.indexes.get(identity(label))
 
-    def admitting(self, label: Label) -> "LabelSet":
+    def admitting(self, label: Label, most: int) -> "LabelSet":
         """A copy that knows one more label."""
-        known = [other for other in self.known if other is not None]
-        names = ", ".join(map(quote, known[:10]))
         if self.closed:
+            names = ", ".join(map(quote, self.known[:10]))
             raise InputError(f"the label {quote(label)} is not among the model's classes: {names}")
         if self.multiclass:
-            if len(known) == limits.CLASSES:
-                raise InputError(
-                    f"the label {quote(label)} is over the limit of {limits.CLASSES} classes"
-                )
-            return LabelSet([*known, label], multiclass=True, closed=False)
+            if len(self.known) >= most:
+                raise InputError(f"the label {quote(label)} is over the limit of {most} classes")
+            more = LabelSet([], multiclass=True, closed=False)
+            more.known = [*self.known, label]
+            more.indexes = self.indexes | {identity(label): len(self.known)}
+            return more
+        known = [other for other in self.known if other is not None]
         if len(known) == 2:
             raise InputError(
                 f"the label {quote(label)} is a third one, after {quote(known[0])} and "

@@ -2,42 +2,50 @@
 
 The two differ only in how a column of numbers is written: as a list, or as little-endian bytes.
 The kernel checks no index, so everything it will trust is checked here. docs/formats.md describes
-the document; a change to it needs a new version and a migration.
+the document; a change to it needs a new version in migrations.py.
 """
 
 import copyreg
 from collections import Counter
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
+from msgspec.structs import asdict
 from numpy.typing import NDArray
 
-from pocketron import limits
 from pocketron.errors import InputError, MalformedError, quote
+from pocketron.learning import migrations
+from pocketron.learning.editions import EDITIONS, Edition, Tuning
+from pocketron.learning.kernel.arrays import TABLES
+from pocketron.learning.kernel.columns import COUNT, Records
 from pocketron.learning.labels import Label, LabelSet, read_label
-from pocketron.learning.memory import DRIFT_EVENTS, DRIFTS, HISTORY_POINTS, SERVED, Records
 from pocketron.learning.model import Model
-from pocketron.learning.settings import Kind, Settings
-from pocketron.learning.tuning import Tuning
+from pocketron.learning.settings import Kind, as_dict, read_settings
 
 FORMAT = "pocketron-model"
-VERSION = 1
 
 Columns = dict[str, Any]
+
+
+class SavedField(NamedTuple):
+    name: str
+    kind: Kind
+    features: Annotated[int, Meta(ge=0, le=2**31)]
 
 
 class Document(Struct, forbid_unknown_fields=True):
     """A model's whole state. Each table is a map of column name to its numbers."""
 
     format: Literal["pocketron-model"]
-    version: Literal[1]
+    version: int
+    edition: int
     settings: dict[str, Any]
-    tuning: Tuning
+    tuning: dict[str, float | int]  # where it departs from its edition
     labels: list[Label | None]
-    fields: list[tuple[str, Kind, Annotated[int, Meta(ge=0, le=limits.MAX_FEATURES)]]]
+    fields: list[SavedField]
     features: list[str]
     progress: Columns
     scalers: Columns
@@ -45,13 +53,9 @@ class Document(Struct, forbid_unknown_fields=True):
     confusion: Any
     history: Columns
     drifts: Columns
+    classes: Columns = {}
     # The service's record of what it has already learned. The class has no use for it.
     receipts: dict[str, bytes] = {}
-
-
-class _Header(Struct):
-    format: Any = None
-    version: Any = None
 
 
 def to_json(model: Model, receipts: dict[str, bytes] | None = None) -> bytes:
@@ -78,99 +82,112 @@ def model_from_binary(data: bytes) -> Model:
     return from_binary(data)[0]
 
 
+def _pickled(model: Model) -> tuple[Callable[[bytes], Model], tuple[bytes]]:
+    with model.lock:
+        return model_from_binary, (to_binary(model),)
+
+
 # A pickle or a deep copy holds the document too, so it opens in later releases.
-copyreg.pickle(Model, lambda model: (model_from_binary, (to_binary(model),)))
+copyreg.pickle(Model, _pickled)
 
 
 def _tables(model: Model) -> dict[str, Records]:
     """The rows in use of each table, as views."""
-    memory, slots = model.memory, len(model.features.names)
+    arrays, slots, labels = model.arrays, len(model.features.names), _label_rows(model)
     return {
-        "progress": memory.progress,
-        "scalers": memory.scalers[:slots],
-        "weights": memory.weights[:slots],
-        "history": memory.history[: memory.progress["history_points"][0]],
-        "drifts": memory.drifts[: min(memory.progress["drifts"][0], DRIFT_EVENTS)],
+        "progress": arrays.progress,
+        "scalers": arrays.scalers[:slots],
+        "weights": arrays.weights[:slots, :labels],
+        "classes": arrays.classes[:labels],
+        "history": arrays.history[: arrays.progress["history_points"][0]],
+        "drifts": arrays.drifts[: arrays.progress["drifts"][0]],
     }
+
+
+def _label_rows(model: Model) -> int:
+    return max(len(model.labels.known), 2)
+
+
+def _confusion_in_use(model: Model) -> tuple[Any, ...]:
+    rows = range(_label_rows(model))
+    return np.ix_(rows, [*rows, -1])
 
 
 def _document(
     model: Model, receipts: dict[str, bytes] | None, write: Callable[[NDArray[Any]], Any]
 ) -> Document:
-    table = model.features
+    table, usual = model.features, asdict(EDITIONS[model.edition.number])
     tables = {
-        name: {column: write(records[column]) for column in records.dtype.names or ()}
+        name: {column.name: write(records[column.name]) for column in TABLES[name] if column.since}
         for name, records in _tables(model).items()
     }
     return Document(
         format="pocketron-model",
-        version=1,
-        settings=msgspec.structs.asdict(model.settings),
-        tuning=model.tuning,
+        version=migrations.latest_version(),
+        edition=model.edition.number,
+        settings=as_dict(model.settings),
+        tuning={name: it for name, it in asdict(model.edition).items() if it != usual[name]},
         labels=model.labels.known,
-        fields=[(field, kind, table.made[field]) for field, kind in table.kinds.items()],
+        fields=[SavedField(field, kind, table.made[field]) for field, kind in table.kinds.items()],
         features=table.names[1:],
-        confusion=write(model.memory.confusion),
+        confusion=write(model.arrays.confusion[_confusion_in_use(model)]),
         receipts=receipts or {},
         **tables,
     )
 
 
-def _load(data: Any, decode: Callable[..., Any]) -> tuple[Model, dict[str, bytes]]:
+def _load(data: Any, decode: Callable[[Any], Any]) -> tuple[Model, dict[str, bytes]]:
     try:
-        header = decode(data, type=_Header)
-        if header.format != FORMAT:
-            raise InputError(f"this is not an export: its 'format' is not '{FORMAT}'")
-        if header.version != VERSION:
-            raise InputError(
-                f"the export has format version {quote(header.version)}, and this release reads "
-                f"version {VERSION}; import it with the release that wrote it, or a newer one"
-            )
-        document = decode(data, type=Document)
-    except msgspec.ValidationError as error:
-        raise InputError(f"the export is inconsistent: {str(error)[:200]}") from None
+        plain = decode(data)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise MalformedError(f"the export is truncated or malformed: {error}") from None
+    if not isinstance(plain, dict) or plain.get("format") != FORMAT:
+        raise InputError(f"this is not an export: its 'format' is not '{FORMAT}'")
+    _require_known("format version", plain.get("version"), migrations.latest_version())
+    migrations.migrate(plain)
+    _require_known("edition", plain.get("edition"), max(EDITIONS))
     try:
+        document = msgspec.convert(plain, Document)
         return _restore(document), document.receipts
-    except InputError as error:
-        raise InputError(f"the export is inconsistent: {error}") from None
+    except (msgspec.ValidationError, InputError) as error:
+        raise InputError(f"the export is inconsistent: {str(error)[:300]}") from None
+
+
+def _require_known(what: str, number: object, latest: int) -> None:
+    if type(number) is not int or not 1 <= number <= latest:
+        raise InputError(
+            f"the export has {what} {quote(number)}, and this release reads up to {latest}; "
+            "import it with the release that wrote it, or a newer one"
+        )
+
+
+def _edition_of(document: Document) -> Edition:
+    tuning = msgspec.convert(document.tuning, Tuning)
+    overrides = {name: getattr(tuning, name) for name in document.tuning}
+    return msgspec.structs.replace(EDITIONS[document.edition], **overrides)
 
 
 def _restore(document: Document) -> Model:
-    model = Model(Settings.read(document.settings), document.tuning)
+    model = Model(read_settings(document.settings), _edition_of(document))
     labels = _restore_labels(model, document.labels)
     _restore_features(model, document, labels)
     model.know(labels)
-    memory = model.memory
-    known_range = memory.progress[["first_label", "end_label"]].tolist()
+    arrays = model.arrays
+    known_range = arrays.progress[["first_label", "end_label"]].tolist()
     for name in _tables(model):  # progress comes first, since it says how long the others are
-        records, columns = _tables(model)[name], getattr(document, name)
-        _require(set(columns) == set(records.dtype.names or ()), f"'{name}' has the wrong columns")
-        for column, numbers in columns.items():
-            _fill(records[column], numbers, f"{name}.{column}")
-    _fill(memory.confusion, document.confusion, "confusion")
-    memory.label_counts[:] = memory.confusion.sum(axis=1)
+        records, given = _tables(model)[name], getattr(document, name)
+        saved = [each for each in TABLES[name] if each.since and each.since <= document.version]
+        _require(set(given) == {each.name for each in saved}, f"'{name}' has the wrong columns")
+        for each in saved:
+            _fill(records[each.name], given[each.name], f"{name}.{each.name}", each.bounds)
+    confusion = arrays.confusion[_confusion_in_use(model)]
+    _fill(confusion, document.confusion, "confusion", COUNT)
+    arrays.confusion[_confusion_in_use(model)] = confusion
+    arrays.classes["count"] = arrays.confusion.sum(axis=1)
 
-    progress = memory.progress[0]
-    samples, updates = progress["samples"], progress["updates"]
-    stamps = progress["pocket_updates"], progress["average_updates"]
-    last_labels = {progress["commonest_label"], progress["previous_label"]}
-    agreements = {
-        "the range of labels": memory.progress[["first_label", "end_label"]].tolist()
-        == known_range,
-        "the baselines' labels": last_labels <= (set(labels.indexes.values()) if samples else {-1}),
-        "the confusion counts": memory.label_counts.sum() == samples
-        and samples - memory.confusion.trace() == progress["errors"][SERVED],
-        "the counters": max(progress["mistakes"], updates, *progress["errors"]) <= samples,
-        "the weights' stamps": max(memory.weights["changed"].max(), *stamps) <= updates,
-        "the scalers' stamps": memory.scalers["seen_at"].max() <= samples,
-        "the recent errors": max(*progress["recent_errors"], min(samples, 1))
-        <= progress["recent_samples"],
-        "the history's points": progress["history_points"] == samples // progress["history_stride"],
-    }
-    for what, holds in agreements.items():
-        _require(holds, f"{what} and the rest of the model disagree")
+    same_range = arrays.progress[["first_label", "end_label"]].tolist() == known_range
+    for what in arrays.disagreements() if same_range else ["the range of labels"]:
+        raise InputError(f"{what} and the rest of the model disagree")
     return model
 
 
@@ -179,22 +196,19 @@ def _restore_labels(model: Model, known: list[Label | None]) -> LabelSet:
     labels = model.labels
     for label in known:
         if label is not None and labels.index(read_label(label)) is None:
-            labels = labels.admitting(label) if labels.multiclass else _pair(labels, label)
+            # As a number, a boolean implies no opposite; it may have come after another label.
+            as_number = isinstance(label, bool) and not labels.multiclass
+            labels = labels.admitting(int(label) if as_number else label, model.edition.classes)
     _require(labels.known == known, "'labels' do not fit the settings")
     return LabelSet(known, labels.multiclass, labels.closed)
 
 
-def _pair(labels: LabelSet, label: Label) -> LabelSet:
-    # As a number, a boolean implies no opposite; it may have been learned after another label.
-    return labels.admitting(int(label) if isinstance(label, bool) else label)
-
-
 def _restore_features(model: Model, document: Document, labels: LabelSet) -> None:
-    table, hashed = model.features, model.tuning.hashed_slots
+    table, edition = model.features, model.edition
     vectors = len(labels.known) if labels.multiclass else 1
-    named = len(document.features) - hashed
+    named = len(document.features) - edition.hashed_slots
     _require(named <= model.settings.max_features, "there are more features than 'max_features'")
-    _require(named * vectors <= limits.MODEL_WEIGHTS, "there are too many weights")
+    _require(named * vectors <= edition.model_weights, "there are too many weights")
     initial = len(table.slots)
     _require(document.features[:initial] == table.names[1:], "the initial weights are missing")
     for field, kind, _ in document.fields:
@@ -204,27 +218,11 @@ def _restore_features(model: Model, document: Document, labels: LabelSet) -> Non
     for name in document.features[initial:]:
         table.add(name, None, indicator=False)
     _require(len(table.slots) == len(document.features), "a feature is named twice")
+    model.keep_growth()
     table.made = Counter({field: made for field, _, made in document.fields})
-    table.room = model.room_for_features(labels)
 
 
-# Wide enough for any state that learning can reach, and narrow enough that no score overflows.
-_VALUE, _WEIGHT, _COUNT = (-2e30, 2e30), (-1e170, 1e170), (0, 2**53)
-_RANGES: dict[str, tuple[float, float]] = {
-    **dict.fromkeys(["scalers.center", "scalers.mean", "scalers.low", "scalers.high"], _VALUE),
-    **dict.fromkeys(["weights.current", "weights.pocket", "weights.lag"], _WEIGHT),
-    **dict.fromkeys(["progress.commonest_label", "progress.previous_label"], (-1, limits.CLASSES)),
-    "scalers.scale": (0, 2e30),
-    "scalers.variance": (0, 1e62),
-    "progress.slopes": (0, 1e150),
-    "progress.history_points": (0, HISTORY_POINTS - 1),
-    "progress.history_stride": (1, 2**53),
-    "history.use": (0, 2),
-    "drifts.kind": (0, len(DRIFTS) - 1),
-}
-
-
-def _fill(target: NDArray[Any], numbers: Any, name: str) -> None:
+def _fill(target: NDArray[Any], numbers: Any, name: str, bounds: tuple[float, float]) -> None:
     if isinstance(numbers, bytes):
         source = np.frombuffer(numbers, target.dtype.newbyteorder("<"))
     else:
@@ -234,8 +232,8 @@ def _fill(target: NDArray[Any], numbers: Any, name: str) -> None:
         except (msgspec.ValidationError, OverflowError):
             raise InputError(f"'{name}' is not a list of {item.__name__}s") from None
     _require(source.size == target.size, f"'{name}' has {source.size} values, not {target.size}")
-    low, high = _RANGES.get(name, _COUNT)
-    _require(((source >= low) & (source <= high)).all(), f"'{name}' has a value out of range")
+    within = (source >= bounds[0]) & (source <= bounds[1])
+    _require(within.all(), f"'{name}' has a value out of range")
     target[...] = source.reshape(target.shape)
 
 

@@ -1,13 +1,15 @@
-"""A model's settings: one definition for the class, the JSON of PUT and the command line."""
+"""A model's settings. The class's arguments, the body of PUT and the flags are made from them."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 from pocketron import limits
 from pocketron.errors import InputError, quote
+from pocketron.learning.editions import latest
 from pocketron.learning.labels import Label, check_name, identity, read_label
 
 Rule = Literal["perceptron", "passive-aggressive"]
@@ -19,69 +21,101 @@ Positive = Annotated[float, Meta(gt=0, le=limits.MAGNITUDE)]
 DEFAULT_LEARNING_RATES: dict[Rule, float] = {"perceptron": 1.0, "passive-aggressive": 0.5}
 
 
-class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+def one_of(choices: Any) -> str:
+    """
+    >>> one_of(Rule)
+    "'perceptron' or 'passive-aggressive'"
+    """
+    *others, last = map(repr, get_args(choices))
+    return f"{', '.join(others)} or {last}"
+
+
+def _about(meaning: str, expected: str = "true or false") -> Meta:
+    return Meta(description=meaning, extra={"expected": expected})
+
+
+@dataclasses.dataclass(eq=False)
+class Settings:
     """How a model learns. Every setting has a default, and none changes after creation."""
 
-    rule: Rule = "perceptron"
-    learning_rate: Positive | None = None
-    scale: bool = True
-    use: Use = "auto"
-    fit_bias: bool = True
-    initial_weights: dict[str, Number] | None = None
-    initial_bias: Number = 0.0
-    multiclass: bool = False
-    classes: list[Label] | None = None
-    class_weight: Literal["balanced"] | None = None
-    fields: dict[str, Kind] | None = None
-    max_features: Annotated[int, Meta(ge=1, le=limits.MAX_FEATURES)] = 262_144
+    # Programs may give these by position, so a new one goes last.
+    rule: Annotated[
+        Rule, _about("Passive-aggressive (PA-I) also learns from narrow wins.", one_of(Rule))
+    ] = "perceptron"
+    learning_rate: Annotated[
+        Positive | None,
+        _about(
+            "The size of a step: by default 1, or 0.5 for passive-aggressive.",
+            "a number above 0 and at most 1e30",
+        ),
+    ] = None
+    scale: Annotated[bool, _about("Scale numbers as they stream in.")] = True
+    use: Annotated[
+        Use, _about("Which weights predict; auto is the recent leader.", one_of(Use))
+    ] = "auto"
+    fit_bias: Annotated[bool, _about("Learn an intercept.")] = True
+    initial_weights: Annotated[
+        Mapping[Any, Number] | None,
+        _about(
+            "Weights to start from, meant for a model that does not scale.",
+            "a map of feature to number, each at most 1e30 in size",
+        ),
+    ] = None
+    initial_bias: Annotated[
+        Number, _about("The intercept to start from.", "a number at most 1e30 in size")
+    ] = 0.0
+    multiclass: Annotated[bool, _about("Accept more than two labels, as they come.")] = False
+    classes: Annotated[
+        Sequence[Label] | None,
+        _about("The allowed labels; for two, the negative one first.", "a list of labels"),
+    ] = None
+    class_weight: Annotated[
+        Literal["balanced"] | None,
+        _about("Balanced makes a label weigh the more the rarer it is.", "'balanced' or null"),
+    ] = None
+    fields: Annotated[
+        Mapping[Any, Kind] | None,
+        _about(f"The kinds of fields: {one_of(Kind)}.", f"a map of field to {one_of(Kind)}"),
+    ] = None
+    max_features: Annotated[
+        int,
+        Meta(ge=1, le=limits.MAX_FEATURES),
+        _about(
+            "How many features are kept by name.", f"an integer from 1 to {limits.MAX_FEATURES:,}"
+        ),
+    ] = 262_144
 
-    @classmethod
-    def read(cls, given: Mapping[str, Any]) -> Self:
-        """Check what a user gave and fill in the defaults, so that equal settings compare equal."""
-        for name in given:
-            if name not in cls.__struct_fields__:
-                known = ", ".join(cls.__struct_fields__)
-                raise InputError(f"unknown setting {quote(name)}; the settings are {known}")
-        values = {name: _read_setting(name, value) for name, value in given.items()}
-        if values.get("learning_rate") is None:
-            values["learning_rate"] = DEFAULT_LEARNING_RATES[values.get("rule", "perceptron")]
-        settings = cls(**values)
-        settings._check_together()
-        return settings
 
-    def _check_together(self) -> None:
-        for name in self.fields or ():
-            check_name(name, "the field name")
-        for name in self.initial_weights or ():
-            check_name(name, "the feature name")
-        if len(self.fields or ()) > limits.SAMPLE_FEATURES:
-            raise InputError(f"'fields' is over the limit of {limits.SAMPLE_FEATURES:,} fields")
-        if len(self.initial_weights or ()) > self.max_features:
-            raise InputError("'initial_weights' names more features than 'max_features' allows")
-        if self.multiclass and (self.initial_weights or self.initial_bias):
-            raise InputError("'initial_weights' and 'initial_bias' are for two-label models only")
-        if self.classes is None:
-            return
-        if len({identity(label) for label in self.classes}) < len(self.classes):
-            raise InputError("'classes' names one label twice")
-        if not 2 <= len(self.classes) <= limits.CLASSES:
-            raise InputError(f"'classes' takes from 2 to {limits.CLASSES} labels")
-        if len(self.classes) > 2 and not self.multiclass:
-            raise InputError("'classes' has more than two labels; set 'multiclass' too")
+class Setting(NamedTuple):
+    type: Any
+    default: Any
+    meaning: str
+    expected: str
 
 
-_TYPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
-_EXPECTED = {
-    "rule": "'perceptron' or 'passive-aggressive'",
-    "learning_rate": "a number above 0 and at most 1e30",
-    "use": "'auto', 'current', 'pocket' or 'average'",
-    "initial_weights": "a map of feature to number, each at most 1e30 in size",
-    "initial_bias": "a number at most 1e30 in size",
-    "classes": "a list of labels",
-    "class_weight": "'balanced' or null",
-    "fields": "a map of field to 'number', 'category', 'text' or 'ignore'",
-    "max_features": f"an integer from 1 to {limits.MAX_FEATURES:,}",
-}
+def _describe(field: "dataclasses.Field[Any]") -> Setting:
+    about = get_args(field.type)[-1]
+    return Setting(field.type, field.default, about.description, about.extra["expected"])
+
+
+SETTINGS = {field.name: _describe(field) for field in dataclasses.fields(Settings)}
+
+
+def as_dict(settings: Settings) -> dict[str, Any]:
+    return {name: getattr(settings, name) for name in SETTINGS}
+
+
+def read_settings(given: Mapping[str, Any]) -> Settings:
+    """Check what a user gave and fill in the defaults, so that equal settings have equal values."""
+    for name in given:
+        if name not in SETTINGS:
+            known = ", ".join(SETTINGS)
+            raise InputError(f"unknown setting {quote(name)}; the settings are {known}")
+    settings = Settings(**{name: _read_setting(name, value) for name, value in given.items()})
+    if settings.learning_rate is None:
+        settings.learning_rate = DEFAULT_LEARNING_RATES[settings.rule]
+    _check_together(settings)
+    return settings
 
 
 def _read_setting(name: str, value: Any) -> Any:
@@ -89,8 +123,35 @@ def _read_setting(name: str, value: Any) -> Any:
         plain = msgspec.to_builtins(value, str_keys=True, enc_hook=lambda array: array.tolist())
         if name == "classes" and isinstance(plain, list | tuple):
             plain = [read_label(label) for label in plain]
-        checked = msgspec.convert(plain, _TYPES[name])
+        checked = msgspec.convert(plain, SETTINGS[name].type)
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
-        expected = _EXPECTED.get(name, "true or false")
+        expected = SETTINGS[name].expected
         raise InputError(f"setting '{name}' is {quote(value)}; give {expected}") from None
     return None if checked == {} else checked
+
+
+def _check_together(settings: Settings) -> None:
+    fields, weights, classes = (
+        settings.fields or {},
+        settings.initial_weights or {},
+        settings.classes,
+    )
+    edition = latest()
+    for name in fields:
+        check_name(name, "the field name")
+    for name in weights:
+        check_name(name, "the feature name")
+    if len(fields) > edition.sample_features:
+        raise InputError(f"'fields' is over the limit of {edition.sample_features:,} fields")
+    if len(weights) > settings.max_features:
+        raise InputError("'initial_weights' names more features than 'max_features' allows")
+    if settings.multiclass and (weights or settings.initial_bias):
+        raise InputError("'initial_weights' and 'initial_bias' are for two-label models only")
+    if classes is None:
+        return
+    if len({identity(label) for label in classes}) < len(classes):
+        raise InputError("'classes' names one label twice")
+    if not 2 <= len(classes) <= edition.classes:
+        raise InputError(f"'classes' takes from 2 to {edition.classes} labels")
+    if len(classes) > 2 and not settings.multiclass:
+        raise InputError("'classes' has more than two labels; set 'multiclass' too")

@@ -10,9 +10,9 @@ import msgspec
 from pocketron import limits
 from pocketron.errors import TooLargeError, UnavailableError
 from pocketron.learning.labels import Label
-from pocketron.runtime.ledger import Outcome
-from pocketron.runtime.lessons import LateLabel, digest, seal, unseal
-from pocketron.runtime.replica import no_such_model
+from pocketron.runtime.learn import LateLabel, Outcome
+from pocketron.runtime.queue import no_such_model
+from pocketron.runtime.sealing import digest, seal, unseal
 from pocketron.store.contract import TOKEN_BYTES, Pending, Store, damaged, id_taken
 
 _RECALLED_AT_ONCE = 500
@@ -60,8 +60,8 @@ class LateLabels:
                 late.append(LateLabel(row, ids[row], ticket, given))
         return late, unknown
 
-    async def settle(self, name: str, late: list[LateLabel], outcome: Outcome) -> None:
-        """Free the ids at once. Should this fail, the model's upkeep does it."""
+    async def settle(self, name: str, late: Sequence[LateLabel], outcome: Outcome) -> None:
+        """Free the ids at once. Should this fail, it is done before the next snapshot."""
         tickets = {each.id: each.ticket for each in late if each.ticket}
         if tickets and not outcome.duplicate:
             with suppress(UnavailableError):

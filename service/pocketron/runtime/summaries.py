@@ -3,9 +3,11 @@
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
-from pocketron.learning import describing, explaining, reports
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
+from pocketron.learning.reports import state, types
+from pocketron.learning.reports.metrics import score
+from pocketron.learning.reports.weights import weights as weights_of
 from pocketron.store.contract import Summary
 
 _MOST_WEIGHTS = 10_000
@@ -21,16 +23,14 @@ class Overview(Struct):
     accuracy: float | None = None
     recent_accuracy: float | None = None
     recent_baseline: float | None = None
-    use: reports.WeightSet = "current"
+    use: types.WeightSet = "current"
     labels: list[Label] = []
     error: str | UnsetType = UNSET
 
 
 def overview(name: str, model: Model) -> Overview:
-    counters, served = describing.counters(model), describing.score(model, "served")
-    baselines = [
-        describing.score(model, rule).recent_accuracy for rule in ("commonest", "previous")
-    ]
+    counters, served = state.counters(model), score(model, "served")
+    baselines = [score(model, rule).recent_accuracy for rule in ("commonest", "previous")]
     return Overview(
         name,
         counters.samples,
@@ -39,23 +39,23 @@ def overview(name: str, model: Model) -> Overview:
         served.accuracy,
         served.recent_accuracy,
         max((accuracy for accuracy in baselines if accuracy is not None), default=None),
-        describing.set_name(model.resolve()),
-        describing.labels_seen(model),
+        types.set_name(model.resolve()),
+        state.labels_seen(model),
     )
 
 
 def summarize(name: str, model: Model) -> Summary:
     """Each value is JSON. A large model shows only its strongest weights."""
-    vectors = model.memory.weights.shape[1]
-    pocket = explaining.weights(model, "pocket", top=_MOST_WEIGHTS // vectors)
+    vectors = max(len(model.labels.known), 2) if model.labels.multiclass else 1
+    pocket = weights_of(model, "pocket", top=_MOST_WEIGHTS // vectors)
     bias: object
     weights: object
-    if isinstance(pocket, reports.Weights):
+    if isinstance(pocket, types.Weights):
         bias, weights = pocket.bias, pocket.weights
     else:
         bias = [{"label": each.label, "bias": each.bias} for each in pocket.classes]
         weights = [{"label": each.label, "weights": each.weights} for each in pocket.classes]
-    fields = msgspec.structs.asdict(describing.counters(model)) | {
+    fields = msgspec.structs.asdict(state.counters(model)) | {
         "pocket_bias": bias,
         "pocket_weights": weights,
         "centers": {feature: center for feature, center in pocket.centers.items() if center},

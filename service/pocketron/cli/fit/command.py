@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from pocketron.cli.fit.report import Report
     from pocketron.cli.fit.whole_file import WholeFile
-    from pocketron.learning.fitting import Progress
+    from pocketron.textbook.fitting import Progress
 
 PICTURE_KINDS = ("png", "svg", "pdf", "gif")
 DEFAULT_EPOCHS = 1000
@@ -152,8 +152,8 @@ def _run(
     table: "WholeFile", run: RunOptions, weights: list[float] | None, keep_trace: bool
 ) -> "Report":
     from pocketron.cli.fit.report import Report
-    from pocketron.learning import fitting
-    from pocketron.learning.certificate import certify
+    from pocketron.textbook import fitting
+    from pocketron.textbook.certificate import certify
 
     with _status("checking whether the rows are separable"):
         certificate = certify(table.X, table.y, run.fit_bias)

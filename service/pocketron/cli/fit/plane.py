@@ -15,8 +15,8 @@ from pocketron.cli.fit.style import (
     Moment,
     caption,
 )
-from pocketron.learning.dataset import Floats
-from pocketron.learning.fit_result import FitResult
+from pocketron.textbook.dataset import Floats
+from pocketron.textbook.fit_result import FitResult
 
 MOST_STRETCH = 5  # features whose spans differ by more get a scale each
 

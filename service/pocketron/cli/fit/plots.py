@@ -25,7 +25,7 @@ from pocketron.cli.fit.style import (
     caption,
     errors_by_update,
 )
-from pocketron.learning.fit_result import FitResult, Trace
+from pocketron.textbook.fit_result import FitResult, Trace
 
 MOST_FRAMES = 40
 MOST_STEPS = 600  # a longer run's errors are drawn as a band from lowest to highest

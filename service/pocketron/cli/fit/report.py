@@ -10,9 +10,9 @@ import numpy as np
 
 from pocketron.cli.terminal import count, printable
 from pocketron.errors import quote
-from pocketron.learning.certificate import Certificate
-from pocketron.learning.dataset import Floats
-from pocketron.learning.fit_result import FitResult, Trace
+from pocketron.textbook.certificate import Certificate
+from pocketron.textbook.dataset import Floats
+from pocketron.textbook.fit_result import FitResult, Trace
 
 MOST_WEIGHTS = 20
 MOST_ROWS = 8

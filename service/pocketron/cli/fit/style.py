@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from pocketron.learning.dataset import Floats
-from pocketron.learning.fit_result import FitResult, Trace
+from pocketron.textbook.dataset import Floats
+from pocketron.textbook.fit_result import FitResult, Trace
 
 # The labels differ in shape too, and the colours stay apart for colour-blind readers.
 NEGATIVE, POSITIVE = "#d9730d", "#1f6fb2"

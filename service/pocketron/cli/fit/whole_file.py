@@ -11,11 +11,13 @@ from pocketron.cli.options import ReadOptions
 from pocketron.cli.reading import BadRow, Batch, Purpose, Table, locate, open_table, read_batches
 from pocketron.cli.terminal import count, note
 from pocketron.errors import InputError, quote
-from pocketron.learning.batch import Matrix
-from pocketron.learning.dataset import Floats, NamedRows
-from pocketron.learning.features import FeatureTable
+from pocketron.learning.batch import Inputs, Matrix
+from pocketron.learning.editions import latest
+from pocketron.learning.features.encoder import Encoder
+from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.labels import Label
 from pocketron.learning.settings import Kind
+from pocketron.textbook.dataset import Floats, NamedRows
 
 MOST_CELLS = 25_000_000  # rows times features; a fit holds about five copies of them
 
@@ -41,7 +43,8 @@ def read_whole(path: str, options: ReadOptions) -> WholeFile:
 class _Collector:
     def __init__(self, table: Table) -> None:
         self.table = table
-        self.features = FeatureTable(limits.MAX_FEATURES, hashed_slots=1)
+        self.features = FeatureTable(limits.MAX_FEATURES, latest())
+        self.encoder = Encoder(self.features)
         for field, kind in table.declarations().items():
             self.features.declare(field, kind)
         self.parts: list[tuple[Any, Any, Any]] = []  # rows, slots and the values at them
@@ -56,11 +59,10 @@ class _Collector:
             if extra.get("w", 1) != 1:
                 raise self._refusal(line, "the textbook rule takes no weight 'w'; leave it out")
         inputs = batch.inputs()
-        with self.features.growing():
-            if isinstance(inputs, Matrix):
-                self.parts.append(self._columns(inputs))
-            else:
-                self.parts.append(self._samples(inputs, batch.lines))
+        if not isinstance(inputs, Matrix):
+            for line, x in zip(batch.lines, inputs, strict=True):
+                self._check_length(x, line)
+        self.parts.append(self._encode(inputs, batch.lines))
         self.labels += batch.y if isinstance(batch.y, list) else batch.y.tolist()
         self.lines += batch.lines
         if len(self.lines) * len(self.features.slots) > MOST_CELLS:
@@ -90,32 +92,22 @@ class _Collector:
         X = NamedRows(rows, names)
         return WholeFile(X, self.labels, features.kinds, table.source.name, self.lines, table.unit)
 
-    def _columns(self, matrix: Matrix) -> tuple[Any, Any, Any]:
-        for name in matrix.names:
-            self.features.kind_of_new(name, 0.0, unknown=None)
-        slots = [self.features.number_slot(name, grow=True) for name in matrix.names]
-        return len(self.lines) + np.arange(len(matrix))[:, None], slots, matrix.values
+    def _encode(self, inputs: Inputs, lines: Sequence[int]) -> tuple[Any, Any, Any]:
+        try:
+            encoded, slots, values = self.encoder.batch(inputs, grow=True)
+        except InputError as error:
+            raise self._refusal(lines[error.index or 0], error.reason) from None
+        rows = np.repeat(np.arange(len(encoded)), np.diff(encoded["end"], prepend=0))
+        return len(self.lines) + rows, np.resize(slots, len(values)), values
 
-    def _samples(self, xs: Sequence[Any], lines: Sequence[int]) -> tuple[Any, Any, Any]:
-        rows: list[int] = []
-        slots: list[int] = []
-        values: list[float] = []
-        for row, (line, x) in enumerate(zip(lines, xs, strict=True), len(self.lines)):
-            try:
-                self._check_length(x)
-                self.features.encode(x, slots, values)
-            except InputError as error:
-                raise self._refusal(line, error.reason) from None
-            rows += [row] * (len(slots) - len(rows))
-        return np.array(rows, np.intp), np.array(slots, np.intp), np.array(values)
-
-    def _check_length(self, x: Any) -> None:
+    def _check_length(self, x: Any, line: int) -> None:
         if not isinstance(x, list):
             return
         if self.list_length not in (None, len(x)):
-            raise InputError(
+            raise self._refusal(
+                line,
                 f"the rows are ragged: this one has {count(len(x), 'value')} "
-                f"and the first has {self.list_length:,}"
+                f"and the first has {self.list_length:,}",
             )
         self.list_length = len(x)
 

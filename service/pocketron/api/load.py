@@ -1,0 +1,79 @@
+"""What one worker has taken on, and reading bodies within its limits."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from starlette.requests import Request
+from starlette.types import Message
+
+from pocketron import limits
+from pocketron.errors import BusyError, MalformedError, TooLargeError
+
+Result = TypeVar("Result")
+
+_SMALL_BODY_BYTES = 16 * 1024  # the limit on requests in flight bounds these
+_BODY_PATIENCE_SECONDS = 30
+
+# Decoding can take many times a body's size in memory, so large bodies take turns.
+_decoder = ThreadPoolExecutor(1, thread_name_prefix="decoder")
+
+
+async def decoded(body: bytes, work: Callable[[], Result]) -> Result:
+    return work() if len(body) < limits.MIB else await asyncio.wrap_future(_decoder.submit(work))
+
+
+class Load:
+    def __init__(self) -> None:
+        self._requests = 0
+        self._body_bytes = 0
+
+    def enter(self) -> None:
+        self._requests += 1
+
+    def leave(self, request: Request) -> None:
+        self._requests -= 1
+        self._body_bytes -= request.scope.get("held_bytes", 0)
+
+    def require_room(self) -> None:
+        if self._requests > limits.QUEUE_REQUESTS:
+            raise _busy(f"{limits.QUEUE_REQUESTS:,} requests")
+
+    async def body(self, request: Request, most_bytes: int = limits.REQUEST_BYTES) -> bytes:
+        declared = int(request.headers.get("content-length", 0))
+        chunks: list[bytes] = []
+        size, more = 0, True
+        while more and max(size, declared) <= most_bytes:
+            message = await (_receive_in_time(request) if chunks else request.receive())
+            if message["type"] == "http.disconnect":
+                raise MalformedError("the body ended early")
+            chunks.append(message.get("body", b""))
+            size += len(chunks[-1])
+            more = message.get("more_body", False)
+            if size > _SMALL_BODY_BYTES:
+                self._hold(request, size)
+        if max(size, declared) > most_bytes:
+            raise TooLargeError(
+                f"the body is over the limit of {most_bytes // limits.MIB} MiB; send it in parts"
+            )
+        return b"".join(chunks)
+
+    def _hold(self, request: Request, size: int) -> None:
+        others = self._body_bytes - request.scope.get("held_bytes", 0)
+        if others and others + min(size, limits.REQUEST_BYTES) > limits.QUEUE_BYTES:
+            raise _busy(f"{limits.QUEUE_BYTES // limits.MIB} MiB")
+        self._body_bytes, request.scope["held_bytes"] = others + size, size
+
+
+def _busy(limit: str) -> BusyError:
+    return BusyError(f"this worker's queue is at its limit of {limit}; try again shortly")
+
+
+async def _receive_in_time(request: Request) -> Message:
+    """A sender that stalls must not keep its share of the worker's memory."""
+    try:
+        async with asyncio.timeout(_BODY_PATIENCE_SECONDS):
+            return await request.receive()
+    except TimeoutError:
+        raise MalformedError("the body stopped arriving before its end") from None

@@ -1,0 +1,135 @@
+"""Looking at models, and making, moving and deleting them."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import Query, Request, Response
+
+from pocketron import limits
+from pocketron.api import bodies, schemas
+from pocketron.api.access import Role
+from pocketron.api.dependencies import ChosenUse, Name, Shared, router
+from pocketron.api.load import decoded
+from pocketron.api.reference import body, refusals, replies
+from pocketron.api.replies import Json
+from pocketron.api.service import Service
+from pocketron.errors import UnavailableError
+from pocketron.learning import saving
+from pocketron.learning.model import Model
+from pocketron.learning.reports import types
+from pocketron.learning.reports.history import history as history_of
+from pocketron.learning.reports.state import state as state_of
+from pocketron.learning.reports.weights import weights as weights_of
+from pocketron.learning.settings import Settings, read_settings
+from pocketron.runtime.state_machine import StateMachine
+
+reading = router("models", Role.READ, prefix="/v1/models")
+managing = router("models", Role.ADMIN, prefix="/v1/models")
+ROUTERS = [reading, managing]
+
+_EMPTY_EXPORT = msgspec.json.decode(saving.to_json(Model(read_settings({}))))
+
+
+async def _report(service: Service, name: str, make: Callable[[Model], Any]) -> bytes:
+    def look(machine: StateMachine, stale: bool) -> bytes:
+        return msgspec.json.encode(msgspec.structs.replace(make(machine.model), stale=stale))
+
+    return await service.registry.queue(name).read(look)
+
+
+@reading.get("", responses=replies(schemas.Models, refuses=()))
+async def list_models(
+    service: Shared,
+    after: Annotated[str, Query(description="Only names that sort after this one.")] = "",
+    limit: Annotated[int, Query(ge=1, le=limits.MODELS)] = limits.MODELS,
+) -> Response:
+    """By name, with their counts and accuracy."""
+    return Json(schemas.Models(await service.registry.overviews(after, limit)))
+
+
+@reading.get("/{name}", responses=replies(types.State))
+async def state(
+    name: Name,
+    service: Shared,
+    fields: Annotated[int | None, Query(ge=0, le=2**31, description="At most so many.")] = None,
+) -> Response:
+    """Settings, labels, counters, fields, and metrics from predicting before learning."""
+    return Json(await _report(service, name, partial(state_of, name=name, most_fields=fields)))
+
+
+@reading.get("/{name}/weights", responses=replies(types.Weights, types.MulticlassWeights))
+async def weights(
+    name: Name,
+    service: Shared,
+    use: ChosenUse = None,
+    top: Annotated[int | None, Query(ge=0, le=2**31, description="Only the strongest.")] = None,
+    each_way: Annotated[bool, Query(description="Make `top` count each sign apart.")] = False,
+) -> Response:
+    """In the units of the samples."""
+    make = partial(weights_of, use=use, top=top, each_way=each_way)
+    return Json(await _report(service, name, make))
+
+
+@reading.get("/{name}/history", responses=replies(types.History))
+async def history(name: Name, service: Shared) -> Response:
+    """Recent accuracy at up to 256 evenly spaced points over the model's life."""
+    return Json(await _report(service, name, history_of))
+
+
+@reading.get("/{name}/export", responses=replies(saving.Document))
+async def export(
+    name: Name,
+    service: Shared,
+    stale: Annotated[bool, Query(description="Export from memory if the store is away.")] = False,
+) -> Response:
+    """The model's whole state, as versioned JSON."""
+
+    def look(machine: StateMachine, is_stale: bool) -> bytes:
+        if is_stale and not stale:
+            raise UnavailableError(
+                "the store is away, so an export might lack samples; ?stale=true accepts that"
+            )
+        return machine.export()
+
+    return Json(await service.registry.queue(name).read(look))
+
+
+@managing.put(
+    "/{name}",
+    responses=replies(types.State) | replies(types.State, status=201, refuses=(409, 413)),
+    openapi_extra=body(Settings, example={"class_weight": "balanced", "fields": {"note": "text"}}),
+)
+async def create(name: Name, request: Request, service: Shared) -> Response:
+    """201 if it is new, 200 if it exists with the same settings, and 409 if with others."""
+    sent = await service.load.body(request)
+    settings = await decoded(sent, lambda: read_settings(bodies.read_object(sent)))
+    status = 201 if await service.registry.create(name, settings) else 200
+    return Json(await _report(service, name, partial(state_of, name=name)), status)
+
+
+@managing.delete("/{name}", status_code=204, responses=refusals(404))
+async def delete(name: Name, service: Shared) -> Response:
+    """The model, with its log and its pending ids."""
+    await service.registry.delete(name)
+    return Response(status_code=204)
+
+
+@managing.put(
+    "/{name}/import",
+    status_code=201,
+    responses=replies(types.State, status=201, refuses=(404, 409, 413)),
+    openapi_extra=body(saving.Document, example=_EMPTY_EXPORT),
+)
+async def import_(
+    name: Name,
+    request: Request,
+    service: Shared,
+    replace: Annotated[bool, Query(description="Replace a model of that name.")] = False,
+) -> Response:
+    """The export is checked whole before anything is replaced."""
+    sent = await service.load.body(request, limits.IMPORT_BYTES)
+    machine = await decoded(sent, lambda: StateMachine.from_export(sent))
+    await service.registry.restore(name, machine, replace)
+    return Json(state_of(machine.model, name), 201)

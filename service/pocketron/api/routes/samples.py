@@ -1,0 +1,131 @@
+"""Learning and predicting. Bodies are read raw: one may be an array or NDJSON of many megabytes."""
+
+import asyncio
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import Query, Request, Response
+
+from pocketron import limits
+from pocketron.api import bodies, schemas
+from pocketron.api.access import Role
+from pocketron.api.dependencies import ChosenUse, Name, Shared, query_pairs, router
+from pocketron.api.load import decoded
+from pocketron.api.reference import body, replies
+from pocketron.api.replies import Json
+from pocketron.errors import InputError, TooLargeError, UnavailableError
+from pocketron.learning.reports.predictions import predictions
+from pocketron.learning.reports.types import Prediction
+from pocketron.learning.settings import Use
+from pocketron.runtime.follower import HEAVY_BYTES
+from pocketron.runtime.ingest import Learned, LearnRequest
+from pocketron.runtime.queue import ModelQueue
+from pocketron.runtime.state_machine import StateMachine
+
+learning = router("samples", Role.LEARN, prefix="/v1/models/{name}")
+reading = router("samples", Role.READ, prefix="/v1/models/{name}")
+ROUTERS = [learning, reading]
+
+Explain = Annotated[bool, Query(description="Add each feature's share of the score.")]
+
+_NDJSON = ("application/x-ndjson", "application/ndjson", "application/jsonl")
+_X = {"amount": 120.5, "country": "NO", "new_device": True}
+_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "A repeat with the same key and body is not learned again.",
+    "schema": {"type": "string", "minLength": 1, "maxLength": limits.NAME_BYTES},
+}
+
+
+@learning.post(
+    "/learn",
+    responses=replies(Learned, refuses=(404, 409, 413)),
+    openapi_extra={"parameters": [_KEY]}
+    | body(schemas.Sample, schemas.LateLabel, example={"x": _X, "y": "fraud"}, batches=True),
+)
+async def learn(name: Name, request: Request, service: Shared) -> Response:
+    """One sample, an array of them, or NDJSON; in order, all or none.
+
+    The reply comes once they are in the store. A model that does not exist is created with
+    default settings.
+    """
+    key = request.headers.get("idempotency-key")
+    if key is not None and not 0 < len(key) <= limits.NAME_BYTES:
+        raise InputError(f"the Idempotency-Key must have from 1 to {limits.NAME_BYTES} bytes")
+    sent, layout = await service.load.body(request), service.registry.layout(name)
+
+    def prepare() -> LearnRequest:
+        samples = bodies.read_samples(sent, _is_ndjson(request), layout)
+        return LearnRequest(samples, (key or "").encode("latin-1"), sent)
+
+    prepared = await decoded(sent, prepare)
+    reply = await prepared.submit(name, service.registry, service.late_labels)
+    service.telemetry.note_learned(reply.learned)
+    return Json(reply)
+
+
+@reading.get("/predict", responses=replies(Prediction))
+async def predict_by_query(
+    name: Name,
+    request: Request,
+    service: Shared,
+    x: Annotated[
+        str | None, Query(description="The features as JSON.", examples=['{"amount": 120.5}'])
+    ] = None,
+    use: ChosenUse = None,
+    explain: Explain = False,
+) -> Response:
+    """One sample, as `?x={JSON}` or field by field as `?x.age=39&x.city=Oslo`. Nothing changes."""
+    sample = bodies.read_query_sample(query_pairs(request))
+    try:
+        return Json((await _predict(service.registry.queue(name), [sample], use, explain))[0])
+    except InputError as error:
+        raise error.at(None) from None
+
+
+@reading.post(
+    "/predict",
+    responses=replies(Prediction, list[Prediction], refuses=(404, 409, 413)),
+    openapi_extra=body(schemas.Question, example={"x": _X}, batches=True),
+)
+async def predict(
+    name: Name, request: Request, service: Shared, use: ChosenUse = None, explain: Explain = False
+) -> Response:
+    """One sample or many.
+
+    A sample with an `id` is remembered until its label comes. That is a write, and needs the
+    learn role.
+    """
+    sent = await service.load.body(request)
+    xs, ids, lone = await decoded(sent, lambda: bodies.read_questions(sent, _is_ndjson(request)))
+    if ids:
+        service.access.require(request.headers, Role.LEARN)
+    heavy = len(sent) > HEAVY_BYTES // 4
+    made = await _predict(service.registry.queue(name), xs, use, explain, heavy)
+    if ids:
+        if made[0].stale:
+            raise UnavailableError("the store is away, so the id cannot be remembered")
+        for row, given in ids.items():
+            made[row].id = given
+        asked = [(str(given), xs[row], made[row].label) for row, given in ids.items()]
+        await service.late_labels.remember(name, asked)
+    return Json(await decoded(sent, lambda: msgspec.json.encode(made[0] if lone else made)))
+
+
+def _is_ndjson(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith(_NDJSON)
+
+
+def _predict(
+    queue: ModelQueue, xs: list[Any], use: Use | None, explain: bool, heavy: bool = False
+) -> asyncio.Future[list[Prediction]]:
+    def look(machine: StateMachine, stale: bool) -> list[Prediction]:
+        if len(xs) * len(machine.model.labels.known) > limits.REPLY_PROBABILITIES:
+            raise TooLargeError(
+                f"the reply would be over the limit of {limits.REPLY_PROBABILITIES:,} "
+                "probabilities (samples times labels); send the samples in parts"
+            )
+        return predictions(machine.model, xs, use, explain, stale)
+
+    return queue.read(look, heavy)

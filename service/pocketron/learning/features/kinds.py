@@ -1,0 +1,89 @@
+"""How a value of each kind of field is read.
+
+A number is one feature with a value. Every other kind gives indicators: features that are 1 when
+present, named by a prefix and a text, such as "country=" and "NZ".
+"""
+
+import math
+from collections.abc import Callable
+from hashlib import blake2b
+
+from pocketron.errors import InputError, quote
+from pocketron.learning.editions import Edition
+from pocketron.learning.features import unicode
+from pocketron.learning.features.text import words
+from pocketron.learning.features.values import Scalar, Value, misfit, too_large, too_many_features
+from pocketron.learning.settings import Kind
+
+Indicators = tuple[str, list[str]]  # in an order that the value alone decides
+
+_TRUTHS = {"true": 1.0, "false": 0.0}
+
+
+def infer_kind(value: Value, edition: Edition) -> Kind:
+    return "category" if isinstance(value, str | list) else "number"
+
+
+def read_number(field: str, value: Value, edition: Edition) -> float:
+    """Blank text is absent, which the kernel spells NaN."""
+    if isinstance(value, list):
+        raise misfit(field, value, "number")
+    if isinstance(value, str):
+        text = value.strip().lower()
+        if not text:
+            return math.nan
+        try:
+            number = _TRUTHS[text] if text in _TRUTHS else float(text)
+        except ValueError:
+            number = math.nan
+        if number != number or "_" in text or (edition.fixed_unicode and unicode.has_later(value)):
+            raise misfit(field, value, "number")
+        value = number
+    if not -edition.magnitude <= value <= edition.magnitude:
+        raise too_large(field, value, edition)
+    return float(value)
+
+
+def read_categories(field: str, value: Value, edition: Edition) -> Indicators:
+    return field + "=", [value] if isinstance(value, str) else sorted(_texts(field, value, edition))
+
+
+def read_words(field: str, value: Value, edition: Edition) -> Indicators:
+    text = value if isinstance(value, str) else "\n".join(_texts(field, value, edition))
+    return field + "=", words(text, edition)
+
+
+READERS: dict[Kind, Callable[[str, Value, Edition], Indicators]] = {
+    "category": read_categories,
+    "text": read_words,
+}
+
+
+def shortened(field: str, text: str, edition: Edition) -> str:
+    """A long category or word is named by its start and a digest."""
+    try:
+        encoded = text.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"field {quote(field)} holds text that is not valid Unicode") from None
+    if len(text) <= edition.longest_category:
+        return text
+    end = "…" + blake2b(encoded, digest_size=edition.category_digest_bytes).hexdigest()
+    return text[: edition.longest_category - len(end)] + end
+
+
+def _texts(field: str, value: Value, edition: Edition) -> dict[str, None]:
+    texts: dict[str, None] = {}
+    for item in value if isinstance(value, list) else [value]:
+        texts[_as_text(field, item, edition)] = None
+        if len(texts) > edition.sample_features:
+            raise too_many_features(edition)
+    return texts
+
+
+def _as_text(field: str, value: Scalar, edition: Edition) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    read_number(field, value, edition)
+    return str(int(value) if value == int(value) else value)

@@ -1,0 +1,85 @@
+"""From text to the words that become features."""
+
+import re
+import string
+import unicodedata
+from functools import cache, lru_cache
+
+import regex
+
+from pocketron.learning.editions import Edition
+from pocketron.learning.features import unicode
+
+# What is left of ASCII in words and signs: all else becomes a space.
+_ASCII = bytes(
+    ord(character.lower() if character in string.ascii_letters + string.digits + "_$!" else " ")
+    for character in map(chr, range(256))
+)
+
+
+def words(text: str, edition: Edition) -> list[str]:
+    """The distinct words and signs of a text, with case and Unicode form folded.
+
+    A number also gives its length, since few phone numbers come twice. A script without spaces
+    gives its characters and their pairs.
+
+    >>> words("FREE Café, free cafe\\u0301! Call 87121", Edition())
+    ['free', 'café', '!', 'call', '87121', '<5 digits>']
+    >>> words("免费领", Edition())
+    ['免', '费', '领', '免费', '费领']
+    """
+    if len(text) <= edition.text_piece:
+        return _distinct_tokens(text, edition.fixed_unicode)
+    # Tokens take many times their text's memory, so a long text is read a piece at a time.
+    found: dict[str, None] = {}
+    pieces = rf"(?s).{{1,{edition.text_piece}}}\S{{0,{edition.text_piece_overrun}}}"
+    for piece in re.finditer(pieces, text):
+        found |= dict.fromkeys(_distinct_tokens(piece[0], edition.fixed_unicode))
+        if len(found) > edition.sample_features:
+            break  # enough for the sample to be refused
+    return list(found)
+
+
+@lru_cache(maxsize=1)  # a text is often predicted, and learned straight after
+def _distinct_tokens(text: str, fixed_unicode: bool) -> list[str]:
+    if text.isascii():  # the same tokens, found many times faster
+        spaced = text.encode().translate(_ASCII).replace(b"!", b" ! ").replace(b"$", b" $ ")
+        tokens = spaced.decode().split()
+    else:
+        tokens = _tokens_of_any_script(text, fixed_unicode)
+    for number in [*filter(str.isdecimal, tokens)]:
+        if not (fixed_unicode and unicode.has_later(number)):
+            tokens.append(f"<{len(number)} digits>")
+    return [*dict.fromkeys(tokens)]
+
+
+def _tokens_of_any_script(text: str, fixed_unicode: bool) -> list[str]:
+    invisible, token = _patterns(fixed_unicode)
+    # Soft hyphens and zero-width marks cannot be seen, so they must not tell two words apart.
+    text = invisible.sub("", text)
+    tokens: list[str] = []
+    for unspaced, word in token.findall(
+        unicode.apply(_fold, text) if fixed_unicode else _fold(text)
+    ):
+        if word:
+            tokens.append(word)
+        else:
+            tokens += unspaced
+            tokens += map(str.__add__, unspaced, unspaced[1:])
+    return tokens
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+
+
+@cache
+def _patterns(fixed_unicode: bool) -> tuple["re.Pattern[str] | regex.Pattern[str]", ...]:
+    """What is invisible, and what is a token: an unspaced run, or else a word or a sign."""
+    if fixed_unicode:
+        of = unicode.characters
+        token = f"({of('unspaced')}+)|({of('word')}+|{of('sign')}|{of('later')})"
+        return re.compile(of("invisible")), re.compile(token)
+    unspaced = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+    token = rf"([{unspaced}]+)|([[\p{{L}}\p{{M}}\p{{N}}_]--[{unspaced}]]+|[\p{{Sc}}\p{{So}}!])"
+    return regex.compile(r"\p{Default_Ignorable_Code_Point}"), regex.compile(token, regex.V1)

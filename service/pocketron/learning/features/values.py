@@ -1,0 +1,134 @@
+"""A sample's `x` as flat fields, each with a plain value."""
+
+import numbers
+from collections.abc import Iterable, Mapping
+from typing import Any, SupportsFloat
+
+import numpy as np
+
+from pocketron.errors import InputError, quote
+from pocketron.learning.editions import Edition
+from pocketron.learning.settings import Kind
+
+Scalar = bool | int | float | str
+Value = Scalar | list[Scalar]
+
+_SCALARS = frozenset({bool, int, float, str})
+
+
+def in_field_order(names: Iterable[str]) -> list[str]:
+    """The order in which sums run. Short names go first, so that "2" comes before "10"."""
+    return sorted(sorted(names), key=len)
+
+
+def flatten(x: Any, kinds: Mapping[str, Kind], edition: Edition) -> dict[str, Value]:
+    """The fields that are present and not ignored.
+
+    >>> x = {"a": {"b": 1}, "c": [2, None, 3], "tags": ["x", "y"]}
+    >>> flatten(x, {"c.2": "ignore"}, Edition())
+    {'a.b': 1, 'c.0': 2, 'tags': ['x', 'y']}
+    """
+    if type(x) is not dict:
+        x = _plain("x", x)
+        if not isinstance(x, dict | list):
+            raise InputError(f"'x' is {quote(x)}; give an object or a list of features")
+    flat: dict[str, Value] = {}
+    _flatten_into(flat, x, kinds, edition, prefix="", depth=1)
+    return flat
+
+
+def _flatten_into(
+    flat: dict[str, Value],
+    container: dict[Any, Any] | list[Any],
+    kinds: Mapping[str, Kind],
+    edition: Edition,
+    prefix: str,
+    depth: int,
+) -> None:
+    if depth > edition.nesting:
+        raise too_deep(edition)
+    for key, value in container.items() if isinstance(container, dict) else enumerate(container):
+        field = f"{prefix}{key}"
+        kind = kinds.get(field)
+        if kind == "ignore":
+            continue
+        if type(value) not in _SCALARS:
+            value = _plain(field, value)
+            if isinstance(value, list) and (members := _members(field, value, kind)) is not None:
+                value = members or None
+            elif isinstance(value, dict | list):
+                if kind is not None and value:
+                    raise misfit(field, value, kind)
+                _flatten_into(flat, value, kinds, edition, f"{field}.", depth + 1)
+                continue
+        if value is None or value != value:
+            continue
+        if field in flat:
+            raise InputError(f"field {quote(field)} is given twice; rename one of the two")
+        flat[field] = value
+        if len(flat) > edition.sample_features:
+            raise too_many_features(edition)
+
+
+def _members(field: str, items: list[Any], kind: Kind | None) -> list[Scalar] | None:
+    """The list as categories or pieces of text, or None if its items are fields of their own."""
+    allowed, present = _SCALARS if kind in ("category", "text") else {str}, []
+    for item in items:
+        if (item := _plain(field, item)) is not None and item == item:
+            if type(item) not in allowed:
+                return None
+            present.append(item)
+    return present
+
+
+def _plain(field: str, value: Any) -> Any:
+    """Turn what Python and data frames offer into JSON's few types."""
+    if value is None or type(value) in _SCALARS or type(value) in (dict, list):
+        return value
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas, which need not be installed
+        return None
+    if isinstance(value, str):
+        return str.__str__(value)
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.char not in "gG":
+        return _plain(field, value.tolist())
+    if hasattr(value, "items"):
+        return dict(value.items())
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    if isinstance(value, list | tuple):
+        return list(value)
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, SupportsFloat):
+        return float(value)
+    raise InputError(
+        f"field {quote(field)} holds a {type(value).__name__}; give a number, a boolean, "
+        "a string, a list or an object, or declare the field as 'ignore'"
+    )
+
+
+def misfit(field: str, value: object, kind: Kind) -> InputError:
+    containers: dict[type, str] = {dict: "an object", list: "a list"}
+    shown = containers.get(type(value)) or quote(value)
+    return InputError(
+        f"field {quote(field)} is of kind '{kind}', and {shown} does not fit; send a value that "
+        "does, or null, or make a model that declares another kind in 'fields'"
+    )
+
+
+def too_large(field: str, value: float, edition: Edition) -> InputError:
+    most = f"{edition.magnitude:g}".replace("+", "")
+    return InputError(f"field {quote(field)} is {quote(value)}, over the limit of {most} in size")
+
+
+def too_deep(edition: Edition) -> InputError:
+    return InputError(f"'x' is nested deeper than the limit of {edition.nesting}; flatten it")
+
+
+def too_many_features(edition: Edition) -> InputError:
+    return InputError(
+        f"'x' makes more than the limit of {edition.sample_features:,} features; "
+        "shorten it, or declare fields as 'ignore'"
+    )

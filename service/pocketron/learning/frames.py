@@ -1,0 +1,71 @@
+"""Data frames, arrays and lists as samples and labels."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from pocketron.errors import InputError
+from pocketron.learning.batch import Inputs, Labels, Matrix
+from pocketron.learning.kernel.columns import Floats
+from pocketron.learning.settings import Kind
+
+
+def as_frame(X: Any) -> nw.DataFrame[Any] | None:
+    try:
+        frame = nw.from_native(X, eager_only=True, pass_through=True)
+    except nw.exceptions.DuplicateError:
+        raise InputError("two columns have the same name; rename one") from None
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def all_numbers(frame: nw.DataFrame[Any]) -> bool:
+    return all(kind.is_numeric() or kind == nw.Boolean for kind in frame.schema.values())
+
+
+def as_matrix(frame: nw.DataFrame[Any]) -> Floats:
+    """A frame of numbers, with NaN for what is missing."""
+    if frame.implementation.is_pandas_like():  # which would else give its own NA, as an object
+        return np.asarray(frame.to_native().to_numpy(np.float64, na_value=np.nan))
+    return np.asarray(frame.to_numpy(), np.float64)
+
+
+def read_inputs(X: Any, kinds: Mapping[str, Kind]) -> Inputs:
+    """A matrix where every column is a number, since that is far quicker; else row by row."""
+
+    def is_number(column: object) -> bool:
+        return kinds.get(str(column), "number") == "number"
+
+    if isinstance(X, list | tuple):
+        return X
+    if (frame := as_frame(X)) is not None:
+        if ignored := [name for name in frame.columns if kinds.get(str(name)) == "ignore"]:
+            if len(ignored) == len(frame.columns):
+                return [{}] * len(frame)
+            frame = frame.drop(ignored)
+        if all_numbers(frame) and all(map(is_number, frame.columns)):
+            return Matrix([str(name) for name in frame.columns], as_matrix(frame))
+        return [dict(zip(frame.columns, row, strict=True)) for row in frame.iter_rows()]
+    array = np.asarray(X)
+    if array.ndim != 2:
+        raise InputError("X must be a data frame, a two-dimensional array or a list of samples")
+    if array.dtype.kind in "biuf" and all(map(is_number, range(array.shape[1]))):
+        names = [str(column) for column in range(array.shape[1])]
+        return Matrix(names, array.astype(np.float64, copy=False))
+    return list(array.tolist())
+
+
+def read_column(values: Any, name: str, repeat: int | None = None) -> Labels:
+    """A series, an array or a list; or with `repeat`, one value for every row."""
+    if isinstance(values, list | tuple):
+        return values
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series) and (series.dtype == nw.String or series.null_count()):
+        return series.to_list()
+    array = np.asarray(values)
+    if array.ndim == 0 and repeat is not None:
+        return np.full(repeat, array)
+    if array.ndim != 1:
+        raise InputError(f"{name} must have one value for each sample")
+    return array if array.dtype.kind in "biuf" else list(array.tolist())

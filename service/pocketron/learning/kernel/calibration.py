@@ -1,0 +1,92 @@
+"""From scores to probabilities: a softmax whose slope is fitted as the samples come.
+
+For two labels that is a logistic curve through zero, so the likelier label is the predicted one.
+Each side of zero has its own slope, since a perceptron is seldom equally sure of both.
+"""
+
+import math
+
+import numpy as np
+
+from pocketron.learning.kernel.columns import SETS, Arrays, Column, Floats, Record
+from pocketron.learning.kernel.compiling import inlined
+
+COLUMNS = {
+    "progress": [  # by set and by side of zero
+        Column("slopes", ("f8", (len(SETS), 2)), (0, 1e150)),
+        Column("curvatures", ("f8", (len(SETS), 2))),
+    ]
+}
+
+
+@inlined
+def _distance(best: float, score: float) -> float:
+    """The gap to the power 3/4: far from the boundary, more score is less news."""
+    return math.sqrt((best - score) * math.sqrt(best - score))
+
+
+@inlined
+def _side(arrays: Arrays, winner: int) -> int:
+    return 0 if arrays.rules[0].multiclass else winner
+
+
+@inlined
+def _slope(arrays: Arrays, use: int, side: int) -> float:
+    """A side that has never won borrows the other's."""
+    slopes = arrays.progress[0].slopes
+    return float(slopes[use, side] if slopes[use, side] > 0 else slopes[use, 1 - side])
+
+
+@inlined
+def fill_probabilities(arrays: Arrays, use: int, winner: int, probabilities: Floats) -> None:
+    progress, scores, total = arrays.progress[0], arrays.scores[use], 0.0
+    slope = _slope(arrays, use, _side(arrays, winner))
+    for label in range(progress.first_label, progress.end_label):
+        distance = _distance(scores[winner], scores[label])
+        # Until a slope is fitted, any lead counts as a modest one.
+        logit = -slope * distance if slope > 0 else -np.sign(distance)
+        probabilities[label] = math.exp(max(logit, arrays.rules[0].lowest_logit))
+        total += probabilities[label]
+    for label in range(progress.first_label, progress.end_label):
+        probabilities[label] /= total
+
+
+@inlined
+def is_due(rules: Record, progress: Record, use: int) -> bool:
+    """A step costs as much as scoring, and once a slope is found it changes slowly."""
+    samples = progress.samples
+    return bool(samples < rules.young_samples or samples % rules.calibration_stride == use)
+
+
+@inlined
+def calibrate(arrays: Arrays, use: int, winner: int, truth: int) -> None:
+    """Take one Newton step on the log loss. Steps are relative, so scores may be of any size."""
+    progress, scores, side = arrays.progress[0], arrays.scores[use], _side(arrays, winner)
+    rules, slope = arrays.rules[0], _slope(arrays, use, side)
+    total, mean, square, true_logit, farthest = 1.0, 0.0, 0.0, 0.0, 0.0
+    for label in range(progress.first_label, progress.end_label):
+        if label != winner:
+            distance = _distance(scores[winner], scores[label])
+            logit = max(-slope * distance, rules.lowest_logit)
+            odds = math.exp(logit)
+            total += odds
+            mean += odds * logit
+            square += odds * logit * logit
+            true_logit = logit if label == truth else true_logit
+            farthest = max(farthest, distance)
+    if farthest < 1e-100:
+        return
+    if progress.slopes[use, side] == 0:
+        progress.curvatures[use, side] = rules.first_curvature
+    if slope == 0:
+        slope = 1.0 / farthest
+    elif slope * farthest < rules.flat_logit:
+        slope *= rules.flat_growth
+    else:
+        mean /= total
+        curvature = rules.decay * progress.curvatures[use, side]
+        curvature += max(square / total - mean * mean, 1e-12)
+        most = rules.largest_slope_change
+        slope *= 1.0 + max(-most, min((true_logit - mean) / curvature, most))
+        progress.curvatures[use, side] = curvature
+    progress.slopes[use, side] = min(slope, 1e150)

@@ -1,0 +1,41 @@
+"""A model's state: one report with all that is short enough to read."""
+
+from itertools import islice
+
+from pocketron.learning.labels import Label
+from pocketron.learning.model import Model
+from pocketron.learning.reports import types
+from pocketron.learning.reports.history import drift_events
+from pocketron.learning.reports.metrics import metrics
+
+
+def state(model: Model, name: str | None = None, most_fields: int | None = None) -> types.State:
+    progress, table = model.arrays.progress[0], model.features
+    run = float(progress["pocket_run"])
+    return types.State(
+        name=name,
+        config=model.settings,
+        edition=model.edition.number,
+        labels=labels_seen(model),
+        positive=None if model.labels.multiclass or not model.labels.known else model.answers[1],
+        use=types.set_name(model.resolve()),
+        counters=counters(model),
+        metrics=metrics(model),
+        pocket=types.Pocket(
+            int(run) if run.is_integer() else run, int(progress["pocket_taken_at"])
+        ),
+        fields={
+            field: types.Field(kind, table.made[field])
+            for field, kind in islice(table.kinds.items(), most_fields)
+        },
+        features=types.FeatureCount(len(table.slots), table.is_full),
+        drift=drift_events(model),
+    )
+
+
+def labels_seen(model: Model) -> list[Label]:
+    return [label for index, label in model.labels.shown if model.arrays.classes["count"][index]]
+
+
+def counters(model: Model) -> types.Counters:
+    return types.Counters(*model.arrays.progress[["samples", "mistakes", "updates"]][0].tolist())

@@ -1,0 +1,186 @@
+"""The reports. These are the service's replies, field for field."""
+
+from typing import Literal, cast, get_args
+
+from msgspec import UNSET, Struct, UnsetType
+
+from pocketron.learning.labels import Label
+from pocketron.learning.settings import Kind, Settings
+
+WeightSet = Literal["current", "pocket", "average"]
+
+
+def set_name(use: int) -> WeightSet:
+    return cast(WeightSet, get_args(WeightSet)[use])
+
+
+class Probability(Struct, gc=False):
+    label: Label
+    probability: float
+
+
+class Explanation(Struct):
+    """The bias and the contributions add up to the score."""
+
+    bias: float
+    contributions: dict[str, float]
+
+
+class Prediction(Struct):
+    """`score` is toward the positive label; with many classes it is the winner's."""
+
+    label: Label | None
+    score: float
+    use: WeightSet
+    samples: int
+    stale: bool
+    unknown_fields: list[str]
+    probabilities: list[Probability]
+    explanation: Explanation | UnsetType = UNSET
+    id: str | int | UnsetType = UNSET
+
+
+class Counters(Struct):
+    """A mistake is the textbook's: `y * score <= 0` for the current weights."""
+
+    samples: int
+    mistakes: int
+    updates: int
+
+
+class Score(Struct):
+    """Errors are wrong labels, predicted before the sample was learned."""
+
+    errors: int
+    accuracy: float | None
+    recent_accuracy: float | None
+
+
+class ClassScore(Struct):
+    label: Label
+    samples: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+class Confusion(Struct):
+    """`counts[i][j]` samples had `labels[i]` and were served `labels[j]`."""
+
+    labels: list[Label]
+    counts: list[list[int]]
+    unanswered: int
+
+
+class ServedScore(Score):
+    """Precision, recall and F1 are the positive label's; with many classes, means over them."""
+
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    balanced_accuracy: float | None
+    confusion: Confusion
+    classes: list[ClassScore]
+
+
+class Baselines(Struct):
+    """How always answering the commonest label so far, or the previous label, would have done."""
+
+    commonest: Score
+    previous: Score
+
+
+class Metrics(Struct):
+    served: ServedScore
+    current: Score
+    pocket: Score
+    average: Score
+    baselines: Baselines
+
+
+class Pocket(Struct):
+    """The pocket's record run of right predictions, and the sample at which it was taken."""
+
+    run: int | float
+    taken_at: int
+
+
+class Field(Struct, gc=False):
+    kind: Kind
+    features: int
+
+
+class FeatureCount(Struct):
+    """Once the table is `full`, new features share hashed slots."""
+
+    count: int
+    full: bool
+
+
+class DriftEvent(Struct):
+    sample: int
+    event: Literal["pocket let go", "average restarted"]
+
+
+class State(Struct):
+    name: str | None
+    config: Settings
+    edition: int
+    labels: list[Label]
+    positive: Label | None
+    use: WeightSet
+    counters: Counters
+    metrics: Metrics
+    pocket: Pocket
+    fields: dict[str, Field]
+    features: FeatureCount
+    drift: list[DriftEvent]
+    stale: bool = False
+
+
+class Weights(Struct):
+    """score = bias + the sum of weight * (value - center) over the features present.
+
+    With `top`, `strengths` gives the weights on scaled values, by which features are ranked.
+    """
+
+    use: WeightSet
+    bias: float
+    weights: dict[str, float]
+    centers: dict[str, float]
+    strengths: dict[str, float] | UnsetType = UNSET
+    stale: bool = False
+
+
+class ClassWeights(Struct):
+    label: Label
+    bias: float
+    weights: dict[str, float]
+    strengths: dict[str, float] | UnsetType = UNSET
+
+
+class MulticlassWeights(Struct):
+    use: WeightSet
+    centers: dict[str, float]
+    classes: list[ClassWeights]
+    stale: bool = False
+
+
+class HistoryPoint(Struct):
+    """Recent accuracies at one sample, and the number of drift events up to it."""
+
+    sample: int
+    use: WeightSet
+    drifts: int
+    current: float
+    pocket: float
+    average: float
+    served: float
+    commonest: float
+    previous: float
+
+
+class History(Struct):
+    points: list[HistoryPoint]
+    drift: list[DriftEvent]
+    stale: bool = False

@@ -1,0 +1,48 @@
+"""A model's weights, in the units of the user's values."""
+
+from typing import Any
+
+import numpy as np
+from msgspec import UNSET
+
+from pocketron.learning.kernel.columns import BIAS
+from pocketron.learning.model import Model
+from pocketron.learning.reports import types
+from pocketron.learning.settings import Use
+
+
+def weights(
+    model: Model, use: Use | None = None, top: int | None = None, each_way: bool = False
+) -> types.Weights | types.MulticlassWeights:
+    """One set of weights in the user's units: all of them, or the `top` strongest.
+
+    With `each_way`, that is the `top` strongest positive ones and as many negative ones.
+    """
+    chosen, names = model.resolve(use), model.features.names
+    scaled = model.arrays.weights_of(chosen, slice(len(names)))
+    scalers = model.arrays.scalers[: len(names)]
+    centers: dict[str, float] = {}
+
+    def describe(vector: int) -> dict[str, Any]:
+        strengths, slots = scaled[:, vector], np.arange(1, len(names))
+        if top is not None:
+            slots = slots[np.argsort(-np.abs(strengths[1:]), kind="stable")]
+            signs = np.sign(strengths[slots])
+            ways = [slots[signs > 0], slots[signs < 0]] if each_way else [slots]
+            slots = np.concatenate([way[:top] for way in ways])
+        features = [names[slot] for slot in slots.tolist()]
+
+        def by_feature(numbers: Any) -> dict[str, float]:
+            return dict(zip(features, numbers[slots].tolist(), strict=True))
+
+        centers.update(by_feature(scalers["center"]))
+        return {
+            "bias": float(strengths[BIAS]),
+            "weights": by_feature(strengths * scalers["scale"]),
+            "strengths": UNSET if top is None else by_feature(strengths),
+        }
+
+    if not model.labels.multiclass:
+        return types.Weights(types.set_name(chosen), centers=centers, **describe(0))
+    classes = [types.ClassWeights(label, **describe(i)) for i, label in model.labels.shown]
+    return types.MulticlassWeights(types.set_name(chosen), centers, classes)

@@ -1,0 +1,65 @@
+"""From samples that have been read, wherever they came from, to a learned and durable request."""
+
+from typing import Any, NamedTuple, cast
+
+from msgspec import UNSET, Struct, UnsetType
+
+from pocketron.errors import NotFoundError, quote
+from pocketron.learning.batch import Batch
+from pocketron.runtime.late_labels import LateLabels
+from pocketron.runtime.learn import Learn, Outcome, Packed
+from pocketron.runtime.records import encode_record
+from pocketron.runtime.registry import Registry
+from pocketron.runtime.sealing import digest
+
+
+class Samples(NamedTuple):
+    batch: Batch
+    ids: dict[int, str | int]  # by row, for late labels; such a row's `x` is still empty
+    lone: bool  # one sample, not a batch of them
+
+
+class Learned(Struct, gc=False):
+    """`learned` and `mistakes` count this request, and `samples` the model's life."""
+
+    learned: int
+    mistakes: int
+    samples: int
+    duplicate: bool
+    unknown_ids: list[str | int] | UnsetType = UNSET
+    duplicate_ids: list[str | int] | UnsetType = UNSET
+
+
+class LearnRequest:
+    """Making one takes time in step with its size, and may be done on any thread."""
+
+    def __init__(self, samples: Samples, key: bytes = b"", body: bytes = b"") -> None:
+        xs, labels, weights, _ = samples.batch
+        self._samples = samples
+        self._record = Learn(Packed(xs), cast(Any, labels), cast(Any, weights))
+        if key:
+            self._record.key, self._record.fingerprint = digest(key), digest(body)
+        self._encoded = b"" if samples.ids else encode_record(self._record)
+
+    async def submit(self, name: str, registry: Registry, late_labels: LateLabels) -> Learned:
+        record, ids = self._record, self._samples.ids
+        if not ids:
+            return _reply_to(await registry.queue(name).write(record, self._encoded))
+        texts = {row: str(given) for row, given in ids.items()}
+        record.late, unknown = await late_labels.recall(name, texts, cast(Any, record.inputs.xs))
+        if self._samples.lone and unknown:
+            raise NotFoundError(
+                f"the id {quote(ids[0])} is unknown to model '{name}' or has expired; "
+                "predict with it first, or send the sample's 'x'"
+            )
+        outcome: Outcome = await registry.queue(name).write(record, encode_record(record))
+        await late_labels.settle(name, record.late, outcome)
+        reply = _reply_to(outcome)
+        reply.unknown_ids = [ids[row] for row in sorted(unknown)]
+        reply.duplicate_ids = [ids[row] for row in outcome.rows_left_out if row not in unknown]
+        reply.duplicate |= len(reply.duplicate_ids) == len(record.labels)
+        return reply
+
+
+def _reply_to(outcome: Outcome) -> Learned:
+    return Learned(outcome.learned, outcome.mistakes, outcome.samples, outcome.duplicate)

@@ -1,0 +1,219 @@
+"""One model on one worker. Requests queue here, and all that wait share one call to the store.
+
+A single task takes turns over the queue and alone touches the model, so nothing needs a lock.
+"""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from functools import partial
+from secrets import token_bytes
+from typing import Any, NamedTuple, TypeVar
+
+from pocketron import limits
+from pocketron.errors import (
+    DamagedError,
+    InputError,
+    NotFoundError,
+    PocketronError,
+    UnavailableError,
+)
+from pocketron.learning.model import Model
+from pocketron.learning.settings import read_settings
+from pocketron.runtime.events import log_crash, log_event
+from pocketron.runtime.follower import HEAVY_BYTES, Follower, run
+from pocketron.runtime.garbage import drop_tracebacks
+from pocketron.runtime.records import encode_entry
+from pocketron.runtime.state_machine import Record, StateMachine
+from pocketron.runtime.summaries import summarize
+from pocketron.store.contract import TOKEN_BYTES, Store
+
+Result = TypeVar("Result")
+
+_ENTRY_BYTES = 4 * limits.MIB  # a turn takes no more records once it has this much
+_STALE_PATIENCE_SECONDS = 0.25
+
+
+class _Write(NamedTuple):
+    record: Record
+    encoded: bytes
+    reply: asyncio.Future[Any]
+
+
+class _Read(NamedTuple):
+    look: Callable[[StateMachine, bool], Any]
+    heavy: bool | None  # None: only if the model is large
+    reply: asyncio.Future[Any]
+
+
+def no_such_model(name: str) -> NotFoundError:
+    return NotFoundError(f"there is no model '{name}'; send it a sample, or create it with PUT")
+
+
+async def create(store: Store, name: str, machine: StateMachine, replace: bool = False) -> bool:
+    snapshot, summary = await run(
+        lambda: (machine.snapshot(), summarize(name, machine.model)), machine.is_large
+    )
+    return await store.create(name, token_bytes(TOKEN_BYTES), snapshot, summary, replace)
+
+
+class ModelQueue:
+    def __init__(self, store: Store, name: str, after_turn: Callable[["ModelQueue"], None]) -> None:
+        self.name = name
+        self.follower = Follower(store, name)
+        self.used_at = time.monotonic()
+        self.trouble: PocketronError | None = None  # why the last turn failed
+        self._write_failed = False
+        self._store = store
+        self._after_turn = after_turn
+        self._writes: deque[_Write] = deque()
+        self._reads: list[_Read] = []
+        self._turns: asyncio.Task[None] | None = None
+
+    @property
+    def waiting(self) -> int:
+        return len(self._writes) + len(self._reads)
+
+    @property
+    def busy(self) -> bool:
+        return self._turns is not None
+
+    def write(self, record: Record, encoded: bytes) -> asyncio.Future[Any]:
+        """Done once the record is in the store and applied. Gives its outcome."""
+        write = _Write(record, encoded, asyncio.get_running_loop().create_future())
+        self._writes.append(write)
+        self._wake()
+        return write.reply
+
+    def read(
+        self, look: Callable[[StateMachine, bool], Result], heavy: bool | None = None
+    ) -> asyncio.Future[Result]:
+        """Call `look(machine, stale)` once every acknowledged sample has been applied."""
+        loop = asyncio.get_running_loop()
+        read = _Read(look, heavy, loop.create_future())
+        self._reads.append(read)
+        self._wake()
+        if self.trouble and heavy is False:  # a store that hangs must not hold up predictions
+            loop.call_later(_STALE_PATIENCE_SECONDS, self._answer_from_memory, read)
+        return read.reply
+
+    def _wake(self) -> None:
+        self.used_at = time.monotonic()
+        if self._turns is None:
+            self._turns = asyncio.create_task(self._take_turns())
+
+    async def _take_turns(self) -> None:
+        while self.waiting:
+            writes: list[_Write] = []
+            size = 0
+            while self._writes and size < _ENTRY_BYTES:
+                writes.append(self._writes.popleft())
+                size += len(writes[-1].encoded)
+            reads, self._reads = self._reads, []
+            await self._sync(writes)
+            if isinstance(self.trouble, UnavailableError):  # those in line would only wait again
+                _fail(self._writes, self.trouble)
+                self._writes.clear()
+                reads, self._reads = reads + self._reads, []
+            for read in reads:
+                await self._answer(read)
+            if not self.waiting:
+                self._turns = None
+            self._after_turn(self)
+
+    async def _sync(self, writes: list[_Write]) -> None:
+        trouble: PocketronError | None = None
+        try:
+            if not await self._append(writes) and self._write_failed:
+                await self._store.probe(self.name)  # a full or read-only store still reads
+            self._write_failed = False
+        except UnavailableError as error:
+            trouble = error
+            self._write_failed |= bool(writes)
+        except Exception as error:
+            self.follower.forget()  # it may be half changed; the store has the truth
+            if not isinstance(error, PocketronError):
+                log_crash(error, model=self.name)
+                error = PocketronError("the model could not be brought up to date; see the logs")
+            trouble = error
+        if isinstance(trouble, DamagedError) and not isinstance(self.trouble, DamagedError):
+            log_event("model damaged", logging.ERROR, model=self.name, detail=trouble.detail)
+        drop_tracebacks(trouble)
+        self.trouble = trouble
+        _fail(writes, trouble or no_such_model(self.name))
+
+    async def _append(self, writes: list[_Write]) -> bool:
+        """Log and apply what is not refused, and follow the log to its end. True if any was."""
+        follower, outcomes = self.follower, None
+        if not writes:
+            await follower.sync()
+        while writes and outcomes is None:  # None if the model was deleted meanwhile
+            if follower.machine is None or any(await self._check(writes, follower.machine)):
+                await follower.sync()
+                writes = await self._admit(writes)
+            if writes:
+                payload = encode_entry([write.encoded for write in writes])
+                outcomes = await follower.sync([write.record for write in writes], payload)
+        for write, outcome in zip(writes, outcomes or (), strict=True):
+            if isinstance(outcome, InputError):
+                _fail([write], outcome)
+            elif not write.reply.done():
+                write.reply.set_result(outcome)
+        return bool(writes)
+
+    async def _check(self, writes: list[_Write], machine: StateMachine) -> list[bool | InputError]:
+        size = sum(len(write.encoded) // write.record.speed for write in writes)
+        return await self.follower.use(
+            lambda: [machine.check(write.record) for write in writes], heavy=size > HEAVY_BYTES
+        )
+
+    async def _admit(self, writes: list[_Write]) -> list[_Write]:
+        """Refuse what the model would, so that it is never stored. Create the model if need be."""
+        machine = self.follower.machine or StateMachine(Model(read_settings({})))
+        admitted = []
+        for write, verdict in zip(writes, await self._check(writes, machine), strict=True):
+            if isinstance(verdict, InputError):
+                _fail([write], verdict)
+            else:
+                admitted.append(write)
+        if self.follower.machine is None:
+            if not any(write.record.creates_model for write in admitted):
+                return []
+            if await create(self._store, self.name, machine):
+                log_event("model created", model=self.name)
+        return admitted
+
+    async def _answer(self, read: _Read) -> None:
+        machine = self.follower.machine
+        if machine is None:
+            _fail([read], self.trouble or no_such_model(self.name))
+        elif not (machine.is_large if read.heavy is None else read.heavy):
+            self._answer_now(read, machine, stale=self.trouble is not None)
+        elif not read.reply.done():
+            look = partial(read.look, machine, self.trouble is not None)
+            try:
+                result = await self.follower.use(look, heavy=True)
+            except Exception as error:
+                _fail([read], error)
+            else:
+                if not read.reply.done():
+                    read.reply.set_result(result)
+
+    def _answer_from_memory(self, read: _Read) -> None:
+        if self.follower.machine is not None and not self.follower.in_thread:
+            self._answer_now(read, self.follower.machine, stale=True)
+
+    def _answer_now(self, read: _Read, machine: StateMachine, stale: bool) -> None:
+        if not read.reply.done():
+            try:
+                read.reply.set_result(read.look(machine, stale))
+            except Exception as error:
+                read.reply.set_exception(error)
+
+
+def _fail(requests: Iterable[_Write | _Read], error: Exception) -> None:
+    for request in requests:
+        if not request.reply.done():
+            request.reply.set_exception(error)

@@ -1,0 +1,137 @@
+"""All of a worker's models: creating, listing and deleting them, and which stay in memory."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+
+import msgspec
+
+from pocketron import limits
+from pocketron.errors import ConflictError, NotFoundError, PocketronError, UnavailableError
+from pocketron.learning.features.layout import Layout
+from pocketron.learning.model import Model
+from pocketron.learning.settings import SETTINGS, Settings
+from pocketron.runtime.events import log_event
+from pocketron.runtime.queue import ModelQueue, create, no_such_model
+from pocketron.runtime.snapshots import Snapshots
+from pocketron.runtime.state_machine import StateMachine
+from pocketron.runtime.summaries import Overview, overview
+from pocketron.store.contract import Listing, Store
+
+_CLOSING_SECONDS = 5.0
+
+
+class Registry:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._live: dict[str, tuple[ModelQueue, Snapshots]] = {}
+
+    def queue(self, name: str) -> ModelQueue:
+        if name not in self._live:
+            queue = ModelQueue(self.store, name, self._after_turn)
+            self._live[name] = queue, Snapshots(self.store, queue)
+        return self._live[name][0]
+
+    def _after_turn(self, queue: ModelQueue) -> None:
+        live, snapshots = self._live.get(queue.name, (None, None))
+        if live is queue and snapshots is not None:
+            snapshots.notice()
+            # A damaged model keeps its place, so that it is reported once.
+            forgettable = not queue.trouble or isinstance(queue.trouble, UnavailableError)
+            if queue.follower.machine is None and not queue.busy and forgettable:
+                del self._live[queue.name]
+
+    def layout(self, name: str) -> Layout | None:
+        """The fields that this model's samples have had lately, if it is in memory."""
+        machine = self._live[name][0].follower.machine if name in self._live else None
+        return machine.model.encoder.layout if machine else None
+
+    @property
+    def in_memory(self) -> int:
+        return len(self._live)
+
+    @property
+    def waiting(self) -> int:
+        return sum(queue.waiting for queue, _ in self._live.values())
+
+    async def create(self, name: str, settings: Settings) -> bool:
+        """True if it is new, False if it was there with the same settings."""
+        while not await create(self.store, name, StateMachine(Model(settings))):
+            with suppress(NotFoundError):  # deleted since; try again
+                found = await self.queue(name).read(lambda machine, _: machine.model.settings)
+                if differing := [f for f in SETTINGS if getattr(found, f) != getattr(settings, f)]:
+                    raise ConflictError(
+                        f"model '{name}' exists with other settings ({', '.join(differing)}); "
+                        "delete it first, or choose another name"
+                    )
+                await self.store.probe(name)  # its creator may have waited for replicas in vain
+                return False
+        log_event("model created", model=name)
+        return True
+
+    async def restore(self, name: str, machine: StateMachine, replace: bool) -> None:
+        if not await create(self.store, name, machine, replace):
+            raise ConflictError(f"model '{name}' exists; import with ?replace=true to replace it")
+        log_event("model imported", model=name, samples=machine.model.samples)
+
+    async def delete(self, name: str) -> None:
+        existed = await self.store.delete(name)
+        self._live.pop(name, None)
+        if not existed:
+            raise no_such_model(name)
+        log_event("model deleted", model=name)
+
+    async def overviews(self, after: str = "", limit: int = limits.MODELS) -> list[Overview]:
+        found = [await self._overview(each) for each in await self.store.listings(after, limit)]
+        return [each for each in found if each is not None]
+
+    async def _overview(self, listing: Listing) -> Overview | None:
+        """From the summary, so that listing loads only the models that have learned since it."""
+        name = listing.name
+        try:
+            saved = msgspec.json.decode(listing.overview, type=Overview)
+        except msgspec.DecodeError:
+            saved = None
+        if saved and not listing.behind and not (name in self._live and self.queue(name).trouble):
+            return saved
+        try:
+            return await self.queue(name).read(
+                lambda machine, _: overview(name, machine.model), False
+            )
+        except NotFoundError:
+            return None
+        except PocketronError as error:
+            return msgspec.structs.replace(saved or Overview(name), error=error.detail)
+
+    async def review_store(self) -> None:
+        """Once the store can be reached: warn of its set-up, and mend summaries that lag."""
+        while True:
+            try:
+                for warning in await self.store.warnings():
+                    log_event("store may lose data", logging.WARNING, detail=warning)
+                await self.overviews()
+            except UnavailableError:
+                await asyncio.sleep(1)
+            else:
+                return
+
+    async def release_idle(self, idle_seconds: float) -> None:
+        def idle_names() -> list[str]:
+            since = time.monotonic() - idle_seconds
+            queues = (queue for queue, _ in self._live.values())
+            return [each.name for each in queues if each.used_at < since and not each.busy]
+
+        if idle_names():
+            with suppress(UnavailableError):  # while the store is away, memory is all there is
+                await self.store.probe()
+                for name in idle_names():
+                    del self._live[name]
+                    log_event("model left memory", logging.DEBUG, model=name)
+
+    async def close(self) -> None:
+        savers = [snapshots for _, snapshots in self._live.values()]
+        with suppress(TimeoutError):  # nothing is lost: the log has every sample
+            async with asyncio.timeout(_CLOSING_SECONDS):
+                await asyncio.gather(*(snapshots.finish() for snapshots in savers))
+        await self.store.close()

@@ -1,0 +1,102 @@
+"""Work that no request waits for: a model's summary, its snapshots, and settling late labels."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from pocketron import limits
+from pocketron.errors import PocketronError, UnavailableError
+from pocketron.runtime.events import log_crash, log_event
+from pocketron.runtime.garbage import drop_tracebacks
+from pocketron.runtime.queue import ModelQueue
+from pocketron.runtime.state_machine import StateMachine
+from pocketron.runtime.summaries import summarize
+from pocketron.store.contract import Position, Snapshot, Store, Summary
+
+SNAPSHOT_AFTER_BYTES = limits.MIB
+_SUMMARY_DELAY_SECONDS = 0.25
+_SUMMARY_SHARE = 0.03  # of the time, at most, so a large model's summary lags more
+
+
+class _Notes(NamedTuple):
+    position: Position
+    summary: Summary
+    snapshot: bytes | None
+    unsettled: dict[str, bytes]
+
+
+class Snapshots:
+    def __init__(self, store: Store, queue: ModelQueue) -> None:
+        self._store = store
+        self._queue = queue
+        self._saved = Position(0, b"")
+        self._delay_seconds = _SUMMARY_DELAY_SECONDS
+        self._hurry = asyncio.Event()
+        self._task: asyncio.Task[None] | None = None
+
+    def notice(self) -> None:
+        """Called after each of the queue's turns."""
+        follower = self._queue.follower
+        if follower.machine is None or self._queue.trouble or follower.position == self._saved:
+            return
+        if follower.backlog_bytes >= self._snapshot_threshold():
+            self._hurry.set()
+        if self._task is None:
+            self._task = asyncio.create_task(self._save_soon())
+
+    async def finish(self) -> None:
+        """Leave a snapshot, so that the next start has nothing to replay."""
+        if self._task is not None:
+            self._task.cancel()
+        self._task = asyncio.current_task()  # keeps `notice` from starting another
+        if self._queue.follower.machine and self._queue.follower.backlog_bytes:
+            await self._save(snapshot_after_bytes=1)
+
+    def _snapshot_threshold(self) -> int:
+        """A byte of log takes far longer to replay than a byte of snapshot takes to load."""
+        return max(SNAPSHOT_AFTER_BYTES, self._queue.follower.snapshot_bytes // 4)
+
+    async def _save_soon(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._hurry.wait(), self._delay_seconds)
+        if not await self._save(self._snapshot_threshold()):
+            await asyncio.sleep(1)
+        self._hurry.clear()
+        self._task = None
+        self.notice()
+
+    async def _save(self, snapshot_after_bytes: int) -> bool:
+        name, follower = self._queue.name, self._queue.follower
+        try:
+            notes = await self._queue.read(
+                lambda machine, stale: self._take_notes(machine, stale, snapshot_after_bytes)
+            )
+            if notes.unsettled:  # before the snapshot, after which no replay would do it
+                await self._store.settle(name, notes.unsettled)
+                follower.note_settled(notes.unsettled)
+            await self._store.save_summary(name, notes.position, notes.summary)
+            if notes.snapshot is not None:
+                snapshot = Snapshot(notes.position, notes.snapshot)
+                if await self._store.save_snapshot(name, snapshot, snapshot_after_bytes):
+                    log_event("snapshot saved", logging.DEBUG, model=name, bytes=len(snapshot.data))
+                follower.note_snapshot(len(snapshot.data))
+        except PocketronError as error:
+            drop_tracebacks(error)
+            return False
+        except Exception as error:
+            log_crash(error, model=name)
+            return False
+        self._saved = notes.position
+        return True
+
+    def _take_notes(self, machine: StateMachine, stale: bool, snapshot_after_bytes: int) -> _Notes:
+        if stale:
+            raise UnavailableError("the store is away")
+        follower, started = self._queue.follower, time.thread_time()
+        summary = summarize(self._queue.name, machine.model)
+        seconds = time.thread_time() - started
+        self._delay_seconds = max(_SUMMARY_DELAY_SECONDS, seconds / _SUMMARY_SHARE)
+        snapshot = machine.snapshot() if follower.backlog_bytes >= snapshot_after_bytes else None
+        return _Notes(follower.position, summary, snapshot, dict(machine.unsettled))

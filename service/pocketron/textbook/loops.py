@@ -1,0 +1,115 @@
+"""The compiled loops of `fit`: the update rule, and the pocket's count of errors.
+
+All take signed rows, `y * (x, 1)`, and weights that end with the bias, so a dot product is
+`y * score`. Every sum runs left to right, so that the loops agree on each row to the last bit.
+"""
+
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from pocketron.textbook.dataset import Floats, Integers
+
+BLOCK = 256  # rows that stay in the cache while many weights are checked on them
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+def _compiled(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    return cast("Callable[_P, _R]", numba.njit(cache=True, nogil=True)(function))
+
+
+@_compiled
+def visit_rows(
+    signed: Floats,
+    order: Integers,
+    draws: Floats,
+    weights: Floats,
+    fit_bias: bool,
+    place: int,
+    streak: int,
+    visits: int,
+    rows: Integers,
+    signed_scores: Floats,
+    history: Floats,
+) -> tuple[int, int, int]:
+    """Apply the rule to at most `visits` rows, logging each update until the log is full.
+
+    `place` counts the visits so far and `streak` those since the last mistake. Rows come round
+    in `order` or, given `draws`, at random from those not yet tried on these weights: the first
+    mistake so found is a fair pick among all mistakes. Returns (updates, place, streak).
+    """
+    size, width = signed.shape
+    updates = 0
+    for visit in range(visits):
+        if updates == len(rows) or streak == size:
+            break
+        if len(draws):
+            pick = streak + int(draws[visit] * (size - streak))
+            order[streak], order[pick] = order[pick], order[streak]
+            row = order[streak]
+        else:
+            row = order[place % size]
+        place += 1
+        streak += 1
+
+        signed_score = 0.0
+        for column in range(width):
+            signed_score += weights[column] * signed[row, column]
+        if signed_score <= 0:
+            for column in range(width if fit_bias else width - 1):
+                weights[column] += signed[row, column]
+
+            streak = 0
+            rows[updates] = row
+            signed_scores[updates] = signed_score
+            for column in range(width):
+                history[updates, column] = weights[column]
+            updates += 1
+    return updates, place, streak
+
+
+@_compiled
+def count_errors(
+    columns: Floats,
+    positive: NDArray[np.bool_],
+    candidates: Floats,
+    give_up_above: int,
+    errors: Integers,
+    mistakes: Integers,
+) -> None:
+    """Add up each candidate's errors and mistakes, or enough errors to pass `give_up_above`."""
+    width, size = columns.shape
+    scratch = np.empty(BLOCK)
+    for start in range(0, size, BLOCK):
+        block = min(BLOCK, size - start)
+        is_positive = positive[start : start + block]
+        for candidate in range(len(candidates)):
+            if errors[candidate] > give_up_above:
+                continue
+            for row in range(block):
+                scratch[row] = 0.0
+            for column in range(width):
+                weight = candidates[candidate, column]
+                values = columns[column, start : start + block]
+                for row in range(block):
+                    scratch[row] += weight * values[row]
+            wrong = missed = 0
+            for row in range(block):
+                # A score of 0 is always a mistake, but it predicts the negative label.
+                wrong += (scratch[row] < 0) | ((scratch[row] == 0) & is_positive[row])
+                missed += scratch[row] <= 0
+            errors[candidate] += wrong
+            mistakes[candidate] += missed
+
+
+def dot_rows(rows: Floats, weights: Floats) -> Floats:
+    """`rows @ weights` summed as the loops above do; BLAS may round a tie the other way."""
+    total = np.zeros(len(rows))
+    for column, weight in zip(rows.T, weights, strict=True):
+        total += weight * column
+    return total
