@@ -16,6 +16,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        needs_processes = {"server", "processes", "capped", "store_url"} & {*item.fixturenames}
+        if needs_processes or item.path.parent.name in ("dashboard", "deployment", "faults"):
+            item.add_marker("slow")
+
+
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """One server on SQLite, shared by many tests: give each model its own `name`."""

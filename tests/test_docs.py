@@ -27,6 +27,7 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
         ("docs/learning.md", ["Accuracy: 8"]),
     ],
 )
+@pytest.mark.slow
 def test_the_examples_run(start_server, tmp_path, page, expected):
     server, printed = start_server(), ""
     path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]

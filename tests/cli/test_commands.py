@@ -300,6 +300,7 @@ def test_the_count_is_exact_when_the_server_is_killed_in_mid_file(
         assert report["learned"] == report["samples"] == samples_in(client, "m") == rows
 
 
+@pytest.mark.slow
 def test_the_demo_serves_a_learning_model_until_interrupted():
     port = free_port()
     command = [sys.executable, "-m", "pocketron.cli.demo", f"--port={port}", "--rate=5000"]

@@ -13,18 +13,20 @@ from pocketron.learning import migrations
 from pocketron.learning.kernel import arrays
 from pocketron.learning.kernel.columns import Column
 
-migrations.STEPS.append(lambda document: None)
-arrays.TABLES["scalers"].append(Column("stars", "i8", initial=3, since=migrations.latest_version()))
+if __name__ == "__main__":  # not when pytest imports it to look for doctests
+    migrations.STEPS.append(lambda document: None)
+    stars = Column("stars", "i8", initial=3, since=migrations.latest_version())
+    arrays.TABLES["scalers"].append(stars)
 
-from fastapi.testclient import TestClient  # noqa: E402
+from fastapi.testclient import TestClient
 
-from pocketron import PocketPerceptron  # noqa: E402
-from pocketron.api.app import create_app  # noqa: E402
-from pocketron.api.config import Config  # noqa: E402
-from pocketron.runtime import records  # noqa: E402
-from pocketron.runtime.state_machine import Record  # noqa: E402
-from tests.stored import test_opening as opening  # noqa: E402
-from tests.stored.observing import expectations, read  # noqa: E402
+from pocketron import PocketPerceptron
+from pocketron.api.app import create_app
+from pocketron.api.config import Config
+from pocketron.runtime import records
+from pocketron.runtime.state_machine import Record
+from tests.stored import test_opening as opening
+from tests.stored.observing import expectations, read
 
 
 class Star(Record, tag="star"):

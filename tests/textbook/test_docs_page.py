@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from PIL import Image
 
 from tests.support.servers import clean_environment
@@ -30,6 +31,7 @@ def run_shell(block, environment):
         assert matches, f"{command} printed:\n{done.stdout}"
 
 
+@pytest.mark.slow
 def test_the_examples_run_and_make_the_pages_pictures(server, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])

@@ -7,7 +7,7 @@ import numpy as np
 from pocketron.errors import InputError
 from pocketron.learning.batch import Inputs, Matrix
 from pocketron.learning.features.kinds import READERS, infer_kind, read_number, shortened
-from pocketron.learning.features.layout import Layout
+from pocketron.learning.features.layout import MISFIT, Layout
 from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.features.values import (
     Value,
@@ -45,12 +45,17 @@ class Encoder:
 
     def sample(self, x: Any, unknown: list[str] | None = None) -> tuple[Integers, Floats]:
         """Good until the next call. A value may be too large, which the kernel notices."""
-        if (layout := self.layout) and (encoded := layout.read(x)):
-            return encoded
-        other = self._layout_for(x)
-        if other and other is not layout and (encoded := other.read(x)):
+        layout = self.layout
+        if layout is not None and type(x) is layout.shape and len(x) == layout.width:
+            try:
+                layout.fill(*layout.pick(x))
+            except MISFIT:
+                pass
+            else:
+                return layout.encoded
+        if (other := self._layout_for(x)) and other is not layout:
             self.layout = other
-            return encoded
+            return self.sample(x, unknown)
         slots, values = self.by_field(x, unknown)
         return np.array(slots, np.int64), np.array(values, np.float64)
 

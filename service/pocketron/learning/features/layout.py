@@ -13,7 +13,7 @@ from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.features.values import in_field_order
 from pocketron.learning.kernel.columns import Floats, Integers
 
-_MISFIT = KeyError, TypeError, OverflowError, struct.error
+MISFIT = KeyError, TypeError, OverflowError, struct.error
 _KINDS = "number", "category", "ignore"
 
 
@@ -22,7 +22,7 @@ def _picker(keys: Sequence[Any]) -> Callable[[Any], tuple[Any, ...]]:
 
 
 class Layout:
-    """Reads a sample in a few calls to C, with no Python step for each field."""
+    """`fill(*pick(x))` puts a sample in `encoded`, or raises a MISFIT. Its loops are all C's."""
 
     def __init__(self, table: FeatureTable, shape: type, keys: dict[str, Any]) -> None:
         self.shape: Any = shape
@@ -35,7 +35,7 @@ class Layout:
         self.all_numbers = len(numbers) == self.width
         self._numbers = numbers
         self._table = table
-        self._pick = _picker([keys[name] for name in numbers + categories + ignored])
+        self.pick = _picker([keys[name] for name in numbers + categories + ignored])
 
         # Numbers are picked first, and these put the two kinds back in field order.
         place = {name: index for index, name in enumerate(numbers + categories)}
@@ -49,11 +49,12 @@ class Layout:
 
         # Filling an array is quicker than making one.
         self.packer = struct.Struct(f"{len(places)}d")
-        self._encoded = slots, values = np.zeros(len(places), np.int64), np.zeros(len(places))
+        self.encoded = slots, values = np.zeros(len(places), np.int64), np.zeros(len(places))
         self._fill_slots = partial(struct.Struct(f"{len(places)}q").pack_into, slots.data, 0)
         self._fill_values = partial(self.packer.pack_into, values.data, 0)
         if self.all_numbers:
             slots[:] = self._number_slots
+        self.fill: Callable[..., None] = self._fill_values if self.all_numbers else self._fill_mixed
 
     @classmethod
     def of(cls, table: FeatureTable, x: Any) -> Self | None:
@@ -73,30 +74,19 @@ class Layout:
         same_slots = [*map(table.slots.get, self._numbers)] == self._number_slots
         return same_slots and all(name in table.kinds for name in self.names_as_sent)
 
-    def read(self, x: Any) -> tuple[Integers, Floats] | None:
-        """Slots and values, unchecked for size and good until the next call; None for a misfit."""
-        if type(x) is not self.shape or len(x) != self.width:
-            return None
-        try:
-            if self.all_numbers:
-                self._fill_values(*self._pick(x))
-            else:
-                picked = self._pick(x)
-                found = map(self._slot_of, map(concat, self._prefixes, picked[self._categories]))
-                self._fill_slots(*self._arrange_slots([*self._number_slots, *found]))
-                self._fill_values(*self._arrange_values((*picked, 1.0)))
-        except _MISFIT:
-            return None
-        return self._encoded
+    def _fill_mixed(self, *picked: Any) -> None:
+        found = map(self._slot_of, map(concat, self._prefixes, picked[self._categories]))
+        self._fill_slots(*self._arrange_slots([*self._number_slots, *found]))
+        self._fill_values(*self._arrange_values((*picked, 1.0)))
 
     def read_all(self, xs: Sequence[Any]) -> Matrix | None:
         if not self.all_numbers:
             return None
         if set(map(type, xs)) != {self.shape} or set(map(len, xs)) != {self.width}:
             return None
-        pick, pack = self._pick, self.packer.pack
+        pick, pack = self.pick, self.packer.pack
         try:
             packed = b"".join([pack(*pick(x)) for x in xs])
-        except _MISFIT:
+        except MISFIT:
             return None
         return Matrix(self._numbers, np.frombuffer(packed).reshape(-1, self.width))
