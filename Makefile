@@ -30,7 +30,7 @@ lint: .venv/has-test
 chaos: .venv/has-test  ## 200 faults on one Redis and on a cluster; needs redis-server
 	$(BIN)/python -m tests.faults.chaos $(ARGS)
 
-bench: .venv/has-bench  ## speed beside the peers; needs redis-server and wrk; DATA adds sms
+bench: .venv/has-bench  ## speed beside the peers; needs redis-server and wrk; DATA adds real data
 	$(BIN)/python -m benchmarks.speed $(if $(DATA),--data "$(DATA)") $(ARGS)
 
 accuracy: .venv/has-bench  ## errors beside the peers; DATA is the folder of data sets

@@ -5,8 +5,9 @@ python -m benchmarks.robustness DATA_FOLDER
 
 import random
 import sys
-from collections import Counter
-from itertools import pairwise
+import warnings
+from collections import Counter, defaultdict
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,8 @@ from river import datasets
 
 from benchmarks import streams
 from benchmarks.tables import print_table
-from pocketron import PocketPerceptron
+from pocketron import InputWarning, PocketPerceptron
+from tests.support import jobs
 from tests.support.samples import gaussian
 
 
@@ -89,7 +91,45 @@ def noise_and_drift():
         yield [f"{start + 1:,} to {end:,}", *(f"{percent:.2f}" for percent in percents)]
 
 
+def accuracy_on(model, samples):
+    before = model.metrics["served"]["errors"]
+    model.learn_many(*zip(*samples, strict=True))
+    return 100 * (1 - (model.metrics["served"]["errors"] - before) / len(samples))
+
+
+def healing():
+    """Percent right from 2,000 to 3,000 samples after the trouble, over several streams."""
+    results = defaultdict(list)
+    for at, seed in product((100, 2000, 9000), range(3)):
+        for name, *both, end in jobs.wild_inputs(at, at + 3200, seed):
+            models = PocketPerceptron(), PocketPerceptron()
+            for start, stop in pairwise((0, end + 2000, end + 3000)):
+                pair = [accuracy_on(m, s[start:stop]) for m, s in zip(models, both, strict=True)]
+            results[name].append(pair)
+    for name, pairs in results.items():
+        clean, wild = np.array(pairs).T
+        yield [name, *(f"{it:.1f}" for it in (clean.mean(), wild.mean(), (clean - wild).max()))]
+
+
+def years():
+    """Percent right on the last 200,000 of 3 million samples, and the features held by then."""
+    size, part = 3_000_000, 200_000
+    churning = jobs.churn(size, live=20_000, lifetime=100_000)
+    steady = jobs.churn(size, live=20_000, lifetime=size)
+    with_ids = [(x | {"id": f"row-{i}"}, y) for i, (x, y) in enumerate(steady)]
+    for name, samples in {
+        "20,000 categories, replaced every 100,000 samples": churning,
+        "20,000 lasting categories": steady,
+        "the same, with a column of ids": with_ids,
+    }.items():
+        model = PocketPerceptron()
+        right = [accuracy_on(model, samples[at : at + part]) for at in range(0, size, part)]
+        count = model.state()["features"]["count"]
+        yield [name, f"{right[0]:.1f}", f"{right[-1]:.1f}", f"{count:,}"]
+
+
 def main(folder):
+    warnings.simplefilter("ignore", InputWarning)
     seven = streams.seven(folder)
     print_table(
         "Probabilities",
@@ -113,6 +153,10 @@ def main(folder):
     print_table("Other shapes of data", ["Stream", "Result"], rows)
     header = ["Samples", "Served", "Current", "Pocket", "Average"]
     print_table("Percent wrong with noise and drift", header, noise_and_drift())
+    print_table(
+        "Percent right after wild input", ["Input", "Clean", "Wild", "Worst gap"], healing()
+    )
+    print_table("Percent right over years", ["Stream", "At first", "At last", "Features"], years())
 
 
 if __name__ == "__main__":

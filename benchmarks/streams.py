@@ -21,7 +21,7 @@ def seven(folder: Path):
         "Shuttle": [(x, bool(y)) for x, y in datasets.Shuttle()],
         "electricity": _table(folder / "electricity.csv.gz", positive="1", header=True),
         "weather": _table(folder / "weather.csv", positive="1", header=True),
-        "adult": _table(folder / "adult.csv.gz", positive=">50K", header=False),
+        "adult": adult(folder),
         "sms": sms(folder),
         "mammography": _table(folder / "mammography.csv", positive="1", header=False),
     }
@@ -40,6 +40,10 @@ def others():
         "SEA, 10% noise": [(x, bool(y)) for x, y in synth.SEA(noise=0.1, seed=1).take(5000)],
         "Bananas": [(x, bool(y)) for x, y in datasets.Bananas()],
     }
+
+
+def adult(folder: Path):
+    return _table(folder / "adult.csv.gz", positive=">50K", header=False)
 
 
 def sms(folder: Path):

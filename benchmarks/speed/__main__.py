@@ -22,7 +22,7 @@ PARTS = {
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed")
     parser.add_argument("parts", nargs="*", help=f"by default all of: {', '.join(PARTS)}")
-    parser.add_argument("--data", type=Path, help="the folder with sms.tsv, for the row on text")
+    parser.add_argument("--data", type=Path, help="the data sets, for the rows on adult and sms")
     options = parser.parse_args()
     for part in options.parts:
         if part not in PARTS:

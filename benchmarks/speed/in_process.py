@@ -6,7 +6,18 @@ from river.feature_extraction import BagOfWords
 from sklearn.linear_model import Perceptron
 
 from benchmarks import streams
-from benchmarks.speed.racing import NAMES, TEXTBOOK, numbers, one_by_one, race, rate_of, samples
+from benchmarks.speed.racing import (
+    NAMES,
+    RIVER_ON_RECORDS,
+    TEXTBOOK,
+    numbers,
+    one_by_one,
+    race,
+    rate_of,
+    river_on_records,
+    samples,
+    vowpal_wabbit_line,
+)
 from pocketron import PocketPerceptron
 
 ARRAY_ROWS = 200_000
@@ -27,6 +38,9 @@ def rows(folder, data):
         one_by_one(linear_model.Perceptron, stream),
     )
     if data:
+        adult = streams.adult(data)
+        ours, peer = one_by_one(PocketPerceptron, adult), one_by_one(river_on_records, adult)
+        yield race("`predict_one` + `learn_one` on adult", RIVER_ON_RECORDS, ours, peer, rounds=5)
         yield _on_text(streams.sms(data))
 
     X, y = numbers(ARRAY_ROWS)
@@ -57,7 +71,7 @@ def _on_text(messages):
 def _vowpal_wabbit(path, X, y):
     with path.open("w") as file:
         for values, label in zip(X.tolist(), y.tolist(), strict=True):
-            print(1 if label else -1, "|", *map("{}:{}".format, NAMES, values), file=file)
+            file.write(vowpal_wabbit_line(dict(zip(NAMES, values, strict=True)), label))
 
     def work():
         model = vowpalwabbit.Workspace(data=str(path), loss_function="hinge", quiet=True)

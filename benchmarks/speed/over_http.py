@@ -11,7 +11,16 @@ from urllib.parse import quote
 import httpx
 from river import linear_model
 
-from benchmarks.speed.racing import medians, one_by_one, race, row, samples
+from benchmarks import streams
+from benchmarks.speed.racing import (
+    RIVER_ON_RECORDS,
+    medians,
+    one_by_one,
+    race,
+    river_on_records,
+    row,
+    samples,
+)
 from tests.support.servers import Process, RedisServer, Server, free_port
 
 HERE = Path(__file__).parent
@@ -38,19 +47,26 @@ def durable_server(folder):
         yield server, redis
 
 
-def _write_requests(folder):
-    def write(name, requests):
-        (folder / name).write_text("".join("\t".join(request) + "\0" for request in requests))
-        return folder / name
+def _write(path, requests):
+    path.write_text("".join("\t".join(request) + "\0" for request in requests))
+    return path
 
+
+def _write_lines(path, stream):
+    lines = [json.dumps({"x": x, "y": y}) for x, y in stream]
+    batches = ("\n".join(lines[at : at + BATCH]) for at in range(0, 20 * BATCH, BATCH))
+    address = f"/v1/models/{path.name}/learn"
+    return _write(path, [("POST", address, "application/x-ndjson", body) for body in batches])
+
+
+def _write_requests(folder):
     stream, kind = samples(20 * BATCH), "application/json"
     bodies = [json.dumps({"x": x, "y": y}) for x, y in stream]
-    batches = ["\n".join(bodies[start : start + BATCH]) for start in range(0, len(bodies), BATCH)]
     queries = [quote(json.dumps(x, separators=(",", ":"))) for x, _ in stream[:BATCH]]
     return (
-        write("learn", [("POST", f"{MODEL}/learn", kind, body) for body in bodies]),
-        write("predict", [("GET", f"{MODEL}/predict?x={x}", kind, "") for x in queries]),
-        write("lines", [("POST", f"{MODEL}/learn", "application/x-ndjson", b) for b in batches]),
+        _write(folder / "learn", [("POST", f"{MODEL}/learn", kind, body) for body in bodies]),
+        _write(folder / "predict", [("GET", f"{MODEL}/predict?x={x}", kind, "") for x in queries]),
+        _write_lines(folder / "lines", stream),
     )
 
 
@@ -73,13 +89,24 @@ def rows(folder, data):
         )
         yield row("durable single-sample `learn`, 64 connections", IDLE, learned, parsed)
         yield row("`GET predict`, 64 connections", "the same", predicted, parsed)
-        yield race(
-            "durable NDJSON, 1,000 samples a request, 4 connections",
-            "river's Perceptron, predict + learn, in process",
+        *ours, peer = medians(
             lambda: _load(server, lines, 4)["rate"] * BATCH,
+            lambda: _load(server, lines, 1)["rate"] * BATCH,
             one_by_one(linear_model.Perceptron, samples(50_000)),
             rounds=5,
         )
+        work, beside = "durable NDJSON, 1,000 samples a request", "river's Perceptron, in process"
+        yield row(f"{work}, 4 connections", beside, ours[0], peer)
+        yield row("the same, 1 connection", "the same", ours[1], peer)
+        if data:
+            records = _write_lines(folder / "adult", adult := streams.adult(data))
+            yield race(
+                "adult as durable NDJSON, 1 connection",
+                f"{RIVER_ON_RECORDS}, in process",
+                lambda: _load(server, records, 1)["rate"] * BATCH,
+                one_by_one(river_on_records, adult),
+                rounds=3,
+            )
 
 
 def latencies(folder, data):

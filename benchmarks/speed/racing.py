@@ -4,6 +4,7 @@ import time
 from statistics import median
 
 import numpy as np
+from river import compose, linear_model, preprocessing
 
 WIDTH = 20
 NAMES = [f"f{column}" for column in range(WIDTH)]
@@ -21,6 +22,20 @@ def samples(size):
     X, y = numbers(size)
     xs = [dict(zip(NAMES, row, strict=True)) for row in X.tolist()]
     return list(zip(xs, y.tolist(), strict=True))
+
+
+RIVER_ON_RECORDS = "river's scaler, one-hot encoder and Perceptron"
+
+
+def river_on_records():
+    numbers = compose.SelectType(float) | preprocessing.StandardScaler()
+    categories = compose.SelectType(str) | preprocessing.OneHotEncoder(drop_zeros=True)
+    return (numbers + categories) | linear_model.Perceptron()
+
+
+def vowpal_wabbit_line(x, y):
+    features = (f"{k}={v}" if isinstance(v, str) else f"{k}:{v}" for k, v in x.items())
+    return f"{1 if y else -1} | {' '.join(features)}\n"
 
 
 def rate_of(work, size):

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from pocketron.errors import InputError, PocketronError
+from pocketron.errors import InputError, InputWarning, PocketronError
 from pocketron.moved import add_aliases
 
 if TYPE_CHECKING:
@@ -13,7 +13,15 @@ if TYPE_CHECKING:
     from pocketron.textbook.fitting import fit
 
 __version__ = "0.1.0"
-__all__ = ["Client", "InputError", "PocketPerceptron", "PocketronError", "certify", "fit"]
+__all__ = [
+    "Client",
+    "InputError",
+    "InputWarning",
+    "PocketPerceptron",
+    "PocketronError",
+    "certify",
+    "fit",
+]
 
 # Loaded on first use, so that importing the package does not wait for numba or httpx.
 _HOMES = {

@@ -98,6 +98,10 @@ class UnavailableError(PocketronError):
     code = "unavailable"
 
 
+class InputWarning(UserWarning):
+    """The input was taken, but is probably not what was meant."""
+
+
 def quote(value: object, most: int = 60) -> str:
     """Show a user's value in a message: escaped, and short however long it is."""
     if isinstance(value, int) and value.bit_length() > 128:

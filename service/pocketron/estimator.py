@@ -1,6 +1,7 @@
 """The learner as a river classifier."""
 
 import dataclasses
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, Self, TypeVar
 
@@ -9,6 +10,7 @@ import numpy as np
 from river import base
 from river.utils import dataframe
 
+from pocketron.errors import InputWarning
 from pocketron.learning import frames, saving
 from pocketron.learning.batch import Batch
 from pocketron.learning.kernel.columns import USES, Floats
@@ -18,10 +20,13 @@ from pocketron.learning.reports import types
 from pocketron.learning.reports.metrics import metrics
 from pocketron.learning.reports.predictions import predictions
 from pocketron.learning.reports.state import counters, labels_seen, state
+from pocketron.learning.reports.warnings import new_warnings
 from pocketron.learning.reports.weights import weights
 from pocketron.learning.settings import SETTINGS, Settings, Use, as_dict, read_settings
 
 Report = TypeVar("Report")
+
+_BOOLEANS = [False, True]  # river expects even odds of these before any learning
 
 
 # The settings' defaults are attributes of the class, so a pickle that lacks a newer one opens.
@@ -61,23 +66,29 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
             model.learn_one(x, y, w)
         finally:
             model.lock.release()
+        if model.notes.has_news:
+            self._warn()
 
     def predict_one(self, x: Any, **kwargs: Any) -> Any:
         """The label, or None while the model knows none."""
         model = self._model
         model.lock.acquire()
         try:
-            return model.predict_label(x)
+            label = model.predict_label(x)
         finally:
             model.lock.release()
+        if model.notes.has_news:
+            self._warn()
+        return label
 
     def predict_proba_one(self, x: Any, **kwargs: Any) -> dict[Any, float]:
         model = self._model
         with model.lock:
             shares = model.predict_one(x, USES[model.settings.use]).probabilities
-            if self._guesses_evenly:
-                return {False: 0.5, True: 0.5}
-            return {label: shares[index] for index, label in model.labels.shown}
+            by_label = {label: shares[index] for index, label in model.labels.shown}
+        if model.notes.has_news:
+            self._warn()
+        return by_label if by_label or self.multiclass else dict.fromkeys(_BOOLEANS, 0.5)
 
     def explain_one(self, x: Any, use: Use | None = None) -> dict[str, Any]:
         """The prediction as the service gives it, with each feature's share of the score."""
@@ -89,26 +100,24 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
             xs = frames.read_inputs(X, self._model.features.kinds)
             weights = None if w is None else frames.read_column(w, "w", repeat=len(xs))
             self._model.learn(Batch(xs, frames.read_column(y, "y"), weights))
+        self._warn()
 
     def predict_many(self, X: Any) -> Any:
         """A series for a data frame, else an array."""
         with self._model.lock:
             labels, _ = self._model.predict(frames.read_inputs(X, self._model.features.kinds))
+        self._warn()
         return _series_like(X, labels)
 
     def predict_proba_many(self, X: Any) -> Any:
         """A column for each label, the negative one first: a data frame for one, else an array."""
         with self._model.lock:
             _, shares = self._model.predict(frames.read_inputs(X, self._model.features.kinds))
-            if self._guesses_evenly:
-                return _table_like(X, [False, True], shares + 0.5)
             shown = self._model.labels.shown
+        self._warn()
+        if not (shown or self.multiclass):
+            return _table_like(X, _BOOLEANS, shares + 0.5)
         return _table_like(X, [y for _, y in shown], shares[:, [index for index, _ in shown]])
-
-    @property
-    def _guesses_evenly(self) -> bool:
-        """river expects that of a binary classifier before any learning."""
-        return not (self._model.labels.shown or self.multiclass)
 
     @property
     def weights(self) -> dict[Any, Any]:
@@ -178,6 +187,10 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
         estimator = cls(**as_dict(model.settings))
         estimator._model = model
         return estimator
+
+    def _warn(self) -> None:
+        for sentence in self._report(new_warnings, of_predictions=True):
+            warnings.warn(sentence, InputWarning, stacklevel=3)
 
     def _report(self, make: Callable[..., Report], *args: Any, **options: Any) -> Report:
         with self._model.lock:

@@ -10,11 +10,13 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from river import datasets
 
 from pocketron import PocketPerceptron
 from pocketron.cli.reading import source
+from tests.support.jobs import payments
 
 COMMAND = [sys.executable, "-m", "pocketron.cli"]
 PHISHING = list(datasets.Phishing())
@@ -161,3 +163,21 @@ def test_help_loads_no_heavy_library():
     loaded = set(done.stderr.split())
     assert {"pocketron", "typer"} <= loaded
     assert not {"fastapi", "redis", "numba", "pyarrow", "httpx"} & loaded
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_categories_and_times_by_column_give_what_the_class_gives(pocketron, monkeypatch, ending):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 20_000)
+    samples = [(x | {"online": int(x["online"])}, y) for x, y in payments(2000, rate=0.2)]
+    samples[700][0]["shop"] = None
+    frame = pd.DataFrame([x | {"y": y} for x, y in samples])
+    getattr(frame, f"to_{ending}")(f"data.{ending}", index=False)
+    result = pocketron("evaluate", f"data.{ending}", "--export", "m.json")
+    assert "time      1 column: at" in result.err
+    assert Path("m.json").read_bytes() == taught(samples).export()
+
+
+def test_unix_seconds_are_a_time_when_flagged(pocketron):
+    path = write_csv([({"at": 1767569400 + row}, row % 2) for row in range(9)])
+    fields = pocketron("evaluate", path, "--time", "at", "--json").json["fields"]
+    assert fields == {"at": {"kind": "time", "features": 2}}

@@ -215,7 +215,7 @@ def test_a_first_row_with_gaps_is_not_taken_for_a_title(read):
         ("01234,yes\n90210,no\n", "'a' is read as a number, but '01234' looks like a code"),
         ("unknown,yes\nunknown,no\n3.5,no\n", "a category, but holds numbers such as '3.5'"),
         ("1,checked\n2,checked\n", "column 'y' holds only 'checked'"),
-        ("New York,yes\nNew\u00a0York,no\n", "which count as different categories"),
+        ("New York,yes\nNEW\u00a0York,no\n", "which count as different categories"),
     ],
 )
 def test_a_doubtful_reading_gets_a_note(read, capsys, rows, remark):

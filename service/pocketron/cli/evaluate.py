@@ -61,6 +61,8 @@ def evaluate(
         )
     if model is not None:
         state = _state(model)
+        for warning in state["warnings"]:
+            note(f"warning: {warning}")
         if as_json:
             say_json({"rows": feed.taken, "skipped": feed.skipped, **state})
         else:

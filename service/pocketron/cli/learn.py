@@ -1,5 +1,6 @@
 """`pocketron learn`: a file or a pipe into a model on a server."""
 
+import warnings
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
@@ -15,7 +16,7 @@ from pocketron.cli.options import (
     SkipBad,
 )
 from pocketron.cli.terminal import INTERRUPTED, count, listing, note, say, say_json
-from pocketron.errors import ConflictError, NotFoundError, PocketronError, quote
+from pocketron.errors import ConflictError, InputWarning, NotFoundError, PocketronError, quote
 from pocketron.learning.settings import read_settings
 
 if TYPE_CHECKING:
@@ -44,29 +45,29 @@ def learn(
 
     given = settings.given()
     with server.connect() as client:
-        lesson = _Lesson(client, model, given)
+        run = _Run(client, model, given)
         server.wait_for_restarts(client)
-        config = lesson.before["config"] if lesson.before else given
-        purpose = purpose_of(config, lesson.before, id_column=id_column)
+        config = run.before["config"] if run.before else given
+        purpose = purpose_of(config, run.before, id_column=id_column)
         with open_table(file, reading, purpose) as table:
-            lesson.check_columns(table)
+            run.check_columns(table)
             feed = Feed(
                 table,
-                lambda batch: lesson.send(table, batch),
+                lambda batch: run.send(table, batch),
                 verb="learned",
                 most=REQUEST_ROWS,
                 skip_bad=skip_bad,
             )
-            feed.run(lesson.accuracy)
-        _report(lesson, feed.skipped, as_json)
+            feed.run(run.accuracy)
+        _report(run, feed.skipped, as_json)
     if feed.interrupted:
         note("interrupted; a batch that was on its way may have been learned too")
         raise Exit(INTERRUPTED)
-    if lesson.unknown_ids and not skip_bad:
-        raise NotFoundError(f"{count(lesson.unknown_ids, 'id')} unknown or expired")
+    if run.unknown_ids and not skip_bad:
+        raise NotFoundError(f"{count(run.unknown_ids, 'id')} unknown or expired")
 
 
-class _Lesson:
+class _Run:
     """One run's dealings with the server."""
 
     def __init__(self, client: "Client", model: str, given: dict[str, Any]) -> None:
@@ -115,7 +116,10 @@ class _Lesson:
             if settings := settings_for(table, batch, self.given):
                 self.client.create(self.model, **settings)
             self._exists = True
-        result = self.client.learn_batch(self.model, batch.samples())
+        with warnings.catch_warnings(action="ignore", category=InputWarning):
+            result = self.client.learn_batch(self.model, batch.samples())
+        for warning in result.warnings:
+            note(f"warning: {warning}")
         for id in result.unknown_ids[: max(0, 20 - self.unknown_ids)]:
             note(f"the id {quote(id)} is unknown or has expired")
         self.learned += result.learned
@@ -142,22 +146,22 @@ def _tally(state: dict[str, Any]) -> tuple[int, int]:
     return state["counters"]["samples"], state["metrics"]["served"]["errors"]
 
 
-def _report(lesson: _Lesson, skipped: int, as_json: bool) -> None:
-    accuracy = lesson.accuracy()
+def _report(run: _Run, skipped: int, as_json: bool) -> None:
+    accuracy = run.accuracy()
     if as_json:
         names = ("model", "learned", "samples", "unknown_ids", "duplicate_ids")
-        counts = {name: getattr(lesson, name) for name in names}
+        counts = {name: getattr(run, name) for name in names}
         say_json(counts | {"skipped": skipped, "accuracy": accuracy})
         return
     say(
-        f"Learned {count(lesson.learned, 'row')}"
+        f"Learned {count(run.learned, 'row')}"
         + ("" if accuracy is None else f", {accuracy:.2%} of them predicted right beforehand")
-        + f". {lesson.model} now has {count(lesson.samples, 'sample')}."
+        + f". {run.model} now has {count(run.samples, 'sample')}."
     )
     left_out = {
         "bad row": skipped,
-        "unknown id": lesson.unknown_ids,
-        "repeated id": lesson.duplicate_ids,
+        "unknown id": run.unknown_ids,
+        "repeated id": run.duplicate_ids,
     }
     for what, number in left_out.items():
         if number:

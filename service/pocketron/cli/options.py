@@ -48,6 +48,9 @@ class ReadOptions:
         list[str] | None, _reading("--category", "Read as a category.", "COLUMN")
     ] = None
     number: Annotated[list[str] | None, _reading("--number", "Read as a number.", "COLUMN")] = None
+    time: Annotated[
+        list[str] | None, _reading("--time", "Read as ISO 8601 or Unix seconds.", "COLUMN")
+    ] = None
     ignore: Annotated[list[str] | None, _reading("--ignore", "Leave out.", "COLUMN")] = None
     header: Annotated[
         bool | None, _reading("--header/--no-header", "Whether the first row names the columns.")

@@ -2,6 +2,7 @@
 
 import math
 import uuid
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NotRequired, Self, TypedDict, cast
@@ -12,7 +13,7 @@ import msgspec
 
 from pocketron.client.bodies import Sample, as_array, as_samples, encode, encode_each, in_batches
 from pocketron.client.connection import Connection
-from pocketron.errors import InputError, PocketronError, quote
+from pocketron.errors import InputError, InputWarning, PocketronError, quote
 from pocketron.learning.labels import Label
 from pocketron.learning.settings import Use, read_settings
 
@@ -48,6 +49,7 @@ class Learned:
     samples: int = 0
     unknown_ids: list[Id] = field(default_factory=list)
     duplicate_ids: list[Id] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 class Client:
@@ -120,6 +122,7 @@ class Client:
             total.samples = part.samples
             total.unknown_ids += part.unknown_ids
             total.duplicate_ids += part.duplicate_ids
+            total.warnings += part.warnings
 
         try:
             for batch in in_batches(as_samples(samples), batch_size, batch_seconds):
@@ -139,7 +142,9 @@ class Client:
         unknown, repeats = reply.get("unknown_ids", []), reply.get("duplicate_ids", [])
         # Only our own retry can repeat the key, so a duplicate was learned by this very call.
         learned = len(batch) - len(unknown + repeats) if reply["duplicate"] else reply["learned"]
-        return Learned(learned, reply["samples"], unknown, repeats)
+        for sentence in (sentences := reply.get("warnings", [])):
+            warnings.warn(sentence, InputWarning, stacklevel=2)
+        return Learned(learned, reply["samples"], unknown, repeats, sentences)
 
     def predict(
         self,

@@ -9,6 +9,7 @@ import msgspec
 
 from pocketron import errors, limits
 from pocketron.errors import InputError, quote
+from pocketron.learning.features.times import as_datetime, iso_text
 
 BATCH_BYTES = limits.REQUEST_BYTES // 8  # also keeps a request under the limit on containers
 
@@ -59,6 +60,12 @@ def encode_each(samples: Iterable[Any]) -> Iterator[bytes]:
 
 
 def _plain(value: Any) -> Any:
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas, which need not be installed
+        return None
+    if hasattr(value, "isoformat"):
+        return iso_text(value)
+    if getattr(getattr(value, "dtype", None), "kind", "") == "M" and not hasattr(value, "to_dict"):
+        return as_datetime(value)
     if hasattr(value, "to_dict"):  # a row of a data frame
         return value.to_dict()
     if hasattr(value, "tolist"):

@@ -1,6 +1,6 @@
 """Samples as they are handed to a model: by name, with no slots yet."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
@@ -15,20 +15,35 @@ Labels = Sequence[Any] | NDArray[Any]
 
 
 class Matrix:
-    """Samples that are all numbers. NaN is an absent value."""
+    """Samples by column. NaN is an absent value.
 
-    def __init__(self, names: Sequence[str], values: Floats) -> None:
+    A column that has `levels` holds positions in that list of values. Any other holds numbers.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        values: Floats,
+        levels: Mapping[str, Sequence[Any]] | None = None,
+        is_array: bool = False,
+    ) -> None:
         self.names = names
         self.values = values
+        self.levels = levels or {}
+        self.is_array = is_array  # its names are only positions
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, rows: slice) -> "Matrix":
-        return Matrix(self.names, self.values[rows])
+        return Matrix(self.names, self.values[rows], self.levels, self.is_array)
 
-    def records(self) -> list[dict[str, float]]:
-        return [dict(zip(self.names, row, strict=True)) for row in self.values.tolist()]
+    def records(self) -> list[dict[str, Any]]:
+        records = [dict(zip(self.names, row, strict=True)) for row in self.values.tolist()]
+        for name, levels in self.levels.items():
+            for record in records:
+                record[name] = levels[int(code)] if (code := record[name]) == code else None
+        return records
 
 
 Inputs = Sequence[Any] | Matrix
@@ -40,6 +55,11 @@ class Batch(NamedTuple):
     weights: Sequence[Any] | Floats | None = None
     # For late labels, by row: what the model answered when it was asked.
     given: dict[int, Label | None] | None = None
+
+    def between(self, start: int, end: int) -> "Batch":
+        weights = None if self.weights is None else self.weights[start:end]
+        given = {row - start: y for row, y in (self.given or {}).items() if start <= row < end}
+        return Batch(self.xs[start:end], self.labels[start:end], weights, given)
 
 
 def read_weight(weight: Any) -> float:

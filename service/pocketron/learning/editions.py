@@ -64,6 +64,26 @@ class Edition(Tuning, frozen=True):
     text_piece_overrun: int = 256
     # Read text by Unicode 14, rather than by whatever this Python and `regex` know.
     fixed_unicode: bool = False
+    infers_times: bool = False
+    tidies_categories: bool = False  # their Unicode form and padding
+
+    # Eviction. A sweep takes a crowded table down to the swept share.
+    evicts: bool = False
+    sweep_interval: int = 4096
+    crowded_share: float = 0.875
+    swept_share: float = 0.75
+    most_sightings: int = 4
+
+    # Healing from wild values and weights.
+    heals: bool = False
+    watch_block: int = 64  # a power of two
+    variance_jump: float = 4.5  # from block to block; a steady trend gives 4 at most
+    watched_blocks: int = 8
+    watched_span: float = 2.0  # in deviations; 64 Gaussian values span nearly 5
+    weight_rise: float = 10.0
+    weight_fade: float = 0.9999
+
+    late_class: int = 0  # one that first comes after so many samples has its own average; 0: never
 
     # Scaling. A spread smaller than this counts as none, so that no scale overflows.
     least_spread: float = 1e-30
@@ -88,7 +108,15 @@ EDITIONS = {
     edition.number: edition
     for edition in (
         Edition(),
-        Edition(number=2, fixed_unicode=True),
+        Edition(
+            number=2,
+            fixed_unicode=True,
+            infers_times=True,
+            tidies_categories=True,
+            evicts=True,
+            heals=True,
+            late_class=200,
+        ),
     )
 }
 

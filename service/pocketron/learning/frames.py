@@ -8,6 +8,7 @@ import numpy as np
 
 from pocketron.errors import InputError
 from pocketron.learning.batch import Inputs, Labels, Matrix
+from pocketron.learning.features.times import as_datetime
 from pocketron.learning.kernel.columns import Floats
 from pocketron.learning.settings import Kind
 
@@ -46,14 +47,26 @@ def read_inputs(X: Any, kinds: Mapping[str, Kind]) -> Inputs:
             frame = frame.drop(ignored)
         if all_numbers(frame) and all(map(is_number, frame.columns)):
             return Matrix([str(name) for name in frame.columns], as_matrix(frame))
-        return [dict(zip(frame.columns, row, strict=True)) for row in frame.iter_rows()]
+        records = [dict(zip(frame.columns, row, strict=True)) for row in frame.iter_rows()]
+        for name, kind in frame.schema.items():
+            if kind in (nw.Categorical, nw.Enum) and str(name) not in kinds:
+                for record in records:
+                    record[name] = _as_category(record[name])
+        return records
     array = np.asarray(X)
     if array.ndim != 2:
         raise InputError("X must be a data frame, a two-dimensional array or a list of samples")
     if array.dtype.kind in "biuf" and all(map(is_number, range(array.shape[1]))):
         names = [str(column) for column in range(array.shape[1])]
-        return Matrix(names, array.astype(np.float64, copy=False))
-    return list(array.tolist())
+        return Matrix(names, array.astype(np.float64, copy=False), is_array=True)
+    return list(as_datetime(array) if array.dtype.kind == "M" else array.tolist())
+
+
+def _as_category(level: Any) -> Any:
+    """A list of strings is a category, whatever they spell."""
+    if isinstance(level, bool) or not isinstance(level, int | float) or level != level:
+        return level
+    return [str(int(level) if float(level).is_integer() else level)]
 
 
 def read_column(values: Any, name: str, repeat: int | None = None) -> Labels:

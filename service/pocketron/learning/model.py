@@ -8,6 +8,7 @@ import numpy as np
 
 from pocketron import limits
 from pocketron.errors import InputError, quote
+from pocketron.learning import eviction
 from pocketron.learning.batch import Batch, Inputs, factorize, read_weight, read_weights
 from pocketron.learning.editions import Edition, latest
 from pocketron.learning.features.encoder import Encoded, Encoder
@@ -43,14 +44,18 @@ class Model:
     def __init__(self, settings: Settings, edition: Edition | None = None) -> None:
         self.settings = settings
         self.edition = edition or latest()
-        self.features = FeatureTable(settings.max_features, self.edition)
+        self.features = FeatureTable(settings.max_features, self.edition, settings.fields or {})
+        self.notes = self.features.notes
         self.encoder = Encoder(self.features)
         self.arrays = Arrays.blank(settings, self.edition)
         self.lock = threading.Lock()
         self._use = USES[settings.use]
+        self._evicts = bool(self.arrays.rules["evicts"][0])
+        self._sweep_every = eviction.interval(self.features, settings.max_features)
+        self._is_crowded = False
+        self._next_look = 0  # the number of features at which warnings are next looked for
+        self.warnings_told: set[object] = set()
 
-        for field, kind in (settings.fields or {}).items():
-            self.features.declare(field, kind)
         classes = settings.classes or []
         self.know(LabelSet(classes, settings.multiclass, closed=bool(classes)))
         self._set_initial_weights()
@@ -80,6 +85,8 @@ class Model:
         mistakes = kernel.learn_one(self.arrays, label, w, slots, values)
         if mistakes == kernel.TOO_LARGE:
             raise self.encoder.too_large(slots, values)
+        if self._is_crowded:
+            self._sweep_if_due()
         return mistakes
 
     def learn(self, batch: Batch) -> int:
@@ -89,6 +96,11 @@ class Model:
         except BaseException:
             self._undo_growth()
             raise
+        size, every = len(batch.xs), self._sweep_every
+        sweeps = range(every - self.samples % every, size, every)
+        if sweeps and self._evicts and eviction.is_crowded(self.features):
+            self._undo_growth()  # a sweep moves slots, so what follows it must be read anew
+            return sum(self.learn(batch.between(*cut)) for cut in pairwise([0, *sweeps, size]))
         self.keep_growth()
         mistakes = 0
         for encoded, labels in parts:
@@ -97,6 +109,8 @@ class Model:
             mistakes += kernel.learn(self.arrays, *encoded)
             if labels is not self.labels:
                 self.know(labels)
+        if self._is_crowded and size:
+            self._sweep_if_due()
         return mistakes
 
     def check(self, batch: Batch) -> bool:
@@ -152,6 +166,7 @@ class Model:
         self._label_indexes = {label: index for index, label in labels.shown}
         self._label_indexes.update(labels.indexes)
         self.features.room = self._room_for_features(labels)
+        self._take_stock()
         self.arrays = self.arrays.with_room(0, len(labels.known))
         progress = self.arrays.progress
         progress["first_label"] = min(labels.indexes.values(), default=0)
@@ -162,13 +177,37 @@ class Model:
         indicators = self.features.commit()
         if len(self.features.names) > len(self.arrays.scalers):
             self.arrays = self.arrays.with_room(len(self.features.names), 0)
-        if indicators:
-            self.arrays.scalers["fixed"][indicators] = True
+        if indicators:  # they are in a row, unless new numbers came between them
+            first, last = indicators[0], indicators[-1]
+            rows = slice(first, last + 1) if last - first < len(indicators) else indicators
+            self.arrays.scalers["fixed"][rows] = True
+        self._take_stock()
+
+    def _take_stock(self) -> None:
+        table, size = self.features, len(self.features.slots)
+        self._is_crowded = self._evicts and eviction.is_crowded(table)
+        if size >= self._next_look:
+            self.notes.has_news = True
+            self._next_look = size + min(size + 1, 16_384)
+            if size < table.room:
+                self._next_look = min(self._next_look, table.room)
+
+    def _sweep_if_due(self) -> None:
+        if self.samples % self._sweep_every == 0:
+            kept = 1 + len(self.settings.initial_weights or ())
+            stale = eviction.stalest(self.features, self.arrays, kept, self._sweep_every)
+            if stale:
+                self.arrays.move_slots(*self.features.remove(stale), len(self.features.names))
+                self.arrays.progress["evicted"] += len(stale)
+                self.encoder.drop_outdated_layouts()
+                self._next_look = 0
+                self._take_stock()
 
     def _undo_growth(self) -> None:
         self.features.room = self._room_for_features(self.labels)
         if self.features.has_grown:
-            self.encoder.undo()
+            self.features.undo()
+            self.encoder.drop_outdated_layouts()
 
     def _prepare(self, batch: Batch) -> list[_Part]:
         """Read the whole batch, which leaves its new features on trial."""

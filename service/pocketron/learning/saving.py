@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from pocketron.errors import InputError, MalformedError, quote
 from pocketron.learning import migrations
 from pocketron.learning.editions import EDITIONS, Edition, Tuning
+from pocketron.learning.features.notes import Sort
 from pocketron.learning.kernel.arrays import TABLES
 from pocketron.learning.kernel.columns import COUNT, Records
 from pocketron.learning.labels import Label, LabelSet, read_label
@@ -54,6 +55,7 @@ class Document(Struct, forbid_unknown_fields=True):
     history: Columns
     drifts: Columns
     classes: Columns = {}
+    notes: list[tuple[Sort, str, Annotated[int, Meta(ge=0, le=2**31)]]] = []
     # The service's record of what it has already learned. The class has no use for it.
     receipts: dict[str, bytes] = {}
 
@@ -131,6 +133,7 @@ def _document(
         fields=[SavedField(field, kind, table.made[field]) for field, kind in table.kinds.items()],
         features=table.names[1:],
         confusion=write(model.arrays.confusion[_confusion_in_use(model)]),
+        notes=[(*note, number) for note, number in table.notes.kept.items()],
         receipts=receipts or {},
         **tables,
     )
@@ -218,6 +221,9 @@ def _restore_features(model: Model, document: Document, labels: LabelSet) -> Non
     for name in document.features[initial:]:
         table.add(name, None, indicator=False)
     _require(len(table.slots) == len(document.features), "a feature is named twice")
+    notes = table.notes.kept = {(sort, field): number for sort, field, number in document.notes}
+    widths = (("width", field) in notes for sort, field in notes if sort == "other width")
+    _require(all(widths), "'notes' lack a width")
     model.keep_growth()
     table.made = Counter({field: made for field, _, made in document.fields})
 

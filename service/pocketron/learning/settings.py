@@ -14,7 +14,7 @@ from pocketron.learning.labels import Label, check_name, identity, read_label
 
 Rule = Literal["perceptron", "passive-aggressive"]
 Use = Literal["auto", "current", "pocket", "average"]
-Kind = Literal["number", "category", "text", "ignore"]
+Kind = Literal["number", "category", "text", "time", "ignore"]
 Number = Annotated[float, Meta(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 Positive = Annotated[float, Meta(gt=0, le=limits.MAGNITUDE)]
 

@@ -28,6 +28,7 @@ class Learned(Struct, gc=False):
     duplicate: bool
     unknown_ids: list[str | int] | UnsetType = UNSET
     duplicate_ids: list[str | int] | UnsetType = UNSET
+    warnings: list[str] | UnsetType = UNSET
 
 
 class LearnRequest:
@@ -62,4 +63,4 @@ class LearnRequest:
 
 
 def _reply_to(outcome: Outcome) -> Learned:
-    return Learned(outcome.learned, outcome.mistakes, outcome.samples, outcome.duplicate)
+    return Learned(*outcome[:4], warnings=outcome.warnings or UNSET)

@@ -9,6 +9,7 @@ import numpy as np
 from pocketron.errors import InputError
 from pocketron.learning.batch import Batch, Inputs, Matrix
 from pocketron.learning.labels import Label
+from pocketron.learning.reports.warnings import new_warnings
 from pocketron.runtime.state_machine import KEY_RECEIPT, Record, StateMachine
 
 _MATRIX_SPEED = 16
@@ -48,6 +49,7 @@ class Outcome(NamedTuple):
     samples: int
     duplicate: bool
     rows_left_out: list[int]
+    warnings: list[str]
 
 
 class Learn(Record, tag="learn"):
@@ -69,7 +71,8 @@ class Learn(Record, tag="learn"):
         samples = model.samples
         if self.key:
             machine.keys.add(self.key, KEY_RECEIPT.pack(self.fingerprint, samples))
-        return Outcome(len(self.labels) - len(left_out), mistakes, samples, False, left_out)
+        learned = len(self.labels) - len(left_out)
+        return Outcome(learned, mistakes, samples, False, left_out, new_warnings(model))
 
     def check(self, machine: StateMachine) -> bool:
         if self.key and self._repeat(machine):
@@ -94,7 +97,7 @@ class Learn(Record, tag="learn"):
                 "this Idempotency-Key was already used with another body; "
                 "resend the same bytes, or use a new key"
             )
-        return Outcome(0, 0, samples, True, [])
+        return Outcome(0, 0, samples, True, [], [])
 
     def _fresh_late_labels(self, machine: StateMachine) -> list[LateLabel]:
         """Those that are known, and were not learned before, here or in an earlier record."""

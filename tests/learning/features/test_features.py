@@ -145,7 +145,7 @@ def test_the_hash_is_the_same_in_every_process_and_release():
 
 
 def test_classes_times_features_is_bounded(monkeypatch):
-    monkeypatch.setitem(EDITIONS, latest().number, replace(latest(), model_weights=40_000))
+    monkeypatch.setitem(EDITIONS, latest().number, replace(EDITIONS[1], model_weights=40_000))
     model = PocketPerceptron(multiclass=True)
     model.learn_many([{"id": str(i)} for i in range(30_000)], np.arange(30_000) % 2)
     assert model.state()["fields"]["id"]["features"] == 10_000

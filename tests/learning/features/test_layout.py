@@ -40,7 +40,7 @@ VALUES = st.sampled_from([0, 1.5, True, "1", "red", "blue", "", None, math.nan, 
 def test_shortcuts_give_what_the_general_path_does(xs):
     fields = {"n": "number", "c": "category", "skip": "ignore"}
     quick, general = PocketPerceptron(fields=fields), PocketPerceptron(fields=fields)
-    general._model.encoder._layout_for = lambda x: None
+    general._model.encoder._shape_of = lambda x: None
     for row, x in enumerate(xs * 3):
         outcomes = [teach(model, [[{"x": x, "y": row % 2}] * 2]) for model in (quick, general)]
         assert outcomes[0] == outcomes[1]

@@ -43,10 +43,8 @@ def read_whole(path: str, options: ReadOptions) -> WholeFile:
 class _Collector:
     def __init__(self, table: Table) -> None:
         self.table = table
-        self.features = FeatureTable(limits.MAX_FEATURES, latest())
+        self.features = FeatureTable(limits.MAX_FEATURES, latest(), table.declarations())
         self.encoder = Encoder(self.features)
-        for field, kind in table.declarations().items():
-            self.features.declare(field, kind)
         self.parts: list[tuple[Any, Any, Any]] = []  # rows, slots and the values at them
         self.labels: list[Label] = []
         self.lines: list[int] = []
@@ -81,9 +79,9 @@ class _Collector:
         places = {column.name: place for place, column in enumerate(table.fields)}
 
         def place(name: str) -> tuple[int, str]:
-            if name in features.kinds:
-                return places.get(name, len(places)), ""
-            return places.get(name.partition("=")[0], len(places)), name
+            return places.get(
+                features.owner(name) or "", len(places)
+            ), "" if name in features.kinds else name
 
         names = tuple(sorted(features.slots, key=place))
         rows = rows[:, [features.slots[name] for name in names]]
@@ -98,7 +96,9 @@ class _Collector:
         except InputError as error:
             raise self._refusal(lines[error.index or 0], error.reason) from None
         rows = np.repeat(np.arange(len(encoded)), np.diff(encoded["end"], prepend=0))
-        return len(self.lines) + rows, np.resize(slots, len(values)), values
+        present = ~np.isnan(values)
+        slots = np.resize(slots, len(values))
+        return len(self.lines) + rows[present], slots[present], values[present]
 
     def _check_length(self, x: Any, line: int) -> None:
         if not isinstance(x, list):

@@ -111,7 +111,11 @@ class Numbers:
 
 def fold(word: str) -> str:
     """What spellings share that differ in letter case, or in how Unicode writes a letter."""
-    return unicodedata.normalize("NFKC", word).casefold()
+    return tidy(word).casefold()
+
+
+def tidy(word: str) -> str:
+    return unicodedata.normalize("NFKC", word)
 
 
 class Labels:

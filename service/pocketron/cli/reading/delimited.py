@@ -1,6 +1,6 @@
 """CSV and its relatives.
 
-A block of clean numbers goes through Arrow's reader and stays in columns. Any other block is
+A plain block goes through Arrow's reader and stays in columns. Any other block is
 read row by row, which accepts more spellings and knows the line of each fault.
 """
 
@@ -70,6 +70,7 @@ class Delimited(Table):
         """Read on until there is a row of data, which on a pipe may take more than one block."""
         given = [self.options.label, self.purpose.id_column, *self.purpose.fields]
         given += [*(self.options.text or ()), *(self.options.category or ())]
+        given += self.options.time or ()
         names = {name.casefold() for name in given if name and as_position(name) is None}
         head, layout = None, None
         for block in blocks:
@@ -147,7 +148,7 @@ class Delimited(Table):
         separator, text, decimal = self._layout.separator, block.text, self._numbers.decimal
         if (
             self.id
-            or any(column.kind != "number" for column in self.fields)
+            or any(column.kind is None for column in self.fields)
             or (decimal is None and "." in text)
             or ('"' in text and (separator in ("\t", SPACE) or text.count('"') % 2))
             or (separator == SPACE and len(self.fields) + bool(self.label) < len(self.columns))
@@ -156,8 +157,9 @@ class Delimited(Table):
             return None
         data = (text.replace("\t", " ") if separator == SPACE else text).encode()
         label = str(self.label.position)
+        words = {str(c.position): c for c in self.fields if c.kind != "number"}
         types = {str(column.position): pa.float64() for column in self.fields}
-        types[label] = pa.dictionary(pa.int32(), pa.string())
+        types |= dict.fromkeys([*words, label], pa.dictionary(pa.int32(), pa.string()))
         try:
             table = arrow_csv.read_csv(
                 pa.BufferReader(data),
@@ -170,14 +172,25 @@ class Delimited(Table):
                     decimal_point="," if decimal == "comma" else ".",
                 ),
             )
-            spelled = (cell for part in table[label].chunks for cell in part.dictionary.to_pylist())
-            if any('"' in cell or self._is_label_title(cell) for cell in spelled):
+            distinct = {
+                name: [cell for part in table[name].chunks for cell in part.dictionary.to_pylist()]
+                for name in (*words, label)
+            }
+            spelled = [*chain(*distinct.values())]
+            if (
+                '"' in "".join(spelled)
+                or (separator == SPACE and "" in spelled)
+                or any(map(self._is_label_title, distinct[label]))
+            ):
                 return None
             labels = self._read_labels(table[label])
         except (pa.ArrowInvalid, InputError):
             return None
         if len(table) != block.end - block.line:  # blank lines, or a row of several lines
             return None
+        for name, column in words.items():
+            for cell in distinct[name]:
+                column.watch(cell.strip())
         x = table.drop_columns(label).rename_columns([column.name for column in self.fields])
         return Batch(range(block.line, block.end), x, labels)
 

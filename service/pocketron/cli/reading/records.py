@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 import pyarrow as pa
+from pyarrow.types import is_floating, is_integer
 
 from pocketron.cli.options import ReadOptions
 from pocketron.cli.reading.cells import mostly_numbers
@@ -29,6 +30,7 @@ from pocketron.learning.labels import Label, read_label
 
 Record = dict[str, Any]
 _SAMPLE_KEYS = {"x", "y", "w", "id"}
+_STRINGS = pa.string(), pa.large_string()
 
 
 class Records(Table):
@@ -208,17 +210,27 @@ class Parquet(Records):
                 yield batch
 
     def _read_columns(self, table: pa.Table, lines: range) -> Batch | None:
-        x = table.select([column.title for column in self.fields])
-        numeric = all(pa.types.is_integer(t) or pa.types.is_floating(t) for t in x.schema.types)
-        numeric = numeric and all(column.kind == "number" for column in self.fields)
-        if not numeric or self.id or not (self.label and self.purpose.labelled):
+        if self.id or not (self.label and self.purpose.labelled):
             return None
+        columns = {}
+        for column in self.fields:
+            values = table.column(column.title)
+            if column.kind == "number" and (is_integer(values.type) or is_floating(values.type)):
+                columns[column.name] = values.cast(pa.float64(), safe=False)
+            elif column.kind in ("category", "time") and values.type in _STRINGS:
+                columns[column.name] = coded = values.combine_chunks().dictionary_encode()
+                for cell in coded.dictionary.to_pylist():
+                    if not cell or cell != cell.strip():  # in a batch of columns, that is a gap
+                        return None
+                    column.watch(cell)
+            else:
+                return None
         try:
-            labels = self._read_labels(table.column(self.label.title))
+            return Batch(
+                lines, pa.table(columns), self._read_labels(table.column(self.label.title))
+            )
         except (InputError, pa.ArrowNotImplementedError):
             return None
-        doubles = x.cast(pa.schema([(name, pa.float64()) for name in x.schema.names]), safe=False)
-        return Batch(lines, doubles.rename_columns([column.name for column in self.fields]), labels)
 
 
 def _plain(part: pa.RecordBatch) -> pa.Table:

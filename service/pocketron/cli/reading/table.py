@@ -11,16 +11,17 @@ import numpy as np
 import pyarrow as pa
 
 from pocketron.cli.options import ReadOptions
-from pocketron.cli.reading.cells import Labels, Numbers, fold
+from pocketron.cli.reading.cells import Labels, Numbers, fold, tidy
 from pocketron.cli.reading.source import Source
 from pocketron.cli.terminal import listing
 from pocketron.errors import InputError, quote
 from pocketron.learning.batch import Inputs, Matrix
+from pocketron.learning.features import times
 from pocketron.learning.labels import Label
 from pocketron.learning.settings import Kind
 
 BATCH_ROWS = 5000  # when rows are Python objects
-_FLAGGED: tuple[Kind, ...] = ("number", "category", "text", "ignore")
+_FLAGGED: tuple[Kind, ...] = ("number", "category", "text", "time", "ignore")
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,12 @@ class BadRow(NamedTuple):
 
 @dataclass
 class Batch:
-    """Good rows, column by column when all are numbers, and the bad rows found among them."""
+    """Good rows, by column where they are plain enough, and the bad rows found among them."""
 
     lines: Any = field(default_factory=list)  # a list or a range
-    x: Any = field(default_factory=list)  # a list of samples or an Arrow table of doubles
+    x: Any = field(
+        default_factory=list
+    )  # a list of samples or an Arrow table of doubles and dictionaries
     y: Any = field(default_factory=list)  # a list or an array; empty when there are no labels
     extras: list[dict[str, Any]] = field(default_factory=list)  # "id" and "w", if rows have them
     bad: list[BadRow] = field(default_factory=list)
@@ -60,9 +63,18 @@ class Batch:
         return self.x if isinstance(self.x, list) else self._matrix()
 
     def _matrix(self) -> Matrix:
+        columns, levels = [], {}
+        for name, column in zip(self.x.column_names, self.x.columns, strict=True):
+            if pa.types.is_dictionary(column.type):
+                coded = column.combine_chunks()
+                levels[name] = [cell.strip() or None for cell in coded.dictionary.to_pylist()]
+                column = coded.indices
+            columns.append(column)
         # By way of a tensor, since Arrow's to_numpy imports pandas, which takes a while.
-        parts = (part.to_tensor(null_to_nan=True) for part in self.x.to_batches())
-        return Matrix(self.x.column_names, np.concatenate([np.asarray(part) for part in parts]))
+        table = pa.Table.from_arrays(columns, names=self.x.column_names)
+        parts = (part.to_tensor(null_to_nan=True) for part in table.to_batches())
+        values = np.concatenate([np.asarray(part, np.float64) for part in parts])
+        return Matrix(self.x.column_names, values, levels)
 
     def samples(self) -> list[dict[str, Any]]:
         """The rows as the service takes them."""
@@ -92,7 +104,7 @@ class Column:
         if self.kind == "category" and value not in self._seen and len(self._seen) < 1000:
             self._seen.add(value)
             other = self._values.setdefault(fold(value).strip().rstrip("."), value)
-            if other != value:
+            if tidy(other) != tidy(value):
                 self.lookalikes = other, value
 
     def __str__(self) -> str:
@@ -257,9 +269,11 @@ def as_position(given: str | None) -> int | None:
 
 
 def kind_of_words(values: Iterable[str]) -> Kind | None:
-    """Text if the values run to several words and seldom repeat; otherwise a category."""
+    """Text if the values run to several words and seldom repeat; else a time or a category."""
     filled = [value for value in values if value]
     if not filled:
         return None
+    if len(times.of_text(filled[0])) == 2:  # as the model will decide
+        return "time"
     wordy = sum(len(value.split()) for value in filled) >= 4 * len(filled)
     return "text" if wordy and 2 * len(set(filled)) > len(filled) else "category"

@@ -1,15 +1,25 @@
 """The one way from samples to slots and values. Its shortcuts change nothing but the speed."""
 
+from collections.abc import Iterable
+from functools import partial
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pocketron.errors import InputError
 from pocketron.learning.batch import Inputs, Matrix
-from pocketron.learning.features.kinds import READERS, infer_kind, read_number, shortened
-from pocketron.learning.features.layout import MISFIT, Layout
+from pocketron.learning.features import matrices
+from pocketron.learning.features.kinds import (
+    READERS,
+    infer_kind,
+    read_number,
+    read_time_or_category,
+)
+from pocketron.learning.features.layout import MISFIT, Buffers, Layout, buffers
 from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.features.values import (
+    SCALARS,
     Value,
     flatten,
     in_field_order,
@@ -21,13 +31,25 @@ from pocketron.learning.kernel.entry_points import any_too_large
 from pocketron.learning.labels import check_name
 from pocketron.learning.settings import Kind
 
-_MOST_LAYOUT_FIELDS = 1024  # kept in layouts besides the latest, in all
+_MOST_SHAPE_FIELDS = 1024  # in all the shapes that are remembered
+_LARGEST_BUFFER = 64
+_PLAIN = SCALARS | {type(None)}
 
 
 class Encoded(NamedTuple):
     rows: Records
     slots: Integers
     values: Floats
+
+
+class _Shape:
+    """What is worked out once for keys that come again and again."""
+
+    def __init__(self, x: Any) -> None:
+        by_name = type(x) is dict and all(type(key) is str for key in x)
+        self.order = in_field_order(x) if by_name else None
+        self.layout: Layout | None = None
+        self.tried_at = -1  # the table's size when a layout last could not be made
 
 
 class Encoder:
@@ -40,8 +62,9 @@ class Encoder:
         self.table = table
         self.edition = table.edition
         self.layout: Layout | None = None
-        self._layouts: dict[object, Layout | None] = {}  # by keys; None for keys seen once
-        self._layout_fields = 0
+        self._shapes: dict[object, _Shape | None] = {}  # by keys; None for keys seen once
+        self._shape_fields = 0
+        self._buffers: dict[int, Buffers] = {}  # by size, for samples with no number
 
     def sample(self, x: Any, unknown: list[str] | None = None) -> tuple[Integers, Floats]:
         """Good until the next call. A value may be too large, which the kernel notices."""
@@ -53,11 +76,13 @@ class Encoder:
                 pass
             else:
                 return layout.encoded
-        if (other := self._layout_for(x)) and other is not layout:
-            self.layout = other
-            return self.sample(x, unknown)
-        slots, values = self.by_field(x, unknown)
-        return np.array(slots, np.int64), np.array(values, np.float64)
+        if shape := self._shape_of(x):
+            if shape.layout and shape.layout is not layout:
+                self.layout = shape.layout
+                return self.sample(x, unknown)
+            if shape.order and _PLAIN.issuperset(map(type, x.values())):
+                return self._by_field(x, shape.order, unknown)
+        return self._general(x, unknown)
 
     def checked(self, x: Any, unknown: list[str] | None) -> tuple[Integers, Floats]:
         slots, values = self.sample(x, unknown)
@@ -67,49 +92,73 @@ class Encoder:
 
     def batch(self, xs: Inputs, grow: bool) -> Encoded:
         if not isinstance(xs, Matrix):
-            return (
-                self._matrix(packed, grow) if (packed := self._packed(xs)) else self._rows(xs, grow)
-            )
-        if all(self.table.kinds.get(name, "number") in ("number", "ignore") for name in xs.names):
-            return self._matrix(xs, grow)
-        return self._rows(xs.records(), grow)
-
-    def by_field(self, x: Any, unknown: list[str] | None = None) -> tuple[list[int], list[float]]:
-        """The general path, which says what a sample means."""
-        table, edition, grow = self.table, self.edition, unknown is None
-        flat, count = flatten(x, table.kinds, edition), 0
-        slots: list[int] = []
-        values: list[float] = []
-        for field in in_field_order(flat):
-            value = flat[field]
-            kind = table.kinds.get(field) or self._kind_of_new(field, value, unknown)
-            if kind == "number":
-                number = read_number(field, value, edition)
-                count += 1
-                if number == number and (slot := table.slot_of(field, field, grow)):
-                    slots.append(slot)
-                    values.append(number)
-            else:
-                prefix, texts = READERS[kind](field, value, edition)
-                count += len(texts)
-                if count <= edition.sample_features:
-                    found = self._indicator_slots(field, prefix, texts, grow)
-                    slots += found
-                    values += [1.0] * len(found)
-        if count > edition.sample_features:
-            raise too_many_features(edition)
-        return slots, values
+            matrix = self.layout.read_all(xs) if self.layout and len(xs) > 1 else None
+            return self._rows(xs, grow) if matrix is None else self.batch(matrix, grow)
+        if xs.is_array and len(xs):
+            self.table.note_list("", len(xs.names), grow)
+        if not matrices.fits(self.table, xs):
+            return self._rows(xs.records(), grow)
+        read = partial(self._general, unknown=None if grow else [])
+        slots, values = matrices.encode(self.table, xs, read)
+        ends = np.arange(1, len(xs) + 1) * values.shape[1]
+        return Encoded(_ending(ends), slots.ravel(), values.ravel())
 
     def too_large(self, slots: Integers, values: Floats) -> InputError:
         place = int((np.abs(values) > self.edition.magnitude).argmax())
         return too_large(self.table.names[slots[place]], float(values[place]), self.edition)
 
-    def undo(self) -> None:
-        """Take back what was added to the table, and the layouts that may rest on it."""
-        self.table.undo()
-        self._layouts = {k: it for k, it in self._layouts.items() if it and it.is_current()}
+    def drop_outdated_layouts(self) -> None:
+        """For when the table has lost features."""
+        for shape in filter(None, self._shapes.values()):
+            if shape.layout and not shape.layout.is_current():
+                shape.layout = None
+            shape.tried_at = -1
         if self.layout and not self.layout.is_current():
             self.layout = None
+
+    def _general(self, x: Any, unknown: list[str] | None) -> tuple[Integers, Floats]:
+        """The path that says what a sample means."""
+        table = self.table
+        flat, lists = flatten(x, table.kinds, self.edition)
+        for field, width in lists:
+            table.note_list(field, width, grow=unknown is None)
+        return self._by_field(flat, in_field_order(flat), unknown)
+
+    def _by_field(
+        self, flat: dict[str, Any], order: Iterable[str], unknown: list[str] | None
+    ) -> tuple[Integers, Floats]:
+        table, edition, grow, count = self.table, self.edition, unknown is None, 0
+        slots: list[int] = []
+        numbers: dict[int, float] = {}  # by place among the slots
+        for field in order:
+            value = flat[field]
+            if value is None or value != value:
+                continue
+            kind = table.kinds.get(field) or self._kind_of_new(field, value, unknown)
+            if kind == "number":
+                if type(value) is not float or abs(value) > edition.magnitude:
+                    value = read_number(field, value, edition)
+                count += 1
+                if value == value and (
+                    slot := table.slots.get(field) or table.place(field, field, grow)
+                ):
+                    numbers[len(slots)] = value
+                    slots.append(slot)
+            elif kind != "ignore":
+                guessed = kind == "time" and field not in table.declared
+                read = read_time_or_category if guessed else READERS[kind]
+                prefix, texts = read(field, value, edition)
+                count += len(texts)
+                if count <= edition.sample_features:
+                    slots += table.indicator_slots(field, prefix, texts, grow)
+        if count > edition.sample_features:
+            raise too_many_features(edition)
+        if numbers or (size := len(slots)) > _LARGEST_BUFFER:
+            values = [*map(numbers.get, range(len(slots)), repeat(1.0))]
+            return np.array(slots, np.int64), np.array(values, np.float64)
+        fill, _, encoded = self._buffers.get(size) or self._buffers.setdefault(size, buffers(size))
+        fill(*slots)
+        return encoded
 
     def _kind_of_new(self, field: str, value: Value, unknown: list[str] | None) -> Kind:
         check_name(field, "the field name", self.edition.field_name_bytes)
@@ -117,82 +166,44 @@ class Encoder:
         if self.table.takes_fields:
             if unknown is None:
                 self.table.declare(field, kind)
+                self.table.notes.first_value(field, value)
             else:
                 unknown.append(field)
         return kind
 
-    def _indicator_slots(self, field: str, prefix: str, texts: list[str], grow: bool) -> list[int]:
-        slot_of = self.table.slots.get
-        found: list[Any] = [slot_of(prefix + text) for text in texts]
-        if all(found):
-            return found
-        for i, slot in enumerate(found):
-            if not slot:
-                name = prefix + shortened(field, texts[i], self.edition)
-                found[i] = self.table.slot_of(name, field, grow, indicator=True)
-        return [*filter(None, found)]
-
-    def _layout_for(self, x: Any) -> Layout | None:
-        """Keys that come a second time are worth a shortcut."""
-        if type(x) not in (dict, list):
+    def _shape_of(self, x: Any) -> _Shape | None:
+        if type(x) is not dict and type(x) is not list:
             return None
         keys = tuple(x) if type(x) is dict else len(x)
-        if keys not in self._layouts:
-            if self._layout_fields > _MOST_LAYOUT_FIELDS:
-                self._layouts, self._layout_fields = {}, 0
-            self._layout_fields += len(x) + 1
-            self._layouts[keys] = None
-        elif self._layouts[keys] is None:
-            self._layouts[keys] = Layout.of(self.table, x)
-        return self._layouts[keys]
-
-    def _packed(self, xs: Any) -> Matrix | None:
-        return self.layout.read_all(xs) if self.layout and len(xs) > 1 else None
+        if (shape := self._shapes.get(keys)) is None:
+            if keys not in self._shapes:
+                if self._shape_fields > _MOST_SHAPE_FIELDS:
+                    self._shapes, self._shape_fields = {}, 0
+                self._shape_fields += len(x) + 1
+                self._shapes[keys] = None
+                return None
+            shape = self._shapes[keys] = _Shape(x)
+        if shape.layout is None and shape.tried_at != (size := self.table.field_changes):
+            shape.layout, shape.tried_at = Layout.of(self.table, x), size
+        return shape
 
     def _rows(self, xs: Any, grow: bool) -> Encoded:
         ends: list[int] = []
         all_slots, all_values = bytearray(), bytearray()
-        for x in xs:
-            try:
-                slots, values = self.checked(x, None if grow else [])
-            except InputError as error:
-                raise error.at(len(ends)) from None
-            all_slots += slots.tobytes()
-            all_values += values.tobytes()
-            ends.append(len(all_slots) // 8)
-        return Encoded(_ending(ends), np.frombuffer(all_slots, np.int64), np.frombuffer(all_values))
-
-    def _matrix(self, matrix: Matrix, grow: bool) -> Encoded:
-        table, edition = self.table, self.edition
-        columns = {name: column for column, name in enumerate(matrix.names)}
-        if len(columns) < len(matrix.names):
-            raise InputError("two columns have the same name; rename one")
-        names = [name for name in in_field_order(columns) if table.kinds.get(name) != "ignore"]
-        if len(names) > edition.sample_features:
-            raise too_many_features(edition)
-
-        # New fields get their slots in the order that one sample at a time would give them.
-        arrivals = []
-        for name in names:
-            if name not in table.slots and len(matrix):
-                column = matrix.values[:, columns[name]]
-                first = int(np.isnan(column).argmin()) if np.isnan(column[0]) else 0
-                if not np.isnan(column[first]):
-                    arrivals.append((first, name))
-        slots = {name: table.slots.get(name) for name in names}
-        for _, name in sorted(arrivals, key=lambda arrival: arrival[0]):
-            self._kind_of_new(name, 0.0, None if grow else [])
-            slots[name] = table.slot_of(name, name, grow)
-
-        names = [name for name in names if slots[name]]
-        kept = [columns[name] for name in names]
-        values = matrix.values if kept == list(range(len(columns))) else matrix.values[:, kept]
-        values = np.ascontiguousarray(values, np.float64).ravel()
-        if any_too_large(values, edition.magnitude):
-            row, place = divmod(int((np.abs(values) > edition.magnitude).argmax()), len(names))
-            raise too_large(names[place], float(values[row * len(names) + place]), edition).at(row)
-        ends = np.arange(1, len(matrix) + 1) * len(names)
-        return Encoded(_ending(ends), np.array([slots[name] for name in names], np.int64), values)
+        unknown: list[str] | None = None if grow else []
+        try:
+            for x in xs:
+                slots, values = self.sample(x, unknown)
+                all_slots += slots.tobytes()
+                all_values += values.tobytes()
+                ends.append(len(all_slots) >> 3)
+        except InputError as error:
+            raise error.at(len(ends)) from None
+        slots, values = np.frombuffer(all_slots, np.int64), np.frombuffer(all_values)
+        if any_too_large(values, self.edition.magnitude):
+            place = (np.abs(values) > self.edition.magnitude).argmax()
+            raise self.too_large(slots, values).at(int(np.searchsorted(ends, place, "right")))
+        return Encoded(_ending(ends), slots, values)
 
 
 def _ending(ends: list[int] | Integers) -> Records:

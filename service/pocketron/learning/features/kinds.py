@@ -5,12 +5,14 @@ present, named by a prefix and a text, such as "country=" and "NZ".
 """
 
 import math
+import unicodedata
 from collections.abc import Callable
+from functools import partial
 from hashlib import blake2b
 
 from pocketron.errors import InputError, quote
 from pocketron.learning.editions import Edition
-from pocketron.learning.features import unicode
+from pocketron.learning.features import times, unicode
 from pocketron.learning.features.text import words
 from pocketron.learning.features.values import Scalar, Value, misfit, too_large, too_many_features
 from pocketron.learning.settings import Kind
@@ -18,9 +20,13 @@ from pocketron.learning.settings import Kind
 Indicators = tuple[str, list[str]]  # in an order that the value alone decides
 
 _TRUTHS = {"true": 1.0, "false": 0.0}
+_MOST_SECONDS = 1e11  # the year 5138; as milliseconds, 1973
+_normalize = partial(unicodedata.normalize, "NFKC")
 
 
 def infer_kind(value: Value, edition: Edition) -> Kind:
+    if isinstance(value, str) and edition.infers_times and len(times.of_text(value)) == 2:
+        return "time"
     return "category" if isinstance(value, str | list) else "number"
 
 
@@ -45,7 +51,10 @@ def read_number(field: str, value: Value, edition: Edition) -> float:
 
 
 def read_categories(field: str, value: Value, edition: Edition) -> Indicators:
-    return field + "=", [value] if isinstance(value, str) else sorted(_texts(field, value, edition))
+    if isinstance(value, str):
+        return field + "=", [value]
+    distinct = {tidy(text, edition): text for text in sorted(_texts(field, value, edition))}
+    return field + "=", [*distinct.values()]
 
 
 def read_words(field: str, value: Value, edition: Edition) -> Indicators:
@@ -53,10 +62,40 @@ def read_words(field: str, value: Value, edition: Edition) -> Indicators:
     return field + "=", words(text, edition)
 
 
+def read_time(field: str, value: Value, edition: Edition) -> Indicators:
+    if isinstance(value, str) and ((found := times.of_text(value)) or not value.strip()):
+        return field + ".", found
+    try:
+        seconds = math.nan if isinstance(value, bool) else read_number(field, value, edition)
+    except InputError:
+        seconds = math.nan
+    if not abs(seconds) < _MOST_SECONDS:
+        hint = "; if those are milliseconds, divide by 1,000" if seconds >= _MOST_SECONDS else ""
+        raise InputError(
+            f"field {quote(field)} is of kind 'time', and {quote(value)} does not fit; "
+            f"send ISO 8601, such as 2026-01-31T23:30:00Z, or Unix seconds{hint}"
+        )
+    return field + ".", times.of_unix_seconds(seconds)
+
+
+def read_time_or_category(field: str, value: Value, edition: Edition) -> Indicators:
+    """For a field that was only guessed to be a time, and so must take all that a category does."""
+    if isinstance(value, str) and (found := times.of_text(value)):
+        return field + ".", found
+    return read_categories(field, value, edition)
+
+
 READERS: dict[Kind, Callable[[str, Value, Edition], Indicators]] = {
     "category": read_categories,
     "text": read_words,
+    "time": read_time,
 }
+
+
+def tidy(category: str, edition: Edition) -> str:
+    if not edition.tidies_categories:
+        return category
+    return (category if category.isascii() else unicode.apply(_normalize, category)).strip()
 
 
 def shortened(field: str, text: str, edition: Edition) -> str:

@@ -1,10 +1,16 @@
 """The table of fields and features: which kind each field is, and which slot each feature has."""
 
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Any
 
 from pocketron.learning.editions import Edition
+from pocketron.learning.features.kinds import shortened, tidy
+from pocketron.learning.features.notes import Notes
 from pocketron.learning.settings import Kind
+
+_MOST_CACHED = 50_000
 
 
 class FeatureTable:
@@ -14,19 +20,28 @@ class FeatureTable:
     no feature's.
     """
 
-    def __init__(self, max_features: int, edition: Edition) -> None:
+    def __init__(self, max_features: int, edition: Edition, declared: Mapping[str, Kind]) -> None:
         self.edition = edition
+        self.declared = declared
         self.kinds: dict[str, Kind] = {}
         self.made: Counter[str] = Counter()  # named features, by field
         self.names = [""]
         self.slots: dict[str, int] = {}
-        self.name_bytes = 0
+        self.notes = Notes()
         self.room = max_features  # a model with many classes lowers it
+        self.name_bytes = self._field_bytes = 0
         self.has_grown = False
+        self.field_changes = 0  # counts what may allow a new layout
+        # Indicators' slots by prefix and by the text as it was sent, to spare building the name.
+        self.cache: defaultdict[str, dict[str, int]] = defaultdict(dict)
+        self._cached = 0
         self._max_fields = max_features + edition.sample_features
         self._new_owners: list[str] = []
         self._new_indicators: list[int] = []
-        self._committed = 0, 1, 0
+        self._newly_cached: list[tuple[dict[str, int], str]] = []
+        self._committed = 0, 1, 0, 0, 0
+        for field, kind in declared.items():
+            self.declare(field, kind)
 
     @property
     def is_full(self) -> bool:
@@ -34,19 +49,52 @@ class FeatureTable:
 
     @property
     def takes_fields(self) -> bool:
-        within_bytes = self.name_bytes < self.edition.model_name_bytes
-        return within_bytes and len(self.kinds) < self._max_fields
+        """Where features are evicted, that must not decide which fields have a kind."""
+        used = 2 * self._field_bytes if self.edition.evicts else self.name_bytes
+        return used < self.edition.model_name_bytes and len(self.kinds) < self._max_fields
 
     def declare(self, field: str, kind: Kind) -> None:
         if field not in self.kinds:
             self.kinds[field] = kind
-            self.name_bytes += len(field.encode())
+            self.name_bytes += (size := len(field.encode()))
+            self._field_bytes += size
+            self.field_changes += 1
             self.has_grown = True
 
-    def slot_of(self, name: str, field: str, grow: bool, indicator: bool = False) -> int | None:
-        if slot := self.slots.get(name):
-            return slot
-        if not self.is_full:
+    def note_list(self, field: str, width: int, grow: bool) -> None:
+        self.notes.list_given(field, width, self.kinds, grow)
+        if len(self.notes.kept) > self._committed[2]:
+            self.has_grown = True
+            self.field_changes += 1
+
+    def indicator_slots(self, field: str, prefix: str, texts: list[str], grow: bool) -> list[int]:
+        cache = self.cache[prefix] if field in self.kinds else {}
+        found: list[Any] = [*map(cache.get, texts)]
+        if all(found):
+            return found
+        place, longest = -1, self.edition.longest_category
+        for _ in range(found.count(None)):
+            text = texts[place := found.index(None, place + 1)]
+            slot = self.slots.get(name := prefix + text)
+            if not slot and not (len(text) <= longest and text.isalnum() and text.isascii()):
+                plain = text if self.kinds.get(field) == "text" else tidy(text, self.edition)
+                slot = self.slots.get(name := prefix + shortened(field, plain, self.edition))
+            found[place] = slot = slot or self.place(name, field, grow, indicator=True) or 0
+            if slot and len(text) <= longest and self.names[slot] == name:  # not a hashed one
+                self._remember(cache, text, slot)
+        return [*filter(None, found)]
+
+    def _remember(self, cache: dict[str, int], text: str, slot: int) -> None:
+        if self._cached == _MOST_CACHED:
+            self._clear_cache()
+        self._cached += 1
+        cache[text] = slot
+        if slot >= self._committed[1]:
+            self._newly_cached.append((cache, text))
+
+    def place(self, name: str, field: str, grow: bool, indicator: bool = False) -> int | None:
+        """The slot for a name that has none of its own yet."""
+        if len(self.slots) < self.room and self.name_bytes < self.edition.model_name_bytes:
             return self.add(name, field, indicator) if grow else None
         name = f"(hashed {zlib.crc32(name.encode()) % self.edition.hashed_slots})"
         return self.slots.get(name) or (self.add(name, None, indicator=False) if grow else None)
@@ -60,21 +108,66 @@ class FeatureTable:
             self._new_owners.append(field)
         if indicator:
             self._new_indicators.append(slot)
+        else:
+            self.field_changes += 1
         return slot
+
+    def owner(self, name: str) -> str | None:
+        """The field that makes the feature of this name."""
+        end = len(name)
+        while end > 0:
+            if name[:end] in self.kinds:
+                return name[:end]
+            if self.kinds.get(time := name[:end].rpartition(".")[0]) == "time":
+                return time
+            end = name.rfind("=", 0, end)
+        return None
 
     def commit(self) -> list[int]:
         """Keep what was added. Gives the slots of the indicators among it."""
         for field in self._new_owners:
             self.made[field] += 1
-        self._committed = len(self.kinds), len(self.names), self.name_bytes
+        sizes = len(self.kinds), len(self.names), len(self.notes.kept)
+        self._committed = *sizes, self.name_bytes, self._field_bytes
         indicators = self._new_indicators
-        self._new_owners, self._new_indicators, self.has_grown = [], [], False
+        self._new_owners, self._new_indicators, self._newly_cached = [], [], []
+        self.has_grown = False
         return indicators
 
     def undo(self) -> None:
-        fields, names, self.name_bytes = self._committed
+        fields, names, notes, self.name_bytes, self._field_bytes = self._committed
         while len(self.kinds) > fields:
-            self.kinds.popitem()
+            field, _ = self.kinds.popitem()
+            for prefix in field + "=", field + ".":
+                self.cache.pop(prefix, None)
+        for cache, text in self._newly_cached:
+            cache.pop(text, None)
         while len(self.names) > names:
             del self.slots[self.names.pop()]
-        self._new_owners, self._new_indicators, self.has_grown = [], [], False
+        while len(self.notes.kept) > notes:
+            self.notes.kept.popitem()
+        self._new_owners, self._new_indicators, self._newly_cached = [], [], []
+        self.has_grown = False
+
+    def remove(self, slots: list[int]) -> tuple[list[int], list[int]]:
+        """Drop these features, and fill their slots from the end. Gives the moves: from, and to."""
+        for slot in slots:
+            del self.slots[name := self.names[slot]]
+            self.name_bytes -= len(name.encode())
+            if (field := self.owner(name)) and self.made[field]:
+                self.made[field] -= 1
+        size, gone = len(self.names) - len(slots), set(slots)
+        sources = [slot for slot in range(size, len(self.names)) if slot not in gone]
+        targets = sorted(slot for slot in slots if slot < size)
+        for source, target in zip(sources, targets, strict=True):
+            self.names[target] = self.names[source]
+            self.slots[self.names[target]] = target
+        del self.names[size:]
+        self._clear_cache()
+        self.commit()
+        return sources, targets
+
+    def _clear_cache(self) -> None:
+        for slots in self.cache.values():  # in place, since layouts hold them
+            slots.clear()
+        self._cached = 0

@@ -42,15 +42,17 @@ def words(text: str, edition: Edition) -> list[str]:
 
 @lru_cache(maxsize=1)  # a text is often predicted, and learned straight after
 def _distinct_tokens(text: str, fixed_unicode: bool) -> list[str]:
-    if text.isascii():  # the same tokens, found many times faster
-        spaced = text.encode().translate(_ASCII).replace(b"!", b" ! ").replace(b"$", b" $ ")
-        tokens = spaced.decode().split()
-    else:
-        tokens = _tokens_of_any_script(text, fixed_unicode)
+    tokens = _ascii_tokens(text) if text.isascii() else _tokens_of_any_script(text, fixed_unicode)
     for number in [*filter(str.isdecimal, tokens)]:
         if not (fixed_unicode and unicode.has_later(number)):
             tokens.append(f"<{len(number)} digits>")
     return [*dict.fromkeys(tokens)]
+
+
+def _ascii_tokens(text: str) -> list[str]:
+    """The same tokens, found many times faster."""
+    spaced = text.encode().translate(_ASCII).decode()
+    return spaced.replace("!", " ! ").replace("$", " $ ").split()
 
 
 def _tokens_of_any_script(text: str, fixed_unicode: bool) -> list[str]:
@@ -78,7 +80,7 @@ def _patterns(fixed_unicode: bool) -> tuple["re.Pattern[str] | regex.Pattern[str
     """What is invisible, and what is a token: an unspaced run, or else a word or a sign."""
     if fixed_unicode:
         of = unicode.characters
-        token = f"({of('unspaced')}+)|({of('word')}+|{of('sign')}|{of('later')})"
+        token = f"({of('unspaced', run=True)})|({of('word', run=True)}|{of('sign')}|{of('later')})"
         return re.compile(of("invisible")), re.compile(token)
     unspaced = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
     token = rf"([{unspaced}]+)|([[\p{{L}}\p{{M}}\p{{N}}_]--[{unspaced}]]+|[\p{{Sc}}\p{{So}}!])"

@@ -11,20 +11,24 @@ from typing import Literal
 
 Part = Literal["invisible", "later", "unspaced", "word", "sign", "other"]
 
+_ASCII = re.compile(r"[\x00-\x7f]+")
+
 
 def has_later(text: str) -> bool:
-    return not text.isascii() and _later().search(text) is not None
+    return not text.isascii() and _later().search(_ASCII.sub("", text)) is not None
 
 
 def apply(change: Callable[[str], str], text: str) -> str:
     """Change the stretches of `text` that Unicode 14 knows, and leave later characters be."""
+    if not has_later(text):
+        return change(text)
     stretches = _later().split(text)
     stretches[::2] = map(change, stretches[::2])
     return "".join(stretches)
 
 
-def characters(part: Part) -> str:
-    """A regular expression for one character that plays this part."""
+def characters(part: Part, run: bool = False) -> str:
+    """A regular expression for one character that plays this part, or for a run of them."""
     near, far, start = "", "", 0
     for initial, length in re.findall(r"(\D)(\d+)", _RUNS):
         end = start + int(length)
@@ -33,7 +37,8 @@ def characters(part: Part) -> str:
             far += rf"\U{start:08x}-\U{end - 1:08x}" if end - 1 > 0xFFFF else ""
         start = end
     # `re` looks up the first 65,536 in a table, but tries ranges beyond them one by one.
-    return rf"(?:[{near}]|[^\x00-\uffff](?<=[{far}]))"
+    many = "++" if run else ""
+    return rf"(?:[{near}]{many}|[^\x00-\uffff](?<=[{far}])){many}"
 
 
 @cache

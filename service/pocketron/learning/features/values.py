@@ -2,18 +2,24 @@
 
 import numbers
 from collections.abc import Iterable, Mapping
-from typing import Any, SupportsFloat
+from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
 
 from pocketron.errors import InputError, quote
 from pocketron.learning.editions import Edition
+from pocketron.learning.features.times import as_datetime, iso_text
 from pocketron.learning.settings import Kind
 
 Scalar = bool | int | float | str
 Value = Scalar | list[Scalar]
 
-_SCALARS = frozenset({bool, int, float, str})
+SCALARS = frozenset({bool, int, float, str})
+
+
+class Flat(NamedTuple):
+    fields: dict[str, Value]
+    lists: list[tuple[str, int]]  # those whose items became fields by position, with their widths
 
 
 def in_field_order(names: Iterable[str]) -> list[str]:
@@ -21,24 +27,24 @@ def in_field_order(names: Iterable[str]) -> list[str]:
     return sorted(sorted(names), key=len)
 
 
-def flatten(x: Any, kinds: Mapping[str, Kind], edition: Edition) -> dict[str, Value]:
+def flatten(x: Any, kinds: Mapping[str, Kind], edition: Edition) -> Flat:
     """The fields that are present and not ignored.
 
     >>> x = {"a": {"b": 1}, "c": [2, None, 3], "tags": ["x", "y"]}
     >>> flatten(x, {"c.2": "ignore"}, Edition())
-    {'a.b': 1, 'c.0': 2, 'tags': ['x', 'y']}
+    Flat(fields={'a.b': 1, 'c.0': 2, 'tags': ['x', 'y']}, lists=[('c', 3)])
     """
     if type(x) is not dict:
-        x = _plain("x", x)
+        x = _plain("x", x, edition)
         if not isinstance(x, dict | list):
             raise InputError(f"'x' is {quote(x)}; give an object or a list of features")
-    flat: dict[str, Value] = {}
+    flat = Flat({}, [])
     _flatten_into(flat, x, kinds, edition, prefix="", depth=1)
     return flat
 
 
 def _flatten_into(
-    flat: dict[str, Value],
+    flat: Flat,
     container: dict[Any, Any] | list[Any],
     kinds: Mapping[str, Kind],
     edition: Edition,
@@ -47,14 +53,19 @@ def _flatten_into(
 ) -> None:
     if depth > edition.nesting:
         raise too_deep(edition)
+    if isinstance(container, list) and container:
+        flat.lists.append((prefix[:-1], len(container)))
     for key, value in container.items() if isinstance(container, dict) else enumerate(container):
         field = f"{prefix}{key}"
         kind = kinds.get(field)
         if kind == "ignore":
             continue
-        if type(value) not in _SCALARS:
-            value = _plain(field, value)
-            if isinstance(value, list) and (members := _members(field, value, kind)) is not None:
+        if type(value) not in SCALARS:
+            value = _plain(field, value, edition)
+            if (
+                isinstance(value, list)
+                and (members := _members(field, value, kind, edition)) is not None
+            ):
                 value = members or None
             elif isinstance(value, dict | list):
                 if kind is not None and value:
@@ -63,36 +74,40 @@ def _flatten_into(
                 continue
         if value is None or value != value:
             continue
-        if field in flat:
+        if field in flat.fields:
             raise InputError(f"field {quote(field)} is given twice; rename one of the two")
-        flat[field] = value
-        if len(flat) > edition.sample_features:
+        flat.fields[field] = value
+        if len(flat.fields) > edition.sample_features:
             raise too_many_features(edition)
 
 
-def _members(field: str, items: list[Any], kind: Kind | None) -> list[Scalar] | None:
+def _members(
+    field: str, items: list[Any], kind: Kind | None, edition: Edition
+) -> list[Scalar] | None:
     """The list as categories or pieces of text, or None if its items are fields of their own."""
-    allowed, present = _SCALARS if kind in ("category", "text") else {str}, []
+    allowed, present = SCALARS if kind in ("category", "text", "time") else {str}, []
     for item in items:
-        if (item := _plain(field, item)) is not None and item == item:
+        if (item := _plain(field, item, edition)) is not None and item == item:
             if type(item) not in allowed:
                 return None
             present.append(item)
     return present
 
 
-def _plain(field: str, value: Any) -> Any:
+def _plain(field: str, value: Any, edition: Edition) -> Any:
     """Turn what Python and data frames offer into JSON's few types."""
-    if value is None or type(value) in _SCALARS or type(value) in (dict, list):
+    if value is None or type(value) in SCALARS or type(value) in (dict, list):
         return value
     if type(value).__name__ in ("NAType", "NaTType"):  # pandas, which need not be installed
         return None
     if isinstance(value, str):
         return str.__str__(value)
     if hasattr(value, "isoformat"):
-        return value.isoformat()
+        return iso_text(value) if edition.infers_times else value.isoformat()
+    if isinstance(value, np.datetime64) and edition.infers_times:  # or nanoseconds make an integer
+        return _plain(field, as_datetime(value), edition)
     if isinstance(value, np.ndarray | np.generic) and value.dtype.char not in "gG":
-        return _plain(field, value.tolist())
+        return _plain(field, value.tolist(), edition)
     if hasattr(value, "items"):
         return dict(value.items())
     if isinstance(value, set | frozenset):

@@ -12,8 +12,10 @@ from pocketron.learning.kernel import (
     calibration,
     history,
     pocket,
+    sample_weights,
     scaling,
     scoreboard,
+    sightings,
     weights,
 )
 from pocketron.learning.kernel.columns import (
@@ -30,7 +32,17 @@ from pocketron.learning.settings import Settings
 
 # Each has COLUMNS. It may have `mirror`, for when two labels change sides, and `agreements`,
 # for what must hold in a model that is loaded.
-PARTS: list[Any] = [weights, pocket, average, scaling, calibration, scoreboard, history]
+PARTS: list[Any] = [
+    weights,
+    pocket,
+    average,
+    scaling,
+    calibration,
+    scoreboard,
+    history,
+    sample_weights,
+    sightings,
+]
 
 TABLES: dict[str, list[Column]] = defaultdict(list)
 for _part in PARTS:
@@ -41,9 +53,11 @@ _TYPES = {bool: "?", int: "i8", float: "f8"}
 
 
 def rules_of(settings: Settings, edition: Edition) -> Records:
+    textbook = not settings.scale and settings.use == "current"
     rules = msgspec.structs.asdict(edition) | {
         "passive_aggressive": settings.rule == "passive-aggressive",
         "multiclass": settings.multiclass,
+        "evicts": edition.evicts and not textbook,
         "balanced": settings.class_weight == "balanced",
         "scale": settings.scale,
         "bias_input": float(settings.fit_bias),  # 1, or 0 to leave the intercept alone
@@ -98,6 +112,13 @@ class Arrays(NamedTuple):
             confusion=confusion,
             scores=np.zeros((3, labels)),
         )
+
+    def move_slots(self, sources: list[int], targets: list[int], size: int) -> None:
+        """Follow the feature table, which has moved these features and now has `size` slots."""
+        for name, records in ("scalers", self.scalers), ("weights", self.weights):
+            whole = records.view(f"V{records.itemsize}")
+            whole[targets] = whole[sources]
+            whole[size:] = blank(TABLES[name], 1).view(whole.dtype)
 
     def mirror(self, initial_weights: Floats) -> None:
         """The only label so far belongs on the other side: turn around all that it taught."""

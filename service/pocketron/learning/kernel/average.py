@@ -25,6 +25,7 @@ COLUMNS = {
         Column("average_updates", "i8"),  # `updates` when it started
     ],
     "weights": [Column("lag", "f8", WEIGHT)],
+    "classes": [Column("delay", "i8", since=2)],  # how much of that age came before the class
 }
 
 
@@ -35,15 +36,27 @@ def advance(arrays: Arrays) -> None:
     tolerated = rules.restart_ratio * progress.losses[CURRENT] + rules.restart_slack
     if progress.losses[AVERAGE] > tolerated:
         progress.average_age = 0
+        for label in range(len(arrays.classes)):
+            arrays.classes[label].delay = 0
         progress.average_updates = progress.updates
         progress.losses[AVERAGE] = progress.losses[CURRENT]
         note_drift(arrays, AVERAGE_RESTARTED)
 
 
 @inlined
-def mass(arrays: Arrays) -> float:
+def welcome(arrays: Arrays, label: int) -> None:
+    """A class that first comes late is averaged from then on, or its absence would outweigh it."""
+    rules, progress = arrays.rules[0], arrays.progress[0]
+    if rules.multiclass and progress.samples > rules.late_class > 0:
+        arrays.classes[label].delay = progress.average_age
+        for slot in range(len(arrays.weights)):
+            arrays.weights[slot, label].lag = 0.0
+
+
+@inlined
+def mass(arrays: Arrays, vector: int) -> float:
     """The weights after the n-th sample count n times, so that the clumsy first ones fade."""
-    age = arrays.progress[0].average_age
+    age = arrays.progress[0].average_age - arrays.classes[vector].delay
     return float(age * (age + 1.0) / 2.0)
 
 
@@ -56,9 +69,15 @@ def lag_of(progress: Record, weight: Record) -> float:
 
 def weights_of(arrays: Arrays, weights: Records) -> Floats:
     progress = arrays.progress[0]
-    age = float(progress["average_age"])
+    age = (progress["average_age"] - arrays.classes["delay"][: weights.shape[1]]).astype(float)
     lag = np.where(weights["changed"] > progress["average_updates"], weights["lag"], 0.0)
-    return np.asarray(weights["current"] - lag / max(age * (age + 1) / 2, 1.0))
+    return np.asarray(weights["current"] - lag / np.maximum(age * (age + 1) / 2, 1.0))
+
+
+def agreements(arrays: Arrays) -> dict[str, bool]:
+    return {
+        "the classes' delays": arrays.classes["delay"].max() <= arrays.progress["average_age"][0]
+    }
 
 
 def mirror(arrays: Arrays, initial: Floats) -> None:

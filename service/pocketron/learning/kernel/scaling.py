@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from pocketron.learning.kernel import sightings
 from pocketron.learning.kernel.columns import VALUE, Arrays, Column, Floats, Integers, Record
 from pocketron.learning.kernel.compiling import inlined
 
@@ -13,28 +14,35 @@ COLUMNS = {
         Column("scale", "f8", (0, 2e30), initial=1),
         Column("fixed", "?"),  # categories and words are 1 or absent, and need no scaling
         Column("dense", "?"),
+        Column("watched", "i4", since=2),  # blocks to go, after a jump in the variance
         Column("count", "i8"),
         Column("mean", "f8", VALUE),
         Column("variance", "f8", (0, 1e62)),
         Column("seen_at", "i8"),
         Column("gap", "f8"),  # the usual number of samples from one value to the next
-        Column("low", "f8", VALUE),  # the range of values since `count` was last a power of two
+        Column("low", "f8", VALUE),  # the range of the values in this block
         Column("high", "f8", VALUE),
+        Column("earlier_variance", "f8", (0, 1e62), since=2),  # as the block began
     ]
 }
 
 
 @inlined
 def observe(arrays: Arrays, slots: Integers, values: Floats) -> None:
+    rules, sample = arrays.rules[0], arrays.progress[0].samples
     for i in range(len(slots)):
         scaler = arrays.scalers[np.uint64(slots[i])]
-        if not (scaler.fixed or math.isnan(values[i])):
-            _take_in(arrays.rules[0], scaler, values[i], arrays.progress[0].samples)
+        if math.isnan(values[i]):
+            continue
+        if not scaler.fixed:
+            _take_in(rules, scaler, values[i], sample)
+        elif rules.evicts:
+            sightings.note(scaler, sample)
 
 
 @inlined
 def _take_in(rules: Record, scaler: Record, value: float, sample: int) -> None:
-    if scaler.count < rules.settled_count:
+    if scaler.count < rules.settled_count or scaler.watched:
         _forget_if_stale(rules, scaler, value)
     scaler.count += 1
     count = float(scaler.count) if scaler.count < rules.horizon else rules.horizon
@@ -54,6 +62,8 @@ def _take_in(rules: Record, scaler: Record, value: float, sample: int) -> None:
     scaler.seen_at = sample
     if wild or scaler.count < rules.settled_count or scaler.count & (rules.rescale_every - 1) == 0:
         _rescale(rules, scaler)
+        if rules.heals and _ends_block(rules, scaler.count):
+            _watch_if_jumped(rules, scaler)
 
 
 @inlined
@@ -71,17 +81,36 @@ def _rescale(rules: Record, scaler: Record) -> None:
 
 
 @inlined
+def _ends_block(rules: Record, count: int) -> bool:
+    """Blocks of values double in length, and then stay at `watch_block`."""
+    most = rules.watch_block if rules.heals else count
+    return bool(count & (min(count, most) - 1) == 0)
+
+
+@inlined
+def _watch_if_jumped(rules: Record, scaler: Record) -> None:
+    jumped = scaler.variance > rules.variance_jump * scaler.earlier_variance
+    if jumped and scaler.count > 4 * rules.warm_up:
+        if not scaler.watched and scaler.count >= rules.settled_count:
+            scaler.low = scaler.high = 0.0  # nothing has kept them up
+        scaler.watched = rules.watched_blocks
+    scaler.earlier_variance = scaler.variance
+
+
+@inlined
 def _forget_if_stale(rules: Record, scaler: Record, value: float) -> None:
-    """Start over if the spread is owed to values long gone, such as a wild first one."""
-    if scaler.count & (scaler.count - 1):
+    """Start over if the spread is owed to values now gone, such as wild ones."""
+    if not _ends_block(rules, scaler.count):
         scaler.low = min(scaler.low, value)
         scaler.high = max(scaler.high, value)
         return
-    span = scaler.high - scaler.low
-    if scaler.count > rules.warm_up and 0 < span < rules.stale_span * math.sqrt(scaler.variance):
-        scaler.count = 0
-        scaler.mean = 0.0
-        scaler.variance = 0.0
+    span, least = scaler.high - scaler.low, rules.stale_span
+    if scaler.watched and scaler.count > rules.watch_block and span > 0:
+        scaler.watched -= 1
+        least = rules.watched_span if scaler.watched < rules.watched_blocks - 1 else least
+    if scaler.count > rules.warm_up and 0 < span < least * math.sqrt(scaler.variance):
+        scaler.count = scaler.watched = 0
+        scaler.mean = scaler.variance = 0.0
     scaler.low = value
     scaler.high = value
 

@@ -45,7 +45,7 @@ def score(arrays: Arrays, slots: Integers, values: Floats) -> None:
         lag += average.lag_of(progress, bias)
         arrays.scores[CURRENT, label] = current
         arrays.scores[POCKET, label] = pocketed + pocket.weight_of(progress, bias)
-        arrays.scores[AVERAGE, label] = current - lag / max(average.mass(arrays), 1.0)
+        arrays.scores[AVERAGE, label] = current - lag / max(average.mass(arrays, vector), 1.0)
 
 
 @inlined

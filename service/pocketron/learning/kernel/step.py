@@ -7,8 +7,10 @@ from pocketron.learning.kernel import (
     passive_aggressive,
     perceptron,
     pocket,
+    sample_weights,
     scaling,
     scoreboard,
+    sightings,
 )
 from pocketron.learning.kernel.columns import (
     AVERAGE,
@@ -35,6 +37,8 @@ def learn_sample(
 
     score(arrays, slots, values)
     _judge(arrays, label, given, cost)
+    if arrays.classes[label].count == 1:
+        average.welcome(arrays, label)
     rival, margin = rival_and_margin(arrays, CURRENT, label)
     if perceptron.is_mistake(margin):
         progress.mistakes += 1
@@ -45,7 +49,9 @@ def learn_sample(
 
     if rules.scale:
         scaling.observe(arrays, slots, values)
-    rate = rules.learning_rate * weight * cost
+    elif rules.evicts:
+        sightings.note_all(arrays, slots, values)
+    rate = rules.learning_rate * sample_weights.tamed(rules, progress, weight) * cost
     if rules.passive_aggressive:
         step = passive_aggressive.step_size(arrays, label, rival, rate, slots, values)
     else:

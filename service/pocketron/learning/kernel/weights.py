@@ -29,7 +29,7 @@ COLUMNS = {
 @inlined
 def add(arrays: Arrays, vector: int, step: float, slots: Integers, values: Floats) -> None:
     """Add `step` times the sample to one vector."""
-    rules, progress, mass = arrays.rules[0], arrays.progress[0], average.mass(arrays)
+    rules, progress, mass = arrays.rules[0], arrays.progress[0], average.mass(arrays, vector)
     for i in range(len(slots)):
         if not math.isnan(values[i]):
             slot = np.uint64(slots[i])

@@ -7,11 +7,12 @@ from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.reports.history import drift_events
 from pocketron.learning.reports.metrics import metrics
+from pocketron.learning.reports.warnings import warnings
 
 
 def state(model: Model, name: str | None = None, most_fields: int | None = None) -> types.State:
     progress, table = model.arrays.progress[0], model.features
-    run = float(progress["pocket_run"])
+    run, evicted = float(progress["pocket_run"]), int(progress["evicted"])
     return types.State(
         name=name,
         config=model.settings,
@@ -28,8 +29,9 @@ def state(model: Model, name: str | None = None, most_fields: int | None = None)
             field: types.Field(kind, table.made[field])
             for field, kind in islice(table.kinds.items(), most_fields)
         },
-        features=types.FeatureCount(len(table.slots), table.is_full),
+        features=types.FeatureCount(len(table.slots), table.is_full or evicted > 0, evicted),
         drift=drift_events(model),
+        warnings=warnings(model),
     )
 
 

@@ -111,10 +111,11 @@ class Field(Struct, gc=False):
 
 
 class FeatureCount(Struct):
-    """Once the table is `full`, new features share hashed slots."""
+    """Once the table is `full`, stale features are evicted, or new ones share hashed slots."""
 
     count: int
     full: bool
+    evicted: int
 
 
 class DriftEvent(Struct):
@@ -135,6 +136,7 @@ class State(Struct):
     fields: dict[str, Field]
     features: FeatureCount
     drift: list[DriftEvent]
+    warnings: list[str]
     stale: bool = False
 
 

@@ -1,0 +1,95 @@
+"""Signs that a model's input is not what its sender meant, as sentences that name the cure."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from pocketron.errors import quote
+from pocketron.learning.features.notes import Note
+from pocketron.learning.model import Model
+
+_LATEST_FEATURES = 4096
+_LEAST_IDS = 500
+_MOST_REPEATS = 1.005
+
+
+def warnings(model: Model) -> list[str]:
+    return [sentence for _, sentence in _all(model, model.features.notes.kept)]
+
+
+def new_warnings(model: Model, of_predictions: bool = False) -> list[str]:
+    """Those that were not yet told since the model was loaded."""
+    notes, told = model.features.notes, model.warnings_told
+    if not notes.has_news:
+        return []
+    notes.has_news = False
+    found = _all(model, notes.passing | notes.kept if of_predictions else notes.kept)
+    new = {about: sentence for about, sentence in found if about not in told}
+    told.update(new)
+    return list(new.values())
+
+
+def _all(model: Model, notes: dict[Note, int]) -> Iterator[tuple[object, str]]:
+    if texts := [field for sort, field in notes if sort == "number as text"]:
+        yield (
+            "number as text",
+            f"numbers came as strings in {_named(texts)}, so each value is a category of its own; "
+            "send them as numbers to a new model, or declare each field's kind in 'fields'",
+        )
+    for (sort, field), width in notes.items():
+        if sort == "other width":
+            what, before = f"field {quote(field)}" if field else "'x'", notes["width", field]
+            yield (
+                (sort, field),
+                f"{what} came with {width:,} values, and before with {before:,}; values are "
+                "matched by position, so send null for one that is missing",
+            )
+        elif sort == "unnamed":
+            yield (
+                sort,
+                "'x' came as a list or an array, but the model knows its fields by name, so none "
+                "of them matched; send objects, or a data frame with the same columns",
+            )
+    if ids := _id_fields(model):
+        yield (
+            "ids",
+            f"the values of {_named(ids)} hardly ever repeat, like ids, and so teach nothing; "
+            "leave such a field out, or declare it as 'ignore' or 'text' in 'fields'",
+        )
+    table, evicted = model.features, int(model.arrays.progress["evicted"][0])
+    if evicted or table.is_full:
+        effect = "stale ones make way for new ones" if evicted else "new ones share hashed slots"
+        cause = f" (most are from {_named(dict(table.made.most_common(1)))})" if table.made else ""
+        yield (
+            "full",
+            f"the model has no room for more features{cause}, so {effect}; "
+            "if they all matter, use a higher 'max_features'",
+        )
+
+
+def _id_fields(model: Model) -> list[str]:
+    """Categories that have lately brought a new value with nearly every sample."""
+    table = model.features
+    suspects = {
+        field
+        for field, made in table.made.items()
+        if made >= _LEAST_IDS
+        and table.kinds[field] in ("category", "time")
+        and field not in table.declared
+    }
+    latest: defaultdict[str | None, list[int]] = defaultdict(list)
+    for slot in range(len(table.names))[1:][-_LATEST_FEATURES:] if suspects else ():
+        latest[table.owner(table.names[slot])].append(slot)
+    found = []
+    for field in sorted(suspects):
+        if len(latest[field]) >= _LEAST_IDS:
+            scalers = model.arrays.scalers[latest[field]]
+            samples = model.samples - scalers["seen_at"].min()
+            if max(samples, scalers["count"].sum()) <= _MOST_REPEATS * len(scalers):
+                found.append(field)
+    return found
+
+
+def _named(fields: Iterable[str]) -> str:
+    first, *others = map(quote, fields)
+    more = " and more" if len(others) > 4 else ""
+    return f"fields {', '.join([first, *others[:4]])}{more}" if others else f"field {first}"

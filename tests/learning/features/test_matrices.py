@@ -1,0 +1,53 @@
+"""Whole columns give the model that their rows would."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pocketron import InputError, PocketPerceptron
+from pocketron.learning.batch import Batch, Matrix
+
+pytestmark = pytest.mark.filterwarnings("ignore::pocketron.InputWarning")
+
+LEVELS = {
+    "city": ["Oslo", None, "\uff2fslo ", "Rome", "x" * 200],
+    "at": ["2026-01-04T23:00", "2026-01-05", "soon", "2026-01-04T01:00", None],
+    "size": ["1", "2.5", "", "true", "-3"],
+}
+CODES = st.sampled_from([0, 1, 2, 3, 4, math.nan])
+
+
+@given(st.lists(st.tuples(CODES, CODES, CODES, CODES), min_size=1), st.sampled_from([3, 100]))
+def test_columns_with_levels_equal_their_rows(rows, max_features):
+    matrix = Matrix(["n", *LEVELS], np.array(rows, float), LEVELS)
+    exports = []
+    for xs in matrix, matrix.records():
+        model = PocketPerceptron(fields={"size": "number"}, max_features=max_features)
+        model._model.learn(Batch(xs, [row % 2 for row in range(len(rows))]))
+        exports.append(model.export())
+    assert exports[0] == exports[1]
+
+
+def test_a_level_that_does_not_fit_is_named_at_its_first_row():
+    matrix = Matrix(["size"], np.array([[0.0], [0], [1], [1]]), {"size": ["1", "big", "unused"]})
+    with pytest.raises(InputError, match=r"index 2.*'big'"):
+        PocketPerceptron(fields={"size": "number"})._model.learn(Batch(matrix, [1] * 4))
+
+
+def test_form_and_padding_make_no_new_category():
+    model = PocketPerceptron()
+    for city in ("Caf\u00e9", "Cafe\u0301", " Caf\u00e9\u00a0", ["Caf\u00e9 ", "Cafe\u0301"]):
+        model.learn_one({"city": city}, True)
+    assert model.weights == {"city=Caf\u00e9": 1}
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_integer_categorical_is_a_category():
+    model, frame = PocketPerceptron(), pd.DataFrame({"shop": pd.Categorical([7, None, 12])})
+    model.learn_many(frame, [0, 1, 1])
+    assert list(model.weights) == ["shop=7", "shop=12"]
+    assert model.explain_one({"shop": 12})["explanation"]["contributions"].keys() == {"shop=12"}

@@ -1,0 +1,91 @@
+from datetime import UTC, date, datetime, timedelta, timezone
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pocketron import Client, InputError, PocketPerceptron
+from pocketron.learning.features.times import of_text, of_unix_seconds
+
+LATE_SUNDAY = ["at.hour=23", "at.weekday=Sun"]
+MOMENT = datetime(2026, 1, 4, 23, 30)
+OBJECTS = [
+    MOMENT,
+    MOMENT.replace(tzinfo=UTC),
+    MOMENT.replace(tzinfo=timezone(timedelta(hours=-8))),
+    pd.Timestamp(MOMENT, tz="Asia/Tokyo"),
+    np.datetime64(MOMENT, "ns"),
+    np.datetime64(MOMENT, "m"),
+]
+TEXTS = [
+    "2026-01-04T23:30:00Z",
+    "2026-01-04t23:30z",
+    "2026-01-04 23:30:00.123456789+05:30",
+    "2026-01-04 23:59:60 UTC",
+    " 2026-01-04T23:30:00,5-0800 ",
+    "20260104T233000Z",
+]
+
+
+def features(*values, **settings):
+    model = PocketPerceptron(**settings)
+    for value in values:
+        model.learn_one({"at": value}, True)
+    return list(model.weights)
+
+
+@pytest.mark.parametrize("value", OBJECTS + TEXTS, ids=repr)
+def test_a_time_gives_its_hour_and_weekday_as_written(value):
+    assert features(*[value] * 4) == LATE_SUNDAY
+
+
+@given(st.datetimes())
+def test_the_calendar_is_pythons(moment):
+    expected = [f"hour={moment.hour}", f"weekday={moment:%a}"]
+    assert of_text(moment.isoformat()) == expected
+    assert of_unix_seconds(moment.replace(tzinfo=UTC, microsecond=0).timestamp()) == expected
+
+
+@pytest.mark.parametrize("value", [1767569400, 1767569400.5, "1767569400"])
+def test_a_declared_time_may_be_unix_seconds(value):
+    assert features(value, fields={"at": "time"}) == LATE_SUNDAY
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        (1767569400_000, "milliseconds"),
+        ("04/01/2026 23:30", "ISO 8601"),
+        ("2026-02-30T10:00", "ISO 8601"),
+        (True, "ISO 8601"),
+    ],
+)
+def test_a_declared_time_refuses_what_is_none(value, cause):
+    with pytest.raises(InputError, match=f"'at' is of kind 'time'.*{cause}"):
+        features(value, fields={"at": "time"})
+
+
+def test_an_inferred_time_takes_all_that_a_category_does():
+    later = ["at=never", "at=7", "at=1", "at=2", "at.weekday=Mon"]
+    assert features(MOMENT, "never", 7, [1, 2], date(2026, 1, 5), None) == LATE_SUNDAY + later
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_frames_times(frame):
+    model = PocketPerceptron()
+    model.learn_many(frame({"at": [MOMENT, None, MOMENT]}), [1, 0, 1])
+    assert list(model.weights) == LATE_SUNDAY
+
+
+@pytest.mark.parametrize("kind", ["time", "category"])
+def test_the_client_and_the_class_agree(server, name, kind):
+    samples = [({"at": value}, row % 2) for row, value in enumerate([*OBJECTS, pd.NaT])]
+    model = PocketPerceptron(fields={"at": kind})
+    model.learn_many(*zip(*samples, strict=True))
+    with Client(server.url) as client:
+        client.create(name, fields={"at": kind})
+        client.learn(name, samples)
+        assert client.weights(name, use="current")["weights"] == model.weights
