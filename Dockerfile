@@ -9,7 +9,7 @@ USER pocketron
 WORKDIR /home/pocketron
 # The user can write here, so that another kind of processor can compile the kernel again.
 ENV NUMBA_CACHE_DIR=/home/pocketron/kernel
-RUN ["python", "-c", "import pocketron.api.app"]
+RUN ["python", "-c", "import pocketron.api.app, pocketron.learning.blend.entry_points"]
 
 EXPOSE 8000
 # Alive, not ready: while the store is away the service still predicts, and a restart would end that.

@@ -42,6 +42,60 @@ def others():
     }
 
 
+def sixteen(folder: Path):
+    """Those fourteen, cut short for the slower peers, and two with many labels."""
+    many = {
+        "ImageSegments": list(datasets.ImageSegments()),
+        "digits": _shuffled(sklearn_datasets.load_digits(), int),
+    }
+    return {name: it[:10_000] for name, it in (seven(folder) | others() | many).items()}
+
+
+def settings(name, samples):
+    return SETTINGS.get(name, {}) | {"multiclass": len({y for _, y in samples}) > 2}
+
+
+def generated(seed=1):
+    """Made by river's and scikit-learn's generators: curved, drifting, sorted, with many labels."""
+
+    def take(generator, size=4000):
+        return _plain([({str(k): v for k, v in x.items()}, y) for x, y in generator.take(size)])
+
+    def table(X, y):
+        rows = zip(X.tolist(), y.tolist(), strict=True)
+        return _plain([({str(i): value for i, value in enumerate(x)}, label) for x, label in rows])
+
+    def drifting(before, after):
+        return take(synth.ConceptDriftStream(before, after, position=2000, width=50, seed=seed))
+
+    make, given = sklearn_datasets, {"random_state": seed}
+    moons = table(*make.make_moons(2000, noise=0.25, **given))
+    return {
+        "Agrawal": take(synth.Agrawal(seed % 3 + 2, seed=seed, perturbation=0.05)),
+        "Hyperplane": take(synth.Hyperplane(seed, 10, 4, mag_change=0.01)),
+        "LED": take(synth.LED(seed, noise_percentage=0.1, irrelevant_features=True), 3000),
+        "Mixed": drifting(synth.Mixed(0, seed), synth.Mixed(1, seed)),
+        "RandomRBF": take(synth.RandomRBF(seed, seed, n_classes=4)),
+        "RandomRBF, moving": take(synth.RandomRBFDrift(seed, seed, change_speed=0.002)),
+        "RandomTree": take(synth.RandomTree(seed, seed)),
+        "Sine": drifting(synth.Sine(0, seed, has_noise=True), synth.Sine(2, seed, has_noise=True)),
+        "Waveform": take(synth.Waveform(seed), 3000),
+        "moons, sorted by a field": sorted(moons, key=lambda sample: sample[0]["0"]),
+        "Hastie": table(*make.make_hastie_10_2(3000, **given)),
+        "clusters": table(
+            *make.make_classification(2000, 30, n_informative=6, n_classes=5, **given)
+        ),
+        "wide and short": table(*make.make_classification(300, 60, n_informative=8, **given)),
+        "iris": _shuffled(make.load_iris(), int, seed),
+    }
+
+
+def _plain(samples):
+    """Two labels as booleans, as the linear peers need them."""
+    two = len({y for _, y in samples}) == 2
+    return [(x, bool(y > 0) if two else int(y)) for x, y in samples]
+
+
 def adult(folder: Path):
     return _table(folder / "adult.csv.gz", positive=">50K", header=False)
 
@@ -86,8 +140,8 @@ def _cell(text):
         return text
 
 
-def _shuffled(bunch, is_positive):
+def _shuffled(bunch, label_of, seed=0):
     pairs = zip(bunch.data.tolist(), bunch.target.tolist(), strict=True)
-    samples = [({str(i): value for i, value in enumerate(x)}, is_positive(y)) for x, y in pairs]
-    random.Random(0).shuffle(samples)
+    samples = [({str(i): value for i, value in enumerate(x)}, label_of(y)) for x, y in pairs]
+    random.Random(seed).shuffle(samples)
     return samples

@@ -3,7 +3,7 @@
 import dataclasses
 import warnings
 from collections.abc import Callable, Mapping
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -13,11 +13,12 @@ from river.utils import dataframe
 from pocketron.errors import InputWarning
 from pocketron.learning import frames, saving
 from pocketron.learning.batch import Batch
+from pocketron.learning.changing import FIXED, changed
 from pocketron.learning.kernel.columns import USES, Floats
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
-from pocketron.learning.reports.metrics import metrics
+from pocketron.learning.reports.metrics import metrics, thresholds
 from pocketron.learning.reports.predictions import predictions
 from pocketron.learning.reports.state import counters, labels_seen, state
 from pocketron.learning.reports.warnings import new_warnings
@@ -50,10 +51,29 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
     'spam'
     """
 
+    if TYPE_CHECKING:  # as a field, it would be an argument
+        _model: Model = dataclasses.field(init=False)
+
     def __post_init__(self) -> None:
         if isinstance(self.classes, tuple | np.ndarray):
             self.classes = list(self.classes)  # river's `clone` takes a tuple for a class
-        self._model = Model(read_settings(as_dict(self)))
+        vars(self)["_model"] = Model(read_settings(as_dict(self)))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Setting an argument changes the model, as PATCH does on a server."""
+        if name == "_model":  # river's `clone` gives a trained one, perhaps with new arguments
+            wanted, had = as_dict(read_settings(as_dict(self))), as_dict(value.settings)
+            changes = {each: it for each, it in wanted.items() if it != had[each]}
+            value = changed(value, changes) if changes else value
+        elif name in SETTINGS and (model := vars(self).get("_model")):
+            with model.lock:
+                model.become(changed(model, {name: value}))
+            value = model.settings.fields if name == "fields" else value
+        super().__setattr__(name, value)
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return SETTINGS.keys() - FIXED
 
     @property
     def _multiclass(self) -> bool:
@@ -173,6 +193,10 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
     def state(self) -> dict[str, Any]:
         """All that the service would tell about this model."""
         return _as_dict(self._report(state))
+
+    def thresholds(self) -> list[dict[str, Any]]:
+        """What each threshold would have flagged and caught of the recent samples."""
+        return list(_as_dict(self._report(thresholds))["thresholds"])
 
     def export(self) -> bytes:
         """The whole state as JSON, for `from_export` or a server's import."""

@@ -14,8 +14,11 @@ IMPORT_BYTES = 1024 * MIB  # above the largest export that the limits on a model
 MAGNITUDE = 1e30  # a sample's weight, a setting, or a number in the textbook's data
 NAME_BYTES = 256  # a label, id or key, or a name in the settings
 MAX_FEATURES = 1 << 20  # the highest value of the `max_features` setting
+NEIGHBORS = 10_000  # likewise, of `neighbors`
 
 MODELS = 10_000
+SETTLED_IDS = 100_000  # a model's latest labelled ids, by which a repeated label is known
+NAMED_CHECKPOINTS = 32
 
 QUEUE_REQUESTS = 4096  # in flight on one worker
 QUEUE_BYTES = 64 * MIB  # their bodies, together

@@ -29,7 +29,18 @@ NEEDS = [
     ("POST", f"{M}/predict", b'{"x": {}}', "rla"),
     ("POST", f"{M}/predict", b'[{"x": {}}, {"x": {}, "id": "i"}]', "la"),
     ("POST", f"{M}/learn", SAMPLE, "la"),
+    ("GET", f"{M}/thresholds", None, "rla"),
+    ("GET", f"{M}/pending", None, "rla"),
     ("PUT", M, b"{}", "a"),
+    ("PATCH", M, b"{}", "a"),
+    ("PUT", f"{M}/checkpoints/c", None, "a"),
+    ("GET", f"{M}/checkpoints", None, "rla"),
+    ("POST", f"{M}/rollback", b'{"checkpoint": "c"}', "a"),
+    ("DELETE", f"{M}/checkpoints/c", None, "a"),
+    ("PUT", f"{M}/challenger", b"{}", "a"),
+    ("GET", f"{M}/challenger", None, "rla"),
+    ("POST", f"{M}/challenger/promote", None, "a"),
+    ("DELETE", f"{M}/challenger", None, "a"),
     ("PUT", f"{M}/import?replace=true", PocketPerceptron().export(), "a"),
     ("DELETE", M, None, "a"),
 ]
@@ -37,7 +48,11 @@ NEEDS = [
 
 def test_the_table_above_covers_every_route(open_app):
     listed = {
-        (method, path.split("?")[0].replace(M, "/v1/models/{name}")) for method, path, *_ in NEEDS
+        (
+            method,
+            path.split("?")[0].replace(M, "/v1/models/{name}").replace("s/c", "s/{checkpoint}"),
+        )
+        for method, path, *_ in NEEDS
     }
     app = open_app().app
     paths = app.openapi()["paths"]
@@ -52,6 +67,7 @@ def test_the_table_above_covers_every_route(open_app):
 def test_every_route_with_every_role(open_app, key):
     http = open_app(**KEYS)
     http.put(M, headers={"Authorization": "Bearer a"})
+    http.put(f"{M}/challenger", headers={"Authorization": "Bearer a"})
     headers = {} if key is None else {"Authorization": f"bearer {key}"}
     for method, path, body, allowed in NEEDS:
         reply = http.request(method, path, content=body, headers=headers)

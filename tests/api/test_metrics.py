@@ -42,6 +42,11 @@ def test_a_models_figures_equal_its_state_and_go_with_it(http):
         "model_errors_total": served["errors"],
         "model_recent_accuracy": served["recent_accuracy"],
         "model_recent_baseline": max(each["recent_accuracy"] for each in baselines),
+        **{f"model_{name}": served[name] for name in ("log_loss", "recent_log_loss", "auc")},
+        "model_average_precision": served["average_precision"],
+        "model_pending_ids": 0,
+        "model_pending_oldest_seconds": 0,
+        "model_expired_ids_total": 0,
     }
     http.delete(M)
     assert [key for key in scrape(http) if "m" in key] == []

@@ -13,7 +13,7 @@ import httpx
 # With these names, a cluster of three shards holds one model on each.
 MODELS = {
     "binary": {"fields": {"padding": "ignore"}},
-    "words": {"multiclass": True, "fields": {"padding": "ignore", "note": "text"}},
+    "words": {"use": "blend", "multiclass": True, "fields": {"padding": "ignore", "note": "text"}},
     "numbers": {"rule": "passive-aggressive", "fields": {"padding": "ignore"}},
 }
 MARKER = b"height"  # every sample has this field, so a proxy can tell a request that holds one

@@ -30,7 +30,7 @@ def test_the_served_metrics_score_the_prediction_that_was_given(http):
     http.post(f"{M}/learn", json={"x": {"a": 1}, "y": "yes"})
     http.post(f"{M}/learn", json={"id": "i", "y": "yes"})
     metrics = http.get(M).json()["metrics"]
-    assert (metrics["served"]["errors"], metrics["current"]["errors"]) == (2, 1)
+    assert (metrics["served"]["errors"], metrics["current"]["errors"]) == (2, 2)
 
 
 def test_unknown_and_repeated_ids_do_not_hold_up_a_batch(http):

@@ -9,6 +9,7 @@ from pocketron import InputError, PocketPerceptron
 
 USES = ("current", "pocket", "average")
 KEYS = ("in the snapshot", "in the log")
+MEASURED = "probability", "log_loss", "auc", "average_precision"
 
 
 def read(path):
@@ -59,8 +60,11 @@ def fill_to_the_limits(model):
 
 
 def assert_holds(found, expected, path=""):
-    """A later release may say more. Probabilities go through `exp`, whose last bit varies."""
+    """A later release may say more. Probabilities go through `exp`, whose last bit varies,
+    and so does all that a blend learns.
+    """
     if isinstance(expected, dict):
+        path = "blend" if "members" in expected.get("state", ()) else path
         by_feature = path.startswith(".weights") or path.endswith((".contributions", ".fields"))
         assert list(found) == list(expected) if by_feature else found.keys() >= expected.keys()
         for key in expected:
@@ -69,7 +73,9 @@ def assert_holds(found, expected, path=""):
         assert len(found) == len(expected), path
         for i, pair in enumerate(zip(found, expected, strict=True)):
             assert_holds(*pair, f"{path}[{i}]")
-    elif isinstance(expected, float) and path.endswith(("probability", "log_loss")):
-        assert found == pytest.approx(expected, rel=1e-9), path
-    else:
+    elif isinstance(expected, float) and (path.endswith(MEASURED) or path.startswith("blend")):
+        assert found == pytest.approx(expected, rel=1e-4 if path.startswith("blend") else 1e-9), (
+            path
+        )
+    elif not (expected is None and path.endswith(MEASURED)):  # which format 1 did not keep
         assert found == expected, path

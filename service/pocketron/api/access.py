@@ -43,6 +43,13 @@ class Access:
     def is_open(self) -> bool:
         return not self._keys
 
+    def allows(self, headers: Mapping[str, str], role: Role) -> bool:
+        try:
+            self.require(headers, role)
+        except ForbiddenError:
+            return False
+        return True
+
     def require(self, headers: Mapping[str, str], needed: Role) -> None:
         if not self._keys:
             if needed > Role.READ and "origin" in headers:

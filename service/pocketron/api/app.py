@@ -20,17 +20,19 @@ from pocketron.api.config import Config
 from pocketron.api.pages import add_pages
 from pocketron.api.reference import SCHEMAS
 from pocketron.api.replies import problem
-from pocketron.api.routes import models, samples, status
+from pocketron.api.routes import changes, models, samples, status
 from pocketron.api.service import Service
 from pocketron.api.shortcut import shortcut
 from pocketron.api.telemetry import Telemetry, metered
+from pocketron.runtime.checkpoints import Room
 from pocketron.runtime.events import log_event
+from pocketron.runtime.expiry import Expiry
 from pocketron.runtime.late_labels import LateLabels
 from pocketron.runtime.registry import Registry
 from pocketron.store.contract import Store
 from pocketron.store.opening import open_store
 
-ROUTERS = [*samples.ROUTERS, *models.ROUTERS, *status.ROUTERS]
+ROUTERS = [*samples.ROUTERS, *models.ROUTERS, *changes.ROUTERS, *status.ROUTERS]
 ROUTES = [route for each in ROUTERS for route in each.routes if isinstance(route, APIRoute)]
 
 
@@ -66,13 +68,16 @@ def create_app(config: Config | None = None, store: Store | None = None) -> Fast
     telemetry = Telemetry()
     store = metered(store or store_for(config), telemetry)
     late_labels = LateLabels(store, config.pending_seconds, config.pending_bytes)
-    service = Service(Registry(store), late_labels, Access(config), telemetry)
+    room = Room(config.checkpoints, config.checkpoint_bytes)
+    registry = Registry(store, config.read_default_settings(), room)
+    service = Service(registry, late_labels, Access(config), telemetry)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         log_event("worker started", store=store.description)
         chores = [
             asyncio.create_task(service.registry.review_store()),
+            asyncio.create_task(Expiry(registry, late_labels).run()),
             asyncio.create_task(_tend(service, config.idle_seconds)),
         ]
         yield

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from pocketron import limits
 from pocketron.errors import InputError
+from pocketron.learning.settings import Settings, read_settings
 
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 
@@ -21,6 +22,9 @@ class Config(Struct, frozen=True):
     read_keys: str = ""
     pending_seconds: Seconds = 24 * 3600.0
     pending_bytes: Annotated[int, Meta(gt=0)] = 256 * limits.MIB
+    default_settings: str = "{}"  # JSON
+    checkpoints: Annotated[int, Meta(ge=0, le=1000)] = 16
+    checkpoint_bytes: Annotated[int, Meta(ge=0)] = 128 * limits.MIB
     idle_seconds: Seconds = 600.0
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
@@ -38,6 +42,14 @@ class Config(Struct, frozen=True):
                         f"{variable} cannot be used: {error}; its default is {field.default}"
                     ) from None
         return cls(**given)
+
+    def read_default_settings(self) -> Settings:
+        try:
+            return read_settings(msgspec.json.decode(self.default_settings, type=dict))
+        except ValueError as error:
+            raise InputError(
+                f"POCKETRON_DEFAULT_SETTINGS is not a JSON object of settings: {error}"
+            ) from None
 
     def __repr__(self) -> str:
         return "Config(...)"  # it holds keys and a password

@@ -4,18 +4,23 @@ from functools import cache
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from pocketron.api import schemas
 from pocketron.learning import saving
 from pocketron.learning.batch import Batch
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
+from pocketron.learning.reports.comparison import OUTCOME, Comparison, compare
 from pocketron.learning.reports.history import history
+from pocketron.learning.reports.metrics import thresholds
 from pocketron.learning.reports.predictions import predictions
 from pocketron.learning.reports.state import state
 from pocketron.learning.reports.weights import weights
 from pocketron.learning.settings import read_settings
+from pocketron.runtime.checkpoints import Checkpoint
 from pocketron.runtime.ingest import Learned
+from pocketron.runtime.late_labels import PendingIds
 from pocketron.runtime.summaries import overview
 
 REFUSALS = {
@@ -36,9 +41,15 @@ def reply_examples() -> dict[Any, Any]:
     model = Model(read_settings({}))
     xs = [{"amount": 12.0, "country": "NO"}, {"amount": 950.0, "country": "XX"}]
     mistakes = model.learn(Batch(xs, ["fine", "fraud"]))
+    checkpoint = Checkpoint("before-launch", 2, "2026-01-31T23:30:00.000Z", False, 20_000)
     replies = {
         Learned: Learned(len(xs), mistakes, model.samples, duplicate=False),
         schemas.Models: schemas.Models([overview("payments", model)]),
+        schemas.Checkpoints: schemas.Checkpoints([checkpoint]),
+        Checkpoint: checkpoint,
+        Comparison: Comparison(model.settings, 0, 0, *compare(np.zeros((0, 2), OUTCOME), True)),
+        PendingIds: PendingIds(waiting=12, oldest_seconds=340.5, expired=3),
+        types.Thresholds: thresholds(model),
         schemas.Health: schemas.Health("ok"),
         types.Prediction: predictions(model, xs[1:], explain=True)[0],
         types.State: state(model, "payments"),

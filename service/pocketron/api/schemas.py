@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from pocketron.learning.labels import Label
 from pocketron.learning.settings import Positive
+from pocketron.runtime.checkpoints import Checkpoint
 from pocketron.runtime.summaries import Overview
 
 Features = Annotated[
@@ -40,6 +41,21 @@ class Question(Struct, forbid_unknown_fields=True):
 
 class Models(Struct):
     models: list[Overview]
+
+
+class Checkpoints(Struct):
+    checkpoints: list[Checkpoint]
+
+
+class Rollback(Struct, forbid_unknown_fields=True):
+    """One of the two: a checkpoint's name, or the most samples that it may have."""
+
+    checkpoint: Annotated[str, Meta(min_length=1, max_length=64)] | None = None
+    samples: Annotated[int, Meta(ge=0)] | None = None
+
+    def __post_init__(self) -> None:
+        if (self.checkpoint is None) == (self.samples is None):
+            raise ValueError("one of the two is needed, and not both")
 
 
 class Health(Struct):

@@ -15,6 +15,7 @@ from pocketron.api.app import store_for  # also compiles the kernel, once for al
 from pocketron.api.config import Config
 from pocketron.api.logs import logging_setup
 from pocketron.errors import PocketronError
+from pocketron.learning.blend.blend import compile_blend
 from pocketron.runtime.events import log_event
 
 _DRAIN_SECONDS = 20
@@ -23,6 +24,8 @@ _DRAIN_SECONDS = 20
 def run_server(host: str, port: int, workers: int) -> None:
     config = Config.from_environment(os.environ)
     is_open, store = Access(config).is_open, store_for(config).description
+    if config.read_default_settings().use == "blend":
+        compile_blend()
     options = uvicorn.Config(
         "pocketron.api.app:create_worker",
         factory=True,

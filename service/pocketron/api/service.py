@@ -74,8 +74,9 @@ def _problem_for(error: Exception, route: str) -> Response:
 def _describe(fault: dict[str, Any]) -> str:
     (place, name), given = fault["loc"][:2], quote(fault["input"])
     if place == "path":
+        whose = "model" if name == "name" else name
         return (
-            f"the model name {given} is not allowed; use 1 to 64 letters, digits, "
+            f"the {whose} name {given} is not allowed; use 1 to 64 letters, digits, "
             "'_', '.' and '-', starting with a letter or a digit"
         )
     expected = fault["msg"].removeprefix("Input should be ").partition(", unable")[0]

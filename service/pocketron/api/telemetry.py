@@ -15,6 +15,7 @@ from prometheus_client.registry import Collector
 
 from pocketron.errors import UnavailableError
 from pocketron.runtime.events import log_event
+from pocketron.runtime.late_labels import PendingIds
 from pocketron.runtime.summaries import Overview
 from pocketron.store.contract import Store
 
@@ -50,7 +51,7 @@ class Telemetry:
     def note_learned(self, samples: int) -> None:
         self._learned.inc(samples)
 
-    def render(self, models: list[Overview] | None) -> bytes:
+    def render(self, models: list[Overview] | None, pending: dict[str, PendingIds]) -> bytes:
         """`models` is None if the store is away."""
         registry = CollectorRegistry()
         if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
@@ -58,7 +59,7 @@ class Telemetry:
             MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
         else:
             registry.register(self._registry)
-        registry.register(_ModelCollector(models))
+        registry.register(_ModelCollector(models, pending))
         return generate_latest(registry)
 
 
@@ -77,8 +78,9 @@ def _forget_dead_workers(folder: Path) -> None:
 class _ModelCollector(Collector):
     """Read from the store at each scrape, so the figures are the same on every worker."""
 
-    def __init__(self, models: list[Overview] | None) -> None:
+    def __init__(self, models: list[Overview] | None, pending: dict[str, PendingIds]) -> None:
         self._models = models
+        self._pending = pending
 
     def collect(self) -> Iterator[Metric]:
         up = self._models is not None
@@ -89,11 +91,29 @@ class _ModelCollector(Collector):
             ("errors", CounterMetricFamily, "Wrong labels served."),
             ("recent_accuracy", GaugeMetricFamily, "Served accuracy, last 500 samples or so."),
             ("recent_baseline", GaugeMetricFamily, "The same for the better baseline."),
+            ("log_loss", GaugeMetricFamily, "Of the probabilities served."),
+            ("recent_log_loss", GaugeMetricFamily, "The same, last 5,000 samples or so."),
+            ("auc", GaugeMetricFamily, "Area under the ROC curve, for two labels."),
+            ("average_precision", GaugeMetricFamily, "For two labels."),
         ):
             family = kind(f"pocketron_model_{field}", meaning, labels=["model"])
             for model in self._models or ():
                 if (value := getattr(model, field)) is not None:
                     family.add_metric([model.name], value)
+            yield family
+        for field, name, kind, meaning in (
+            ("waiting", "pending_ids", GaugeMetricFamily, "Ids that wait for their labels."),
+            ("oldest_seconds", "pending_oldest_seconds", GaugeMetricFamily, "The longest wait."),
+            (
+                "expired",
+                "expired_ids",
+                CounterMetricFamily,
+                "Ids whose label did not come in time.",
+            ),
+        ):
+            family = kind(f"pocketron_model_{name}", meaning, labels=["model"])
+            for model_name, ids in self._pending.items():
+                family.add_metric([model_name], getattr(ids, field) or 0)
             yield family
 
 

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from pocketron import __version__, errors
+from pocketron.cli import change
 from pocketron.cli.evaluate import evaluate
 from pocketron.cli.fit.command import fit
 from pocketron.cli.learn import learn
@@ -50,6 +51,16 @@ def _root(
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "With a server": [serve, learn, predict, status, create, delete, export, import_],
+    "Deciding and changing": [
+        change.thresholds,
+        change.pending,
+        change.change,
+        change.checkpoints,
+        change.checkpoint,
+        change.rollback,
+        change.challenger,
+        change.promote,
+    ],
     "Without a server": [evaluate, fit],
 }
 for _panel, _commands in COMMANDS.items():

@@ -88,8 +88,8 @@ class _Run:
         for name in self.given:
             if config[name] != wanted[name]:
                 raise ConflictError(
-                    f"model {quote(self.model)} has {name} = {quote(config[name])}, and settings "
-                    "do not change; choose another name, or delete it first"
+                    f"model {quote(self.model)} has {name} = {quote(config[name])}, and this "
+                    "would not change it; use `pocketron change`, or choose another name"
                 )
 
     def check_columns(self, table: "Table") -> None:
@@ -104,7 +104,7 @@ class _Run:
             if column.kind == "text" and column.flagged:
                 raise ConflictError(
                     f"model {quote(self.model)} exists without the text field "
-                    f"{quote(column.name)}; choose another name, or delete it first"
+                    f"{quote(column.name)}; declare it with `pocketron change --field`"
                 )
             if column.kind == "text":
                 note(f"note: {column} will be a category, as the model was not told it is text")
@@ -122,6 +122,8 @@ class _Run:
             note(f"warning: {warning}")
         for id in result.unknown_ids[: max(0, 20 - self.unknown_ids)]:
             note(f"the id {quote(id)} is unknown or has expired")
+        for id in result.conflicting_ids[:20]:
+            note(f"the id {quote(id)} was already learned with another label")
         self.learned += result.learned
         self.samples = result.samples
         self.unknown_ids += len(result.unknown_ids)

@@ -86,6 +86,8 @@ def _flag_for(name: str, setting: Setting) -> inspect.Parameter:
 
 def _plain_type(kind: Any) -> Any:
     """Without its limits, and without None."""
+    if kind == Label | None:
+        return str
     return _plain_type(get_args(kind)[0]) if get_origin(kind) in (Annotated, Union) else kind
 
 
@@ -98,7 +100,11 @@ class ModelOptions:
         self._flags = flags
 
     def given(self) -> dict[str, Any]:
-        """The settings that were given, checked."""
+        """The settings that were given, checked as those of a new model."""
+        read_settings(given := self.flags())
+        return given
+
+    def flags(self) -> dict[str, Any]:
         given = {name: value for name, value in self._flags.items() if value is not None}
         for name, read in ("fields", str), ("initial_weights", float):
             if name in given:
@@ -106,7 +112,8 @@ class ModelOptions:
         if classes := given.get("classes"):
             names = classes[0].split(",") if len(classes) == 1 else classes
             given["classes"] = [_as_label(name.strip()) for name in names]
-        read_settings(given)
+        if "default_label" in given:
+            given["default_label"] = _as_label(given["default_label"])
         return given
 
 

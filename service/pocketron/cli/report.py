@@ -29,8 +29,16 @@ def print_state(state: Json, weights: Json) -> None:
     if state.get("stale"):
         say("The store is away, so this may be out of date.")
     say("Settings: " + ", ".join(f"{k}={v}" for k, v in state["config"].items() if _is_brief(v)))
+    for warning in state.get("warnings", ()):
+        say(f"Warning: {warning}")
     if counters["samples"]:
         print_metrics(state)
+    if members := state.get("members"):
+        say()
+        voices = [
+            (it["name"], f"{it['weight']:+.2f}", _share(it["recent_accuracy"])) for it in members
+        ]
+        _print_table(("member", "weight", "recent"), voices)
     if fields := state["fields"]:
         say()
         rows = [(name, field["kind"], field["features"]) for name, field in fields.items()]
@@ -52,9 +60,15 @@ def print_metrics(state: Json) -> None:
     scores |= {f"baseline: {name} label": score for name, score in baselines.items()}
     say()
     _print_table(
-        ("", "accuracy", "recent", "errors"),
+        ("", "accuracy", "recent", "errors", "log loss"),
         [
-            (name, _share(score["accuracy"]), _share(score["recent_accuracy"]), score["errors"])
+            (
+                name,
+                _share(score["accuracy"]),
+                _share(score["recent_accuracy"]),
+                score["errors"],
+                _figure(score.get("log_loss")),
+            )
             for name, score in scores.items()
         ],
     )
@@ -72,15 +86,54 @@ def print_metrics(state: Json) -> None:
         most=SHOWN_ROWS,
     )
     say(f"Balanced accuracy: {_share(served['balanced_accuracy'])}")
+    if served.get("auc") is not None:
+        say(f"AUC: {served['auc']:.3f}. Average precision: {served['average_precision']:.3f}.")
     best = min(baselines, key=lambda name: baselines[name]["errors"])
     if len(state["labels"]) == 1:
         say("Every sample had the same label, so there was nothing to tell apart.")
     elif baselines[best]["errors"] <= served["errors"]:
         say(f"The model did no better than always answering the {best} label.")
+        if (served.get("auc") or 0) > 0.6 and best == "commonest":
+            say("It does rank the labels, so a lower --threshold would catch rare ones.")
+        if state["config"]["use"] != "blend":
+            say("If the boundary is curved, or fields matter in pairs, try --use blend.")
+
+
+def print_thresholds(table: list[Json]) -> None:
+    """A few of them, each of which flags about twice as much as the one before."""
+    rows, least = [], 0.0005
+    for each in reversed(table):
+        if each["flagged"] >= least:
+            shares = (_share(each[name]) for name in ("flagged", "precision", "recall"))
+            rows.append((f"{each['threshold']:.4g}", *shares))
+            least = 1.8 * each["flagged"]
+    _print_table(("threshold", "flagged", "precision", "recall"), rows)
+
+
+def print_checkpoints(saved: list[Json]) -> None:
+    rows = [(each["name"], each["samples"], each["taken"]) for each in saved]
+    _print_table(("checkpoint", "samples", "taken"), rows)
+
+
+def print_comparison(comparison: Json) -> None:
+    refused = f", and refused {comparison['refused']:,}" if comparison["refused"] else ""
+    say(f"The challenger has learned {count(comparison['samples'], 'sample')}{refused}.")
+    rows = [
+        (side, it["samples"], _share(it["accuracy"]), _figure(it["log_loss"]), _figure(it["auc"]))
+        for side, it in comparison.items()
+        if side in ("champion", "challenger")
+    ]
+    _print_table(("", "compared on", "accuracy", "log loss", "AUC"), rows)
+    ahead = comparison["ahead"]
+    say(f"The {ahead} is ahead." if ahead else "So far the difference could be chance.")
 
 
 def _is_brief(setting: Any) -> bool:
     return isinstance(setting, str | int | float)
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}"
 
 
 def _share(value: float | None) -> str:

@@ -6,22 +6,18 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NotRequired, Self, TypedDict, cast
-from urllib.parse import quote as escape
-
-import httpx
-import msgspec
 
 from pocketron.client.bodies import Sample, as_array, as_samples, encode, encode_each, in_batches
-from pocketron.client.connection import Connection
-from pocketron.errors import InputError, InputWarning, PocketronError, quote
+from pocketron.client.connection import Connection, model_path
+from pocketron.client.managing import Json, Managing
+from pocketron.errors import InputWarning, PocketronError
 from pocketron.learning.labels import Label
-from pocketron.learning.settings import Use, read_settings
+from pocketron.learning.settings import Use
 
 if TYPE_CHECKING:
     from pocketron.client.remote import RemoteClassifier
 
 Id = str | int
-Json = dict[str, Any]
 
 
 class Probability(TypedDict):
@@ -50,9 +46,10 @@ class Learned:
     unknown_ids: list[Id] = field(default_factory=list)
     duplicate_ids: list[Id] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    conflicting_ids: list[Id] = field(default_factory=list)
 
 
-class Client:
+class Client(Managing):
     """A connection to a server, which threads may share.
 
     `url` and `api_key` default to POCKETRON_URL and POCKETRON_API_KEY. While the server is away
@@ -122,6 +119,7 @@ class Client:
             total.samples = part.samples
             total.unknown_ids += part.unknown_ids
             total.duplicate_ids += part.duplicate_ids
+            total.conflicting_ids += part.conflicting_ids
             total.warnings += part.warnings
 
         try:
@@ -138,13 +136,14 @@ class Client:
 
     def _learn(self, name: str, batch: list[bytes]) -> Learned:
         key = {"Idempotency-Key": uuid.uuid4().hex}
-        reply = self._server.ask("POST", _path(name, "/learn"), as_array(batch), headers=key)
+        reply = self._server.ask("POST", model_path(name, "/learn"), as_array(batch), headers=key)
         unknown, repeats = reply.get("unknown_ids", []), reply.get("duplicate_ids", [])
         # Only our own retry can repeat the key, so a duplicate was learned by this very call.
         learned = len(batch) - len(unknown + repeats) if reply["duplicate"] else reply["learned"]
         for sentence in (sentences := reply.get("warnings", [])):
             warnings.warn(sentence, InputWarning, stacklevel=2)
-        return Learned(learned, reply["samples"], unknown, repeats, sentences)
+        conflicts = reply.get("conflicting_ids", [])
+        return Learned(learned, reply["samples"], unknown, repeats, sentences, conflicts)
 
     def predict(
         self,
@@ -154,11 +153,12 @@ class Client:
         id: Id | None = None,
         use: Use | None = None,
         explain: bool = False,
+        top: int | None = None,
     ) -> Prediction:
         """With an `id`, the server remembers `x` until `{"id", "y"}` is learned."""
         body = encode({"x": x} if id is None else {"x": x, "id": id})
         reply = self._server.ask(
-            "POST", _path(name, "/predict"), body, use=use, explain=explain or None
+            "POST", model_path(name, "/predict"), body, use=use, explain=explain or None, top=top
         )
         return cast(Prediction, reply)
 
@@ -170,6 +170,7 @@ class Client:
         ids: Iterable[Id] | None = None,
         use: Use | None = None,
         explain: bool = False,
+        top: int | None = None,
         batch_size: int = 1000,
     ) -> list[Prediction]:
         """One prediction for each of `xs`, in order."""
@@ -182,10 +183,11 @@ class Client:
             try:
                 predictions += self._server.ask(
                     "POST",
-                    _path(name, "/predict"),
+                    model_path(name, "/predict"),
                     as_array(batch),
                     use=use,
                     explain=explain or None,
+                    top=top,
                 )
             except PocketronError as error:
                 place = None if error.index is None else len(predictions) + error.index
@@ -197,37 +199,3 @@ class Client:
         from pocketron.client.remote import RemoteClassifier
 
         return RemoteClassifier(name, self)
-
-    def models(self) -> list[Json]:
-        return list(self._server.ask("GET", "/v1/models")["models"])
-
-    def state(self, name: str) -> Json:
-        return dict(self._server.ask("GET", _path(name)))
-
-    def weights(self, name: str, *, use: Use | None = None, top: int | None = None) -> Json:
-        return dict(self._server.ask("GET", _path(name, "/weights"), use=use, top=top))
-
-    def create(self, name: str, **settings: Any) -> bool:
-        """Create a model. False means that it was there already, with the same settings."""
-        body = msgspec.json.encode(read_settings(settings))
-        return self._server.send("PUT", _path(name), body).status_code == httpx.codes.CREATED
-
-    def delete(self, name: str) -> None:
-        self._server.send("DELETE", _path(name), repeatable=False)
-
-    def export(self, name: str) -> bytes:
-        """The whole model as JSON, for `import_` or `PocketPerceptron.from_export`."""
-        return self._server.send("GET", _path(name, "/export")).content
-
-    def import_(self, name: str, export: bytes, *, replace: bool = False) -> None:
-        # Importing twice would undo whatever was learned in between.
-        self._server.send(
-            "PUT", _path(name, "/import"), export, repeatable=False, replace=replace or None
-        )
-
-
-def _path(name: str, action: str = "") -> str:
-    # The server checks names; these are the ones that would lead to another route.
-    if not name or name.startswith(".") or "/" in name or not name.isascii():
-        raise InputError(f"{quote(name)} is not a model's name; use letters, digits and _ . -")
-    return f"/v1/models/{escape(name)}{action}"

@@ -5,6 +5,7 @@ import random
 import time
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import quote as escape
 
 import httpx
 import msgspec
@@ -110,3 +111,16 @@ def _read_url(url: str) -> httpx.URL:
     except httpx.InvalidURL:
         pass
     raise InputError(f"the server's URL is not valid; give one like {DEFAULT_URL}")
+
+
+def model_path(name: str, action: str = "") -> str:
+    return f"/v1/models/{segment(name, 'model')}{action}"
+
+
+def segment(name: str, whose: str) -> str:
+    # The server checks names; these are the ones that would lead to another route.
+    if not name or name.startswith(".") or "/" in name or not name.isascii():
+        raise errors.InputError(
+            f"{errors.quote(name)} is not a {whose}'s name; use letters, digits and _ . -"
+        )
+    return escape(name)

@@ -49,12 +49,17 @@ class Matrix:
 Inputs = Sequence[Any] | Matrix
 
 
+class Answer(NamedTuple):
+    label: Label | None
+    said: bytes = b""  # by each of the model's predictors; see said.py
+
+
 class Batch(NamedTuple):
     xs: Inputs
     labels: Labels
     weights: Sequence[Any] | Floats | None = None
     # For late labels, by row: what the model answered when it was asked.
-    given: dict[int, Label | None] | None = None
+    given: dict[int, Answer] | None = None
 
     def between(self, start: int, end: int) -> "Batch":
         weights = None if self.weights is None else self.weights[start:end]

@@ -85,6 +85,15 @@ class Edition(Tuning, frozen=True):
 
     late_class: int = 0  # one that first comes after so many samples has its own average; 0: never
 
+    # Rare and late labels.
+    judges_as_said: bool = False
+    lopsided_share: float = 0.0  # of the labels other than the commonest, below which they are rare
+    lopsided_after: int = 200
+    sorted_share: float = 0.6
+    run_rate: float = 1 / 16
+    lopsided_forgetting: float = 0.005  # of a slope, with each error that is expected
+    loss_decay: float = 0.9998  # log loss needs more samples than accuracy to settle
+
     # Scaling. A spread smaller than this counts as none, so that no scale overflows.
     least_spread: float = 1e-30
     warm_up: int = 4  # values before any can be called wild
@@ -116,6 +125,8 @@ EDITIONS = {
             evicts=True,
             heals=True,
             late_class=200,
+            judges_as_said=True,
+            lopsided_share=0.15,
         ),
     )
 }

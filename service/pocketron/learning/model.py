@@ -8,18 +8,20 @@ import numpy as np
 
 from pocketron import limits
 from pocketron.errors import InputError, quote
-from pocketron.learning import eviction
+from pocketron.learning import eviction, said
 from pocketron.learning.batch import Batch, Inputs, factorize, read_weight, read_weights
+from pocketron.learning.blend.blend import Blend
 from pocketron.learning.editions import Edition, latest
 from pocketron.learning.features.encoder import Encoded, Encoder
 from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.kernel import entry_points as kernel
 from pocketron.learning.kernel.arrays import Arrays
-from pocketron.learning.kernel.columns import BIAS, NO_LABEL, USES, Floats, Integers
+from pocketron.learning.kernel.columns import AUTO, BIAS, BLEND, USES, Floats, Integers, Records
+from pocketron.learning.kernel.imbalance import comes_sorted
 from pocketron.learning.labels import Label, LabelSet
 from pocketron.learning.settings import Settings, Use
 
-_NO_PROBABILITIES = np.zeros(0)
+_NOTHING = np.zeros(0)
 
 
 class Verdict(NamedTuple):
@@ -27,6 +29,7 @@ class Verdict(NamedTuple):
     score: float
     probabilities: list[float]  # by label
     unknown_fields: list[str]
+    use: int  # the set of weights, or the blend, that answered
     slots: Integers
     values: Floats  # good until the next sample
 
@@ -35,6 +38,7 @@ class _Part(NamedTuple):
     """A stretch of a batch, and the labels that are known once it is learned."""
 
     encoded: Encoded
+    said: Floats
     labels: LabelSet
 
 
@@ -48,6 +52,7 @@ class Model:
         self.notes = self.features.notes
         self.encoder = Encoder(self.features)
         self.arrays = Arrays.blank(settings, self.edition)
+        self.blend: Blend | None = None
         self.lock = threading.Lock()
         self._use = USES[settings.use]
         self._evicts = bool(self.arrays.rules["evicts"][0])
@@ -59,6 +64,8 @@ class Model:
         classes = settings.classes or []
         self.know(LabelSet(classes, settings.multiclass, closed=bool(classes)))
         self._set_initial_weights()
+        if settings.use == "blend":
+            self.blend = Blend(self.features, self.arrays, settings.neighbors)
 
     @property
     def samples(self) -> int:
@@ -82,15 +89,26 @@ class Model:
             raise
         if self.features.has_grown:
             self.keep_growth()
-        mistakes = kernel.learn_one(self.arrays, label, w, slots, values)
-        if mistakes == kernel.TOO_LARGE:
-            raise self.encoder.too_large(slots, values)
+        if self.blend is None:
+            mistakes = kernel.learn_one(self.arrays, label, w, slots, values)
+        elif kernel.any_too_large(values, self.edition.magnitude):
+            mistakes = kernel.TOO_LARGE
+        else:
+            mistakes = self.blend.learn_one(self.arrays, label, w, slots, values)
+        if mistakes:
+            if mistakes == kernel.TOO_LARGE:
+                raise self.encoder.too_large(slots, values)
+            self._look_for_runs()
         if self._is_crowded:
             self._sweep_if_due()
         return mistakes
 
     def learn(self, batch: Batch) -> int:
         """Learn the samples in order, or refuse them all. Gives the number of mistakes."""
+        return self.learn_rows(batch)[0]
+
+    def learn_rows(self, batch: Batch) -> tuple[int, list[Records]]:
+        """Also gives the kernel's rows, which say how each sample was predicted."""
         try:
             parts = self._prepare(batch)
         except BaseException:
@@ -100,18 +118,21 @@ class Model:
         sweeps = range(every - self.samples % every, size, every)
         if sweeps and self._evicts and eviction.is_crowded(self.features):
             self._undo_growth()  # a sweep moves slots, so what follows it must be read anew
-            return sum(self.learn(batch.between(*cut)) for cut in pairwise([0, *sweeps, size]))
+            done = [self.learn_rows(batch.between(*cut)) for cut in pairwise([0, *sweeps, size])]
+            return sum(count for count, _ in done), [part for _, rows in done for part in rows]
         self.keep_growth()
         mistakes = 0
-        for encoded, labels in parts:
+        learn = kernel.learn if self.blend is None else self.blend.learn
+        for encoded, earlier, labels in parts:
             if labels is not self.labels:
                 self._make_way_for(labels)
-            mistakes += kernel.learn(self.arrays, *encoded)
+            mistakes += learn(self.arrays, *encoded, earlier)
             if labels is not self.labels:
                 self.know(labels)
+        self._look_for_runs()
         if self._is_crowded and size:
             self._sweep_if_due()
-        return mistakes
+        return mistakes, [part.encoded.rows for part in parts]
 
     def check(self, batch: Batch) -> bool:
         """Refuse the batch as `learn` would. True if it brings a new label or field."""
@@ -133,8 +154,10 @@ class Model:
 
     def predict_label(self, x: Any) -> Label | None:
         """The label that `predict_one` would give, only sooner."""
+        if self.blend is not None:
+            return self.answers[self.predict_one(x, BLEND).winner]
         slots, values = self.encoder.sample(x, [])
-        winner, _ = kernel.predict_one(self.arrays, self._use, slots, values, _NO_PROBABILITIES)
+        winner, _ = kernel.predict_one(self.arrays, self._use, slots, values, _NOTHING)
         if winner == kernel.TOO_LARGE:
             raise self.encoder.too_large(slots, values)
         return self.answers[winner]
@@ -143,21 +166,37 @@ class Model:
         unknown: list[str] = []
         slots, values = self.encoder.sample(x, unknown)
         shares = np.zeros(len(self.arrays.classes))
+        if use == BLEND and self.blend:
+            if kernel.any_too_large(values, self.edition.magnitude):
+                raise self.encoder.too_large(slots, values)
+            winner, score = self.blend.predict_one(self.arrays, slots, values, shares)
+            if not self.blend.is_on_trial:
+                return Verdict(winner, score, shares.tolist(), unknown, use, slots, values)
+            use = self.resolve("auto")
         winner, score = kernel.predict_one(self.arrays, use, slots, values, shares)
         if winner == kernel.TOO_LARGE:
             raise self.encoder.too_large(slots, values)
-        return Verdict(winner, score, shares.tolist(), unknown, slots, values)
+        return Verdict(winner, score, shares.tolist(), unknown, use, slots, values)
 
     def predict(self, xs: Inputs) -> tuple[list[Label | None], Floats]:
         """Each sample's label, and the probabilities by sample and label."""
         encoded = self.encoder.batch(xs, grow=False)
         probabilities = np.zeros((len(xs), len(self.arrays.classes)))
-        kernel.predict(self.arrays, self._use, *encoded, probabilities)
+        if self.blend and not self.blend.is_on_trial:
+            self.blend.predict(self.arrays, *encoded, probabilities)
+        else:
+            kernel.predict(self.arrays, AUTO if self.blend else self._use, *encoded, probabilities)
         return [self.answers[winner] for winner in encoded.rows["label"].tolist()], probabilities
 
     def resolve(self, use: Use | None = None) -> int:
-        """The set of weights that `use`, or else the model's own setting, stands for now."""
+        """What `use`, or else the model's own setting, stands for now."""
+        if use == "blend" and self.blend is None:
+            raise InputError("this model has no blend; set its 'use' to 'blend' first")
         return kernel.resolve(self.arrays, self._use if use is None else USES[use])
+
+    def become(self, other: "Model") -> None:
+        """Take another's place, for threads that hold this object and wait for its lock."""
+        vars(self).update(vars(other), lock=self.lock)
 
     def know(self, labels: LabelSet) -> None:
         """Let these labels be predicted."""
@@ -167,7 +206,7 @@ class Model:
         self._label_indexes.update(labels.indexes)
         self.features.room = self._room_for_features(labels)
         self._take_stock()
-        self.arrays = self.arrays.with_room(0, len(labels.known))
+        self._make_room(len(labels.known))
         progress = self.arrays.progress
         progress["first_label"] = min(labels.indexes.values(), default=0)
         progress["end_label"] = max(labels.indexes.values(), default=-1) + 1
@@ -175,13 +214,22 @@ class Model:
     def keep_growth(self) -> None:
         """Keep the features that were added to the table, and give them weights."""
         indicators = self.features.commit()
-        if len(self.features.names) > len(self.arrays.scalers):
-            self.arrays = self.arrays.with_room(len(self.features.names), 0)
+        if self.blend or len(self.features.names) > len(self.arrays.scalers):
+            self._make_room()
         if indicators:  # they are in a row, unless new numbers came between them
             first, last = indicators[0], indicators[-1]
             rows = slice(first, last + 1) if last - first < len(indicators) else indicators
             self.arrays.scalers["fixed"][rows] = True
         self._take_stock()
+
+    def _make_room(self, labels: int = 0) -> None:
+        self.arrays = self.arrays.with_room(len(self.features.names), labels)
+        if self.blend:
+            self.blend.keep_up(self.arrays)
+
+    def _look_for_runs(self) -> None:
+        if "sorted" not in self.warnings_told and comes_sorted(self.arrays):
+            self.notes.has_news = True
 
     def _take_stock(self) -> None:
         table, size = self.features, len(self.features.slots)
@@ -197,7 +245,10 @@ class Model:
             kept = 1 + len(self.settings.initial_weights or ())
             stale = eviction.stalest(self.features, self.arrays, kept, self._sweep_every)
             if stale:
-                self.arrays.move_slots(*self.features.remove(stale), len(self.features.names))
+                moves = *self.features.remove(stale), len(self.features.names)
+                self.arrays.move_slots(*moves)
+                if self.blend:
+                    self.blend.move_slots(*moves)
                 self.arrays.progress["evicted"] += len(stale)
                 self.encoder.drop_outdated_layouts()
                 self._next_look = 0
@@ -232,11 +283,9 @@ class Model:
             encoded.rows["label"] = indexes[codes[start:end]]
             if weights is not None:
                 encoded.rows["weight"] = weights[start:end]
-            for row, given in (batch.given or {}).items():
-                if start <= row < end:
-                    index = None if given is None else labels.index(given)
-                    encoded.rows["given"][row - start] = NO_LABEL if index is None else index
-            parts.append(_Part(encoded, labels))
+            late = batch.between(start, end).given if batch.given else None
+            earlier = said.attach(encoded.rows, late, labels, self.edition) if late else _NOTHING
+            parts.append(_Part(encoded, earlier, labels))
         return parts
 
     def _arrivals(self, distinct: list[tuple[int, Label]]) -> dict[int, LabelSet]:
@@ -267,9 +316,11 @@ class Model:
         return min(self.settings.max_features, self.edition.model_weights // (2 * vectors))
 
     def _make_way_for(self, labels: LabelSet) -> None:
-        self.arrays = self.arrays.with_room(0, len(labels.known))
+        self._make_room(len(labels.known))
         if not labels.multiclass and not self.labels.indexes.items() <= labels.indexes.items():
             self.arrays.mirror(self._initial_weights())
+            if self.blend:
+                self.blend.mirror()
 
     def _initial_weights(self) -> Floats:
         initial = np.zeros(self.arrays.weights.shape)

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from pocketron.errors import InputError, MalformedError, quote
 from pocketron.learning import migrations
+from pocketron.learning.blend.state import TABLES as BLEND_TABLES
 from pocketron.learning.editions import EDITIONS, Edition, Tuning
 from pocketron.learning.features.notes import Sort
 from pocketron.learning.kernel.arrays import TABLES
@@ -55,20 +56,27 @@ class Document(Struct, forbid_unknown_fields=True):
     history: Columns
     drifts: Columns
     classes: Columns = {}
+    ranking: Columns = {}
+    blend: dict[str, Columns] = {}  # each table's records that are not blank, and `at` their places
     notes: list[tuple[Sort, str, Annotated[int, Meta(ge=0, le=2**31)]]] = []
     # The service's record of what it has already learned. The class has no use for it.
     receipts: dict[str, bytes] = {}
 
 
-def to_json(model: Model, receipts: dict[str, bytes] | None = None) -> bytes:
-    return msgspec.json.encode(_document(model, receipts, lambda array: array.ravel().tolist()))
+def to_json(model: Model, receipts: dict[str, bytes] | None = None, private: bool = True) -> bytes:
+    """Without what is `private`, a blend lacks the samples that it keeps as neighbors."""
+    document = to_document(model, lambda array: array.ravel().tolist(), receipts)
+    for name, table in document.blend.items():
+        if BLEND_TABLES[name].private and not private:
+            document.blend[name] = {column: [] for column in table}
+    return msgspec.json.encode(document)
 
 
 def to_binary(model: Model, receipts: dict[str, bytes] | None = None) -> bytes:
     def little_endian(array: NDArray[Any]) -> bytes:
         return array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
 
-    return msgspec.msgpack.encode(_document(model, receipts, little_endian))
+    return msgspec.msgpack.encode(to_document(model, little_endian, receipts))
 
 
 def from_json(data: bytes | str) -> tuple[Model, dict[str, bytes]]:
@@ -102,8 +110,50 @@ def _tables(model: Model) -> dict[str, Records]:
         "weights": arrays.weights[:slots, :labels],
         "classes": arrays.classes[:labels],
         "history": arrays.history[: arrays.progress["history_points"][0]],
+        "ranking": arrays.ranking[: 0 if model.settings.multiclass else None],
         "drifts": arrays.drifts[: arrays.progress["drifts"][0]],
     }
+
+
+def _blend_tables(model: Model) -> dict[str, Records]:
+    if model.blend is None:
+        return {}
+    in_use = {"slots": len(model.features.names), "labels": _label_rows(model)}
+    in_use["vectors"] = in_use["labels"]
+    return {
+        name: getattr(model.blend.state, name)[
+            tuple(slice(in_use.get(str(n))) for n in table.shape)
+        ]
+        for name, table in BLEND_TABLES.items()
+        if table.saved
+    }
+
+
+def _sparse(name: str, records: Records, write: Callable[[NDArray[Any]], Any]) -> Columns:
+    columns = [column.name for column in BLEND_TABLES[name].columns]
+    used = np.logical_or.reduce([records[column] != 0 for column in columns])
+    places = np.flatnonzero(used).astype(np.int32)
+    # Adding 0 makes -0.0 plain zero, which is what it would be in a record that is left out.
+    return {"at": write(places)} | {
+        column: write(records[column][used] + records.dtype[column].type(0)) for column in columns
+    }
+
+
+def _restore_blend(model: Model, saved: dict[str, Columns]) -> None:
+    tables = _blend_tables(model)
+    if model.blend and not saved:  # it joins the model now
+        model.blend.state.record["on_trial"] = model.samples > 0
+        return
+    _require(set(saved) == set(tables), "'blend' has the wrong tables")
+    for name, records in tables.items():
+        given, columns = saved[name], BLEND_TABLES[name].columns
+        _require(set(given) == {"at", *records.dtype.names}, f"'{name}' has the wrong columns")  # type: ignore[misc]
+        places = _read(given["at"], np.dtype(np.int32), f"{name}.at", (0, records.size - 1))
+        rows = np.zeros(len(places), records.dtype)
+        for column in columns:
+            _fill(rows[column.name], given[column.name], f"{name}.{column.name}", column.bounds)
+        if len(places):
+            records[np.unravel_index(places, records.shape)] = rows
 
 
 def _label_rows(model: Model) -> int:
@@ -115,8 +165,8 @@ def _confusion_in_use(model: Model) -> tuple[Any, ...]:
     return np.ix_(rows, [*rows, -1])
 
 
-def _document(
-    model: Model, receipts: dict[str, bytes] | None, write: Callable[[NDArray[Any]], Any]
+def to_document(
+    model: Model, write: Callable[[NDArray[Any]], Any], receipts: dict[str, bytes] | None = None
 ) -> Document:
     table, usual = model.features, asdict(EDITIONS[model.edition.number])
     tables = {
@@ -133,6 +183,7 @@ def _document(
         fields=[SavedField(field, kind, table.made[field]) for field, kind in table.kinds.items()],
         features=table.names[1:],
         confusion=write(model.arrays.confusion[_confusion_in_use(model)]),
+        blend={name: _sparse(name, it, write) for name, it in _blend_tables(model).items()},
         notes=[(*note, number) for note, number in table.notes.kept.items()],
         receipts=receipts or {},
         **tables,
@@ -151,7 +202,7 @@ def _load(data: Any, decode: Callable[[Any], Any]) -> tuple[Model, dict[str, byt
     _require_known("edition", plain.get("edition"), max(EDITIONS))
     try:
         document = msgspec.convert(plain, Document)
-        return _restore(document), document.receipts
+        return from_document(document), document.receipts
     except (msgspec.ValidationError, InputError) as error:
         raise InputError(f"the export is inconsistent: {str(error)[:300]}") from None
 
@@ -170,11 +221,13 @@ def _edition_of(document: Document) -> Edition:
     return msgspec.structs.replace(EDITIONS[document.edition], **overrides)
 
 
-def _restore(document: Document) -> Model:
+def from_document(document: Document, more_labels: int = 0) -> Model:
+    """The last of the document's labels may be so many `more_labels` than its tables have."""
     model = Model(read_settings(document.settings), _edition_of(document))
     labels = _restore_labels(model, document.labels)
     _restore_features(model, document, labels)
-    model.know(labels)
+    saved_labels = labels.known[: len(labels.known) - more_labels]
+    model.know(LabelSet(saved_labels, labels.multiclass, labels.closed))
     arrays = model.arrays
     known_range = arrays.progress[["first_label", "end_label"]].tolist()
     for name in _tables(model):  # progress comes first, since it says how long the others are
@@ -188,9 +241,17 @@ def _restore(document: Document) -> Model:
     arrays.confusion[_confusion_in_use(model)] = confusion
     arrays.classes["count"] = arrays.confusion.sum(axis=1)
 
-    same_range = arrays.progress[["first_label", "end_label"]].tolist() == known_range
+    _restore_blend(model, document.blend)
+
+    first, end = arrays.progress[["first_label", "end_label"]][0].tolist()
+    [(first_known, end_known)] = known_range
+    # Declaring two classes may fill in the label that was not yet seen.
+    same_range = first_known <= first <= end <= end_known and (
+        labels.closed or end - first == end_known - first_known
+    )
     for what in arrays.disagreements() if same_range else ["the range of labels"]:
         raise InputError(f"{what} and the rest of the model disagree")
+    model.know(labels)
     return model
 
 
@@ -202,8 +263,14 @@ def _restore_labels(model: Model, known: list[Label | None]) -> LabelSet:
             # As a number, a boolean implies no opposite; it may have come after another label.
             as_number = isinstance(label, bool) and not labels.multiclass
             labels = labels.admitting(int(label) if as_number else label, model.edition.classes)
-    _require(labels.known == known, "'labels' do not fit the settings")
-    return LabelSet(known, labels.multiclass, labels.closed)
+    restored = LabelSet(known, labels.multiclass, labels.closed)
+    # Classes that were declared later may be listed in another order than they came in.
+    same = restored.indexes.keys() == labels.indexes.keys() and len(known) == len(labels.known)
+    _require(
+        same and (labels.multiclass or restored.indexes == labels.indexes),
+        "'labels' do not fit the settings",
+    )
+    return restored
 
 
 def _restore_features(model: Model, document: Document, labels: LabelSet) -> None:
@@ -216,8 +283,9 @@ def _restore_features(model: Model, document: Document, labels: LabelSet) -> Non
     _require(document.features[:initial] == table.names[1:], "the initial weights are missing")
     for field, kind, _ in document.fields:
         table.declare(field, kind)
-    kinds = [(field, kind) for field, kind, _ in document.fields]
-    _require(list(table.kinds.items()) == kinds, "'fields' do not fit the settings")
+    kinds = {field: kind for field, kind, _ in document.fields}
+    _require(table.kinds == kinds, "'fields' do not fit the settings")
+    table.kinds = kinds  # in the order that they came, though some were declared later
     for name in document.features[initial:]:
         table.add(name, None, indicator=False)
     _require(len(table.slots) == len(document.features), "a feature is named twice")
@@ -229,18 +297,28 @@ def _restore_features(model: Model, document: Document, labels: LabelSet) -> Non
 
 
 def _fill(target: NDArray[Any], numbers: Any, name: str, bounds: tuple[float, float]) -> None:
-    if isinstance(numbers, bytes):
-        source = np.frombuffer(numbers, target.dtype.newbyteorder("<"))
+    source = _read(numbers, target.dtype, name, bounds)
+    _require(source.size == target.size, f"'{name}' has {source.size} values, not {target.size}")
+    target[...] = source.reshape(target.shape)
+
+
+def _read(
+    numbers: Any, kind: np.dtype[Any], name: str, bounds: tuple[float, float]
+) -> NDArray[Any]:
+    if isinstance(numbers, np.ndarray):
+        source = numbers
+    elif isinstance(numbers, bytes):
+        source = np.frombuffer(numbers, kind.newbyteorder("<"))
     else:
-        item = {"b": bool, "i": int, "f": float}[target.dtype.kind]
+        item = {"b": bool, "i": int, "u": int, "f": float}[kind.kind]
         try:
-            source = np.array(msgspec.convert(numbers, list[item]), target.dtype)  # type: ignore[valid-type]
+            with np.errstate(over="ignore"):
+                source = np.array(msgspec.convert(numbers, list[item]), kind)  # type: ignore[valid-type]
         except (msgspec.ValidationError, OverflowError):
             raise InputError(f"'{name}' is not a list of {item.__name__}s") from None
-    _require(source.size == target.size, f"'{name}' has {source.size} values, not {target.size}")
-    within = (source >= bounds[0]) & (source <= bounds[1])
+    within = (source >= np.float64(bounds[0])) & (source <= np.float64(bounds[1]))
     _require(within.all(), f"'{name}' has a value out of range")
-    target[...] = source.reshape(target.shape)
+    return source
 
 
 def _require(condition: object, otherwise: str) -> None:

@@ -13,7 +13,7 @@ from pocketron.learning.editions import latest
 from pocketron.learning.labels import Label, check_name, identity, read_label
 
 Rule = Literal["perceptron", "passive-aggressive"]
-Use = Literal["auto", "current", "pocket", "average"]
+Use = Literal["auto", "current", "pocket", "average", "blend"]
 Kind = Literal["number", "category", "text", "time", "ignore"]
 Number = Annotated[float, Meta(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 Positive = Annotated[float, Meta(gt=0, le=limits.MAGNITUDE)]
@@ -36,7 +36,7 @@ def _about(meaning: str, expected: str = "true or false") -> Meta:
 
 @dataclasses.dataclass(eq=False)
 class Settings:
-    """How a model learns. Every setting has a default, and none changes after creation."""
+    """How a model learns. Every setting has a default."""
 
     # Programs may give these by position, so a new one goes last.
     rule: Annotated[
@@ -51,7 +51,11 @@ class Settings:
     ] = None
     scale: Annotated[bool, _about("Scale numbers as they stream in.")] = True
     use: Annotated[
-        Use, _about("Which weights predict; auto is the recent leader.", one_of(Use))
+        Use,
+        _about(
+            "Which weights predict; auto is the recent leader, and blend adds other learners.",
+            one_of(Use),
+        ),
     ] = "auto"
     fit_bias: Annotated[bool, _about("Learn an intercept.")] = True
     initial_weights: Annotated[
@@ -71,7 +75,10 @@ class Settings:
     ] = None
     class_weight: Annotated[
         Literal["balanced"] | None,
-        _about("Balanced makes a label weigh the more the rarer it is.", "'balanced' or null"),
+        _about(
+            "Balanced favours rare labels. Outside a blend it overstates their probability.",
+            "'balanced' or null",
+        ),
     ] = None
     fields: Annotated[
         Mapping[Any, Kind] | None,
@@ -84,6 +91,25 @@ class Settings:
             "How many features are kept by name.", f"an integer from 1 to {limits.MAX_FEATURES:,}"
         ),
     ] = 262_144
+    neighbors: Annotated[
+        int,
+        Meta(ge=0, le=limits.NEIGHBORS),
+        _about(
+            "How many recent samples a blend keeps to compare with.",
+            f"an integer from 0 to {limits.NEIGHBORS:,}",
+        ),
+    ] = 1000
+    threshold: Annotated[
+        Annotated[float, Meta(ge=0, le=1)] | None,
+        _about("Predict the positive label from this probability up.", "a number from 0 to 1"),
+    ] = None
+    pending_seconds: Annotated[
+        Annotated[float, Meta(gt=0, le=1e9)] | None,
+        _about("How long a served prediction's id waits for its label.", "seconds, above 0"),
+    ] = None
+    default_label: Annotated[
+        Label | None, _about("What an id is learned as when no label comes in time.", "a label")
+    ] = None
 
 
 class Setting(NamedTuple):
@@ -107,22 +133,22 @@ def as_dict(settings: Settings) -> dict[str, Any]:
 
 def read_settings(given: Mapping[str, Any]) -> Settings:
     """Check what a user gave and fill in the defaults, so that equal settings have equal values."""
-    for name in given:
-        if name not in SETTINGS:
-            known = ", ".join(SETTINGS)
-            raise InputError(f"unknown setting {quote(name)}; the settings are {known}")
-    settings = Settings(**{name: _read_setting(name, value) for name, value in given.items()})
+    settings = Settings(**{name: read_setting(name, value) for name, value in given.items()})
     if settings.learning_rate is None:
         settings.learning_rate = DEFAULT_LEARNING_RATES[settings.rule]
     _check_together(settings)
     return settings
 
 
-def _read_setting(name: str, value: Any) -> Any:
+def read_setting(name: str, value: Any) -> Any:
+    if name not in SETTINGS:
+        raise InputError(f"unknown setting {quote(name)}; the settings are {', '.join(SETTINGS)}")
     try:
         plain = msgspec.to_builtins(value, str_keys=True, enc_hook=lambda array: array.tolist())
         if name == "classes" and isinstance(plain, list | tuple):
             plain = [read_label(label) for label in plain]
+        if name == "default_label" and plain is not None:
+            plain = read_label(plain)
         checked = msgspec.convert(plain, SETTINGS[name].type)
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
         expected = SETTINGS[name].expected
@@ -147,8 +173,13 @@ def _check_together(settings: Settings) -> None:
         raise InputError("'initial_weights' names more features than 'max_features' allows")
     if settings.multiclass and (weights or settings.initial_bias):
         raise InputError("'initial_weights' and 'initial_bias' are for two-label models only")
+    if settings.multiclass and settings.threshold is not None:
+        raise InputError("'threshold' is for two-label models only")
     if classes is None:
         return
+    default = settings.default_label
+    if default is not None and identity(default) not in map(identity, classes):
+        raise InputError("'default_label' is not among the 'classes'")
     if len({identity(label) for label in classes}) < len(classes):
         raise InputError("'classes' names one label twice")
     if not 2 <= len(classes) <= edition.classes:

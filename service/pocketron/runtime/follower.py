@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from secrets import token_bytes
@@ -56,8 +57,7 @@ class Follower:
             outcomes = []
             if page.entries:
                 size = own_size + sum(len(entry.payload) for entry in page.entries)
-                apply = partial(self._apply, page.entries, token, records)
-                outcomes = await self.use(apply, heavy=size > HEAVY_BYTES)
+                outcomes = await self._apply_page(page.entries, token, records, size)
             if page.complete:
                 if not replaying:
                     return outcomes
@@ -105,26 +105,42 @@ class Follower:
         self.snapshot_bytes = len(snapshot.data)
         return True
 
-    def _apply(
-        self, entries: list[Entry], own_token: bytes, own_records: Sequence[Record]
+    async def _apply_page(
+        self, entries: list[Entry], token: bytes, own: Sequence[Record], size: int
     ) -> list[Any]:
+        """On the loop as long as that is quick, and the rest in a thread."""
         assert self.machine is not None
-        outcomes = []
-        for position, payload in entries:
+        left, outcomes = deque(entries), list[Any]()
+        if (size + 1) * self.machine.cost <= HEAVY_BYTES:
+            self._apply(left, token, own, outcomes, slow_too=False)
+        if left:
+            await self.use(partial(self._apply, left, token, own, outcomes, True), heavy=True)
+        return outcomes
+
+    def _apply(
+        self,
+        entries: deque[Entry],
+        own_token: bytes,
+        own_records: Sequence[Record],
+        own_outcomes: list[Any],
+        slow_too: bool,
+    ) -> None:
+        assert self.machine is not None
+        while entries:
+            position, payload = entries[0]
             if position.number != self.position.number + 1:
                 raise damaged(self._name, f"entry {self.position.number + 1} of its log is missing")
-            if own_token and position.token == own_token:
-                outcomes = [self.machine.apply(record) for record in own_records]
-            else:
-                try:
-                    records = decode_entry(payload)
-                except ValueError as error:
-                    fault = f"entry {position.number} of its log {_fault(error)}"
-                    raise damaged(self._name, fault) from None
-                for record in records:
-                    self.machine.apply(record)
-            self.position = position
-        return outcomes
+            is_own = own_token and position.token == own_token
+            try:
+                records = own_records if is_own else decode_entry(payload)
+            except ValueError as error:
+                fault = f"entry {position.number} of its log {_fault(error)}"
+                raise damaged(self._name, fault) from None
+            if not slow_too and any(record.is_slow for record in records):
+                return
+            outcomes = [self.machine.apply(record) for record in records]
+            own_outcomes += outcomes if is_own else ()
+            self.position = entries.popleft().position
 
 
 def _fault(error: ValueError) -> str:

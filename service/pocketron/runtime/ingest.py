@@ -1,5 +1,6 @@
 """From samples that have been read, wherever they came from, to a learned and durable request."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
 from msgspec import UNSET, Struct, UnsetType
@@ -28,13 +29,18 @@ class Learned(Struct, gc=False):
     duplicate: bool
     unknown_ids: list[str | int] | UnsetType = UNSET
     duplicate_ids: list[str | int] | UnsetType = UNSET
+    conflicting_ids: list[str | int] | UnsetType = UNSET
     warnings: list[str] | UnsetType = UNSET
 
 
 class LearnRequest:
     """Making one takes time in step with its size, and may be done on any thread."""
 
-    def __init__(self, samples: Samples, key: bytes = b"", body: bytes = b"") -> None:
+    def __init__(
+        self, samples: Samples, key: bytes = b"", body: bytes = b"", labelled: bool = True
+    ) -> None:
+        """Late labels are not `labelled` if they stand in for ones that never came."""
+        self._labelled = labelled
         xs, labels, weights, _ = samples.batch
         self._samples = samples
         self._record = Learn(Packed(xs), cast(Any, labels), cast(Any, weights))
@@ -47,20 +53,25 @@ class LearnRequest:
         if not ids:
             return _reply_to(await registry.queue(name).write(record, self._encoded))
         texts = {row: str(given) for row, given in ids.items()}
-        record.late, unknown = await late_labels.recall(name, texts, cast(Any, record.inputs.xs))
+        has_default = False
+        with suppress(NotFoundError):  # other rows may yet create the model
+            has_default = (await registry.queue(name).settings()).default_label is not None
+        xs = cast(Any, record.inputs.xs)
+        record.late, unknown = await late_labels.recall(name, texts, xs, overdue_too=has_default)
         if self._samples.lone and unknown:
             raise NotFoundError(
                 f"the id {quote(ids[0])} is unknown to model '{name}' or has expired; "
                 "predict with it first, or send the sample's 'x'"
             )
         outcome: Outcome = await registry.queue(name).write(record, encode_record(record))
-        await late_labels.settle(name, record.late, outcome)
+        await late_labels.settle(name, record.late, outcome, self._labelled)
         reply = _reply_to(outcome)
         reply.unknown_ids = [ids[row] for row in sorted(unknown)]
         reply.duplicate_ids = [ids[row] for row in outcome.rows_left_out if row not in unknown]
+        reply.conflicting_ids = [ids[row] for row in outcome.conflicting_rows] or UNSET
         reply.duplicate |= len(reply.duplicate_ids) == len(record.labels)
         return reply
 
 
 def _reply_to(outcome: Outcome) -> Learned:
-    return Learned(*outcome[:4], warnings=outcome.warnings or UNSET)
+    return Learned(*outcome[:4], warnings=[*outcome.warnings] or UNSET)

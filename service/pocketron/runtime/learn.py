@@ -1,16 +1,18 @@
 """The record that learns one request's samples, each at most once."""
 
-from collections.abc import Callable, Sequence
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
 
 from pocketron.errors import InputError
-from pocketron.learning.batch import Batch, Inputs, Matrix
-from pocketron.learning.labels import Label
+from pocketron.learning.batch import Answer, Batch, Inputs, Matrix
+from pocketron.learning.labels import Label, identity
 from pocketron.learning.reports.warnings import new_warnings
-from pocketron.runtime.state_machine import KEY_RECEIPT, Record, StateMachine
+from pocketron.runtime.state_machine import KEY_RECEIPT, UNKNOWN_LABEL, Record, StateMachine
 
 _MATRIX_SPEED = 16
 
@@ -34,6 +36,14 @@ class Packed:
         return cls(Matrix(names, np.frombuffer(data, "<f8").reshape(-1, len(names))))
 
 
+class Remembered(NamedTuple):
+    """What the champion or the challenger, by its number, answered when an id was predicted."""
+
+    number: int
+    label: Label | None
+    said: bytes
+
+
 class LateLabel(NamedTuple):
     """A row that completes a remembered prediction. With no ticket, the row is to be left out."""
 
@@ -41,6 +51,11 @@ class LateLabel(NamedTuple):
     id: str
     ticket: bytes
     given: Label | None
+    answers: Sequence[Remembered] = ()
+    spent: bytes = b""  # the ticket that the id had, if the store knows that it was learned
+
+    def answer_of(self, number: int) -> Answer | None:
+        return next((Answer(*each[1:]) for each in self.answers if each.number == number), None)
 
 
 class Outcome(NamedTuple):
@@ -48,8 +63,9 @@ class Outcome(NamedTuple):
     mistakes: int
     samples: int
     duplicate: bool
-    rows_left_out: list[int]
-    warnings: list[str]
+    rows_left_out: Sequence[int] = ()
+    conflicting_rows: Sequence[int] = ()
+    warnings: Sequence[str] = ()
 
 
 class Learn(Record, tag="learn"):
@@ -63,22 +79,47 @@ class Learn(Record, tag="learn"):
     def apply(self, machine: StateMachine) -> Outcome:
         if self.key and (repeat := self._repeat(machine)):
             return repeat
-        model, fresh = machine.model, self._fresh_late_labels(machine)
-        mistakes, left_out = self._run(model.learn, model.learn_one, fresh)
-        for late in fresh:
-            machine.tickets.add(late.ticket)
+        model, rival = machine.model, machine.challenger
+        if self._is_lone and not rival:
+            try:
+                mistakes = model.learn_one(*self._lone_sample())
+            except InputError as error:
+                raise error.at(0) from None
+            return self._finish(machine, Outcome(1, mistakes, model.samples, False))
+
+        rows, fresh = self._rows_to_learn(machine)
+        batch = self._batch(rows)
+        answers = {at: it.answer_of(machine.number) or Answer(it.given) for at, it in fresh.items()}
+        with _naming_rows(rows):
+            if rival:
+                mistakes, served = model.learn_rows(batch._replace(given=answers))
+            else:
+                mistakes = model.learn(batch._replace(given=answers))
+        if rival:
+            # An id from before its time cannot say how it would have done then.
+            own = {at: it for at, late in fresh.items() if (it := late.answer_of(rival.number))}
+            comparable = [at in own or at not in fresh for at in range(len(rows))]
+            rival.learn(batch._replace(given=own), served, comparable)
+        for late in fresh.values():
+            machine.tickets.add(late.ticket, self._label_digest(late))
             machine.unsettled[late.id] = late.ticket
-        samples = model.samples
-        if self.key:
-            machine.keys.add(self.key, KEY_RECEIPT.pack(self.fingerprint, samples))
-        learned = len(self.labels) - len(left_out)
-        return Outcome(learned, mistakes, samples, False, left_out, new_warnings(model))
+        learned = {late.row for late in fresh.values()}
+        left_out = [late for late in self.late if late.row not in learned]
+        conflicts = [late.row for late in left_out if self._contradicts(machine, late)]
+        counts = len(rows), mistakes, model.samples, False
+        return self._finish(machine, Outcome(*counts, [late.row for late in left_out], conflicts))
 
     def check(self, machine: StateMachine) -> bool:
         if self.key and self._repeat(machine):
             return False
-        model = machine.model
-        return bool(self._run(model.check, model.check_one, self._fresh_late_labels(machine))[0])
+        if self._is_lone:
+            try:
+                return machine.model.check_one(*self._lone_sample())
+            except InputError as error:
+                raise error.at(0) from None
+        rows, _ = self._rows_to_learn(machine)
+        with _naming_rows(rows):
+            return machine.model.check(self._batch(rows))
 
     @property
     def creates_model(self) -> bool:
@@ -87,6 +128,13 @@ class Learn(Record, tag="learn"):
     @property
     def speed(self) -> int:
         return _MATRIX_SPEED if isinstance(self.inputs.xs, Matrix) else 1
+
+    @property
+    def _is_lone(self) -> bool:
+        return len(self.labels) == 1 and not self.late and not isinstance(self.inputs.xs, Matrix)
+
+    def _lone_sample(self) -> tuple[Any, Label, float]:
+        return self.inputs.xs[0], self.labels[0], self.weights[0] if self.weights else 1.0  # type: ignore[index]
 
     def _repeat(self, machine: StateMachine) -> Outcome | None:
         if not (receipt := machine.keys.get(self.key)):
@@ -97,42 +145,47 @@ class Learn(Record, tag="learn"):
                 "this Idempotency-Key was already used with another body; "
                 "resend the same bytes, or use a new key"
             )
-        return Outcome(0, 0, samples, True, [], [])
+        return Outcome(0, 0, samples, True)
 
-    def _fresh_late_labels(self, machine: StateMachine) -> list[LateLabel]:
-        """Those that are known, and were not learned before, here or in an earlier record."""
+    def _finish(self, machine: StateMachine, outcome: Outcome) -> Outcome:
+        if self.key:
+            machine.keys.add(self.key, KEY_RECEIPT.pack(self.fingerprint, outcome.samples))
+        warnings = new_warnings(machine.model)
+        return outcome._replace(warnings=warnings) if warnings else outcome
+
+    def _rows_to_learn(self, machine: StateMachine) -> tuple[Sequence[int], dict[int, LateLabel]]:
+        """All but late labels that are unknown or were learned; and the others, by new place."""
         if not self.late:
-            return []
+            return range(len(self.labels)), {}
         first = {
             late.ticket: late
             for late in reversed(self.late)
             if late.ticket and late.ticket not in machine.tickets
         }
-        return [*reversed(first.values())]
+        fresh = {late.row: late for late in first.values()}
+        left_out = {late.row for late in self.late} - fresh.keys()
+        rows = [row for row in range(len(self.labels)) if row not in left_out]
+        return rows, {place: fresh[row] for place, row in enumerate(rows) if row in fresh}
 
-    def _run(
-        self, many: Callable[[Batch], int], one: Callable[..., int], fresh: list[LateLabel]
-    ) -> tuple[int, list[int]]:
-        """Pass on the rows that count. Gives the result, and the rows that were left out."""
+    def _batch(self, rows: Sequence[int]) -> Batch:
         xs, labels, weights = self.inputs.xs, self.labels, self.weights
-        if not self.late:
-            if len(labels) > 1 or isinstance(xs, Matrix):
-                return many(Batch(xs, labels, weights)), []
-            try:
-                return one(xs[0], labels[0], 1.0 if weights is None else weights[0]), []
-            except InputError as error:
-                raise error.at(0) from None
-        given = {late.row: late.given for late in fresh}
-        left_out = {late.row for late in self.late} - given.keys()
-        rows = [row for row in range(len(labels)) if row not in left_out]
+        if len(rows) == len(labels):
+            return Batch(xs, labels, weights)
         records = xs.records() if isinstance(xs, Matrix) else xs
-        batch = Batch(
-            [records[row] for row in rows],
-            [labels[row] for row in rows],
-            None if weights is None else [weights[row] for row in rows],
-            {place: given[row] for place, row in enumerate(rows) if row in given},
-        )
-        try:
-            return many(batch), sorted(left_out)
-        except InputError as error:
-            raise error.at(None if error.index is None else rows[error.index]) from None
+        kept_weights = weights and [weights[row] for row in rows]
+        return Batch([records[row] for row in rows], [labels[row] for row in rows], kept_weights)
+
+    def _label_digest(self, late: LateLabel) -> bytes:
+        return zlib.crc32(ascii(identity(self.labels[late.row])).encode()).to_bytes(4)
+
+    def _contradicts(self, machine: StateMachine, late: LateLabel) -> bool:
+        learned = machine.tickets.get(late.ticket or late.spent, UNKNOWN_LABEL)
+        return learned not in (UNKNOWN_LABEL, self._label_digest(late))
+
+
+@contextmanager
+def _naming_rows(rows: Sequence[int]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise error.at(None if error.index is None else rows[error.index]) from None

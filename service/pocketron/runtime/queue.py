@@ -15,17 +15,17 @@ from typing import Any, NamedTuple, TypeVar
 from pocketron import limits
 from pocketron.errors import (
     DamagedError,
-    InputError,
     NotFoundError,
     PocketronError,
     UnavailableError,
 )
 from pocketron.learning.model import Model
-from pocketron.learning.settings import read_settings
+from pocketron.learning.settings import Settings
+from pocketron.runtime.changes import Change
 from pocketron.runtime.events import log_crash, log_event
 from pocketron.runtime.follower import HEAVY_BYTES, Follower, run
 from pocketron.runtime.garbage import drop_tracebacks
-from pocketron.runtime.records import encode_entry
+from pocketron.runtime.records import encode_entry, encode_record
 from pocketron.runtime.state_machine import Record, StateMachine
 from pocketron.runtime.summaries import summarize
 from pocketron.store.contract import TOKEN_BYTES, Store
@@ -45,6 +45,7 @@ class _Write(NamedTuple):
 class _Read(NamedTuple):
     look: Callable[[StateMachine, bool], Any]
     heavy: bool | None  # None: only if the model is large
+    size: int  # of the samples that it predicts, in bytes
     reply: asyncio.Future[Any]
 
 
@@ -60,13 +61,20 @@ async def create(store: Store, name: str, machine: StateMachine, replace: bool =
 
 
 class ModelQueue:
-    def __init__(self, store: Store, name: str, after_turn: Callable[["ModelQueue"], None]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        name: str,
+        defaults: Settings,
+        after_turn: Callable[["ModelQueue"], None],
+    ) -> None:
         self.name = name
         self.follower = Follower(store, name)
         self.used_at = time.monotonic()
         self.trouble: PocketronError | None = None  # why the last turn failed
         self._write_failed = False
         self._store = store
+        self._defaults = defaults  # for a model that a first sample creates
         self._after_turn = after_turn
         self._writes: deque[_Write] = deque()
         self._reads: list[_Read] = []
@@ -87,12 +95,23 @@ class ModelQueue:
         self._wake()
         return write.reply
 
+    async def change(self, record: Change) -> Any:
+        outcome = await self.write(record, encode_record(record))
+        log_event("model changed", model=self.name, change=record.name)
+        return outcome
+
+    async def settings(self, fresh: bool = False) -> Settings:
+        """Unless they must be `fresh`, those in memory will do."""
+        if self.follower.machine and not fresh:
+            return self.follower.machine.model.settings
+        return await self.read(lambda machine, _: machine.model.settings, heavy=False)
+
     def read(
-        self, look: Callable[[StateMachine, bool], Result], heavy: bool | None = None
+        self, look: Callable[[StateMachine, bool], Result], heavy: bool | None = None, size: int = 0
     ) -> asyncio.Future[Result]:
         """Call `look(machine, stale)` once every acknowledged sample has been applied."""
         loop = asyncio.get_running_loop()
-        read = _Read(look, heavy, loop.create_future())
+        read = _Read(look, heavy, size, loop.create_future())
         self._reads.append(read)
         self._wake()
         if self.trouble and heavy is False:  # a store that hangs must not hold up predictions
@@ -157,24 +176,27 @@ class ModelQueue:
                 payload = encode_entry([write.encoded for write in writes])
                 outcomes = await follower.sync([write.record for write in writes], payload)
         for write, outcome in zip(writes, outcomes or (), strict=True):
-            if isinstance(outcome, InputError):
+            if isinstance(outcome, PocketronError):
                 _fail([write], outcome)
             elif not write.reply.done():
                 write.reply.set_result(outcome)
         return bool(writes)
 
-    async def _check(self, writes: list[_Write], machine: StateMachine) -> list[bool | InputError]:
+    async def _check(
+        self, writes: list[_Write], machine: StateMachine
+    ) -> list[bool | PocketronError]:
         size = sum(len(write.encoded) // write.record.speed for write in writes)
-        return await self.follower.use(
-            lambda: [machine.check(write.record) for write in writes], heavy=size > HEAVY_BYTES
-        )
+        heavy = size > HEAVY_BYTES or any(write.record.is_slow for write in writes)
+        return await self.follower.use(lambda: [machine.check(it.record) for it in writes], heavy)
 
     async def _admit(self, writes: list[_Write]) -> list[_Write]:
         """Refuse what the model would, so that it is never stored. Create the model if need be."""
-        machine = self.follower.machine or StateMachine(Model(read_settings({})))
+        if self.follower.machine is None:
+            writes = [write for write in writes if not write.record.is_slow]  # they need a model
+        machine = self.follower.machine or StateMachine(Model(self._defaults))
         admitted = []
         for write, verdict in zip(writes, await self._check(writes, machine), strict=True):
-            if isinstance(verdict, InputError):
+            if isinstance(verdict, PocketronError):
                 _fail([write], verdict)
             else:
                 admitted.append(write)
@@ -189,7 +211,7 @@ class ModelQueue:
         machine = self.follower.machine
         if machine is None:
             _fail([read], self.trouble or no_such_model(self.name))
-        elif not (machine.is_large if read.heavy is None else read.heavy):
+        elif not _is_heavy(read, machine):
             self._answer_now(read, machine, stale=self.trouble is not None)
         elif not read.reply.done():
             look = partial(read.look, machine, self.trouble is not None)
@@ -202,8 +224,9 @@ class ModelQueue:
                     read.reply.set_result(result)
 
     def _answer_from_memory(self, read: _Read) -> None:
-        if self.follower.machine is not None and not self.follower.in_thread:
-            self._answer_now(read, self.follower.machine, stale=True)
+        machine = self.follower.machine
+        if machine is not None and not self.follower.in_thread and not _is_heavy(read, machine):
+            self._answer_now(read, machine, stale=True)
 
     def _answer_now(self, read: _Read, machine: StateMachine, stale: bool) -> None:
         if not read.reply.done():
@@ -211,6 +234,12 @@ class ModelQueue:
                 read.reply.set_result(read.look(machine, stale))
             except Exception as error:
                 read.reply.set_exception(error)
+
+
+def _is_heavy(read: _Read, machine: StateMachine) -> bool:
+    if read.heavy is None:
+        return machine.is_large
+    return read.heavy or (read.size > 0 and read.size * machine.cost > HEAVY_BYTES // 4)
 
 
 def _fail(requests: Iterable[_Write | _Read], error: Exception) -> None:

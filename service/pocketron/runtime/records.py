@@ -8,12 +8,21 @@ import msgspec
 from msgspec import Raw
 
 from pocketron.learning.labels import Label
+from pocketron.runtime import changes
 from pocketron.runtime.learn import LateLabel, Learn, Packed
 from pocketron.runtime.sealing import seal, unseal
 from pocketron.runtime.state_machine import Record
 
 FORMAT = 2
-KINDS: list[type[Record]] = [Learn]
+KINDS: list[type[Record]] = [
+    Learn,
+    changes.Patch,
+    changes.Checkpoint,
+    changes.Rollback,
+    changes.StartChallenger,
+    changes.Promote,
+    changes.DropChallenger,
+]
 
 # Format 1 had one kind of record and no tags: the stored samples, and then the rest of `Learn`.
 _Format1 = tuple[Any, bytes, list[Label], list[float] | None, bytes, bytes, list[LateLabel]]

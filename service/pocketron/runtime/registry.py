@@ -12,6 +12,7 @@ from pocketron.errors import ConflictError, NotFoundError, PocketronError, Unava
 from pocketron.learning.features.layout import Layout
 from pocketron.learning.model import Model
 from pocketron.learning.settings import SETTINGS, Settings
+from pocketron.runtime.checkpoints import Checkpoints, Room
 from pocketron.runtime.events import log_event
 from pocketron.runtime.queue import ModelQueue, create, no_such_model
 from pocketron.runtime.snapshots import Snapshots
@@ -23,15 +24,27 @@ _CLOSING_SECONDS = 5.0
 
 
 class Registry:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, defaults: Settings, checkpoint_room: Room) -> None:
         self.store = store
+        self._defaults = defaults
+        self._checkpoint_room = checkpoint_room
         self._live: dict[str, tuple[ModelQueue, Snapshots]] = {}
 
     def queue(self, name: str) -> ModelQueue:
         if name not in self._live:
-            queue = ModelQueue(self.store, name, self._after_turn)
-            self._live[name] = queue, Snapshots(self.store, queue)
+            queue = ModelQueue(self.store, name, self._defaults, self._after_turn)
+            self._live[name] = queue, Snapshots(self.store, queue, self._checkpoint_room)
         return self._live[name][0]
+
+    async def checkpoints(self, name: str) -> Checkpoints:
+        await self.queue(name).settings(fresh=True)  # which says so if there is no such model
+        self.queue(name)
+        return self._live[name][1].checkpoints
+
+    def with_default_label(self) -> set[str]:
+        """Of the models in memory."""
+        machines = ((name, queue.follower.machine) for name, (queue, _) in self._live.items())
+        return {name for name, it in machines if it and it.model.settings.default_label is not None}
 
     def _after_turn(self, queue: ModelQueue) -> None:
         live, snapshots = self._live.get(queue.name, (None, None))
@@ -59,11 +72,11 @@ class Registry:
         """True if it is new, False if it was there with the same settings."""
         while not await create(self.store, name, StateMachine(Model(settings))):
             with suppress(NotFoundError):  # deleted since; try again
-                found = await self.queue(name).read(lambda machine, _: machine.model.settings)
+                found = await self.queue(name).settings(fresh=True)
                 if differing := [f for f in SETTINGS if getattr(found, f) != getattr(settings, f)]:
                     raise ConflictError(
                         f"model '{name}' exists with other settings ({', '.join(differing)}); "
-                        "delete it first, or choose another name"
+                        "change them with PATCH, or try the new ones as its challenger"
                     )
                 await self.store.probe(name)  # its creator may have waited for replicas in vain
                 return False
@@ -86,13 +99,13 @@ class Registry:
         found = [await self._overview(each) for each in await self.store.listings(after, limit)]
         return [each for each in found if each is not None]
 
+    async def saved_overviews(self) -> list[Overview]:
+        """As the summaries have them, which loads no model."""
+        return [*filter(None, map(_saved_overview, await self.store.listings()))]
+
     async def _overview(self, listing: Listing) -> Overview | None:
         """From the summary, so that listing loads only the models that have learned since it."""
-        name = listing.name
-        try:
-            saved = msgspec.json.decode(listing.overview, type=Overview)
-        except msgspec.DecodeError:
-            saved = None
+        name, saved = listing.name, _saved_overview(listing)
         if saved and not listing.behind and not (name in self._live and self.queue(name).trouble):
             return saved
         try:
@@ -135,3 +148,10 @@ class Registry:
             async with asyncio.timeout(_CLOSING_SECONDS):
                 await asyncio.gather(*(snapshots.finish() for snapshots in savers))
         await self.store.close()
+
+
+def _saved_overview(listing: Listing) -> Overview | None:
+    try:
+        return msgspec.json.decode(listing.overview, type=Overview)
+    except msgspec.DecodeError:
+        return None

@@ -1,4 +1,4 @@
-"""Work that no request waits for: a model's summary, its snapshots, and settling late labels."""
+"""Work that no request waits for: a model's summary, snapshots, checkpoints, settling ids."""
 
 import asyncio
 import logging
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pocketron import limits
 from pocketron.errors import PocketronError, UnavailableError
+from pocketron.runtime.checkpoints import Checkpoints, Room
 from pocketron.runtime.events import log_crash, log_event
 from pocketron.runtime.garbage import drop_tracebacks
 from pocketron.runtime.queue import ModelQueue
@@ -28,7 +29,9 @@ class _Notes(NamedTuple):
 
 
 class Snapshots:
-    def __init__(self, store: Store, queue: ModelQueue) -> None:
+    def __init__(self, store: Store, queue: ModelQueue, room: Room) -> None:
+        self.checkpoints = Checkpoints(store, queue, room)
+        self._checkpointing: asyncio.Task[None] | None = None
         self._store = store
         self._queue = queue
         self._saved = Position(0, b"")
@@ -41,6 +44,9 @@ class Snapshots:
         follower = self._queue.follower
         if follower.machine is None or self._queue.trouble or follower.position == self._saved:
             return
+        idle = self._checkpointing is None or self._checkpointing.done()
+        if idle and self.checkpoints.is_due(follower.machine.model.samples):
+            self._checkpointing = asyncio.create_task(self.checkpoints.take_automatic())
         if follower.backlog_bytes >= self._snapshot_threshold():
             self._hurry.set()
         if self._task is None:
@@ -50,6 +56,9 @@ class Snapshots:
         """Leave a snapshot, so that the next start has nothing to replay."""
         if self._task is not None:
             self._task.cancel()
+        if self._checkpointing is not None:
+            await self._checkpointing
+        self._checkpointing = asyncio.current_task()
         self._task = asyncio.current_task()  # keeps `notice` from starting another
         if self._queue.follower.machine and self._queue.follower.backlog_bytes:
             await self._save(snapshot_after_bytes=1)

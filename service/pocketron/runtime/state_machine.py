@@ -1,18 +1,26 @@
-"""What applying a log produces: the model, and receipts for what it has already learned."""
+"""What applying a log produces: the model, its challenger, and receipts for what was learned."""
 
+import math
 import struct
-from collections import OrderedDict
-from typing import Any, Self
+from collections import OrderedDict, deque
+from typing import Any, ClassVar, Self
 
+import msgspec
 from msgspec import Struct
 
-from pocketron.errors import InputError
+from pocketron.errors import InputError, PocketronError
 from pocketron.learning import saving
+from pocketron.learning.blend.blend import is_compiled
 from pocketron.learning.model import Model
+from pocketron.learning.reports.types import Change
+from pocketron.runtime.challenger import Challenger
 from pocketron.runtime.garbage import drop_tracebacks
 from pocketron.runtime.sealing import DIGEST_BYTES, seal, unseal
 
 KEY_RECEIPT = struct.Struct(f"<{DIGEST_BYTES}sQ")  # the body's fingerprint, and `samples` after it
+UNKNOWN_LABEL = bytes(4)  # a ticket's receipt is a digest of its label, which format 1 lacks
+_MOST_CHANGES = 100
+_BLEND_COST = 16
 
 
 class Receipts(OrderedDict[bytes, bytes]):
@@ -41,53 +49,89 @@ class StateMachine:
         packed, most = receipts or {}, model.edition.remembered_keys
         self.model = model
         self.keys = Receipts(packed.get("keys", b""), KEY_RECEIPT.size, most)
-        self.tickets = Receipts(packed.get("tickets", b""), 0, most)
+        self.tickets = Receipts(packed.get("labels", b""), len(UNKNOWN_LABEL), most)
+        self.tickets.update(
+            dict.fromkeys(Receipts(packed.get("tickets", b""), 0, most), UNKNOWN_LABEL)
+        )
+        try:
+            self.number, self.models_made, changes = msgspec.msgpack.decode(
+                packed.get("changes", msgspec.msgpack.encode((0, 0, []))),
+                type=tuple[int, int, list[Change]],
+            )
+        except msgspec.DecodeError:
+            raise InputError("the export is inconsistent: its 'changes' cannot be read") from None
+        self.changes = deque(changes, _MOST_CHANGES)
+        self.challenger: Challenger | None = None
         # Ids whose labels were learned, for the store to be told. Not part of the state.
         self.unsettled: dict[str, bytes] = {}
 
     @classmethod
     def from_snapshot(cls, data: bytes) -> Self:
-        return cls(*saving.from_binary(unseal(data)))
+        model, receipts = saving.from_binary(unseal(data))
+        machine = cls(model, receipts)
+        if "challenger" in receipts:
+            machine.challenger = Challenger.unpack(receipts["challenger"])
+        return machine
 
     @classmethod
     def from_export(cls, data: bytes) -> Self:
         return cls(*saving.from_json(data))
 
     def snapshot(self) -> bytes:
-        return seal(saving.to_binary(self.model, self._receipts()))
+        rival = {"challenger": self.challenger.pack()} if self.challenger else {}
+        return seal(saving.to_binary(self.model, self._receipts() | rival))
 
-    def export(self) -> bytes:
-        return saving.to_json(self.model, self._receipts())
+    def export(self, private: bool = True) -> bytes:
+        return saving.to_json(self.model, self._receipts(), private)
 
     def _receipts(self) -> dict[str, bytes]:
-        tables = {"keys": self.keys, "tickets": self.tickets}
-        return {name: table.pack() for name, table in tables.items() if table}
+        changes = self.number, self.models_made, [*self.changes]
+        parts = {
+            "keys": self.keys.pack(),
+            "labels": self.tickets.pack(),
+            "changes": msgspec.msgpack.encode(changes) if self.changes else b"",
+        }
+        return {name: part for name, part in parts.items() if part}
 
     @property
     def is_large(self) -> bool:
         """Whether describing or saving it would hold up other requests."""
-        return self.model.arrays.weights.size + len(self.keys) + len(self.tickets) > 10_000
+        size = self.model.arrays.weights.size + len(self.keys) + len(self.tickets)
+        return size > 10_000 or bool(self.model.blend or self.challenger)
+
+    @property
+    def cost(self) -> float:
+        """Of a sample, beside a plain two-label model's. Endless until the blend is compiled."""
+        rival = self.challenger
+        return _cost(self.model) + (_cost(rival.model) if rival else 0)
 
     def apply(self, record: "Record") -> Any:
-        """The record's outcome, or the InputError with which it is refused."""
+        """The record's outcome, or the error with which it is refused."""
         try:
             return record.apply(self)
-        except InputError as error:
+        except PocketronError as error:
             return error
 
-    def check(self, record: "Record") -> bool | InputError:
+    def check(self, record: "Record") -> bool | PocketronError:
         try:
             return record.check(self)
-        except InputError as error:
+        except PocketronError as error:
             drop_tracebacks(error)
             return error
+
+
+def _cost(model: Model) -> float:
+    cost = 1 + len(model.labels.known) // 16
+    return cost if model.blend is None else cost * _BLEND_COST if is_compiled() else math.inf
 
 
 class Record(Struct, tag_field="kind", forbid_unknown_fields=True, omit_defaults=True):
     """One change to a model. It holds names and raw values, so it means the same on any worker."""
 
+    is_slow: ClassVar[bool] = False  # however small it is
+
     def apply(self, machine: StateMachine) -> Any:
-        """Make the change, or raise InputError and make none. Nothing else may decide which."""
+        """Make the change, or raise a PocketronError and make none, by the machine alone."""
         raise NotImplementedError
 
     def check(self, machine: StateMachine) -> bool:

@@ -6,7 +6,7 @@ from msgspec import UNSET, Struct, UnsetType
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
 from pocketron.learning.reports import state, types
-from pocketron.learning.reports.metrics import score
+from pocketron.learning.reports.metrics import areas, loss_score, score
 from pocketron.learning.reports.weights import weights as weights_of
 from pocketron.store.contract import Summary
 
@@ -25,12 +25,19 @@ class Overview(Struct):
     recent_baseline: float | None = None
     use: types.WeightSet = "current"
     labels: list[Label] = []
+    log_loss: float | None = None
+    recent_log_loss: float | None = None
+    auc: float | None = None
+    average_precision: float | None = None
+    default_label: Label | None = None
+    pending_seconds: float | None = None
     error: str | UnsetType = UNSET
 
 
 def overview(name: str, model: Model) -> Overview:
-    counters, served = state.counters(model), score(model, "served")
+    counters, served = state.counters(model), loss_score(model, "served")
     baselines = [score(model, rule).recent_accuracy for rule in ("commonest", "previous")]
+    auc, average_precision = areas(model)
     return Overview(
         name,
         counters.samples,
@@ -41,6 +48,12 @@ def overview(name: str, model: Model) -> Overview:
         max((accuracy for accuracy in baselines if accuracy is not None), default=None),
         types.set_name(model.resolve()),
         state.labels_seen(model),
+        served.log_loss,
+        served.recent_log_loss,
+        auc,
+        average_precision,
+        model.settings.default_label,
+        model.settings.pending_seconds,
     )
 
 

@@ -1,8 +1,8 @@
 """What the service needs from a store. One suite of tests holds every store to it.
 
-A store keeps, for each model, a log, the latest snapshot, a summary and the pending late labels.
-It treats their contents as bytes. Any call may raise `UnavailableError`, after which a write may
-or may not have happened.
+A store keeps, for each model, a log, the latest snapshot, a summary, checkpoints, and the
+pending late labels. It treats their contents as bytes. Any call may raise `UnavailableError`, after
+which a write may or may not have happened.
 """
 
 from typing import NamedTuple, Protocol
@@ -14,6 +14,7 @@ TOKEN_BYTES = 16
 PAGE_BYTES = 8 * limits.MIB
 PAGE_ENTRIES = 2_000
 PENDING_OVERHEAD_BYTES = 200  # about what a store spends on a pending record, beyond its bytes
+DEFAULTED_SECONDS = 24 * 3600  # how long an id that got its default label is still known
 
 
 class Position(NamedTuple):
@@ -56,13 +57,22 @@ class Pending(NamedTuple):
     payload: bytes
 
 
+class Waiting(NamedTuple):
+    ids: int  # whose time has not run out
+    least_seconds_left: float
+    unlabelled: int  # ever remembered, less those whose labels came
+
+
 class Store(Protocol):
     description: str  # safe to print: it holds no password
 
     async def create(
         self, name: str, token: bytes, snapshot: bytes, summary: Summary, replace: bool = False
     ) -> bool:
-        """Start a log at `Position(1, token)`. False if the name is taken, unless replacing."""
+        """Start a log at `Position(1, token)`. False if the name is taken, unless replacing.
+
+        Replacing keeps the pending ids and the checkpoints.
+        """
 
     async def load(self, name: str) -> Snapshot | None:
         """The latest snapshot, or None if there is no such model."""
@@ -94,19 +104,48 @@ class Store(Protocol):
         """The models, by name."""
 
     async def remember(
-        self, name: str, records: dict[str, Pending], lifetime_seconds: float, most_bytes: int
+        self,
+        name: str,
+        records: dict[str, Pending],
+        lifetime_seconds: float,
+        most_bytes: int,
+        keep_overdue: bool = False,
     ) -> bool:
         """Keep samples by id, all or none. False if there is no such model.
 
         A repeat with the same digest keeps its ticket, and stays settled if it was. Raises
-        `ConflictError` for a waiting id with another digest, and `BusyError` past `most_bytes`.
+        `ConflictError` for a waiting id with another digest, and `BusyError` past `most_bytes`,
+        which only waiting ids count toward. Those whose time has run out go, unless kept.
         """
 
-    async def recall(self, name: str, ids: list[str]) -> list[Pending | None]:
+    async def recall(
+        self, name: str, ids: list[str], overdue_too: bool = False
+    ) -> list[Pending | None]:
         """The record of each id, or None where it is unknown or has expired."""
 
-    async def settle(self, name: str, tickets: dict[str, bytes]) -> None:
-        """Drop the payloads of ids whose labels were learned, where the ticket still matches."""
+    async def settle(self, name: str, tickets: dict[str, bytes], labelled: bool = True) -> None:
+        """Drop the payloads of ids that were learned, where the ticket still matches.
+
+        They were `labelled`, or else their time ran out. The latest `SETTLED_IDS` stay known.
+        """
+
+    async def overdue(self, name: str, most: int) -> list[str]:
+        """Unsettled ids whose time has run out, the oldest first."""
+
+    async def waiting(self, name: str) -> Waiting: ...
+
+    async def save_checkpoint(
+        self, name: str, position: Position, checkpoint: str, about: bytes, data: bytes
+    ) -> bool:
+        """Add or replace one. False, with nothing written, unless the position is in the log."""
+
+    async def checkpoints(self, name: str) -> list[bytes]:
+        """The `about` of each."""
+
+    async def load_checkpoint(self, name: str, checkpoint: str) -> bytes | None: ...
+
+    async def drop_checkpoint(self, name: str, checkpoint: str) -> bool:
+        """False if there was none."""
 
     async def probe(self, name: str | None = None) -> None:
         """Raise unless the store takes writes now: for this model, or for all."""

@@ -17,13 +17,23 @@ from pocketron.store.contract import (
     Position,
     Snapshot,
     Summary,
+    Waiting,
 )
 from pocketron.store.redis_link import BULK_BYTES, AlteredKeyError, RedisLink, Reply
 
 # In a cluster this set lives on another shard than most models, so no script can cover both.
 # It is kept a superset of the models: added to before a create, and taken from after a delete.
 _NAMES = "pocketron:models"
-_PARTS = ("log", "snapshot", "summary", "pending", "expiry")
+_PARTS = (
+    "log",
+    "snapshot",
+    "summary",
+    "pending",
+    "expiry",
+    "settled",
+    "checkpoints",
+    "checkpoint-data",
+)
 _LISTED_AT_ONCE = 32
 _DURABLE_SETTINGS = {
     "maxmemory-policy": ("noeviction", "it may evict a model's log"),
@@ -118,26 +128,61 @@ class RedisStore:
         return Listing(name, reply[0].decode(errors="replace"), bool(reply[1])) if reply else None
 
     async def remember(
-        self, name: str, records: dict[str, Pending], lifetime_seconds: float, most_bytes: int
+        self,
+        name: str,
+        records: dict[str, Pending],
+        lifetime_seconds: float,
+        most_bytes: int,
+        keep_overdue: bool = False,
     ) -> bool:
         settings = max(int(lifetime_seconds * 1000), 1), most_bytes, contract.PENDING_OVERHEAD_BYTES
         pairs = chain(*((sample_id, b"".join(record)) for sample_id, record in records.items()))
-        reply = (await self._run("remember", name, *settings, *pairs, durable=True)).value
+        reply = (
+            await self._run("remember", name, *settings, int(keep_overdue), *pairs, durable=True)
+        ).value
         if reply[0] == b"conflict":
             raise contract.id_taken(reply[1].decode())
         if reply[0] == b"full":
             raise contract.too_many_pending(most_bytes)
         return bool(reply[0] == b"ok")
 
-    async def recall(self, name: str, ids: list[str]) -> list[Pending | None]:
+    async def recall(
+        self, name: str, ids: list[str], overdue_too: bool = False
+    ) -> list[Pending | None]:
         ticket, header = TOKEN_BYTES, 2 * TOKEN_BYTES
         return [
             Pending(record[:ticket], record[ticket:header], record[header:]) if record else None
-            for record in (await self._run("recall", name, *ids)).value
+            for record in (await self._run("recall", name, int(overdue_too), *ids)).value
         ]
 
-    async def settle(self, name: str, tickets: dict[str, bytes]) -> None:
-        await self._run("settle", name, *chain(*tickets.items()))
+    async def settle(self, name: str, tickets: dict[str, bytes], labelled: bool = True) -> None:
+        keep_ms = 0 if labelled else 1000 * contract.DEFAULTED_SECONDS
+        settings = contract.PENDING_OVERHEAD_BYTES, limits.SETTLED_IDS, keep_ms, int(labelled)
+        await self._run("settle", name, *settings, *chain(*tickets.items()))
+
+    async def overdue(self, name: str, most: int) -> list[str]:
+        ids = (await self._run("overdue", name, most, contract.PENDING_OVERHEAD_BYTES)).value
+        return [sample_id.decode() for sample_id in ids]
+
+    async def waiting(self, name: str) -> Waiting:
+        ids, least_ms_left, unlabelled = (await self._run("waiting", name)).value
+        return Waiting(ids, least_ms_left / 1000, unlabelled)
+
+    async def save_checkpoint(
+        self, name: str, position: Position, checkpoint: str, about: bytes, data: bytes
+    ) -> bool:
+        arguments, bulk = (*position, checkpoint, about, data), len(data) > BULK_BYTES
+        reply = await self._run("save_checkpoint", name, *arguments, durable=True, bulk=bulk)
+        return bool(reply.value)
+
+    async def checkpoints(self, name: str) -> list[bytes]:
+        return list((await self._run("checkpoints", name)).value)
+
+    async def load_checkpoint(self, name: str, checkpoint: str) -> bytes | None:
+        return (await self._run("load_checkpoint", name, checkpoint, bulk=True)).value or None
+
+    async def drop_checkpoint(self, name: str, checkpoint: str) -> bool:
+        return any(await self._run("drop_checkpoint", name, checkpoint))
 
     async def probe(self, name: str | None = None) -> None:
         for tag in [name] if name else await self._link.one_tag_per_shard():

@@ -1,7 +1,6 @@
 """The store on an embedded SQLite file, which the workers of one machine can share."""
 
 import json
-import time
 from collections.abc import Callable, Coroutine
 from functools import wraps
 from pathlib import Path
@@ -9,8 +8,8 @@ from sqlite3 import Connection
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from pocketron import limits
-from pocketron.store import contract
-from pocketron.store.contract import Entry, Listing, Page, Pending, Position, Snapshot, Summary
+from pocketron.store import contract, sqlite_pending
+from pocketron.store.contract import Entry, Listing, Page, Position, Snapshot, Summary
 from pocketron.store.sqlite_link import SqliteLink
 
 Arguments = ParamSpec("Arguments")
@@ -25,11 +24,16 @@ def _create(
     summary: Summary,
     replace: bool = False,
 ) -> bool:
-    if _exists(db, name) and not (replace and _delete(db, name)):
+    if not _exists(db, name):
+        if db.execute("SELECT count(*) FROM models").fetchone()[0] >= limits.MODELS:
+            raise contract.too_many_models()
+        db.execute("INSERT INTO models (name) VALUES (?)", [name])
+    elif replace:
+        db.execute("UPDATE models SET backlog = 0 WHERE name = ?", [name])
+        for table in ("log", "snapshots", "summaries"):
+            db.execute(f"DELETE FROM {table} WHERE model = ?", [name])
+    else:
         return False
-    if db.execute("SELECT count(*) FROM models").fetchone()[0] >= limits.MODELS:
-        raise contract.too_many_models()
-    db.execute("INSERT INTO models (name) VALUES (?)", [name])
     db.execute("INSERT INTO log VALUES (?, 1, ?, x'')", [name, token])
     db.execute("INSERT INTO snapshots VALUES (?, 1, ?, ?)", [name, token, snapshot])
     _save_summary(db, name, Position(1, token), summary)
@@ -106,44 +110,27 @@ def _listings(db: Connection, after: str = "", limit: int = limits.MODELS) -> li
     return [Listing(name, overview, bool(behind)) for name, overview, behind in rows]
 
 
-def _remember(
-    db: Connection, name: str, records: dict[str, Pending], lifetime_seconds: float, most_bytes: int
+def _save_checkpoint(
+    db: Connection, name: str, position: Position, checkpoint: str, about: bytes, data: bytes
 ) -> bool:
-    if not _exists(db, name):
-        return False
-    now = time.time()
-    sweep = (
-        "DELETE FROM pending WHERE rowid IN (SELECT rowid FROM pending WHERE expires <= ? LIMIT ?)"
-    )
-    db.execute(sweep, [now, 2 * len(records) + 1000])
-    for (sample_id, record), old in zip(
-        records.items(), _recall(db, name, [*records]), strict=True
-    ):
-        if old and old.digest == record.digest:
-            record = record._replace(ticket=old.ticket) if old.payload else old
-        elif old and old.payload:
-            raise contract.id_taken(sample_id)
-        size = len(sample_id.encode()) + sum(map(len, record)) + contract.PENDING_OVERHEAD_BYTES
-        db.execute("DELETE FROM pending WHERE model = ? AND id = ?", [name, sample_id])
-        row = [name, sample_id, now + lifetime_seconds, size, *record]
-        db.execute("INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-    (held,) = db.execute("SELECT pending_bytes FROM models WHERE name = ?", [name]).fetchone()
-    if held > most_bytes:
-        raise contract.too_many_pending(most_bytes)
-    return True
+    if current := _in_log(db, name, position):
+        db.execute("REPLACE INTO checkpoints VALUES (?, ?, ?, ?)", [name, checkpoint, about, data])
+    return current
 
 
-def _recall(db: Connection, name: str, ids: list[str]) -> list[Pending | None]:
-    query = "SELECT ticket, digest, payload FROM pending WHERE model = ? AND id = ? AND expires > ?"
-    now = time.time()
-    rows = (db.execute(query, [name, sample_id, now]).fetchone() for sample_id in ids)
-    return [Pending(*row) if row else None for row in rows]
+def _checkpoints(db: Connection, name: str) -> list[bytes]:
+    return [row[0] for row in db.execute("SELECT about FROM checkpoints WHERE model = ?", [name])]
 
 
-def _settle(db: Connection, name: str, tickets: dict[str, bytes]) -> None:
-    update = """UPDATE pending SET size = size - length(payload), payload = x''
-                WHERE model = ? AND id = ? AND ticket = ? AND length(payload) > 0"""
-    db.executemany(update, [(name, *pair) for pair in tickets.items()])
+def _load_checkpoint(db: Connection, name: str, checkpoint: str) -> bytes | None:
+    query = "SELECT CAST(data AS BLOB) FROM checkpoints WHERE model = ? AND name = ?"
+    row = db.execute(query, [name, checkpoint]).fetchone()
+    return row[0] if row else None
+
+
+def _drop_checkpoint(db: Connection, name: str, checkpoint: str) -> bool:
+    query = "DELETE FROM checkpoints WHERE model = ? AND name = ?"
+    return db.execute(query, [name, checkpoint]).rowcount > 0
 
 
 def _probe(db: Connection, name: str | None = None) -> None:
@@ -183,9 +170,15 @@ class SqliteStore:
     save_summary = _transaction(_save_summary, writes=True)
     delete = _transaction(_delete, writes=True)
     listings = _transaction(_listings, writes=False)
-    remember = _transaction(_remember, writes=True)
-    recall = _transaction(_recall, writes=False)
-    settle = _transaction(_settle, writes=True)
+    remember = _transaction(sqlite_pending.remember, writes=True)
+    recall = _transaction(sqlite_pending.recall, writes=False)
+    settle = _transaction(sqlite_pending.settle, writes=True)
+    overdue = _transaction(sqlite_pending.overdue, writes=False)
+    waiting = _transaction(sqlite_pending.waiting, writes=False)
+    save_checkpoint = _transaction(_save_checkpoint, writes=True)
+    checkpoints = _transaction(_checkpoints, writes=False)
+    load_checkpoint = _transaction(_load_checkpoint, writes=False)
+    drop_checkpoint = _transaction(_drop_checkpoint, writes=True)
     probe = _transaction(_probe, writes=True)
 
     async def exchange(

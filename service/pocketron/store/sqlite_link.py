@@ -12,7 +12,7 @@ from pocketron.errors import UnavailableError
 
 Result = TypeVar("Result")
 
-_SCHEMA_VERSION = 1
+_SCHEMA_VERSION = 2
 
 
 class SqliteLink:
@@ -61,13 +61,8 @@ class SqliteLink:
             connection.execute("PRAGMA synchronous = FULL")
             connection.execute("PRAGMA foreign_keys = ON")
             connection.execute("PRAGMA journal_size_limit = 16777216")
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version == 0:
-                connection.executescript((files("pocketron.store") / "schema.sql").read_text())
-            elif version != _SCHEMA_VERSION:
-                raise sqlite3.DatabaseError(
-                    f"the file has schema version {version}; this release reads {_SCHEMA_VERSION}"
-                )
+            if _version(connection) != _SCHEMA_VERSION:
+                _migrate(connection)
         except (sqlite3.Error, OSError):
             connection.close()
             raise
@@ -81,3 +76,23 @@ class SqliteLink:
     async def close(self) -> None:
         await asyncio.wrap_future(self._thread.submit(self._disconnect))
         self._thread.shutdown()
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > _SCHEMA_VERSION:
+        raise sqlite3.DatabaseError(
+            f"the file has schema version {version}; this release reads {_SCHEMA_VERSION}"
+        )
+    return version
+
+
+def _migrate(connection: sqlite3.Connection) -> None:
+    """Under the write lock, since other workers may be starting on the same file."""
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("BEGIN IMMEDIATE")
+    for step in range(_version(connection) + 1, _SCHEMA_VERSION + 1):
+        script = (files("pocketron.store") / f"schema_{step}.sql").read_text()
+        for statement in script.split("\n\n"):
+            connection.execute(statement)
+    connection.execute("COMMIT")

@@ -20,9 +20,11 @@ from pocketron.learning import saving
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.reports.history import history as history_of
+from pocketron.learning.reports.metrics import thresholds as thresholds_of
 from pocketron.learning.reports.state import state as state_of
 from pocketron.learning.reports.weights import weights as weights_of
 from pocketron.learning.settings import Settings, read_settings
+from pocketron.runtime.late_labels import PendingIds
 from pocketron.runtime.state_machine import StateMachine
 
 reading = router("models", Role.READ, prefix="/v1/models")
@@ -32,7 +34,7 @@ ROUTERS = [reading, managing]
 _EMPTY_EXPORT = msgspec.json.decode(saving.to_json(Model(read_settings({}))))
 
 
-async def _report(service: Service, name: str, make: Callable[[Model], Any]) -> bytes:
+async def report(service: Service, name: str, make: Callable[[Model], Any]) -> bytes:
     def look(machine: StateMachine, stale: bool) -> bytes:
         return msgspec.json.encode(msgspec.structs.replace(make(machine.model), stale=stale))
 
@@ -56,7 +58,7 @@ async def state(
     fields: Annotated[int | None, Query(ge=0, le=2**31, description="At most so many.")] = None,
 ) -> Response:
     """Settings, labels, counters, fields, and metrics from predicting before learning."""
-    return Json(await _report(service, name, partial(state_of, name=name, most_fields=fields)))
+    return Json(await report(service, name, partial(state_of, name=name, most_fields=fields)))
 
 
 @reading.get("/{name}/weights", responses=replies(types.Weights, types.MulticlassWeights))
@@ -69,29 +71,52 @@ async def weights(
 ) -> Response:
     """In the units of the samples."""
     make = partial(weights_of, use=use, top=top, each_way=each_way)
-    return Json(await _report(service, name, make))
+    return Json(await report(service, name, make))
 
 
 @reading.get("/{name}/history", responses=replies(types.History))
 async def history(name: Name, service: Shared) -> Response:
-    """Recent accuracy at up to 256 evenly spaced points over the model's life."""
-    return Json(await _report(service, name, history_of))
+    """Recent metrics at up to 256 points over the model's life, and the changes made to it."""
+
+    def look(machine: StateMachine, stale: bool) -> Response:
+        curve = history_of(machine.model)
+        return Json(msgspec.structs.replace(curve, changes=[*machine.changes], stale=stale))
+
+    return await service.registry.queue(name).read(look)
+
+
+@reading.get("/{name}/thresholds", responses=replies(types.Thresholds))
+async def thresholds(name: Name, service: Shared) -> Response:
+    """What each threshold would have flagged and caught of the recent samples."""
+    return Json(await report(service, name, thresholds_of))
+
+
+@reading.get("/{name}/pending", responses=replies(PendingIds))
+async def pending(name: Name, service: Shared) -> Response:
+    """The ids that wait for their labels."""
+    settings = await service.registry.queue(name).settings(fresh=True)
+    return Json(await service.late_labels.pending(name, settings.pending_seconds))
 
 
 @reading.get("/{name}/export", responses=replies(saving.Document))
 async def export(
     name: Name,
+    request: Request,
     service: Shared,
     stale: Annotated[bool, Query(description="Export from memory if the store is away.")] = False,
 ) -> Response:
-    """The model's whole state, as versioned JSON."""
+    """The model's whole state, as versioned JSON.
+
+    A blend's neighbors are samples that it was sent, so only the admin role gets them.
+    """
+    private = service.access.is_open or service.access.allows(request.headers, Role.ADMIN)
 
     def look(machine: StateMachine, is_stale: bool) -> bytes:
         if is_stale and not stale:
             raise UnavailableError(
                 "the store is away, so an export might lack samples; ?stale=true accepts that"
             )
-        return machine.export()
+        return machine.export(private)
 
     return Json(await service.registry.queue(name).read(look))
 
@@ -106,7 +131,7 @@ async def create(name: Name, request: Request, service: Shared) -> Response:
     sent = await service.load.body(request)
     settings = await decoded(sent, lambda: read_settings(bodies.read_object(sent)))
     status = 201 if await service.registry.create(name, settings) else 200
-    return Json(await _report(service, name, partial(state_of, name=name)), status)
+    return Json(await report(service, name, partial(state_of, name=name)), status)
 
 
 @managing.delete("/{name}", status_code=204, responses=refusals(404))

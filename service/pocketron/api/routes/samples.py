@@ -1,7 +1,6 @@
 """Learning and predicting. Bodies are read raw: one may be an array or NDJSON of many megabytes."""
 
-import asyncio
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from fastapi import Query, Request, Response
@@ -13,19 +12,16 @@ from pocketron.api.dependencies import ChosenUse, Name, Shared, query_pairs, rou
 from pocketron.api.load import decoded
 from pocketron.api.reference import body, replies
 from pocketron.api.replies import Json
-from pocketron.errors import InputError, TooLargeError, UnavailableError
-from pocketron.learning.reports.predictions import predictions
+from pocketron.errors import InputError, UnavailableError
 from pocketron.learning.reports.types import Prediction
-from pocketron.learning.settings import Use
-from pocketron.runtime.follower import HEAVY_BYTES
+from pocketron.runtime.asking import Asking
 from pocketron.runtime.ingest import Learned, LearnRequest
-from pocketron.runtime.queue import ModelQueue
-from pocketron.runtime.state_machine import StateMachine
 
 learning = router("samples", Role.LEARN, prefix="/v1/models/{name}")
 reading = router("samples", Role.READ, prefix="/v1/models/{name}")
 ROUTERS = [learning, reading]
 
+Top = Annotated[int | None, Query(ge=1, description="Only so many of the likeliest labels.")]
 Explain = Annotated[bool, Query(description="Add each feature's share of the score.")]
 
 _NDJSON = ("application/x-ndjson", "application/ndjson", "application/jsonl")
@@ -48,7 +44,7 @@ async def learn(name: Name, request: Request, service: Shared) -> Response:
     """One sample, an array of them, or NDJSON; in order, all or none.
 
     The reply comes once they are in the store. A model that does not exist is created with
-    default settings.
+    the server's default settings.
     """
     key = request.headers.get("idempotency-key")
     if key is not None and not 0 < len(key) <= limits.NAME_BYTES:
@@ -75,11 +71,14 @@ async def predict_by_query(
     ] = None,
     use: ChosenUse = None,
     explain: Explain = False,
+    top: Top = None,
 ) -> Response:
     """One sample, as `?x={JSON}` or field by field as `?x.age=39&x.city=Oslo`. Nothing changes."""
     sample = bodies.read_query_sample(query_pairs(request))
     try:
-        return Json((await _predict(service.registry.queue(name), [sample], use, explain))[0])
+        asking = Asking([sample], use, explain, top)
+        size = len(request.scope["query_string"])
+        return Json((await service.registry.queue(name).read(asking.ask, False, size))[0])
     except InputError as error:
         raise error.at(None) from None
 
@@ -90,7 +89,12 @@ async def predict_by_query(
     openapi_extra=body(schemas.Question, example={"x": _X}, batches=True),
 )
 async def predict(
-    name: Name, request: Request, service: Shared, use: ChosenUse = None, explain: Explain = False
+    name: Name,
+    request: Request,
+    service: Shared,
+    use: ChosenUse = None,
+    explain: Explain = False,
+    top: Top = None,
 ) -> Response:
     """One sample or many.
 
@@ -101,31 +105,17 @@ async def predict(
     xs, ids, lone = await decoded(sent, lambda: bodies.read_questions(sent, _is_ndjson(request)))
     if ids:
         service.access.require(request.headers, Role.LEARN)
-    heavy = len(sent) > HEAVY_BYTES // 4
-    made = await _predict(service.registry.queue(name), xs, use, explain, heavy)
+    asking = Asking(xs, use, explain, top, remembers=bool(ids))
+    made = await service.registry.queue(name).read(asking.ask, False, len(sent))
     if ids:
         if made[0].stale:
             raise UnavailableError("the store is away, so the id cannot be remembered")
         for row, given in ids.items():
             made[row].id = given
-        asked = [(str(given), xs[row], made[row].label) for row, given in ids.items()]
-        await service.late_labels.remember(name, asked)
+        asked = [(str(given), xs[row], asking.answers[row]) for row, given in ids.items()]
+        await service.late_labels.remember(name, asking.settings, asked)
     return Json(await decoded(sent, lambda: msgspec.json.encode(made[0] if lone else made)))
 
 
 def _is_ndjson(request: Request) -> bool:
     return request.headers.get("content-type", "").lower().startswith(_NDJSON)
-
-
-def _predict(
-    queue: ModelQueue, xs: list[Any], use: Use | None, explain: bool, heavy: bool = False
-) -> asyncio.Future[list[Prediction]]:
-    def look(machine: StateMachine, stale: bool) -> list[Prediction]:
-        if len(xs) * len(machine.model.labels.known) > limits.REPLY_PROBABILITIES:
-            raise TooLargeError(
-                f"the reply would be over the limit of {limits.REPLY_PROBABILITIES:,} "
-                "probabilities (samples times labels); send the samples in parts"
-            )
-        return predictions(machine.model, xs, use, explain, stale)
-
-    return queue.read(look, heavy)

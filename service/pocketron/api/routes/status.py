@@ -34,9 +34,15 @@ async def ready(service: Shared) -> Response:
 @reading.get("/metrics", response_class=PlainTextResponse, responses=replies(str, refuses=()))
 async def metrics(service: Shared) -> Response:
     """For Prometheus, totalled over all workers."""
+    pending = {}
     try:
         models = await service.registry.overviews()
+        for model in models:
+            if not model.error:
+                pending[model.name] = await service.late_labels.pending(
+                    model.name, model.pending_seconds
+                )
     except UnavailableError:
         models = None
-    text = await asyncio.to_thread(service.telemetry.render, models)
+    text = await asyncio.to_thread(service.telemetry.render, models, pending)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -207,6 +207,6 @@ class Encoder:
 
 
 def _ending(ends: list[int] | Integers) -> Records:
-    rows = np.empty(len(ends), ROW)
+    rows = np.zeros(len(ends), ROW)
     rows["end"], rows["weight"], rows["given"] = ends, 1.0, NOT_GIVEN
     return rows

@@ -11,7 +11,10 @@ from pocketron.learning.kernel import (
     average,
     calibration,
     history,
+    imbalance,
+    log_loss,
     pocket,
+    ranking,
     sample_weights,
     scaling,
     scoreboard,
@@ -21,6 +24,7 @@ from pocketron.learning.kernel import (
 from pocketron.learning.kernel.columns import (
     AVERAGE,
     POCKET,
+    SAID,
     USES,
     Column,
     Floats,
@@ -42,6 +46,9 @@ PARTS: list[Any] = [
     history,
     sample_weights,
     sightings,
+    log_loss,
+    ranking,
+    imbalance,
 ]
 
 TABLES: dict[str, list[Column]] = defaultdict(list)
@@ -61,11 +68,17 @@ def rules_of(settings: Settings, edition: Edition) -> Records:
         "balanced": settings.class_weight == "balanced",
         "scale": settings.scale,
         "bias_input": float(settings.fit_bias),  # 1, or 0 to leave the intercept alone
+        "threshold": -1.0 if settings.threshold is None else settings.threshold,
+        "blends": settings.use == "blend",
         "use": USES[settings.use],
         "learning_rate": float(settings.learning_rate or 1),
     }
-    fields = [(name, _TYPES[type(value)]) for name, value in rules.items()]
-    return np.array([tuple(rules.values())], np.dtype(fields, align=True))
+    return as_record(rules)
+
+
+def as_record(constants: dict[str, Any]) -> Records:
+    fields = [(name, _TYPES[type(value)]) for name, value in constants.items()]
+    return np.array([tuple(constants.values())], np.dtype(fields, align=True))
 
 
 class Arrays(NamedTuple):
@@ -79,6 +92,7 @@ class Arrays(NamedTuple):
     confusion: Integers  # by true label and served label; the last column counts "no answer"
     history: Records
     drifts: Records  # a ring
+    ranking: Records
     scores: Floats  # scratch, by set and label
 
     @classmethod
@@ -92,7 +106,8 @@ class Arrays(NamedTuple):
             np.zeros((2, 3), np.int64),
             blank(TABLES["history"], history.POINTS),
             blank(TABLES["drifts"], history.DRIFT_EVENTS),
-            np.zeros((3, 2)),
+            blank(TABLES["ranking"], ranking.BINS),
+            np.zeros((SAID + 1, 2)),
         )
 
     def with_room(self, slots: int, labels: int) -> Self:
@@ -110,15 +125,13 @@ class Arrays(NamedTuple):
             weights=grown(self.weights, TABLES["weights"], slots, vectors),
             classes=grown(self.classes, TABLES["classes"], labels),
             confusion=confusion,
-            scores=np.zeros((3, labels)),
+            scores=np.zeros((SAID + 1, labels)),
         )
 
     def move_slots(self, sources: list[int], targets: list[int], size: int) -> None:
         """Follow the feature table, which has moved these features and now has `size` slots."""
         for name, records in ("scalers", self.scalers), ("weights", self.weights):
-            whole = records.view(f"V{records.itemsize}")
-            whole[targets] = whole[sources]
-            whole[size:] = blank(TABLES[name], 1).view(whole.dtype)
+            move_rows(records, TABLES[name], sources, targets, size)
 
     def mirror(self, initial_weights: Floats) -> None:
         """The only label so far belongs on the other side: turn around all that it taught."""
@@ -142,6 +155,14 @@ class Arrays(NamedTuple):
 def enough(had: int, needed: int) -> int:
     """Growing by half at least keeps the cost of all the copying in proportion."""
     return had if needed <= had else max(needed, had * 3 // 2)
+
+
+def move_rows(
+    records: Records, columns: list[Column], sources: list[int], targets: list[int], size: int
+) -> None:
+    whole = records.view(f"V{records.itemsize}")
+    whole[targets] = whole[sources]
+    whole[size:] = blank(columns, 1).view(whole.dtype)
 
 
 def grown(records: Records, columns: list[Column], *shape: int) -> Records:

@@ -34,7 +34,7 @@ def advance(arrays: Arrays) -> None:
     rules, progress = arrays.rules[0], arrays.progress[0]
     progress.average_age += 1
     tolerated = rules.restart_ratio * progress.losses[CURRENT] + rules.restart_slack
-    if progress.losses[AVERAGE] > tolerated:
+    if progress.losses[AVERAGE] > tolerated and not progress.sorted:
         progress.average_age = 0
         for label in range(len(arrays.classes)):
             arrays.classes[label].delay = 0

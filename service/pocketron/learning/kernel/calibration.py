@@ -38,9 +38,17 @@ def _slope(arrays: Arrays, use: int, side: int) -> float:
 
 
 @inlined
-def fill_probabilities(arrays: Arrays, use: int, winner: int, probabilities: Floats) -> None:
-    progress, scores, total = arrays.progress[0], arrays.scores[use], 0.0
+def fill_probabilities(
+    arrays: Arrays, use: int, scores: Floats, winner: int, probabilities: Floats
+) -> None:
+    progress, total = arrays.progress[0], 0.0
     slope = _slope(arrays, use, _side(arrays, winner))
+    if len(scores) == 2 and progress.end_label - progress.first_label == 2 and slope > 0:
+        # The usual case, with one exponential and no branch to guess wrong.
+        logit = -slope * _distance(scores[winner], scores[1 - winner])
+        odds = math.exp(max(logit, arrays.rules[0].lowest_logit))
+        probabilities[winner], probabilities[1 - winner] = 1.0 / (1.0 + odds), odds / (1.0 + odds)
+        return
     for label in range(progress.first_label, progress.end_label):
         distance = _distance(scores[winner], scores[label])
         # Until a slope is fitted, any lead counts as a modest one.
@@ -52,16 +60,24 @@ def fill_probabilities(arrays: Arrays, use: int, winner: int, probabilities: Flo
 
 
 @inlined
-def is_due(rules: Record, progress: Record, use: int) -> bool:
-    """A step costs as much as scoring, and once a slope is found it changes slowly."""
-    samples = progress.samples
-    return bool(samples < rules.young_samples or samples % rules.calibration_stride == use)
+def due(rules: Record, progress: Record, use: int, wrong: bool) -> float:
+    """How many samples this one stands for in the fit, or 0 to pass it over.
+
+    A step costs as much as scoring, and once a slope is found it changes slowly. But where errors
+    are rare, each of them counts.
+    """
+    if progress.samples < rules.young_samples or (progress.lopsided and wrong):
+        return 1.0
+    stride = rules.calibration_stride
+    return float(stride if progress.samples % stride == use else 0)
 
 
 @inlined
-def calibrate(arrays: Arrays, use: int, winner: int, truth: int) -> None:
-    """Take one Newton step on the log loss. Steps are relative, so scores may be of any size."""
-    progress, scores, side = arrays.progress[0], arrays.scores[use], _side(arrays, winner)
+def calibrate(
+    arrays: Arrays, use: int, scores: Floats, winner: int, truth: int, stands_for: float
+) -> float:
+    """Take one Newton step on the log loss, and give that loss. Scores may be of any size."""
+    progress, side = arrays.progress[0], _side(arrays, winner)
     rules, slope = arrays.rules[0], _slope(arrays, use, side)
     total, mean, square, true_logit, farthest = 1.0, 0.0, 0.0, 0.0, 0.0
     for label in range(progress.first_label, progress.end_label):
@@ -74,8 +90,9 @@ def calibrate(arrays: Arrays, use: int, winner: int, truth: int) -> None:
             square += odds * logit * logit
             true_logit = logit if label == truth else true_logit
             farthest = max(farthest, distance)
+    loss = math.log(total) - true_logit
     if farthest < 1e-100:
-        return
+        return loss
     if progress.slopes[use, side] == 0:
         progress.curvatures[use, side] = rules.first_curvature
     if slope == 0:
@@ -84,9 +101,14 @@ def calibrate(arrays: Arrays, use: int, winner: int, truth: int) -> None:
         slope *= rules.flat_growth
     else:
         mean /= total
-        curvature = rules.decay * progress.curvatures[use, side]
-        curvature += max(square / total - mean * mean, 1e-12)
+        weight, kept = 1.0, rules.decay
+        if progress.lopsided:
+            weight = stands_for
+            kept = 1.0 - rules.lopsided_forgetting * weight * (1.0 - 1.0 / total)
+        curvature = kept * progress.curvatures[use, side]
+        curvature += weight * max(square / total - mean * mean, 1e-12)
         most = rules.largest_slope_change
-        slope *= 1.0 + max(-most, min((true_logit - mean) / curvature, most))
+        slope *= 1.0 + max(-most, min(weight * (true_logit - mean) / curvature, most))
         progress.curvatures[use, side] = curvature
     progress.slopes[use, side] = min(slope, 1e150)
+    return loss

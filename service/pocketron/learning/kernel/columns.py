@@ -19,8 +19,10 @@ Integers = NDArray[np.int64]
 PREDICTORS = ("current", "pocket", "average", "served", "commonest", "previous")
 CURRENT, POCKET, AVERAGE, SERVED, COMMONEST, PREVIOUS = range(6)
 SETS = PREDICTORS[:3]
-AUTO = -1
-USES = {"auto": AUTO, "current": CURRENT, "pocket": POCKET, "average": AVERAGE}
+AUTO, BLEND = -1, 3
+USES = {"auto": AUTO, "current": CURRENT, "pocket": POCKET, "average": AVERAGE, "blend": BLEND}
+# After the sets, rows of `scores` hold the served probabilities, and what a set said earlier.
+CHANCES, SAID = 3, 4
 
 BIAS = 0  # the slot of the intercept; features take the slots after it
 NO_LABEL = -1
@@ -52,5 +54,16 @@ def blank(columns: list[Column], shape: int | tuple[int, ...]) -> Records:
     return records
 
 
-# A sample's values end at `end`. `given` is the label that was served earlier, for a late label.
-ROW = np.dtype([("end", "i8"), ("weight", "f8"), ("label", "i4"), ("given", "i4")], align=True)
+# A sample's values end at `end`. For a late label, `given` is the label that was served, and
+# `said_end` is where what the predictors said of it ends. Learning leaves what was served in
+# `given`, and in `chance` the probability that the true label had.
+ROW = np.dtype(
+    [
+        ("end", "i8"),
+        ("said_end", "i8"),
+        ("weight", "f8"),
+        ("label", "i4"),
+        ("given", "i4"),
+        ("chance", "f8"),
+    ]
+)

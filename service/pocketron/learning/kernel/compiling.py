@@ -7,6 +7,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from pocketron.learning.kernel.columns import Column
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The kernel allocates nothing, so it can do without numba's reference counts and their locks.
@@ -28,6 +30,12 @@ def inlined(function: Function) -> Function:
     )
 
 
+def compiled(function: Function) -> Function:
+    """Compile a larger part once, for its callers to share."""
+    _note_source(function)
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
 def entry_point(*examples: object, nogil: bool = False) -> Callable[[Function], Function]:
     """Compile for arguments typed like `examples`, or load the result from the disk cache.
 
@@ -37,8 +45,11 @@ def entry_point(*examples: object, nogil: bool = False) -> Callable[[Function], 
 
     def compile_now(function: Function) -> Function:
         _note_source(function)
+        _note_source(Column)  # for the constants beside it
         # numba notices edits to this function's file only; the name makes it notice the parts'.
-        function.__qualname__ += f"_{sum(_source_digests.values()):x}"
+        packages = __package__ or "", function.__module__.rpartition(".")[0]
+        digests = (it for module, it in _source_digests.items() if module.startswith(packages))
+        function.__qualname__ += f"_{sum(digests):x}"
         dispatcher = numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function)
         return cast(Function, dispatcher.compile(tuple(map(numba.typeof, examples))))
 

@@ -6,10 +6,20 @@ The rows of a matrix share one list of slots, and sparse rows each have their ow
 import numpy as np
 
 from pocketron.learning.editions import Edition
+from pocketron.learning.kernel import ranking
 from pocketron.learning.kernel.arrays import Arrays
 from pocketron.learning.kernel.calibration import fill_probabilities
-from pocketron.learning.kernel.columns import NO_LABEL, NOT_GIVEN, ROW, Floats, Integers, Records
+from pocketron.learning.kernel.columns import (
+    CHANCES,
+    NO_LABEL,
+    NOT_GIVEN,
+    ROW,
+    Floats,
+    Integers,
+    Records,
+)
 from pocketron.learning.kernel.compiling import entry_point, inlined
+from pocketron.learning.kernel.judging import decide
 from pocketron.learning.kernel.scoreboard import in_use
 from pocketron.learning.kernel.scoring import best_label, score
 from pocketron.learning.kernel.step import learn_sample
@@ -30,20 +40,30 @@ def _any_too_large(values: Floats, most: float) -> bool:
 
 
 @inlined
-def _predict(arrays: Arrays, use: int, slots: Integers, values: Floats) -> int:
+def _predict(arrays: Arrays, use: int, slots: Integers, values: Floats, chances: Floats) -> int:
+    """The label to serve. Probabilities are found if there is room for them, or a threshold."""
+    rules, progress = arrays.rules[0], arrays.progress[0]
     score(arrays, slots, values)
-    return best_label(arrays.progress[0], arrays.scores[use], NO_LABEL)
+    winner = best_label(progress, arrays.scores[use], NO_LABEL)
+    if winner == NO_LABEL or (len(chances) == 0 and rules.threshold < 0):
+        return winner
+    chances = chances if len(chances) else arrays.scores[CHANCES]
+    fill_probabilities(arrays, use, arrays.scores[use], winner, chances)
+    return decide(rules, progress, winner, chances)
 
 
-@entry_point(_ARRAYS, _ROWS, _SLOTS, _VALUES, nogil=True)
-def learn(arrays: Arrays, rows: Records, slots: Integers, values: Floats) -> int:
+@entry_point(_ARRAYS, _ROWS, _SLOTS, _VALUES, _VALUES, nogil=True)
+def learn(arrays: Arrays, rows: Records, slots: Integers, values: Floats, said: Floats) -> int:
     """Learn the rows in order, and count the mistakes among them."""
-    before, start = arrays.progress[0].mistakes, 0
+    before, start, said_start = arrays.progress[0].mistakes, 0, 0
     for i in range(len(rows)):
         row = rows[i]
         own_slots = slots[start : row.end] if len(slots) == len(values) else slots
-        learn_sample(arrays, row.label, row.weight, row.given, own_slots, values[start : row.end])
-        start = row.end
+        own_values, own_said = values[start : row.end], said[said_start : row.said_end]
+        row.given, row.chance = learn_sample(
+            arrays, row.label, row.weight, row.given, own_said, own_slots, own_values
+        )
+        start, said_start = row.end, row.said_end
     return int(arrays.progress[0].mistakes - before)
 
 
@@ -53,7 +73,7 @@ def learn_one(arrays: Arrays, label: int, weight: float, slots: Integers, values
     before = arrays.progress[0].mistakes
     if _any_too_large(values, arrays.rules[0].magnitude):
         return TOO_LARGE
-    learn_sample(arrays, label, weight, NOT_GIVEN, slots, values)
+    learn_sample(arrays, label, weight, NOT_GIVEN, values[:0], slots, values)
     return int(arrays.progress[0].mistakes - before)
 
 
@@ -61,13 +81,12 @@ def learn_one(arrays: Arrays, label: int, weight: float, slots: Integers, values
 def predict(
     arrays: Arrays, use: int, rows: Records, slots: Integers, values: Floats, probabilities: Floats
 ) -> None:
-    """Write each row's winner into its `label`, and its probabilities."""
+    """Write each row's prediction into its `label`, and its probabilities."""
     use, start = in_use(arrays.progress[0], use), 0
     for i in range(len(rows)):
         row = rows[i]
         own_slots = slots[start : row.end] if len(slots) == len(values) else slots
-        row.label = _predict(arrays, use, own_slots, values[start : row.end])
-        fill_probabilities(arrays, use, row.label, probabilities[i])
+        row.label = _predict(arrays, use, own_slots, values[start : row.end], probabilities[i])
         start = row.end
 
 
@@ -75,14 +94,17 @@ def predict(
 def predict_one(
     arrays: Arrays, use: int, slots: Integers, values: Floats, probabilities: Floats
 ) -> tuple[int, float]:
-    """The winner and its score, and also the probabilities if there is room for them."""
+    """The label and the score, and also the probabilities if there is room for them."""
     use = in_use(arrays.progress[0], use)
     if _any_too_large(values, arrays.rules[0].magnitude):
         return TOO_LARGE, 0.0
-    winner = _predict(arrays, use, slots, values)
-    if len(probabilities):
-        fill_probabilities(arrays, use, winner, probabilities)
+    winner = _predict(arrays, use, slots, values, probabilities)
     return winner, arrays.scores[use, max(winner, 0) if arrays.rules[0].multiclass else 1]
+
+
+@entry_point(_ARRAYS, True)
+def areas(arrays: Arrays, recent: bool) -> tuple[float, float]:
+    return ranking.areas(arrays, recent)
 
 
 @entry_point(_ARRAYS, 0)

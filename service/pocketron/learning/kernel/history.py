@@ -1,12 +1,14 @@
 """A model's learning curve over its whole life, and its latest drift events."""
 
-from pocketron.learning.kernel.columns import PREDICTORS, Arrays, Column, Record
+from pocketron.learning.kernel import ranking
+from pocketron.learning.kernel.columns import PREDICTORS, SERVED, Arrays, Column, Record
 from pocketron.learning.kernel.compiling import inlined
 
 POINTS = 256
 DRIFT_EVENTS = 64
 DRIFTS = ("pocket let go", "average restarted")
 POCKET_LET_GO, AVERAGE_RESTARTED = range(2)
+RANKED = "log_loss", "auc", "average_precision"
 
 COLUMNS = {
     "progress": [
@@ -16,9 +18,11 @@ COLUMNS = {
     ],
     "history": [
         Column("sample", "i8"),
-        Column("use", "i8", (0, 2)),
+        Column("use", "i8", (0, 3)),
         Column("drifts", "i8"),
         Column("accuracies", ("f8", len(PREDICTORS))),
+        # Recent figures of what was served, or -1 where there is none.
+        *(Column(name, "f8", (-1, 1e30), initial=-1, since=2) for name in RANKED),
     ],
     "drifts": [Column("sample", "i8"), Column("kind", "i8", (0, len(DRIFTS) - 1))],
 }
@@ -49,6 +53,9 @@ def note_point(arrays: Arrays, use: int) -> None:
     for predictor in range(len(point.accuracies)):
         wrong = progress.recent_errors[predictor] / progress.recent_samples
         point.accuracies[predictor] = 1.0 - wrong
+    measured = progress.recent_measured
+    point.log_loss = progress.recent_log_losses[SERVED] / measured if measured else -1.0
+    point.auc, point.average_precision = ranking.areas(arrays, True)
     progress.history_points += 1
     if progress.history_points == len(history):
         progress.history_points //= 2

@@ -69,6 +69,8 @@ def _take_in(rules: Record, scaler: Record, value: float, sample: int) -> None:
 @inlined
 def _rescale(rules: Record, scaler: Record) -> None:
     scaler.dense = scaler.gap < (rules.sparse_gap if scaler.dense else rules.dense_gap)
+    if not rules.scale:  # the statistics are only for the blend
+        return
     if scaler.dense and scaler.variance > rules.least_spread * rules.least_spread:
         scaler.center = scaler.mean
         scaler.scale = rules.deviation_size / math.sqrt(scaler.variance)

@@ -31,6 +31,7 @@ COLUMNS = {
         Column("recent_samples", "f8"),
         Column("commonest_label", "i8", _LABEL, initial=NO_LABEL),
         Column("previous_label", "i8", _LABEL, initial=NO_LABEL),
+        Column("blend_label", "i8", since=None),  # for the sample at hand
     ],
     "classes": [Column("count", "i8", since=None)],
 }
@@ -43,7 +44,12 @@ def in_use(progress: Record, use: int) -> int:
         return use
     leader = AVERAGE if progress.losses[AVERAGE] < progress.losses[CURRENT] else CURRENT
     filled = progress.pocket_run > 0  # an empty pocket can only have been right by luck
-    return POCKET if filled and progress.losses[POCKET] < progress.losses[leader] else leader
+    leader = POCKET if filled and progress.losses[POCKET] < progress.losses[leader] else leader
+    if progress.lopsided:  # the average ranks rare labels best, so a lead must be beyond chance
+        lead = progress.losses[AVERAGE] - progress.losses[leader]
+        if progress.sorted or lead * lead <= 9.0 * progress.losses[AVERAGE]:
+            return AVERAGE
+    return leader
 
 
 @inlined
@@ -64,9 +70,11 @@ def _mark(rules: Record, progress: Record, predictor: int, wrong: bool) -> None:
 
 
 @inlined
-def mark_set(rules: Record, progress: Record, use: int, wrong: bool, cost: float) -> None:
+def mark_set(rules: Record, progress: Record, use: int, wrong: bool, cost: float, late: bool) -> None:
     _mark(rules, progress, use, wrong)
-    progress.losses[use] = rules.decay * progress.losses[use] + cost * wrong
+    # Late labels come in large sorted batches, of which a short memory would see only the end.
+    decay = rules.loss_decay if late else rules.decay
+    progress.losses[use] = decay * progress.losses[use] + cost * wrong
 
 
 @inlined

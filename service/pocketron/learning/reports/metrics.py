@@ -2,7 +2,15 @@
 
 from statistics import fmean
 
-from pocketron.learning.kernel.columns import PREDICTORS, SETS
+import numpy as np
+from msgspec import UNSET, UnsetType
+from msgspec.structs import astuple
+
+from pocketron.errors import InputError
+from pocketron.learning.blend.state import VOICES
+from pocketron.learning.kernel import entry_points as kernel
+from pocketron.learning.kernel.columns import PREDICTORS, SETS, Record
+from pocketron.learning.kernel.ranking import THRESHOLDS
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 
@@ -16,11 +24,69 @@ def score(model: Model, predictor: str) -> types.Score:
     return types.Score(errors, 1 - errors / model.samples, 1 - recent)
 
 
+def loss_score(model: Model, predictor: str) -> types.LossScore:
+    progress, index = model.arrays.progress[0], PREDICTORS.index(predictor)
+    plain = score(model, predictor)
+    return types.LossScore(
+        plain.errors,
+        plain.accuracy,
+        plain.recent_accuracy,
+        _ratio(progress["log_losses"][index], progress["measured"]),
+        _ratio(progress["recent_log_losses"][index], progress["recent_measured"]),
+    )
+
+
 def metrics(model: Model) -> types.Metrics:
     return types.Metrics(
         _served(model),
-        **{name: score(model, name) for name in SETS},
-        baselines=types.Baselines(score(model, "commonest"), score(model, "previous")),
+        **{name: loss_score(model, name) for name in SETS},
+        baselines=types.Baselines(loss_score(model, "commonest"), score(model, "previous")),
+        blend=UNSET if model.blend is None else _blend(model.blend.state.record[0]),
+    )
+
+
+def members(model: Model) -> list[types.Member] | UnsetType:
+    if model.blend is None:
+        return UNSET
+    samples = model.blend.state.record["recent_samples"][0]
+    return [
+        types.Member(name, float(it["weight"]), _ratio(samples - it["recent_errors"], samples))
+        for name, it in zip(VOICES, model.blend.state.voices, strict=False)
+    ]
+
+
+def areas(model: Model, recent: bool = False) -> list[float | None]:
+    """AUC and average precision."""
+    return [None if area < 0 else area for area in kernel.areas(model.arrays, recent)]
+
+
+def thresholds(model: Model) -> types.Thresholds:
+    """One for each band of probability that recent samples fell in."""
+    if model.settings.multiclass:
+        raise InputError("thresholds are for two-label models only")
+    counts = model.arrays.ranking["recent"].astype(float)
+    above = counts[::-1].cumsum(axis=0)[::-1]
+    flagged, caught = above.sum(axis=1).tolist(), above[:, 1].tolist()
+    return types.Thresholds(
+        [
+            types.Threshold(
+                float(THRESHOLDS[band]),
+                flagged[band] / flagged[0],
+                caught[band] / flagged[band],
+                _ratio(caught[band], caught[0]),
+            )
+            for band in np.flatnonzero(counts.sum(axis=1) > 0.01)
+        ]
+    )
+
+
+def _blend(record: Record) -> types.LossScore:
+    return types.LossScore(
+        int(record["errors"]),
+        _ratio(record["samples"] - record["errors"], record["samples"]),
+        _ratio(record["recent_samples"] - record["recent_errors"], record["recent_samples"]),
+        _ratio(record["log_loss"], record["measured"]),
+        _ratio(record["recent_log_loss"], record["recent_measured"]),
     )
 
 
@@ -36,11 +102,8 @@ def _served(model: Model) -> types.ServedScore:
     seen = [each for each in classes if each.samples]
     positive = [each for index, each in zip(indexes, classes, strict=True) if index == 1]
     headline = seen if model.labels.multiclass else positive
-    overall = score(model, "served")
-    return types.ServedScore(
-        overall.errors,
-        overall.accuracy,
-        overall.recent_accuracy,
+    served = types.ServedScore(  # type: ignore[misc]
+        *astuple(loss_score(model, "served")),
         precision=_mean([each.precision for each in headline]),
         recall=_mean([each.recall for each in headline]),
         f1=_mean([each.f1 for each in headline]),
@@ -52,10 +115,13 @@ def _served(model: Model) -> types.ServedScore:
         ),
         classes=classes,
     )
+    if not model.labels.multiclass:
+        served.auc, served.average_precision = areas(model)
+    return served
 
 
-def _ratio(part: int, whole: int) -> float | None:
-    return part / whole if whole else None
+def _ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
 
 
 def _mean(shares: list[float | None]) -> float | None:

@@ -6,7 +6,7 @@ from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.reports.history import drift_events
-from pocketron.learning.reports.metrics import metrics
+from pocketron.learning.reports.metrics import members, metrics
 from pocketron.learning.reports.warnings import warnings
 
 
@@ -32,6 +32,7 @@ def state(model: Model, name: str | None = None, most_fields: int | None = None)
         features=types.FeatureCount(len(table.slots), table.is_full or evicted > 0, evicted),
         drift=drift_events(model),
         warnings=warnings(model),
+        members=members(model),
     )
 
 

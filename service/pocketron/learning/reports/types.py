@@ -7,7 +7,7 @@ from msgspec import UNSET, Struct, UnsetType
 from pocketron.learning.labels import Label
 from pocketron.learning.settings import Kind, Settings
 
-WeightSet = Literal["current", "pocket", "average"]
+WeightSet = Literal["current", "pocket", "average", "blend"]
 
 
 def set_name(use: int) -> WeightSet:
@@ -56,6 +56,11 @@ class Score(Struct):
     recent_accuracy: float | None
 
 
+class LossScore(Score):
+    log_loss: float | None
+    recent_log_loss: float | None
+
+
 class ClassScore(Struct):
     label: Label
     samples: int
@@ -72,7 +77,7 @@ class Confusion(Struct):
     unanswered: int
 
 
-class ServedScore(Score):
+class ServedScore(LossScore):
     """Precision, recall and F1 are the positive label's; with many classes, means over them."""
 
     precision: float | None
@@ -81,21 +86,46 @@ class ServedScore(Score):
     balanced_accuracy: float | None
     confusion: Confusion
     classes: list[ClassScore]
+    auc: float | UnsetType | None = UNSET
+    average_precision: float | UnsetType | None = UNSET
 
 
 class Baselines(Struct):
     """How always answering the commonest label so far, or the previous label, would have done."""
 
-    commonest: Score
+    commonest: LossScore
     previous: Score
 
 
 class Metrics(Struct):
     served: ServedScore
-    current: Score
-    pocket: Score
-    average: Score
+    current: LossScore
+    pocket: LossScore
+    average: LossScore
     baselines: Baselines
+    blend: LossScore | UnsetType = UNSET
+
+
+class Member(Struct):
+    """One voice of a blend, and its weight in the mix."""
+
+    name: str
+    weight: float
+    recent_accuracy: float | None
+
+
+class Threshold(Struct):
+    """`flagged` is the share of recent samples that were at least this likely to be positive."""
+
+    threshold: float
+    flagged: float
+    precision: float
+    recall: float | None
+
+
+class Thresholds(Struct):
+    thresholds: list[Threshold]
+    stale: bool = False
 
 
 class Pocket(Struct):
@@ -137,6 +167,7 @@ class State(Struct):
     features: FeatureCount
     drift: list[DriftEvent]
     warnings: list[str]
+    members: list[Member] | UnsetType = UNSET
     stale: bool = False
 
 
@@ -169,7 +200,7 @@ class MulticlassWeights(Struct):
 
 
 class HistoryPoint(Struct):
-    """Recent accuracies at one sample, and the number of drift events up to it."""
+    """Recent metrics at one sample, and the number of drift events up to it."""
 
     sample: int
     use: WeightSet
@@ -180,9 +211,22 @@ class HistoryPoint(Struct):
     served: float
     commonest: float
     previous: float
+    log_loss: float | None
+    auc: float | None
+    average_precision: float | None
+
+
+class Change(Struct):
+    """Something that was done to a served model, when it had learned so many samples."""
+
+    samples: int
+    time: str
+    change: str
+    detail: str
 
 
 class History(Struct):
     points: list[HistoryPoint]
     drift: list[DriftEvent]
+    changes: list[Change] = []
     stale: bool = False

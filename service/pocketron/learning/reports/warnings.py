@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from pocketron.errors import quote
 from pocketron.learning.features.notes import Note
+from pocketron.learning.kernel.imbalance import comes_sorted
 from pocketron.learning.model import Model
 
 _LATEST_FEATURES = 4096
@@ -54,6 +55,13 @@ def _all(model: Model, notes: dict[Note, int]) -> Iterator[tuple[object, str]]:
             "ids",
             f"the values of {_named(ids)} hardly ever repeat, like ids, and so teach nothing; "
             "leave such a field out, or declare it as 'ignore' or 'text' in 'fields'",
+        )
+    if comes_sorted(model.arrays):
+        yield (
+            "sorted",
+            "the rarer labels come in long runs, as if sorted, which flatters whatever follows the "
+            "latest ones; send samples in the order they happened, or predict with an 'id' and "
+            "send the label for that id",
         )
     table, evicted = model.features, int(model.arrays.progress["evicted"][0])
     if evicted or table.is_full:

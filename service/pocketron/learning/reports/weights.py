@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from msgspec import UNSET
 
-from pocketron.learning.kernel.columns import BIAS
+from pocketron.learning.kernel.columns import BIAS, BLEND
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.settings import Use
@@ -19,6 +19,8 @@ def weights(
     With `each_way`, that is the `top` strongest positive ones and as many negative ones.
     """
     chosen, names = model.resolve(use), model.features.names
+    if chosen == BLEND:  # which has no one set of weights, so the perceptron's best stands in
+        chosen = model.resolve("auto")
     scaled = model.arrays.weights_of(chosen, slice(len(names)))
     scalers = model.arrays.scalers[: len(names)]
     centers: dict[str, float] = {}

@@ -1,6 +1,7 @@
 -- Every script begins with this. Redis does not roll a script back, so each one makes all its
 -- checks before its first write.
 local log, snapshot, summary, pending, expiry = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
+local settled, checkpoints, checkpoint_data = KEYS[6], KEYS[7], KEYS[8]
 
 local function entry_id(number)
   return string.format('%d-0', number)
@@ -37,8 +38,18 @@ local TICKET, HEADER = 16, 32
 -- No id is empty, so that field of `pending` can hold the size of the rest.
 local PENDING_BYTES = ''
 
-local function live_record(id, now)
-  local expires = redis.call('ZSCORE', expiry, id)
-  return expires and tonumber(expires) > now and redis.call('HGET', pending, id)
+-- An id is in `expiry` while it waits, and then for a while in `settled`.
+local function live_record(id, now, overdue_too)
+  local waits_until = redis.call('ZSCORE', expiry, id)
+  local expires = waits_until or redis.call('ZSCORE', settled, id)
+  local live = expires and (tonumber(expires) > now or (waits_until and overdue_too))
+  return live and redis.call('HGET', pending, id)
+end
+
+local function forget(index, ids)
+  for _, id in ipairs(ids) do
+    redis.call('HDEL', pending, id)
+    redis.call('ZREM', index, id)
+  end
 end
 

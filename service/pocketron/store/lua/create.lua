@@ -1,5 +1,6 @@
 -- Two workers may create one model at once: the second finds it there and writes nothing.
 local token, data, replace = ARGV[1], ARGV[2], ARGV[3] == '1'
+local unlabelled = 0
 
 if redis.call('EXISTS', log, snapshot) > 0 then
   if redis.call('TYPE', log).ok == 'stream' and in_log(1, token) then
@@ -9,10 +10,19 @@ if redis.call('EXISTS', log, snapshot) > 0 then
   if not replace then
     return 0
   end
-  redis.call('DEL', log, snapshot, summary, pending, expiry)
+  -- Pending ids and checkpoints outlast an import, unless they are what it is to mend.
+  local sound = { [pending] = 'hash', [expiry] = 'zset', [settled] = 'zset' }
+  sound[checkpoints], sound[checkpoint_data] = 'hash', 'hash'
+  unlabelled = redis.call('TYPE', snapshot).ok == 'hash' and count_in(snapshot, 'unlabelled') or 0
+  for _, key in ipairs(KEYS) do
+    if redis.call('TYPE', key).ok ~= sound[key] then
+      redis.call('UNLINK', key)
+    end
+  end
 end
 redis.call('XADD', log, entry_id(1), 'token', token, 'payload', '')
 redis.call('HSET', snapshot, 'number', 1, 'token', token, 'backlog', 0, 'data', data)
+redis.call('HSET', snapshot, 'unlabelled', unlabelled)
 redis.call('HSET', summary, 'number', 1)
 set_fields(summary, 4)
 return 1

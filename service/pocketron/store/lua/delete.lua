@@ -1,3 +1,3 @@
 local existed = redis.call('EXISTS', log, snapshot) > 0
-redis.call('DEL', log, snapshot, summary, pending, expiry)
+redis.call('UNLINK', unpack(KEYS)) -- large keys are freed without holding up other models
 return existed and 1 or 0

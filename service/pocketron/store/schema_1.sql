@@ -1,13 +1,11 @@
-PRAGMA journal_mode = WAL;
-BEGIN IMMEDIATE;
-
-CREATE TABLE IF NOT EXISTS models (
+-- Within the caller's transaction. Statements end at a blank line.
+CREATE TABLE models (
     name TEXT PRIMARY KEY,
     backlog INTEGER NOT NULL DEFAULT 0, -- bytes appended since the snapshot
     pending_bytes INTEGER NOT NULL DEFAULT 0
 );
 
-CREATE TABLE IF NOT EXISTS log (
+CREATE TABLE log (
     model TEXT NOT NULL REFERENCES models ON DELETE CASCADE,
     number INTEGER NOT NULL,
     token BLOB NOT NULL,
@@ -15,21 +13,21 @@ CREATE TABLE IF NOT EXISTS log (
     PRIMARY KEY (model, number)
 );
 
-CREATE TABLE IF NOT EXISTS snapshots (
+CREATE TABLE snapshots (
     model TEXT PRIMARY KEY REFERENCES models ON DELETE CASCADE,
     number INTEGER NOT NULL,
     token BLOB NOT NULL,
     data BLOB NOT NULL
 );
 
-CREATE TABLE IF NOT EXISTS summaries (
+CREATE TABLE summaries (
     model TEXT PRIMARY KEY REFERENCES models ON DELETE CASCADE,
     number INTEGER NOT NULL,
     overview TEXT NOT NULL,
     summary TEXT NOT NULL -- JSON
 );
 
-CREATE TABLE IF NOT EXISTS pending (
+CREATE TABLE pending (
     model TEXT NOT NULL REFERENCES models ON DELETE CASCADE,
     id TEXT NOT NULL,
     expires REAL NOT NULL, -- Unix time
@@ -39,20 +37,22 @@ CREATE TABLE IF NOT EXISTS pending (
     payload BLOB NOT NULL,
     PRIMARY KEY (model, id)
 );
-CREATE INDEX IF NOT EXISTS pending_by_expiry ON pending (expires);
 
-CREATE TRIGGER IF NOT EXISTS pending_added AFTER INSERT ON pending BEGIN
+CREATE INDEX pending_by_expiry ON pending (expires);
+
+CREATE TRIGGER pending_added AFTER INSERT ON pending BEGIN
     UPDATE models SET pending_bytes = pending_bytes + new.size WHERE name = new.model;
 END;
-CREATE TRIGGER IF NOT EXISTS pending_changed AFTER UPDATE ON pending BEGIN
+
+CREATE TRIGGER pending_changed AFTER UPDATE ON pending BEGIN
     UPDATE models SET pending_bytes = pending_bytes + new.size - old.size WHERE name = new.model;
 END;
-CREATE TRIGGER IF NOT EXISTS pending_removed AFTER DELETE ON pending BEGIN
+
+CREATE TRIGGER pending_removed AFTER DELETE ON pending BEGIN
     UPDATE models SET pending_bytes = pending_bytes - old.size WHERE name = old.model;
 END;
 
 -- Written to and emptied again, to tell whether the file takes writes.
-CREATE TABLE IF NOT EXISTS probe (filler BLOB);
+CREATE TABLE probe (filler BLOB);
 
 PRAGMA user_version = 1;
-COMMIT;

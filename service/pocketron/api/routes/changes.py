@@ -1,0 +1,149 @@
+"""Changing a live model: its settings, checkpoints, rollback and a challenger."""
+
+from functools import partial
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import Path, Request, Response
+
+from pocketron.api import bodies, schemas
+from pocketron.api.access import Role
+from pocketron.api.dependencies import NAME_PATTERN, Name, Shared, router
+from pocketron.api.load import decoded
+from pocketron.api.reference import body, refusals, replies
+from pocketron.api.replies import Json
+from pocketron.api.routes.models import report
+from pocketron.api.service import Service
+from pocketron.errors import InputError
+from pocketron.learning.editions import latest
+from pocketron.learning.reports.comparison import Comparison, compare
+from pocketron.learning.reports.state import state
+from pocketron.learning.reports.types import State
+from pocketron.learning.settings import Settings, read_setting, read_settings
+from pocketron.runtime import changes
+from pocketron.runtime.checkpoints import Checkpoint
+from pocketron.runtime.state_machine import StateMachine
+
+reading = router("changes", Role.READ, prefix="/v1/models/{name}")
+managing = router("changes", Role.ADMIN, prefix="/v1/models/{name}")
+ROUTERS = [reading, managing]
+
+CheckpointName = Annotated[str, Path(pattern=f"^{NAME_PATTERN}$", examples=["before-launch"])]
+
+
+@managing.patch(
+    "",
+    responses=replies(State, refuses=(404, 413)),
+    openapi_extra=body(Settings, example={"use": "average", "fields": {"card": "ignore"}}),
+)
+async def change(name: Name, request: Request, service: Shared) -> Response:
+    """Change these settings between two samples, and keep what was learned.
+
+    `fields` are added to those declared. `{"edition": 2}` moves an older model to today's rules.
+    """
+    given = await _settings(request, service, also="edition")
+    await service.registry.queue(name).change(changes.Patch(given, time=changes.now()))
+    return await _state(name, service)
+
+
+@reading.get("/checkpoints", responses=replies(schemas.Checkpoints))
+async def checkpoints(name: Name, service: Shared) -> Response:
+    """The oldest first."""
+    return Json(schemas.Checkpoints(await (await service.registry.checkpoints(name)).all()))
+
+
+@managing.put(
+    "/checkpoints/{checkpoint}",
+    status_code=201,
+    responses=replies(Checkpoint, status=201, refuses=(404, 409)),
+)
+async def take_checkpoint(name: Name, checkpoint: CheckpointName, service: Shared) -> Response:
+    """Save the model as it is now, in place of any checkpoint of that name."""
+    return Json(await (await service.registry.checkpoints(name)).take(checkpoint), 201)
+
+
+@managing.delete("/checkpoints/{checkpoint}", status_code=204, responses=refusals(404))
+async def drop_checkpoint(name: Name, checkpoint: CheckpointName, service: Shared) -> Response:
+    """Named or automatic."""
+    await (await service.registry.checkpoints(name)).drop(checkpoint)
+    return Response(status_code=204)
+
+
+@managing.post(
+    "/rollback",
+    responses=replies(State, refuses=(404, 409, 413)),
+    openapi_extra=body(schemas.Rollback, example={"checkpoint": "before-launch"}),
+)
+async def rollback(name: Name, request: Request, service: Shared) -> Response:
+    """Go back to a checkpoint: by name, or the latest at or before so many samples.
+
+    What is left is first kept as a checkpoint, so this can be undone.
+    """
+    try:
+        wanted = msgspec.convert(
+            bodies.read_object(await service.load.body(request)), schemas.Rollback
+        )
+    except msgspec.ValidationError as error:
+        raise InputError(
+            f'give {{"checkpoint": NAME}} or {{"samples": N}}: {error}'[:300]
+        ) from None
+    saved = await service.registry.checkpoints(name)
+    await saved.roll_back(wanted.checkpoint or await saved.latest_at(wanted.samples or 0))
+    return await _state(name, service)
+
+
+@managing.put(
+    "/challenger",
+    responses=replies(Comparison) | replies(Comparison, status=201, refuses=(404, 409, 413)),
+    openapi_extra=body(Settings, example={"rule": "passive-aggressive"}),
+)
+async def start_challenger(name: Name, request: Request, service: Shared) -> Response:
+    """A second model, empty at first, that learns every sample and serves none.
+
+    201 if it is new, 200 if there is one with the same settings, and 409 if with others.
+    """
+    given, queue = await _settings(request, service), service.registry.queue(name)
+    read_settings(given)
+    record = changes.StartChallenger(given, latest().number, time=changes.now())
+    status = 201 if await queue.change(record) else 200
+    return Json(await queue.read(_comparison), status)
+
+
+@reading.get("/challenger", responses=replies(Comparison))
+async def challenger(name: Name, service: Shared) -> Response:
+    """What both would have served, over the same latest 10,000 samples."""
+    return Json(await service.registry.queue(name).read(_comparison))
+
+
+@managing.post("/challenger/promote", responses=replies(State))
+async def promote(name: Name, service: Shared) -> Response:
+    """Swap the model and its challenger. Promoting again swaps them back."""
+    await service.registry.queue(name).change(changes.Promote(time=changes.now()))
+    return await _state(name, service)
+
+
+@managing.delete("/challenger", status_code=204, responses=refusals(404))
+async def drop_challenger(name: Name, service: Shared) -> Response:
+    """With all that it has learned."""
+    await service.registry.queue(name).change(changes.DropChallenger(time=changes.now()))
+    return Response(status_code=204)
+
+
+async def _settings(request: Request, service: Service, also: str = "") -> dict[str, Any]:
+    """Each is checked alone here, so that only what a log can hold goes on."""
+    sent = await service.load.body(request)
+    given = await decoded(sent, lambda: bodies.read_object(sent))
+    if type(given.get(also, 1)) is not int or abs(given.get(also, 1)) > 2**31:
+        raise InputError(f"'{also}' must be a small integer")
+    return {name: it if name == also else read_setting(name, it) for name, it in given.items()}
+
+
+async def _state(name: str, service: Service) -> Response:
+    return Json(await report(service, name, partial(state, name=name)))
+
+
+def _comparison(machine: StateMachine, stale: bool) -> Comparison:
+    rival = changes.challenger_of(machine)
+    two_labels = not (machine.model.labels.multiclass or rival.model.labels.multiclass)
+    counts = rival.model.settings, rival.model.samples, rival.refused
+    return Comparison(*counts, *compare(rival.outcomes, two_labels), stale)

@@ -1,0 +1,102 @@
+"""The client's methods that look at, make, change and move models."""
+
+from typing import Any
+
+import httpx
+import msgspec
+
+from pocketron.client.connection import Connection, model_path, segment
+from pocketron.learning.settings import Use, read_setting, read_settings
+
+Json = dict[str, Any]
+
+
+class Managing:
+    _server: Connection
+
+    def models(self) -> list[Json]:
+        return list(self._server.ask("GET", "/v1/models")["models"])
+
+    def state(self, name: str) -> Json:
+        return self._get(name)
+
+    def weights(self, name: str, *, use: Use | None = None, top: int | None = None) -> Json:
+        return self._get(name, "/weights", use=use, top=top)
+
+    def history(self, name: str) -> Json:
+        return self._get(name, "/history")
+
+    def thresholds(self, name: str) -> list[Json]:
+        return list(self._get(name, "/thresholds")["thresholds"])
+
+    def pending(self, name: str) -> Json:
+        return self._get(name, "/pending")
+
+    def create(self, name: str, **settings: Any) -> bool:
+        """Create a model. False means that it was there already, with the same settings."""
+        body = msgspec.json.encode(read_settings(settings))
+        return self._server.send("PUT", model_path(name), body).status_code == httpx.codes.CREATED
+
+    def change(self, name: str, **settings: Any) -> Json:
+        """Change these settings, or the `edition`, and keep what was learned. Gives the state."""
+        return dict(self._server.ask("PATCH", model_path(name), _encode(settings)))
+
+    def delete(self, name: str) -> None:
+        self._server.send("DELETE", model_path(name), repeatable=False)
+
+    def export(self, name: str) -> bytes:
+        """The whole model as JSON, for `import_` or `PocketPerceptron.from_export`."""
+        return self._server.send("GET", model_path(name, "/export")).content
+
+    def import_(self, name: str, export: bytes, *, replace: bool = False) -> None:
+        # Importing twice would undo whatever was learned in between.
+        path = model_path(name, "/import")
+        self._server.send("PUT", path, export, repeatable=False, replace=replace or None)
+
+    def checkpoints(self, name: str) -> list[Json]:
+        return list(self._get(name, "/checkpoints")["checkpoints"])
+
+    def checkpoint(self, name: str, checkpoint: str) -> Json:
+        """Save the model as it is now, to roll back to."""
+        return dict(self._server.ask("PUT", _checkpoint_path(name, checkpoint)))
+
+    def delete_checkpoint(self, name: str, checkpoint: str) -> None:
+        self._server.send("DELETE", _checkpoint_path(name, checkpoint), repeatable=False)
+
+    def rollback(
+        self, name: str, checkpoint: str | None = None, *, samples: int | None = None
+    ) -> Json:
+        """Go back to a checkpoint, or to the latest at or before `samples`. Gives the state."""
+        body = msgspec.json.encode({"checkpoint": checkpoint, "samples": samples})
+        return dict(self._server.ask("POST", model_path(name, "/rollback"), body, repeatable=False))
+
+    def create_challenger(self, name: str, **settings: Any) -> bool:
+        """False means that it was there already, with the same settings."""
+        reply = self._server.send("PUT", model_path(name, "/challenger"), _encode(settings))
+        return reply.status_code == httpx.codes.CREATED
+
+    def challenger(self, name: str) -> Json:
+        return self._get(name, "/challenger")
+
+    def promote(self, name: str) -> Json:
+        """Swap the model and its challenger. Gives the state."""
+        path = model_path(name, "/challenger/promote")
+        return dict(self._server.ask("POST", path, repeatable=False))
+
+    def delete_challenger(self, name: str) -> None:
+        self._server.send("DELETE", model_path(name, "/challenger"), repeatable=False)
+
+    def _get(self, name: str, action: str = "", **query: Any) -> Json:
+        return dict(self._server.ask("GET", model_path(name, action), **query))
+
+
+def _checkpoint_path(name: str, checkpoint: str) -> str:
+    return model_path(name, f"/checkpoints/{segment(checkpoint, 'checkpoint')}")
+
+
+def _encode(settings: Json) -> bytes:
+    """Only those that are given, since the server fills in the rest."""
+    plain = {
+        name: it if name == "edition" else read_setting(name, it) for name, it in settings.items()
+    }
+    return msgspec.json.encode(plain)

@@ -1,0 +1,1 @@
+return redis.call('HGET', checkpoint_data, ARGV[1]) or ''

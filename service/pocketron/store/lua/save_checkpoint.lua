@@ -1,0 +1,9 @@
+-- A late checkpoint must not outlive its model, or pass for one of a model made since.
+local number, token, name, about, data = tonumber(ARGV[1]), ARGV[2], ARGV[3], ARGV[4], ARGV[5]
+
+if not in_log(number, token) then
+  return 0
+end
+redis.call('HSET', checkpoint_data, name, data)
+redis.call('HSET', checkpoints, name, about)
+return 1

@@ -1,0 +1,46 @@
+import pytest
+
+from pocketron import Client
+from tests.support.jobs import payments
+
+
+@pytest.fixture
+def run(pocketron, server, name):
+    with Client(server.url) as client:
+        client.learn(name, payments(1000, rate=0.2))
+
+    def run(command, *arguments):
+        result = pocketron(command, name, *arguments, "--url", server.url)
+        assert result.code == 0, result.err
+        return result
+
+    return run
+
+
+def test_a_threshold_is_chosen_set_and_unset(run):
+    threshold = run("thresholds").out.splitlines()[3].split()[0]
+    state = run("change", "--threshold", threshold, "--default-label", "false", "--json").json
+    assert (state["config"]["threshold"], state["config"]["default_label"]) == (
+        float(threshold),
+        False,
+    )
+    assert run("change", "--unset", "threshold", "--json").json["config"]["threshold"] is None
+    assert run("pending").out == "Waiting: 0 ids. Expired: 0.\n"
+    assert "AUC: 0." in run("status").out
+
+
+def test_a_rollback_says_how_to_undo_it(run):
+    run("checkpoint", "good")
+    run("change", "--use", "pocket")
+    undo = run("rollback", "good").out.split()[-1]
+    assert run("status", "--json").json["config"]["use"] == "auto"
+    assert run("rollback", undo, "--json").json["config"]["use"] == "pocket"
+    run("checkpoint", "good", "--delete")
+    assert "good" not in run("checkpoints").out
+
+
+def test_a_challenger_is_started_compared_and_promoted(run):
+    assert "could be chance" in run("challenger", "--use", "blend").out
+    run("promote")
+    assert "neighbors" in run("status").out.partition("member")[2]
+    run("challenger", "--delete")
