@@ -36,6 +36,7 @@ bench: .venv/has-bench  ## speed beside the peers; needs redis-server and wrk; D
 accuracy: .venv/has-bench  ## errors beside the peers; DATA is the folder of data sets
 	$(BIN)/python -m benchmarks.accuracy "$(DATA)"
 	$(BIN)/python -m benchmarks.robustness "$(DATA)"
+	$(BIN)/python -m benchmarks.blend "$(DATA)"
 
 pins: | $(BIN)/python  ## bring constraints.txt in step with pyproject.toml
 	$(PIP) uv

@@ -22,7 +22,7 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 @pytest.mark.parametrize(
     ("page", "expected"),
     [
-        ("README.md", ['"label":"spam"', "Evaluated 4 rows", "True"]),
+        ("README.md", ['"label":"spam"', "Evaluated 2,000 rows", "True"]),
         ("docs/api.md", ['"label":"fraud"', '"unknown_ids":[]']),
         ("docs/learning.md", ["Accuracy: 8"]),
     ],
@@ -44,6 +44,15 @@ def test_the_examples_run(start_server, tmp_path, page, expected):
             assert done.returncode == 0, done.stderr.decode()
             printed += done.stdout.decode()
     assert [text for text in expected if text not in printed] == []
+
+
+@pytest.mark.parametrize("page", ["blend.md", "fraud.md", "changing.md"])
+def test_a_guide_runs_from_top_to_bottom(start_server, page):
+    blocks = BLOCK.findall((ROOT / "docs" / page).read_text())
+    program = "\n".join(block for language, block in blocks if language == "python")
+    environment = clean_environment() | {"POCKETRON_URL": start_server().url}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True)
+    assert (done.returncode, done.stderr.decode()) == (0, "")
 
 
 def anchors(page):

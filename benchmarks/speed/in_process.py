@@ -1,7 +1,7 @@
 """The class beside river, scikit-learn and Vowpal Wabbit."""
 
 import vowpalwabbit
-from river import linear_model, preprocessing
+from river import forest, linear_model, preprocessing
 from river.feature_extraction import BagOfWords
 from sklearn.linear_model import Perceptron
 
@@ -36,6 +36,13 @@ def rows(folder, data):
         "river's Perceptron",
         one_by_one(lambda: PocketPerceptron(**TEXTBOOK), stream),
         one_by_one(linear_model.Perceptron, stream),
+    )
+    yield race(
+        'the same, `use="blend"`',
+        "river's ARFClassifier",
+        one_by_one(lambda: PocketPerceptron(use="blend"), stream),
+        one_by_one(forest.ARFClassifier, stream[:3000]),
+        rounds=3,
     )
     if data:
         adult = streams.adult(data)

@@ -81,7 +81,11 @@ def _load(server, requests, connections):
 def rows(folder, data):
     learn, predict, lines = _write_requests(folder)
     with durable_server(folder) as (server, _), IdleRoute(folder / "idle") as idle:
-        learned, predicted, parsed = medians(
+        server.http.put(f"{MODEL}-blend", json={"use": "blend"}).raise_for_status()
+        to_blend = folder / "blend"
+        to_blend.write_text(learn.read_text().replace(MODEL, f"{MODEL}-blend"))
+        blended, learned, predicted, parsed = medians(
+            lambda: _load(server, to_blend, 64)["rate"],
             lambda: _load(server, learn, 64)["rate"],
             lambda: _load(server, predict, 64)["rate"],
             lambda: _load(idle, learn, 64)["rate"],
@@ -89,6 +93,7 @@ def rows(folder, data):
         )
         yield row("durable single-sample `learn`, 64 connections", IDLE, learned, parsed)
         yield row("`GET predict`, 64 connections", "the same", predicted, parsed)
+        yield row("durable single-sample `learn` by a blend", "the plain model", blended, learned)
         *ours, peer = medians(
             lambda: _load(server, lines, 4)["rate"] * BATCH,
             lambda: _load(server, lines, 1)["rate"] * BATCH,

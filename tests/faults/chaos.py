@@ -10,12 +10,14 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from tests.faults.checker import check
 from tests.faults.deployment import Deployment
 from tests.faults.faults import ON_A_CLUSTER, ON_ONE_REDIS, Faults
+from tests.faults.side_traffic import Changer, Labeller
 from tests.faults.traffic import MODELS, Traffic
 from tests.support.servers import wait_until
 
@@ -37,11 +39,14 @@ def plan(weights, faults, seed):
     return kinds
 
 
-def run(deployment, kinds, samples, seed, say=lambda line: None):
+def run(deployment, kinds, samples, seed, say=lambda line: None, others=(Changer, Labeller)):
     """Inject these faults in order, spread over at least this many acknowledged samples."""
     for model, settings in MODELS.items():
         _create(deployment.replicas[0], model, settings)
     urls = [f"http://127.0.0.1:{front.port}" for front in deployment.fronts]
+    others = [kind(urls, seed) for kind in others]
+    for other in others:
+        _create(deployment.replicas[0], other.model, other.settings)
     # A deposed primary answers reads for a moment, so only one Redis promises fresh predictions.
     traffic = Traffic(urls, seed, check_reads=len(deployment.redises) == 1)
     faults = Faults(deployment, traffic, random.Random(seed))
@@ -51,7 +56,7 @@ def run(deployment, kinds, samples, seed, say=lambda line: None):
         goal = traffic.counts["samples"] + share
         wait_until(lambda: traffic.counts["samples"] >= goal or traffic.problems, 180, "progress")
 
-    traffic.start(PRODUCERS)
+    traffic.start(PRODUCERS, others)
     try:
         make_progress()
         for number, kind in enumerate(kinds, 1):
@@ -68,10 +73,13 @@ def run(deployment, kinds, samples, seed, say=lambda line: None):
     for model, settings in MODELS.items():
         acknowledged = [pair for pair in traffic.acknowledged if pair[0].model == model]
         problems += check(model, settings, acknowledged, deployment.exports(model))
+    for other in others:
+        problems += other.check(partial(deployment.exports, other.model))
+        traffic.counts.update(other.counts)
     if crashes := deployment.logged("unexpected error") + deployment.logged("model damaged"):
         problems.append(f"the replicas logged {crashes} unexpected errors")
     traffic.counts["snapshots"] = deployment.logged("snapshot saved")
-    traffic.counts["rollbacks"] = deployment.logged("model went back")
+    traffic.counts["went back"] = deployment.logged("model went back")
     return Report(traffic.counts, problems)
 
 

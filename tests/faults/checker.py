@@ -18,8 +18,8 @@ def check(name, settings, acknowledged, exports):
         lost, twice, end = lost + max(-gap, 0), twice + max(gap, 0), samples
         for sample in request.samples():
             model.learn_one(sample["x"], sample["y"])
-    expected = _state(model.export())
-    counts = [_state(export)["progress"]["samples"][0] for export in exports.values()]
+    expected = without_receipts(model.export())
+    counts = [without_receipts(export)["progress"]["samples"][0] for export in exports.values()]
     lost += max(end - min(counts), 0)
     twice += max(max(counts) - end, 0)
 
@@ -29,12 +29,12 @@ def check(name, settings, acknowledged, exports):
     if len(set(exports.values())) > 1:
         problems.append("the workers disagree")
     for worker, export in exports.items():
-        state = _state(export)
+        state = without_receipts(export)
         if parts := [part for part in expected if state[part] != expected[part]]:
             problems.append(f"{worker} differs from the rebuilt model in {', '.join(parts)}")
     return [f"{name}: {problem}" for problem in problems]
 
 
-def _state(export):
+def without_receipts(export):
     """All of it but the idempotency keys, which the class does not have."""
     return json.loads(export) | {"receipts": None}

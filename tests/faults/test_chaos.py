@@ -22,7 +22,7 @@ def test_every_kind_of_fault_on_one_redis(tmp_path):
     with Deployment(tmp_path, clustered=False, workers=[2, 1]) as deployment:
         report = run(deployment, list(ON_ONE_REDIS), samples=3000, seed=1)
     assert report.problems == []
-    assert report.counts["duplicates"] > 0
+    assert min(report.counts[kind] for kind in ("duplicates", "changes", "ids")) > 0
 
 
 def test_cluster_failovers_while_waiting_for_a_replica(tmp_path):
@@ -35,12 +35,12 @@ def test_cluster_failovers_while_waiting_for_a_replica(tmp_path):
 
 def test_the_harness_catches_the_loss_in_a_failover_when_nothing_waits(tmp_path):
     with Deployment(tmp_path, clustered=True, workers=[1], wait_replicas=0) as deployment:
-        report = run(deployment, ["strand_primary"], samples=600, seed=1)
+        report = run(deployment, ["strand_primary"], samples=600, seed=1, others=())
     assert any("were lost" in problem for problem in report.problems)
 
 
 def test_the_harness_catches_a_service_that_forgets_its_keys(tmp_path):
     with Deployment(tmp_path, clustered=False, workers=[1], command=FORGETS_KEYS) as deployment:
-        report = run(deployment, ["drop_http_reply"] * 3, samples=300, seed=1)
+        report = run(deployment, ["drop_http_reply"] * 3, samples=300, seed=1, others=())
     assert any("learned twice" in problem for problem in report.problems)
     assert any("differs from the rebuilt model" in problem for problem in report.problems)

@@ -5,6 +5,7 @@ import random
 import threading
 import time
 from collections import Counter
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
@@ -65,11 +66,11 @@ class Traffic:
         self._http = httpx.Client(timeout=10, trust_env=False)
         self._producers = []
 
-    def start(self, producers):
-        for number in range(producers):
-            self._producers.append(
-                threading.Thread(target=self._produce, args=[number], daemon=True)
-            )
+    def start(self, producers, others=()):
+        """Each of the `others` has its `step` called again and again."""
+        rngs = (random.Random(f"{self._seed}-producer-{number}") for number in range(producers))
+        for step in [*(partial(self._produce, rng) for rng in rngs), *(it.step for it in others)]:
+            self._producers.append(threading.Thread(target=self._repeat, args=[step], daemon=True))
             self._producers[-1].start()
 
     def finish(self):
@@ -115,16 +116,18 @@ class Traffic:
         with self._lock:
             self.counts.update(amounts)
 
-    def _produce(self, number):
-        rng = random.Random(f"{self._seed}-producer-{number}")
+    def _repeat(self, step):
         try:
             while not self._ending.is_set():
-                request = self.new_request(rng)
-                samples = self.deliver(request, rng)
-                if rng.random() < 0.2:
-                    self._predict(request.model, samples, rng)
+                step()
         except Exception as error:
             self.problems.append(f"a producer stopped: {error!r}")
+
+    def _produce(self, rng):
+        request = self.new_request(rng)
+        samples = self.deliver(request, rng)
+        if rng.random() < 0.2:
+            self._predict(request.model, samples, rng)
 
     def _predict(self, model, acknowledged, rng):
         url = f"{rng.choice(self._urls)}/v1/models/{model}/predict?x.width=1"

@@ -3,6 +3,8 @@
 import random
 from typing import NamedTuple
 
+from tests.support.jobs import payments
+
 TEXTS = [
     "Call 87121 NOW! Only $5",
     "Grüße aus Oslo, STRASSE 12",
@@ -66,6 +68,10 @@ def scenarios():
     sides = [
         {"x": {"a": i % 4, "b": "xy"[i % 2]}, "y": "spam" if i % 2 else "ham"} for i in range(60)
     ]
+    rare = [{"x": x, "y": y} for x, y in payments(2000, rate=0.03)]
+    for row in range(700, 730):
+        rare[row]["x"]["amount"] = 1e9
+    rare[900]["w"] = 1e6
     misfits = [{"x": {"amount": "lots"}, "y": "fine"}, [records[0], {"x": {}, "y": "third"}]]
     return {
         "records": Scenario(
@@ -89,6 +95,13 @@ def scenarios():
             [few[100:150], queues[:40], few[150:]],
             [queues[:256], queues[256], few],
         ),
+        "blended": Scenario(
+            {"use": "blend", "neighbors": 50, "threshold": 0.3, "fields": {"note": "text"}},
+            records[:40],
+            [*records[40:45], records[45:300]],
+            [records[300:]],
+        ),
+        "rare": Scenario({}, rare[:300], [rare[300:1500]], [rare[1500:]]),
         "sides": Scenario(
             {"scale": False, "use": "pocket", "initial_weights": {"a": 0.5, "b=x": -1}},
             sides[1:9:2],

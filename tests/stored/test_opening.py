@@ -48,6 +48,10 @@ def assert_all_there(http, folder):
         labels = [{"id": id_, "y": expected["first"]["y"]} for id_ in ("done", "pending")]
         reply = http.post(f"/v1/models/{name}/learn", json=labels).json()
         assert (reply["learned"], reply["duplicate_ids"]) == (1, ["done"])
+    if "rare" in models:  # from format 2 on
+        assert http.get("/v1/models/rare/challenger").json()["samples"] > 1000
+        state = http.post("/v1/models/rare/rollback", json={"checkpoint": "kept"}).json()
+        assert state["counters"] == models["rare"]["opened"]["state"]["counters"]
 
 
 def assert_class_goes_on(model, expected):

@@ -2,7 +2,7 @@
 
 python -m tests.stored.write tests/stored/format-N
 
-It uses only what users can, so it also runs against an earlier release. Never rewrite a folder.
+It uses only what users can. Never rewrite a folder.
 """
 
 import gzip
@@ -42,12 +42,26 @@ def fill(server):
         asked = [{"id": id_, "x": first["x"]} for id_ in ("done", "pending")]
         post(name, "predict", asked).raise_for_status()
         post(name, "learn", {"id": "done", "y": first["y"]}).raise_for_status()
+    make_every_change(server.http, "/v1/models/rare")
     files = {}
     for name in MODELS:
         files[f"{name}.json"] = server.http.get(f"/v1/models/{name}/export").content
         files[f"{name}.pickle"] = pickle.dumps(served(server.http, name))
     server.kill()
     return files
+
+
+def make_every_change(http, url):
+    for method, path, body in [
+        ("PUT", "/checkpoints/kept", None),
+        ("PUT", "/challenger", {}),
+        ("DELETE", "/challenger", None),
+        ("PUT", "/challenger", {"use": "pocket"}),
+        ("POST", "/challenger/promote", None),
+        ("POST", "/rollback", {"checkpoint": "kept"}),
+        ("PATCH", "", {"learning_rate": 0.5}),
+    ]:
+        http.request(method, url + path, json=body).raise_for_status()
 
 
 def expected(scenario, export):

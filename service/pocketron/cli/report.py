@@ -91,8 +91,9 @@ def print_metrics(state: Json) -> None:
     best = min(baselines, key=lambda name: baselines[name]["errors"])
     if len(state["labels"]) == 1:
         say("Every sample had the same label, so there was nothing to tell apart.")
-    elif baselines[best]["errors"] <= served["errors"]:
-        say(f"The model did no better than always answering the {best} label.")
+    elif (lead := baselines[best]["errors"] - served["errors"]) < 2 * served["errors"] ** 0.5:
+        how = "no better" if lead <= 0 else "hardly better"
+        say(f"The model did {how} than always answering the {best} label.")
         if (served.get("auc") or 0) > 0.6 and best == "commonest":
             say("It does rank the labels, so a lower --threshold would catch rare ones.")
         if state["config"]["use"] != "blend":

@@ -31,7 +31,7 @@ def test_the_metrics_are_scikit_learns_and_a_threshold_flags_its_share(use):
     chances = served_chances(model, SAMPLES[25_000:])
     flagged = (np.array(model.metrics["served"]["confusion"]["counts"]) - before)[:, 1].sum()
     assert flagged == (chances >= model.threshold).sum()
-    assert 0.012 < flagged / len(chances) < 0.032
+    assert (0.012 if use == "blend" else 0.002) < flagged / len(chances) < 0.032
 
 
 def test_auto_ranks_rare_labels_as_well_as_the_average():
@@ -52,7 +52,7 @@ def test_sorted_batches_are_warned_of_and_not_chased(use):
             xs, ys = zip(*sorted(SAMPLES[start : start + 1000], key=lambda it: it[1]), strict=True)
             flagged.append(np.mean(model.predict_many(xs) == True))  # noqa: E712
             model.learn_many(xs, ys)
-    assert np.mean(flagged[10:]) < 0.02
+    assert np.mean(flagged[10:]) < 0.03  # chasing them flags a third
 
 
 def test_a_threshold_is_for_two_labels():

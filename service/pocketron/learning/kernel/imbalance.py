@@ -8,6 +8,7 @@ COLUMNS = {
         Column("others", "f8", (0, 1), since=2),  # the recent share of labels but the commonest
         Column("in_runs", "f8", (0, 1), since=2),  # of those, the share that follow their like
         Column("lopsided", "?", since=2),
+        Column("late", "?", since=2),  # the latest label was
         Column("sorted", "?", since=2),  # lopsided, with the rare labels in runs
     ]
 }
@@ -23,6 +24,7 @@ def observe(rules: Record, progress: Record, label: int, late: bool) -> None:
     progress.in_runs += other * rules.run_rate * (follows - progress.in_runs)
     settled = progress.samples >= rules.lopsided_after and not rules.balanced
     progress.lopsided = settled and progress.others < rules.lopsided_share
+    progress.late = late
     progress.sorted = progress.lopsided and progress.in_runs > rules.sorted_share
 
 

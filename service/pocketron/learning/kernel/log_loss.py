@@ -1,11 +1,12 @@
 """Log loss, over a model's life and of late.
 
-It is exact for what was served. A set that is not being served has its loss estimated from the
-samples that its probabilities are fitted on.
+It is exact for what was served. The baseline, and a set that is not being served, have theirs
+estimated from the samples that probabilities are fitted on.
 """
 
 import math
 
+from pocketron.learning.kernel.calibration import due
 from pocketron.learning.kernel.columns import COMMONEST, SERVED, Arrays, Column, Record
 from pocketron.learning.kernel.compiling import inlined
 
@@ -34,9 +35,11 @@ def mark_served(arrays: Arrays, serving: int, label: int, chance: float) -> None
     mark(progress, SERVED, loss)
     if serving < SERVED:
         mark(progress, serving, loss)
-    labels = max(progress.end_label, 2)
-    share = (arrays.classes[label].count + 1.0) / (progress.samples - 1.0 + labels)
-    mark(progress, COMMONEST, -math.log(share))
+    stands_for = due(rules, progress, COMMONEST, label != progress.commonest_label)
+    if stands_for:
+        labels = max(progress.end_label, 2)
+        share = (arrays.classes[label].count + 1.0) / (progress.samples - 1.0 + labels)
+        mark(progress, COMMONEST, -math.log(share) * stands_for)
     progress.measured += 1
     progress.recent_measured = rules.loss_decay * (progress.recent_measured + 1.0)
     for predictor in range(COMMONEST + 1):

@@ -70,7 +70,9 @@ def _mark(rules: Record, progress: Record, predictor: int, wrong: bool) -> None:
 
 
 @inlined
-def mark_set(rules: Record, progress: Record, use: int, wrong: bool, cost: float, late: bool) -> None:
+def mark_set(
+    rules: Record, progress: Record, use: int, wrong: bool, cost: float, late: bool
+) -> None:
     _mark(rules, progress, use, wrong)
     # Late labels come in large sorted batches, of which a short memory would see only the end.
     decay = rules.loss_decay if late else rules.decay

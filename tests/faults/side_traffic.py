@@ -1,0 +1,136 @@
+"""Two more kinds of traffic, each with a model of its own: live changes, and expiring ids."""
+
+import copy
+import json
+import random
+import time
+from itertools import count
+
+import httpx
+
+from pocketron import PocketPerceptron
+from tests.faults.checker import without_receipts
+from tests.faults.traffic import Request
+from tests.support.servers import wait_until
+
+
+class _Caller:
+    def __init__(self, urls, seed):
+        self._urls, self.rng = urls, random.Random(f"{seed}-{self.model}")
+        self._http = httpx.Client(timeout=10, trust_env=False)
+
+    def once(self, method, path="", **request):
+        """The reply, or None if it is not known what came of the request."""
+        url = f"{self.rng.choice(self._urls)}/v1/models/{self.model}{path}"
+        try:
+            reply = self._http.request(method, url, **request)
+        except httpx.TransportError:
+            return None
+        assert reply.status_code != 500, reply.text
+        return None if reply.status_code in (429, 503) else reply
+
+    def insist(self, method, path="", **request):
+        return wait_until(lambda: self.once(method, path, **request), 120).raise_for_status().json()
+
+
+class Changer(_Caller):
+    """Sends samples one request at a time, so that their order is known, and changes between.
+
+    A change is never repeated. The model's history says whether and where it took effect.
+    """
+
+    model, settings = "changing", {}
+
+    def __init__(self, urls, seed):
+        super().__init__(urls, seed)
+        self._requests, self._checkpoints, self._changes, self._numbers = [], [], {}, count()
+
+    def step(self):
+        request = Request("binary", f"changing-{next(self._numbers)}", self.rng.choice([1, 30]))
+        self.insist(
+            "POST", "/learn", content=request.body(), headers={"Idempotency-Key": request.key}
+        )
+        self._requests.append(request)
+        match self.rng.randrange(8):
+            case 0:
+                self.once("PATCH", json={"learning_rate": self.rng.choice([0.5, 2.0])})
+            case 1:
+                reply = self.once("PUT", f"/checkpoints/{request.key}")
+                self._checkpoints += [request.key] if reply and reply.is_success else []
+                if len(self._checkpoints) > 3:
+                    self.once("DELETE", f"/checkpoints/{self._checkpoints.pop(0)}")
+            case 2 if self._checkpoints:
+                self.once(
+                    "POST", "/rollback", json={"checkpoint": self.rng.choice(self._checkpoints)}
+                )
+            case 3:
+                self.once("PUT", "/challenger", json={"use": "blend"})
+            case 4:
+                self.once(
+                    *self.rng.choice([("POST", "/challenger/promote"), ("DELETE", "/challenger")])
+                )
+        self._read_changes()
+
+    def _read_changes(self):
+        for change in self.insist("GET", "/history")["changes"]:
+            self._changes[json.dumps(change)] = change
+
+    def check(self, exports):
+        self._read_changes()
+        model, rival, saved, changes = PocketPerceptron(), None, {}, [*self._changes.values()]
+        for request in [*self._requests, None]:
+            while changes and changes[0]["samples"] == model.counters["samples"]:
+                _, _, kind, detail = changes.pop(0).values()
+                if kind == "settings":
+                    model.learning_rate = float(detail.partition("=")[2])
+                elif kind == "checkpoint":
+                    saved[detail] = copy.deepcopy(model)
+                elif kind == "rollback":
+                    model = copy.deepcopy(saved[detail])
+                elif kind == "promotion":
+                    model, rival = rival, model
+                else:
+                    rival = (
+                        (rival or PocketPerceptron(use="blend")) if kind == "challenger" else None
+                    )
+            for sample in request.samples() if request else ():
+                for each in filter(None, (model, rival)):
+                    each.learn_one(**sample)
+        expected = without_receipts(model.export())
+        same = not changes and all(without_receipts(it) == expected for it in exports().values())
+        return (
+            [] if same else ["changing: a worker differs from the model rebuilt with its changes"]
+        )
+
+    @property
+    def counts(self):
+        return {"changes": len(self._changes)}
+
+
+class Labeller(_Caller):
+    """Predicts with ids, and labels some of them just as their time runs out."""
+
+    model = "expiring"
+    settings = {"pending_seconds": 0.3, "default_label": 0, "fields": {"id": "category"}}  # noqa: RUF012
+
+    def __init__(self, urls, seed):
+        super().__init__(urls, seed)
+        self._ids = 0
+
+    def step(self):
+        ids = range(self._ids, self._ids + 20)
+        self.insist("POST", "/predict", json=[{"id": i, "x": {"id": i}} for i in ids])
+        self._ids = ids.stop
+        time.sleep(self.rng.uniform(0.2, 0.6))
+        self.insist("POST", "/learn", json=[{"id": i, "y": 1} for i in ids[:15]])
+
+    def check(self, exports):
+        wait_until(lambda: self.insist("GET")["counters"]["samples"] >= self._ids, 60, "expiry")
+        time.sleep(1)  # for any that would be learned again
+        sightings = [json.loads(export)["scalers"]["count"][1:] for export in exports().values()]
+        once = all(each == [1] * self._ids for each in sightings)
+        return [] if once else ["expiring: an id was not learned exactly once"]
+
+    @property
+    def counts(self):
+        return {"ids": self._ids}
