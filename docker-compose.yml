@@ -1,5 +1,6 @@
 # docker compose up                      the service on port 8000, and its Redis
 # docker compose --profile replicas up   also three more replicas, behind a proxy on port 8080
+# docker compose --profile consume up    also a consumer of the Redis Stream "events"
 
 x-service: &service
   build: .
@@ -47,6 +48,25 @@ services:
       - 127.0.0.1:8080:8080
     depends_on:
       replica:
+        condition: service_healthy
+    restart: unless-stopped
+
+  consumer:
+    build: .
+    profiles: [consume]
+    entrypoint: [pocketron, consume]
+    command:
+      - ${CONSUME_MODEL:-events}
+      - ${CONSUME_SOURCE:-redis://redis:6379}
+      - --stream=${CONSUME_STREAM:-events}
+      - --label=${CONSUME_LABEL:-label}
+    environment:
+      POCKETRON_URL: http://pocketron:8000
+      POCKETRON_API_KEY: ${POCKETRON_API_KEY:-}
+    healthcheck:
+      disable: true # the image's check is for a server
+    depends_on:
+      pocketron:
         condition: service_healthy
     restart: unless-stopped
 

@@ -78,6 +78,12 @@ class ConflictError(PocketronError):
     code = "conflict"
 
 
+class MovedOnError(ConflictError):
+    """The model stands at another position in the source than the request follows."""
+
+    code = "moved-on"
+
+
 class BusyError(PocketronError):
     """A queue is full. Nothing was changed; try again shortly."""
 

@@ -181,3 +181,11 @@ def test_ctrl_c_interrupts_an_endless_fit():
         finally:
             process.kill()
     assert errors.endswith("KeyboardInterrupt\n")
+
+
+def test_mostly_empty_rows_give_the_pocket_that_counting_by_hand_does():
+    random = np.random.default_rng(0)
+    X, y = np.eye(200)[random.integers(200, size=300)], random.random(300) < 0.5
+    result = fit(X, y, max_epochs=3, trace=True)
+    wrong = [((X @ each.weights + each.bias > 0) != y).sum() for each in result.trace]
+    assert (result.predict(X) != y).sum() == min(wrong)

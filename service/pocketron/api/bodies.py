@@ -37,6 +37,7 @@ _decode_samples = msgspec.json.Decoder(_Sample | list[_Sample]).decode
 _decode_sample_lines = msgspec.json.Decoder(_Sample).decode_lines
 _decode_questions = msgspec.json.Decoder(_Question | list[_Question]).decode
 _decode_question_lines = msgspec.json.Decoder(_Question).decode_lines
+_decode_lines = msgspec.json.Decoder().decode_lines
 _EDITION = latest()
 _CONTAINERS = frozenset({dict, list})
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
@@ -48,11 +49,25 @@ class Questions(NamedTuple):
     lone: bool
 
 
-def read_samples(body: bytes, ndjson: bool, layout: Layout | None) -> Samples:
+def read_samples(
+    body: bytes, ndjson: bool, layout: Layout | None, may_be_empty: bool = False
+) -> Samples:
     if layout and layout.all_numbers and (batch := read_plain_batch(body, ndjson, layout)):
         return Samples(batch, {}, lone=False)
     samples, lone = _decode_items(body, _decode_sample_lines if ndjson else _decode_samples)
-    if not samples:
+    return _checked(samples, lone, may_be_empty)
+
+
+def read_flat_records(body: bytes, ndjson: bool, label: str, may_be_empty: bool) -> Samples:
+    records, lone = _decode_items(body, _decode_lines if ndjson else msgspec.json.decode)
+    for row, record in enumerate(records):
+        if not isinstance(record, dict) or record.get(label) is None:
+            raise InputError(f"the record has no label {quote(label)}; send objects that do", row)
+    return _checked([_Sample(record, record.pop(label)) for record in records], lone, may_be_empty)
+
+
+def _checked(samples: list[_Sample], lone: bool, may_be_empty: bool) -> Samples:
+    if not (samples or may_be_empty):
         raise InputError('the body holds no sample; send {"x": {...}, "y": ...}')
     ids = _read_ids(samples)
     for row in ids:

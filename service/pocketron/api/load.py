@@ -1,6 +1,9 @@
 """What one worker has taken on, and reading bodies within its limits."""
 
 import asyncio
+import gzip
+import io
+import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -9,7 +12,7 @@ from starlette.requests import Request
 from starlette.types import Message
 
 from pocketron import limits
-from pocketron.errors import BusyError, MalformedError, TooLargeError
+from pocketron.errors import BusyError, MalformedError, TooLargeError, quote
 
 Result = TypeVar("Result")
 
@@ -54,16 +57,37 @@ class Load:
             if size > _SMALL_BODY_BYTES:
                 self._hold(request, size)
         if max(size, declared) > most_bytes:
-            raise TooLargeError(
-                f"the body is over the limit of {most_bytes // limits.MIB} MiB; send it in parts"
-            )
-        return b"".join(chunks)
+            raise _too_large(most_bytes)
+        encoding = request.headers.get("content-encoding", "identity").lower()
+        if encoding == "identity":
+            return b"".join(chunks)
+        if encoding not in ("gzip", "x-gzip"):
+            raise MalformedError(f"the Content-Encoding is {quote(encoding)}; send gzip, or none")
+        body = await asyncio.wrap_future(_decoder.submit(_unpacked, b"".join(chunks), most_bytes))
+        self._hold(request, len(body))
+        return body
 
     def _hold(self, request: Request, size: int) -> None:
         others = self._body_bytes - request.scope.get("held_bytes", 0)
         if others and others + min(size, limits.REQUEST_BYTES) > limits.QUEUE_BYTES:
             raise _busy(f"{limits.QUEUE_BYTES // limits.MIB} MiB")
         self._body_bytes, request.scope["held_bytes"] = others + size, size
+
+
+def _unpacked(packed: bytes, most_bytes: int) -> bytes:
+    try:
+        body = gzip.GzipFile(fileobj=io.BytesIO(packed)).read(most_bytes + 1)
+    except (OSError, EOFError, zlib.error):
+        raise MalformedError("the body is not valid gzip") from None
+    if len(body) > most_bytes:
+        raise _too_large(most_bytes)
+    return body
+
+
+def _too_large(most_bytes: int) -> TooLargeError:
+    return TooLargeError(
+        f"the body is over the limit of {most_bytes // limits.MIB} MiB; send it in parts"
+    )
 
 
 def _busy(limit: str) -> BusyError:

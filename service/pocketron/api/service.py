@@ -79,5 +79,10 @@ def _describe(fault: dict[str, Any]) -> str:
             f"the {whose} name {given} is not allowed; use 1 to 64 letters, digits, "
             "'_', '.' and '-', starting with a letter or a digit"
         )
-    expected = fault["msg"].removeprefix("Input should be ").partition(", unable")[0]
+    expected = (
+        fault["msg"]
+        .removeprefix("Input should be ")
+        .replace("String should have", "of")
+        .partition(", unable")[0]
+    )
     return f"option '{name}' is {given}; it must be {expected}"

@@ -10,6 +10,7 @@ import typer
 
 from pocketron import __version__, errors
 from pocketron.cli import change
+from pocketron.cli.consume import consume
 from pocketron.cli.evaluate import evaluate
 from pocketron.cli.fit.command import fit
 from pocketron.cli.learn import learn
@@ -50,7 +51,7 @@ def _root(
 
 
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "With a server": [serve, learn, predict, status, create, delete, export, import_],
+    "With a server": [serve, learn, consume, predict, status, create, delete, export, import_],
     "Deciding and changing": [
         change.thresholds,
         change.pending,

@@ -19,7 +19,7 @@ File = Annotated[
     str,
     Argument(
         metavar="FILE",
-        help="CSV, TSV, space-separated, JSON Lines or Parquet, gzipped or not; - for a pipe.",
+        help="CSV, TSV, space-separated, JSON Lines, Parquet, ARFF or LIBSVM; - for a pipe.",
     ),
 ]
 Model = Annotated[str, Argument(metavar="MODEL", help="The model's name.")]
@@ -61,6 +61,12 @@ class ReadOptions:
     decimal: Annotated[
         Literal["point", "comma"] | None, _reading("--decimal", "The decimal mark.")
     ] = None
+    format: Annotated[
+        Literal["arff", "libsvm"] | None, _reading("--format", "If the file's ending does not say.")
+    ] = None
+    shuffle: Annotated[
+        bool, _reading("--shuffle", "Read the whole file, and take its rows in a random order.")
+    ] = False
     skip_lines: Annotated[int, _reading("--skip-lines", "Lines to pass over at the top.", "N")] = 0
     encoding: Annotated[
         str, _reading("--encoding", "Such as cp1252 or utf-16; by default UTF-8.", "NAME")
@@ -108,7 +114,7 @@ class ModelOptions:
         given = {name: value for name, value in self._flags.items() if value is not None}
         for name, read in ("fields", str), ("initial_weights", float):
             if name in given:
-                given[name] = _pairs(given[name], read, *_REPEATED[name])
+                given[name] = pairs(given[name], read, *_REPEATED[name])
         if classes := given.get("classes"):
             names = classes[0].split(",") if len(classes) == 1 else classes
             given["classes"] = [_as_label(name.strip()) for name in names]
@@ -117,15 +123,17 @@ class ModelOptions:
         return given
 
 
-def _pairs(texts: list[str], read: Callable[[str], Any], flag: str, form: str) -> dict[str, Any]:
-    pairs = {}
+def pairs(
+    texts: list[str], read: Callable[[str], Any], flag: str, form: str, split: Any = str.rsplit
+) -> dict[str, Any]:
+    found = {}
     for text in texts:
         try:
-            name, value = text.rsplit("=", 1)
-            pairs[name] = read(value)
+            name, value = split(text, "=", 1)
+            found[name] = read(value)
         except ValueError:
             raise InputError(f"{flag} is {quote(text)}; give {form}") from None
-    return pairs
+    return found
 
 
 def _as_label(text: str) -> Label:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -68,7 +69,11 @@ def predict(
                 skip_bad=skip_bad,
                 on_skip=lambda bad: output.write({table.unit: bad.line, "error": bad.reason}),
             )
-            feed.run(quiet=sys.stdout.isatty())
+            try:
+                feed.run(quiet=sys.stdout.isatty())
+            except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                return
     skipped = f", and skipped {count(feed.skipped, 'bad row')}" if feed.skipped else ""
     note(f"Predicted {count(feed.taken, 'row')}{skipped}.")
     if feed.interrupted:

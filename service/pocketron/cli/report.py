@@ -94,7 +94,7 @@ def print_metrics(state: Json) -> None:
     elif (lead := baselines[best]["errors"] - served["errors"]) < 2 * served["errors"] ** 0.5:
         how = "no better" if lead <= 0 else "hardly better"
         say(f"The model did {how} than always answering the {best} label.")
-        if (served.get("auc") or 0) > 0.6 and best == "commonest":
+        if (served.get("auc") or 0) > 0.6 and baselines["commonest"]["accuracy"] > 0.85:
             say("It does rank the labels, so a lower --threshold would catch rare ones.")
         if state["config"]["use"] != "blend":
             say("If the boundary is curved, or fields matter in pairs, try --use blend.")

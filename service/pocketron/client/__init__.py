@@ -7,10 +7,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NotRequired, Self, TypedDict, cast
 
-from pocketron.client.bodies import Sample, as_array, as_samples, encode, encode_each, in_batches
+from pocketron.client.bodies import (
+    Sample,
+    as_array,
+    as_rows,
+    as_samples,
+    encode,
+    encode_each,
+    in_batches,
+)
 from pocketron.client.connection import Connection, model_path
 from pocketron.client.managing import Json, Managing
-from pocketron.errors import InputWarning, PocketronError
+from pocketron.errors import InputError, InputWarning, PocketronError, quote
 from pocketron.learning.labels import Label
 from pocketron.learning.settings import Use
 
@@ -95,11 +103,13 @@ class Client(Managing):
         name: str,
         samples: Iterable[Sample],
         *,
+        label: str | None = None,
         batch_size: int = 1000,
         batch_seconds: float = 1.0,
     ) -> Learned:
         """Learn `(x, y)` pairs or `{"x", "y"}` and `{"id", "y"}` mappings, in order, each once.
 
+        With `label`, they are flat records or a data frame, and that field is the label.
         A batch goes when it is full, or when a sample joins one that is `batch_seconds` old.
         If a sample is refused, all before it are learned, and the error's `index` is its place.
         """
@@ -123,23 +133,51 @@ class Client(Managing):
             total.warnings += part.warnings
 
         try:
-            for batch in in_batches(as_samples(samples), batch_size, batch_seconds):
+            for batch in in_batches(as_samples(samples, label), batch_size, batch_seconds):
                 send(batch)
         except PocketronError as error:
             error.add_note(f"Samples known to be learned before this error: {total.learned:,}")
             raise
         return total
 
-    def learn_batch(self, name: str, samples: Iterable[Sample]) -> Learned:
-        """Learn `samples` in one request: all of them, or none."""
-        return self._learn(name, list(encode_each(as_samples(samples))))
+    def learn_batch(
+        self,
+        name: str,
+        samples: Iterable[Sample],
+        *,
+        label: str | None = None,
+        key: str | None = None,
+    ) -> Learned:
+        """Learn `samples` in one request: all of them, or none.
 
-    def _learn(self, name: str, batch: list[bytes]) -> Learned:
-        key = {"Idempotency-Key": uuid.uuid4().hex}
-        reply = self._server.ask("POST", model_path(name, "/learn"), as_array(batch), headers=key)
+        Give the same `key` again, from any process, and they are not learned again.
+        """
+        return self._learn(name, list(encode_each(as_samples(samples, label))), key)
+
+    def learn_from(
+        self, name: str, samples: Iterable[Sample], source: str, after: Id | None, position: Id
+    ) -> Learned:
+        """Learn `samples` and move from `after` to `position` in a source: both, or neither.
+
+        Raises `MovedOnError` if the model stands elsewhere; its state's `sources` says where.
+        """
+        batch = list(encode_each(as_samples(samples)))
+        return self._learn(name, batch, source=source, after=after, position=position)
+
+    def _learn(
+        self, name: str, batch: list[bytes], key: str | None = None, **query: Any
+    ) -> Learned:
+        if key is not None and not (
+            key and key.isascii() and key.isprintable() and key == key.strip()
+        ):
+            raise InputError(f"the key {quote(key)} must be printable ASCII, with no padding")
+        header = {"Idempotency-Key": key or uuid.uuid4().hex}
+        path = model_path(name, "/learn")
+        reply = self._server.ask("POST", path, as_array(batch), headers=header, **query)
         unknown, repeats = reply.get("unknown_ids", []), reply.get("duplicate_ids", [])
-        # Only our own retry can repeat the key, so a duplicate was learned by this very call.
-        learned = len(batch) - len(unknown + repeats) if reply["duplicate"] else reply["learned"]
+        # Only our own retry can repeat a key of ours, so a duplicate was learned by this very call.
+        retried = reply["duplicate"] and key is None
+        learned = len(batch) - len(unknown + repeats) if retried else reply["learned"]
         for sentence in (sentences := reply.get("warnings", [])):
             warnings.warn(sentence, InputWarning, stacklevel=2)
         conflicts = reply.get("conflicting_ids", [])
@@ -174,6 +212,7 @@ class Client(Managing):
         batch_size: int = 1000,
     ) -> list[Prediction]:
         """One prediction for each of `xs`, in order."""
+        xs = as_rows(xs)
         if ids is None:
             samples = ({"x": x} for x in xs)
         else:

@@ -16,10 +16,38 @@ BATCH_BYTES = limits.REQUEST_BYTES // 8  # also keeps a request under the limit 
 Sample = Mapping[str, Any] | tuple[Any, Any] | tuple[Any, Any, float]
 
 
-def as_samples(samples: Iterable[Sample]) -> Iterator[Any]:
+def as_rows(table: Any) -> Iterable[Any]:
+    """A data frame's rows, as the class would read them; anything else as it is."""
+    if not (hasattr(table, "columns") or hasattr(table, "tocsr")):
+        return table  # type: ignore[no-any-return]
+    from pocketron.learning.batch import Matrix
+    from pocketron.learning.frames import read_inputs
+
+    return rows.records() if isinstance(rows := read_inputs(table, {}), Matrix) else rows
+
+
+def _flat_records(records: Any, label: str) -> Iterator[Any]:
+    if hasattr(records, "columns"):
+        from pocketron.learning.frames import as_frame, read_column
+
+        if (frame := as_frame(records)) is None or label not in frame.columns:
+            raise InputError(f"the data frame has no column {quote(label)}")
+        labels = read_column(frame[label].to_native(), "the label")
+        rows = as_rows(frame.drop(label).to_native())
+        yield from ({"x": x, "y": y} for x, y in zip(rows, labels, strict=True))
+        return
+    for index, record in enumerate(records):
+        if not isinstance(record, Mapping) or label not in record:
+            raise InputError(f"the record has no label {quote(label)}", index)
+        yield {"x": {key: it for key, it in record.items() if key != label}, "y": record[label]}
+
+
+def as_samples(samples: Iterable[Sample], label: str | None = None) -> Iterator[Any]:
+    if hasattr(samples, "columns") and label is None:
+        raise InputError("give `label`, the data frame's column that holds the labels")
     if isinstance(samples, Mapping):
         raise InputError("give an iterable of samples; for one, wrap it in a list")
-    for sample in samples:
+    for sample in samples if label is None else _flat_records(samples, label):
         is_pair = isinstance(sample, tuple | list) and len(sample) in (2, 3)
         yield dict(zip(("x", "y", "w"), sample, strict=False)) if is_pair else sample
 
@@ -82,7 +110,10 @@ _encoder = msgspec.json.Encoder(enc_hook=_plain, decimal_format="number")
 
 def encode(sample: Any) -> bytes:
     try:
-        encoded = _encoder.encode(sample)
+        try:
+            encoded = _encoder.encode(sample)
+        except TypeError:
+            encoded = _encoder.encode(sample := _with_named_keys(sample))
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"the sample cannot be sent: {error}") from None
     if b"null" in encoded:  # right for NaN, which means absent, but infinity is written so too
@@ -91,6 +122,13 @@ def encode(sample: Any) -> bytes:
         if isinstance(plain, dict) and isinstance(plain.get("w"), float) and math.isnan(plain["w"]):
             raise InputError("the weight 'w' is nan; give a number above 0")
     return encoded
+
+
+def _with_named_keys(value: Any) -> Any:
+    """As the class names them. river's n-grams, for one, are tuples."""
+    if isinstance(value, Mapping):
+        return {f"{key}": _with_named_keys(item) for key, item in value.items()}
+    return [*map(_with_named_keys, value)] if isinstance(value, list | tuple) else value
 
 
 def _refuse_infinity(value: Any, name: object) -> None:

@@ -1,6 +1,7 @@
 """Data frames, arrays and lists as samples and labels."""
 
 from collections.abc import Mapping
+from itertools import compress, pairwise
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -40,6 +41,8 @@ def read_inputs(X: Any, kinds: Mapping[str, Kind]) -> Inputs:
 
     if isinstance(X, list | tuple):
         return X
+    if (rows := _sparse_rows(X, kinds)) is not None:
+        return rows
     if (frame := as_frame(X)) is not None:
         if ignored := [name for name in frame.columns if kinds.get(str(name)) == "ignore"]:
             if len(ignored) == len(frame.columns):
@@ -60,6 +63,31 @@ def read_inputs(X: Any, kinds: Mapping[str, Kind]) -> Inputs:
         names = [str(column) for column in range(array.shape[1])]
         return Matrix(names, array.astype(np.float64, copy=False), is_array=True)
     return list(as_datetime(array) if array.dtype.kind == "M" else array.tolist())
+
+
+def _sparse_rows(X: Any, kinds: Mapping[str, Kind]) -> list[dict[Any, Any]] | None:
+    """Of a SciPy matrix, or a pandas frame with sparse columns. What is not stored is absent."""
+    if hasattr(X, "tocsr") and X.ndim == 2:
+        matrix = X.tocsr(copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        ends, columns, values = (it.tolist() for it in (matrix.indptr, matrix.indices, matrix.data))
+        return [dict(zip(columns[a:b], values[a:b], strict=True)) for a, b in pairwise(ends)]
+    types = X.dtypes if hasattr(X, "iloc") and X.ndim == 2 else ()
+    # A column that leaves out some other value than 0 or NaN is read as a dense one.
+    sparse = [(fill := getattr(it, "fill_value", 1)) != fill or fill == 0 for it in types]
+    if not any(sparse) or as_frame(X) is None:
+        return None
+    dense = X.loc[:, [not it for it in sparse]]
+    rest = read_inputs(dense, kinds) if len(dense.columns) else [{} for _ in range(len(X))]
+    rows = rest.records() if isinstance(rest, Matrix) else [dict(row) for row in rest]
+    for name, column in compress(X.items(), sparse):
+        stored = column.array
+        for row, value in zip(
+            stored.sp_index.indices.tolist(), stored.sp_values.tolist(), strict=True
+        ):
+            rows[row][name] = value or None
+    return rows
 
 
 def _as_category(level: Any) -> Any:

@@ -8,7 +8,7 @@ from msgspec import UNSET, Struct, UnsetType
 from pocketron.errors import NotFoundError, quote
 from pocketron.learning.batch import Batch
 from pocketron.runtime.late_labels import LateLabels
-from pocketron.runtime.learn import Learn, Outcome, Packed
+from pocketron.runtime.learn import Learn, Outcome, Packed, Progress
 from pocketron.runtime.records import encode_record
 from pocketron.runtime.registry import Registry
 from pocketron.runtime.sealing import digest
@@ -37,13 +37,18 @@ class LearnRequest:
     """Making one takes time in step with its size, and may be done on any thread."""
 
     def __init__(
-        self, samples: Samples, key: bytes = b"", body: bytes = b"", labelled: bool = True
+        self,
+        samples: Samples,
+        key: bytes = b"",
+        body: bytes = b"",
+        labelled: bool = True,
+        progress: Progress | None = None,
     ) -> None:
         """Late labels are not `labelled` if they stand in for ones that never came."""
         self._labelled = labelled
         xs, labels, weights, _ = samples.batch
         self._samples = samples
-        self._record = Learn(Packed(xs), cast(Any, labels), cast(Any, weights))
+        self._record = Learn(Packed(xs), cast(Any, labels), cast(Any, weights), progress=progress)
         if key:
             self._record.key, self._record.fingerprint = digest(key), digest(body)
         self._encoded = b"" if samples.ids else encode_record(self._record)

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from pocketron.errors import InputError
+from pocketron.errors import InputError, MovedOnError, quote
 from pocketron.learning.batch import Answer, Batch, Inputs, Matrix
 from pocketron.learning.labels import Label, identity
 from pocketron.learning.reports.warnings import new_warnings
 from pocketron.runtime.state_machine import KEY_RECEIPT, UNKNOWN_LABEL, Record, StateMachine
 
 _MATRIX_SPEED = 16
+_MOST_SOURCES = 4096
 
 
 class Packed:
@@ -58,6 +59,14 @@ class LateLabel(NamedTuple):
         return next((Answer(*each[1:]) for each in self.answers if each.number == number), None)
 
 
+class Progress(NamedTuple):
+    """The stretch of a source that a request covers."""
+
+    source: str
+    after: str | int | None
+    position: str | int
+
+
 class Outcome(NamedTuple):
     learned: int
     mistakes: int
@@ -75,10 +84,13 @@ class Learn(Record, tag="learn"):
     key: bytes = b""  # a digest of the idempotency key
     fingerprint: bytes = b""  # a digest of the body that came with the key
     late: Sequence[LateLabel] = ()
+    progress: Progress | None = None
 
     def apply(self, machine: StateMachine) -> Outcome:
         if self.key and (repeat := self._repeat(machine)):
             return repeat
+        if self.progress:
+            _check_progress(machine, self.progress)
         model, rival = machine.model, machine.challenger
         if self._is_lone and not rival:
             try:
@@ -112,6 +124,8 @@ class Learn(Record, tag="learn"):
     def check(self, machine: StateMachine) -> bool:
         if self.key and self._repeat(machine):
             return False
+        if self.progress:
+            _check_progress(machine, self.progress)
         if self._is_lone:
             try:
                 return machine.model.check_one(*self._lone_sample())
@@ -123,6 +137,8 @@ class Learn(Record, tag="learn"):
 
     @property
     def creates_model(self) -> bool:
+        if self.progress and not self.late:  # even past bad records alone, it must be kept
+            return True
         return len(self.labels) > sum(not late.ticket for late in self.late)
 
     @property
@@ -148,6 +164,8 @@ class Learn(Record, tag="learn"):
         return Outcome(0, 0, samples, True)
 
     def _finish(self, machine: StateMachine, outcome: Outcome) -> Outcome:
+        if self.progress:
+            machine.sources[self.progress.source] = self.progress.position
         if self.key:
             machine.keys.add(self.key, KEY_RECEIPT.pack(self.fingerprint, outcome.samples))
         warnings = new_warnings(machine.model)
@@ -181,6 +199,16 @@ class Learn(Record, tag="learn"):
     def _contradicts(self, machine: StateMachine, late: LateLabel) -> bool:
         learned = machine.tickets.get(late.ticket or late.spent, UNKNOWN_LABEL)
         return learned not in (UNKNOWN_LABEL, self._label_digest(late))
+
+
+def _check_progress(machine: StateMachine, progress: Progress) -> None:
+    if (position := machine.sources.get(progress.source)) != progress.after:
+        raise MovedOnError(
+            f"the model's position in {quote(progress.source)} is {quote(position)}, "
+            f"not {quote(progress.after)}; read on from there"
+        )
+    if position is None and len(machine.sources) >= _MOST_SOURCES:
+        raise InputError(f"the model has its limit of {_MOST_SOURCES:,} streams and partitions")
 
 
 @contextmanager

@@ -58,8 +58,11 @@ class StateMachine:
                 packed.get("changes", msgspec.msgpack.encode((0, 0, []))),
                 type=tuple[int, int, list[Change]],
             )
+            self.sources = msgspec.json.decode(
+                packed.get("sources", b"{}"), type=dict[str, str | int]
+            )
         except msgspec.DecodeError:
-            raise InputError("the export is inconsistent: its 'changes' cannot be read") from None
+            raise InputError("the export is inconsistent: its 'receipts' cannot be read") from None
         self.changes = deque(changes, _MOST_CHANGES)
         self.challenger: Challenger | None = None
         # Ids whose labels were learned, for the store to be told. Not part of the state.
@@ -88,6 +91,7 @@ class StateMachine:
         changes = self.number, self.models_made, [*self.changes]
         parts = {
             "keys": self.keys.pack(),
+            "sources": msgspec.json.encode(self.sources) if self.sources else b"",
             "labels": self.tickets.pack(),
             "changes": msgspec.msgpack.encode(changes) if self.changes else b"",
         }

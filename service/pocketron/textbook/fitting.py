@@ -5,11 +5,12 @@ from numbers import Integral
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from pocketron.errors import InputError, quote
 from pocketron.textbook.dataset import Dataset, Floats, Integers, read_switch, read_weights
 from pocketron.textbook.fit_result import FitResult, Stop, Trace
-from pocketron.textbook.loops import count_errors, dot_rows, visit_rows
+from pocketron.textbook.loops import count_errors, count_errors_sparsely, dot_rows, visit_rows
 
 Order = Literal["cycle", "shuffle", "random-mistake"]
 
@@ -198,6 +199,8 @@ class _Pocket:
     def __init__(self, signed: Floats, signs: Floats, start: Floats) -> None:
         self.columns = np.ascontiguousarray(signed.T)
         self.positive = signs > 0
+        mostly_zeros = 20 * np.count_nonzero(signed) < signed.size  # as words and categories are
+        self._sparse = csr_array(signed) if mostly_zeros else None
         self.weights = start.copy()
         errors, mistakes = self._count(start[None], NO_LIMIT)
         self.errors, self.mistakes = int(errors[0]), int(mistakes[0])
@@ -217,13 +220,17 @@ class _Pocket:
                 self.errors, self.mistakes = int(errors[best]), int(mistakes[best])
                 self.update = self.considered + best + 1
         self.considered += len(candidates)
-        if not count_all and self.errors < 0.75 * self.errors_when_sorted:
+        if not count_all and self._sparse is None and self.errors < 0.75 * self.errors_when_sorted:
             self._put_hard_rows_first()
         return errors
 
     def _count(self, candidates: Floats, give_up_above: int) -> tuple[Integers, Integers]:
         errors, mistakes = np.zeros((2, len(candidates)), np.int64)
-        count_errors(self.columns, self.positive, candidates, give_up_above, errors, mistakes)
+        rest = self.positive, candidates, give_up_above, errors, mistakes
+        if (rows := self._sparse) is None:
+            count_errors(self.columns, *rest)
+        else:
+            count_errors_sparsely(rows.indptr, rows.indices, rows.data, *rest)
         return errors, mistakes
 
     def _put_hard_rows_first(self) -> None:

@@ -107,6 +107,29 @@ def count_errors(
             mistakes[candidate] += missed
 
 
+@_compiled
+def count_errors_sparsely(
+    ends: Integers,
+    columns: Integers,
+    values: Floats,
+    positive: NDArray[np.bool_],
+    candidates: Floats,
+    give_up_above: int,
+    errors: Integers,
+    mistakes: Integers,
+) -> None:
+    """The same sums less their zeros, for rows in compressed form."""
+    for candidate in range(len(candidates)):
+        for row in range(len(positive)):
+            score = 0.0
+            for at in range(ends[row], ends[row + 1]):
+                score += candidates[candidate, columns[at]] * values[at]
+            errors[candidate] += (score < 0) | ((score == 0) & positive[row])
+            mistakes[candidate] += score <= 0
+            if errors[candidate] > give_up_above:
+                break
+
+
 def dot_rows(rows: Floats, weights: Floats) -> Floats:
     """`rows @ weights` summed as the loops above do; BLAS may round a tie the other way."""
     total = np.zeros(len(rows))

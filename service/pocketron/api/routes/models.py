@@ -36,7 +36,11 @@ _EMPTY_EXPORT = msgspec.json.decode(saving.to_json(Model(read_settings({}))))
 
 async def report(service: Service, name: str, make: Callable[[Model], Any]) -> bytes:
     def look(machine: StateMachine, stale: bool) -> bytes:
-        return msgspec.json.encode(msgspec.structs.replace(make(machine.model), stale=stale))
+        made = make(machine.model)
+        made.stale = stale
+        if isinstance(made, types.State):
+            made.sources = machine.sources
+        return msgspec.json.encode(made)
 
     return await service.registry.queue(name).read(look)
 
@@ -157,4 +161,6 @@ async def import_(
     sent = await service.load.body(request, limits.IMPORT_BYTES)
     machine = await decoded(sent, lambda: StateMachine.from_export(sent))
     await service.registry.restore(name, machine, replace)
-    return Json(state_of(machine.model, name), 201)
+    return Json(
+        msgspec.structs.replace(state_of(machine.model, name), sources=machine.sources), 201
+    )

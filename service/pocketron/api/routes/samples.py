@@ -1,6 +1,7 @@
 """Learning and predicting. Bodies are read raw: one may be an array or NDJSON of many megabytes."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Any
 
 import msgspec
 from fastapi import Query, Request, Response
@@ -16,6 +17,7 @@ from pocketron.errors import InputError, UnavailableError
 from pocketron.learning.reports.types import Prediction
 from pocketron.runtime.asking import Asking
 from pocketron.runtime.ingest import Learned, LearnRequest
+from pocketron.runtime.learn import Progress
 
 learning = router("samples", Role.LEARN, prefix="/v1/models/{name}")
 reading = router("samples", Role.READ, prefix="/v1/models/{name}")
@@ -34,13 +36,27 @@ _KEY = {
 }
 
 
+def _text(description: str) -> Any:
+    return Query(min_length=1, max_length=limits.NAME_BYTES, description=description)
+
+
 @learning.post(
     "/learn",
     responses=replies(Learned, refuses=(404, 409, 413)),
     openapi_extra={"parameters": [_KEY]}
     | body(schemas.Sample, schemas.LateLabel, example={"x": _X, "y": "fraud"}, batches=True),
 )
-async def learn(name: Name, request: Request, service: Shared) -> Response:
+async def learn(
+    name: Name,
+    request: Request,
+    service: Shared,
+    label: Annotated[
+        str | None, _text("The body holds flat records, with this label field.")
+    ] = None,
+    source: Annotated[str | None, _text("The stream or partition that they come from.")] = None,
+    after: Annotated[str | None, _text("The model's position in it, which must match.")] = None,
+    position: Annotated[str | None, _text("Its position once they are learned.")] = None,
+) -> Response:
     """One sample, an array of them, or NDJSON; in order, all or none.
 
     The reply comes once they are in the store. A model that does not exist is created with
@@ -49,11 +65,19 @@ async def learn(name: Name, request: Request, service: Shared) -> Response:
     key = request.headers.get("idempotency-key")
     if key is not None and not 0 < len(key) <= limits.NAME_BYTES:
         raise InputError(f"the Idempotency-Key must have from 1 to {limits.NAME_BYTES} bytes")
+    if (source is None) != (position is None) or (after and not source):
+        raise InputError("options 'source' and 'position' go together, and 'after' needs them")
+    progress = Progress(source, _position(after), _position(position)) if source else None
     sent, layout = await service.load.body(request), service.registry.layout(name)
 
     def prepare() -> LearnRequest:
-        samples = bodies.read_samples(sent, _is_ndjson(request), layout)
-        return LearnRequest(samples, (key or "").encode("latin-1"), sent)
+        ndjson, may_be_empty = _is_ndjson(request), progress is not None
+        if label is None:
+            samples = bodies.read_samples(sent, ndjson, layout, may_be_empty)
+        else:
+            samples = bodies.read_flat_records(sent, ndjson, label, may_be_empty)
+        whole = sent + request.scope["query_string"] if key else b""
+        return LearnRequest(samples, (key or "").encode("latin-1"), whole, progress=progress)
 
     prepared = await decoded(sent, prepare)
     reply = await prepared.submit(name, service.registry, service.late_labels)
@@ -115,6 +139,11 @@ async def predict(
         asked = [(str(given), xs[row], asking.answers[row]) for row, given in ids.items()]
         await service.late_labels.remember(name, asking.settings, asked)
     return Json(await decoded(sent, lambda: msgspec.json.encode(made[0] if lone else made)))
+
+
+def _position(text: str | None) -> Any:
+    """An offset is a number."""
+    return int(text) if text and re.fullmatch("0|[1-9][0-9]{0,17}", text) else text
 
 
 def _is_ndjson(request: Request) -> bool:

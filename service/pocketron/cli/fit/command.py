@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from pocketron.cli.options import File, Json, ReadOptions, option
+from pocketron.cli.options import File, Json, ReadOptions, SkipBad, option
 from pocketron.cli.terminal import INTERRUPTED, count, note, say, say_json, write_whole
 from pocketron.errors import InputError, PocketronError, quote
 
@@ -66,6 +66,7 @@ def fit(
     export: Annotated[
         Path | None, _showing("--export", "Write the pocket for `pocketron import`.", "FILE")
     ] = None,
+    skip_bad: SkipBad = False,
     as_json: Json = False,
 ) -> None:
     """Run the textbook perceptron on a whole file, and say whether it can ever stop."""
@@ -76,7 +77,7 @@ def fit(
 
     from pocketron.cli.fit.whole_file import read_whole
 
-    table = read_whole(file, reading)
+    table = read_whole(file, reading, skip_bad)
     weights = _read_weights(run.initial_weights, len(table.X.names))
     try:
         report = _run(table, run, weights, keep_trace=trace or bool(pictures))

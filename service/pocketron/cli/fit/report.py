@@ -1,5 +1,6 @@
 """The outcome of `pocketron fit`, in words or as JSON."""
 
+import decimal
 import math
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
@@ -153,10 +154,16 @@ class Report:
         facts = [
             ("radius R", certificate.radius, f"the longest row{appended}"),
             ("best margin rho", margin, meaning),
-            ("bound (R / rho)^2", bound, "the most updates from a zero start, in any order"),
+            (
+                "bound (R / rho)^2",
+                _rounded_down(bound),
+                "the most updates from a zero start, in any order",
+            ),
         ]
         if self.bound_from_start is not None and self.bound_from_start != bound:
-            facts.append(("from your start", self.bound_from_start, "the same, for this run"))
+            facts.append(
+                ("from your start", _rounded_down(self.bound_from_start), "the same, for this run")
+            )
         width = max(len(_number(value)) for _, value, _ in facts)
         for name, value, meaning in facts:
             yield f"  {name:<19}{_number(value):<{width}}  {meaning}"
@@ -231,6 +238,11 @@ def _wrap(text: str) -> list[str]:
 
 def _number(value: float) -> str:
     return f"{value + 0.0:.6g}"  # adding 0.0 turns -0 into 0
+
+
+def _rounded_down(bound: float) -> float:
+    """So that it never shows as one more than the updates that it allows."""
+    return float(decimal.Context(6, decimal.ROUND_FLOOR).create_decimal(bound * (1 + 1e-12)))
 
 
 def _whole(bound: float) -> str:

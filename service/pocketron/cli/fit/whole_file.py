@@ -32,11 +32,18 @@ class WholeFile:
     unit: str
 
 
-def read_whole(path: str, options: ReadOptions) -> WholeFile:
-    with open_table(path, options, Purpose()) as table:
-        collector = _Collector(table)
+def read_whole(path: str, options: ReadOptions, skip_bad: bool) -> WholeFile:
+    with open_table(path, options, Purpose(in_order=False)) as table:
+        collector, bad = _Collector(table), []
         for batch in read_batches(table):
+            if batch.bad and not skip_bad:
+                error = InputError(locate(table, batch.bad[0]))
+                error.add_note("--skip-bad would count bad rows and go on")
+                raise error
+            bad += batch.bad
             collector.add(batch)
+        if bad:
+            note(f"skipped {count(len(bad), 'bad row')}, the first at {locate(table, bad[0])}")
         return collector.finish()
 
 
@@ -51,8 +58,6 @@ class _Collector:
         self.list_length: int | None = None
 
     def add(self, batch: Batch) -> None:
-        if batch.bad:
-            raise InputError(locate(self.table, batch.bad[0]))
         for line, extra in zip(batch.lines, batch.extras, strict=False):
             if extra.get("w", 1) != 1:
                 raise self._refusal(line, "the textbook rule takes no weight 'w'; leave it out")
@@ -87,6 +92,7 @@ class _Collector:
         rows = rows[:, [features.slots[name] for name in names]]
         self._note_gaps(rows, names)
         rows[np.isnan(rows)] = 0.0
+        self._note_sizes(rows, names)
         X = NamedRows(rows, names)
         return WholeFile(X, self.labels, features.kinds, table.source.name, self.lines, table.unit)
 
@@ -118,6 +124,16 @@ class _Collector:
             note(
                 f"note: {count(int(gaps.sum()), 'missing number')} counted as 0, first for "
                 f"{quote(names[column])} in {self.table.unit} {self.lines[row]}"
+            )
+
+    def _note_sizes(self, rows: Floats, names: tuple[str, ...]) -> None:
+        """The textbook rule does not scale, so it hardly sees columns beside a far larger one."""
+        sizes = np.abs(rows).mean(axis=0) if len(rows) else np.zeros(0)
+        if len(sizes) > 1 and sizes.max() > 1000 * np.sort(sizes)[-2] > 0:
+            name = names[sizes.argmax()]
+            note(
+                f"note: {quote(name)} dwarfs the other columns, and so decides nearly alone; "
+                f"if it is an id, give --ignore {name}"
             )
 
     def _refusal(self, line: int, reason: str) -> InputError:

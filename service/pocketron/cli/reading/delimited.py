@@ -49,6 +49,13 @@ class Delimited(Table):
         if layout.header and not titles[0]:
             columns[0].kind = "ignore"
             self.remarks.append("column 0 has no name and is taken for row numbers")
+        for column in reversed(columns[1:] if layout.header else []):
+            if column.title or 10 * sum(map(bool, layout.column(column.position))) > len(
+                layout.body
+            ):
+                break
+            column.kind = "ignore"
+            self.remarks.append(f"{column} has no name and is nearly empty, so it is left out")
         self._assign_roles(columns, None if purpose.labelled else self._find_spare_label(columns))
         for column in self.fields:
             self._find_kind(column, layout.column(column.position))
@@ -109,7 +116,11 @@ class Delimited(Table):
         if column.kind is not None or all(map(cells.is_missing, values)):
             return
         filled = [value for value in values if not cells.is_missing(value)]
-        column.kind = "number" if cells.mostly_numbers(filled[:200]) else kind_of_words(values)
+        # A stray word among numbers is a bad row, but many different ones make a column of codes.
+        strays = {value for value in filled[:200] if not cells.is_number(value)}
+        has_codes = len(strays) >= max(2, len(filled[:200]) / 5)
+        is_numeric = cells.mostly_numbers(filled[:200]) and not has_codes
+        column.kind = "number" if is_numeric else kind_of_words(values)
         number = next(filter(cells.is_number, filled[:200]), None)
         if column.kind == "number" and (code := next(filter(_CODE.fullmatch, filled), None)):
             self.remarks.append(
@@ -119,7 +130,7 @@ class Delimited(Table):
         elif column.kind == "category" and number:
             self.remarks.append(
                 f"{column} is read as a category, but holds numbers such as {quote(number)}; "
-                "if its words stand for gaps, empty those cells"
+                "that is right for codes, but if its words stand for gaps, empty those cells"
             )
         elif column.kind == "category" and len(set(filled)) > max(20, len(filled) / 2):
             self.remarks.append(

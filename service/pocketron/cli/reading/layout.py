@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from statistics import median_high
 
 from pocketron.cli.options import ReadOptions
 from pocketron.cli.reading.cells import is_missing, is_number, mostly_numbers
@@ -40,7 +41,11 @@ def find_layout(head: Block, options: ReadOptions, names: Collection[str]) -> La
         return None
     usual = _usual_width(rows)
     width = max(_filled_width(row.cells) for row in rows if len(row.cells) == usual)
-    start = next((at for at, row in enumerate(rows) if not _is_title(row, rows, width)), 0)
+    if _lacks_only_row_names(head, rows, width):
+        rows[0] = rows[0]._replace(cells=["", *rows[0].cells])
+    # A few rows may spill into columns that the rest leave empty.
+    filled = int(median_high(_filled_width(row.cells) for row in rows if len(row.cells) == usual))
+    start = next((at for at, row in enumerate(rows) if not _is_title(row, rows, width, filled)), 0)
     while options.header is not False and _is_wide_title(rows[start:], width, options, names):
         start += 1
     titles, first = rows[:start], rows[start]
@@ -117,7 +122,15 @@ def _filled_width(cells: list[str]) -> int:
     return max(at for at, cell in enumerate(cells) if cell) + 1
 
 
-def _is_title(row: Row, rows: list[Row], width: int) -> bool:
+def _lacks_only_row_names(head: Block, rows: list[Row], width: int) -> bool:
+    """R writes no name above its first column, and quotes the values in it, which never repeat."""
+    first, *others = (row.cells for row in rows)
+    quoted = all(line.startswith('"') for line in head.text.split("\n", 3)[:3] if line)
+    named = len(first) == width - 1 and all(first) and not any(map(is_number, first))
+    return quoted and named and len({cells[0] for cells in others}) == len(others) > 1
+
+
+def _is_title(row: Row, rows: list[Row], width: int, usually_filled: int) -> bool:
     cells = row.cells
     if cells[0].startswith("#") and len(cells[0]) > 1 and not fits(cells, width):
         return True
@@ -126,7 +139,7 @@ def _is_title(row: Row, rows: list[Row], width: int) -> bool:
         return False
     if not fits(cells, width):
         return True
-    if _filled_width(cells) > (width - 1) // 2 + (width == 2):
+    if _filled_width(cells) > (usually_filled - 1) // 2 + (usually_filled == 2):
         return False
     # Mostly empty. It is a row with gaps if a full row begins as it does.
     return not any(other.cells[0] == cells[0] and all(other.cells[:width]) for other in rows)

@@ -6,6 +6,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -22,6 +23,7 @@ from pocketron.cli.reading.table import (
     Column,
     Purpose,
     Table,
+    as_position,
     in_batches,
     kind_of_words,
 )
@@ -88,13 +90,13 @@ class JsonLines(Records):
         first = next(blocks)
         self._blocks = chain([first], blocks)
         records = []
-        for _, text in islice(_lines(first), 1000):
+        for _, text in islice(numbered_lines(first), 1000):
             with suppress(InputError):
-                records.append(_decode(text))
+                records.append(decode_record(text))
         if not records:
-            line, text = next(_lines(first))
+            line, text = next(numbered_lines(first))
             try:
-                _decode(text)
+                decode_record(text)
             except InputError as error:
                 raise InputError(f"line {line:,}: {error.reason}") from None
         self._are_samples = options.label in (None, "y") and _is_sample(records[0])
@@ -103,6 +105,12 @@ class JsonLines(Records):
             records = [x for record in records if isinstance(x := record.get("x"), dict)]
         last = [] if self._are_samples else self._usual_last_key(records)
         titles = [*dict.fromkeys(k for record in records for k in record if k not in last), *last]
+        if source.is_pipe:  # its first records may be few, and lack a key that is to be ignored
+            known = {title.casefold() for title in titles}
+            ignored = [part for given in options.ignore or () for part in given.split(",")]
+            titles += (
+                it for it in ignored if it.casefold() not in known and as_position(it) is None
+            )
         columns = [Column(at, title) for at, title in enumerate(titles)]
         if self._are_samples:
             self.columns = columns
@@ -123,7 +131,9 @@ class JsonLines(Records):
     def batches(self) -> Iterator[Batch]:
         add = self._add_sample if self._are_samples else self._add_record
         for block in self._blocks:
-            yield from in_batches(_lines(block), lambda batch, text: add(batch, _decode(text)))
+            yield from in_batches(
+                numbered_lines(block), lambda batch, text: add(batch, decode_record(text))
+            )
 
     def _add_sample(self, batch: Batch, sample: Record) -> None:
         if stray := sample.keys() - _SAMPLE_KEYS:
@@ -143,11 +153,11 @@ class JsonLines(Records):
         batch.x.append(x)
 
 
-def _lines(block: Block) -> Iterator[tuple[int, str]]:
+def numbered_lines(block: Block) -> Iterator[tuple[int, str]]:
     return (pair for pair in enumerate(block.text.split("\n"), block.line) if pair[1].strip())
 
 
-def _decode(text: str) -> Record:
+def decode_record(text: str) -> Record:
     try:
         if "NaN" in text:  # not JSON, but it is how Python writes a gap
             return msgspec.convert(json.loads(text), dict)
@@ -172,13 +182,24 @@ class Parquet(Records):
         from pyarrow import parquet
 
         super().__init__(source, options, purpose)
-        stream: Any = source.stream
-        if source.is_pipe or source.is_zipped:  # Parquet's index is at its end
-            stream = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            shutil.copyfileobj(source.stream, stream)
-        self._file = parquet.ParquetFile(stream, pre_buffer=False, buffer_size=1 << 20)
+        if source.is_folder:
+            from pyarrow import dataset
+
+            parts = dataset.dataset(source.name, format="parquet", partitioning="hive")
+            schema, self._rows = parts.schema, parts.count_rows()
+            self._read = partial(parts.to_batches, use_threads=False)
+        else:
+            stream: Any = source.stream
+            if source.is_pipe or source.is_zipped:  # Parquet's index is at its end
+                stream = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+                shutil.copyfileobj(source.stream, stream)
+            file = parquet.ParquetFile(stream, pre_buffer=False, buffer_size=1 << 20)
+            schema, self._rows, self._read = (
+                file.schema_arrow,
+                file.metadata.num_rows,
+                file.iter_batches,
+            )
         self._rows_read = 0
-        schema = self._file.schema_arrow
         if len(set(schema.names)) < len(schema.names):
             raise InputError("two columns have the same name; rename one")
         columns = [Column(at, title) for at, title in enumerate(schema.names)]
@@ -187,18 +208,18 @@ class Parquet(Records):
                 column.kind = "ignore"
         self._assign_roles(columns)
         self._wanted = [c.title for c in (*self.fields, self.label, self.id) if c]
-        head = next(self._file.iter_batches(1000, columns=self._wanted), None)
+        head = next(filter(len, self._read(batch_size=1000, columns=self._wanted)), None)
         if head is None:
             raise InputError("it has no rows")
         self._find_kinds(_plain(head).to_pylist())
 
     @property
     def fraction_read(self) -> float:
-        return float(self._rows_read / self._file.metadata.num_rows)
+        return float(self._rows_read / self._rows)
 
     def batches(self) -> Iterator[Batch]:
         rows = max(100, 500_000 // len(self._wanted))
-        for part in self._file.iter_batches(rows, columns=self._wanted):
+        for part in filter(len, self._read(batch_size=rows, columns=self._wanted)):
             table = _plain(part)
             lines = range(self._rows_read + 1, self._rows_read + len(table) + 1)
             self._rows_read += len(table)
@@ -233,6 +254,13 @@ class Parquet(Records):
             return None
 
 
+def _as_text(value: Any) -> str | None:
+    """Of bytes or a UUID. Bytes that are not UTF-8 still tell one category from another."""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return None if value is None else str(value)
+
+
 def _plain(part: pa.RecordBatch) -> pa.Table:
     """Give the types that JSON lacks one that it has."""
 
@@ -241,7 +269,16 @@ def _plain(part: pa.RecordBatch) -> pa.Table:
             return plain(kind.value_type)
         if pa.types.is_decimal(kind) or pa.types.is_float16(kind):
             return pa.float64()
-        return pa.string() if pa.types.is_temporal(kind) or pa.types.is_binary(kind) else kind
+        return pa.string() if pa.types.is_temporal(kind) else kind
 
     table = pa.Table.from_batches([part])
+    for at, column in enumerate(table.columns):
+        kind = getattr(column.type, "storage_type", column.type)
+        if (
+            pa.types.is_binary(kind)
+            or pa.types.is_large_binary(kind)
+            or pa.types.is_fixed_size_binary(kind)
+        ):
+            texts = pa.array(map(_as_text, column.to_pylist()), pa.string())
+            table = table.set_column(at, table.column_names[at], texts)
     return table.cast(pa.schema([(field.name, plain(field.type)) for field in table.schema]))

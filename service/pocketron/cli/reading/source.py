@@ -9,6 +9,7 @@ import threading
 import time
 import zlib
 from collections.abc import Iterator
+from pathlib import Path
 from queue import Empty, Queue
 from typing import NamedTuple
 
@@ -33,10 +34,12 @@ class Source:
 
     def __init__(self, path: str) -> None:
         self.name = "standard input" if path == "-" else path
+        self.is_folder = any(Path(path).rglob("*.parquet"))  # of parts, which Arrow opens itself
+        path = os.devnull if self.is_folder else path
         # Not sys.stdin, whose lock Python needs at exit, when a thread may be waiting on it.
         self._file = open(0 if path == "-" else path, "rb", closefd=path != "-")  # noqa: SIM115
         status = os.fstat(self._file.fileno())
-        self.is_pipe = not stat.S_ISREG(status.st_mode)
+        self.is_pipe = not (stat.S_ISREG(status.st_mode) or self.is_folder)
         self._size = status.st_size
         self.is_zipped = self._file.peek(2).startswith(b"\x1f\x8b")
         self.stream = gzip.GzipFile(fileobj=self._file) if self.is_zipped else self._file

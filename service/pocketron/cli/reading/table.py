@@ -32,6 +32,7 @@ class Purpose:
     id_column: str | None = None
     fields: Mapping[str, Kind] = field(default_factory=dict)
     labels: Sequence[Label] = ()
+    in_order: bool = True  # whether the order of the rows matters
 
 
 class BadRow(NamedTuple):

@@ -168,6 +168,7 @@ class State(Struct):
     drift: list[DriftEvent]
     warnings: list[str]
     members: list[Member] | UnsetType = UNSET
+    sources: dict[str, str | int] = {}  # a served model's position in each stream or partition
     stale: bool = False
 
 

@@ -1,0 +1,1 @@
+"""Streams of records that can be read from a position: Redis Streams and Kafka."""

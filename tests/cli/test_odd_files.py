@@ -1,0 +1,115 @@
+"""Kinds of file that are met in public data."""
+
+import random
+import subprocess
+import uuid
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from pocketron import PocketPerceptron
+from tests.support.servers import POCKETRON
+
+CHANCE = random.Random(0)
+SPILLING = "kind,message,,\n" + "".join(
+    f"{'ab'[i % 2]},see you at the office {i},{'too' * (i == 7)},\n" for i in range(40)
+)
+SORTED = "u,kind\n" + "".join(
+    f"{CHANCE.gauss(3 * k, 1):.2f},{k}\n" for k in (0, 1, 2) for _ in range(50)
+)
+LEAKING = "outcome,size,won\n" + "".join(
+    f"{'lw'[i % 3 > 0]},{i},{int(i % 3 > 0)}\n" for i in range(60)
+)
+
+
+def write(name, text):
+    Path(name).write_text(text)
+    return name
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "flags", "rows", "kinds"),
+    [
+        (
+            "a.csv",
+            "code,y\nK/7 1,a\n40211,b\n40377,b\nZX 2,a\n51902,a\n",
+            [],
+            5,
+            {"code": "category"},
+        ),
+        ("a.csv", SPILLING, ["--label", "kind"], 40, {"message": "text"}),
+        ("a.csv", '"temp","busy"\n"1",21.5,1\n"2",19,0\n"3",22,1\n', [], 3, {"temp": "number"}),
+        (
+            "a.arff",
+            "% x\n@relation r\n@attribute n numeric\n@attribute c {1,2}\n@attribute y {a,b}\n"
+            "@data\n1,2,a\n?,?,b\n%\n",
+            [],
+            2,
+            {"c": "category", "n": "number"},
+        ),
+        (
+            "a",
+            "+1 1:0.5 # x\n-1 qid:3 2:1\n-1\n",
+            ["--format", "libsvm"],
+            3,
+            dict.fromkeys("12", "number"),
+        ),
+    ],
+    ids=["codes", "spare columns", "row names", "arff", "libsvm"],
+)
+def test_it_is_read_as_meant(pocketron, name, text, flags, rows, kinds):
+    state = pocketron("evaluate", write(name, text), *flags, "--json").json
+    assert (state["rows"], {name: it["kind"] for name, it in state["fields"].items()}) == (
+        rows,
+        kinds,
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "code", "words"),
+    [
+        ("evaluate", "1 |f a:5.4 b:2\n0 |f a:3 b:5\n", 3, "Vowpal Wabbit's format"),
+        ("evaluate --multiclass", SORTED, 0, "sorted by label"),
+        ("evaluate", LEAKING, 0, "'outcome' alone gives the label"),
+        ("evaluate", "class,a,b\nx,1,0\ny,2,1\n", 0, "give --label class"),
+        ("fit", "id,a,y\n508258620,1.0,1\n175891277,0.2,0\n", 0, "give --ignore id"),
+        ("fit --skip-bad", "a,b,y\n1,2,no\n3,1,yes\n4,yes\n1,3,no\n", 0, "skipped 1 bad row"),
+    ],
+    ids=["vowpal wabbit", "sorted", "leak", "label first", "large id", "short row"],
+)
+def test_it_gets_a_word(pocketron, command, text, code, words):
+    result = pocketron(*command.split(), write("a.txt", text))
+    assert (result.code, words in result.err) == (code, True), result.err
+
+
+def test_shuffling_lets_every_class_be_learned(pocketron):
+    result = pocketron(
+        "evaluate", write("a.csv", SORTED), "--multiclass", "--shuffle", "--export", "m"
+    )
+    model = PocketPerceptron.from_export(Path("m").read_bytes())
+    assert model.predict_many([{"u": 0}, {"u": 3}, {"u": 6}]).tolist() == [0, 1, 2]
+    assert "sorted" not in result.err
+
+
+def test_parquet_with_uuids_and_bytes(pocketron):
+    ids = pa.array([uuid.UUID(int=n).bytes for n in (1, 2)], pa.uuid())
+    parquet.write_table(pa.table({"id": ids, "raw": [b"\xff", b"ok"], "y": [0, 1]}), "a.parquet")
+    assert pocketron("evaluate", "a.parquet", "--json").json["features"]["count"] == 4
+
+
+def test_a_folder_of_parquet_parts(pocketron):
+    table = pa.table({"a": [1, 2, 3], "y": [0, 1, 1], "day": ["mon", "mon", "tue"]})
+    parquet.write_to_dataset(table, "parts", partition_cols=["day"])
+    state = pocketron("evaluate", "parts", "--label", "y", "--json").json
+    assert (state["rows"], list(state["fields"])) == (3, ["a", "day"])
+
+
+def test_a_reader_that_stops_early_is_no_failure(pocketron, server, name):
+    pocketron("learn", name, write("a.csv", "a,y\n" + "1,0\n2,1\n" * 20_000), "--url", server.url)
+    command = [*POCKETRON, "predict", name, "a.csv", "--url", server.url]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+    assert process.returncode == 0
