@@ -191,13 +191,15 @@ def test_late_labels_from_files(pocketron, client, shop):
 def test_create_takes_every_setting(pocketron, client, name):
     flags = "--rule passive-aggressive --learning-rate 0.5 --no-scale --use pocket --no-fit-bias "
     flags += "--initial-weight a=b=2 --initial-bias 1 --classes 1,no --class-weight balanced "
-    flags += "--field note=text --max-features 99"
+    flags += "--field note=text --max-features 99 --neighbors 7 --threshold 0.25 "
+    flags += "--pending-seconds 60 --default-label no"
     assert pocketron("create", name, *flags.split(), "--json").json["created"] is True
     assert client.state(name)["config"] == {
         "rule": "passive-aggressive", "learning_rate": 0.5, "scale": False, "use": "pocket",
         "fit_bias": False, "initial_weights": {"a=b": 2}, "initial_bias": 1, "multiclass": False,
         "classes": [1, "no"], "class_weight": "balanced", "fields": {"note": "text"},
-        "max_features": 99,
+        "max_features": 99, "neighbors": 7, "threshold": 0.25, "pending_seconds": 60,
+        "default_label": "no",
     }  # fmt: skip
     assert "exists already" in pocketron("create", name, *flags.split()).out
     assert pocketron("create", name).code == 5

@@ -214,7 +214,7 @@ def test_a_remote_model_works_in_a_pipeline_and_its_copies_share_it(client, name
 
 def test_the_examples_in_the_docs_run(start_server, monkeypatch, capsys):
     monkeypatch.setenv("POCKETRON_URL", start_server().url)
-    page = (Path(__file__).parents[1] / "docs" / "client.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "client.md").read_text()
     for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(example, {})
     assert "Accuracy: " in capsys.readouterr().out

@@ -33,6 +33,7 @@ CheckpointName = Annotated[str, Path(pattern=f"^{NAME_PATTERN}$", examples=["bef
 
 @managing.patch(
     "",
+    summary="Change settings",
     responses=replies(State, refuses=(404, 413)),
     openapi_extra=body(Settings, example={"use": "average", "fields": {"card": "ignore"}}),
 )
@@ -46,7 +47,7 @@ async def change(name: Name, request: Request, service: Shared) -> Response:
     return await _state(name, service)
 
 
-@reading.get("/checkpoints", responses=replies(schemas.Checkpoints))
+@reading.get("/checkpoints", summary="List the checkpoints", responses=replies(schemas.Checkpoints))
 async def checkpoints(name: Name, service: Shared) -> Response:
     """The oldest first."""
     return Json(schemas.Checkpoints(await (await service.registry.checkpoints(name)).all()))
@@ -54,6 +55,7 @@ async def checkpoints(name: Name, service: Shared) -> Response:
 
 @managing.put(
     "/checkpoints/{checkpoint}",
+    summary="Take a checkpoint",
     status_code=201,
     responses=replies(Checkpoint, status=201, refuses=(404, 409)),
 )
@@ -62,7 +64,12 @@ async def take_checkpoint(name: Name, checkpoint: CheckpointName, service: Share
     return Json(await (await service.registry.checkpoints(name)).take(checkpoint), 201)
 
 
-@managing.delete("/checkpoints/{checkpoint}", status_code=204, responses=refusals(404))
+@managing.delete(
+    "/checkpoints/{checkpoint}",
+    summary="Drop a checkpoint",
+    status_code=204,
+    responses=refusals(404),
+)
 async def drop_checkpoint(name: Name, checkpoint: CheckpointName, service: Shared) -> Response:
     """Named or automatic."""
     await (await service.registry.checkpoints(name)).drop(checkpoint)
@@ -71,6 +78,7 @@ async def drop_checkpoint(name: Name, checkpoint: CheckpointName, service: Share
 
 @managing.post(
     "/rollback",
+    summary="Roll back",
     responses=replies(State, refuses=(404, 409, 413)),
     openapi_extra=body(schemas.Rollback, example={"checkpoint": "before-launch"}),
 )
@@ -94,6 +102,7 @@ async def rollback(name: Name, request: Request, service: Shared) -> Response:
 
 @managing.put(
     "/challenger",
+    summary="Start a challenger",
     responses=replies(Comparison) | replies(Comparison, status=201, refuses=(404, 409, 413)),
     openapi_extra=body(Settings, example={"rule": "passive-aggressive"}),
 )
@@ -109,20 +118,22 @@ async def start_challenger(name: Name, request: Request, service: Shared) -> Res
     return Json(await queue.read(_comparison), status)
 
 
-@reading.get("/challenger", responses=replies(Comparison))
+@reading.get("/challenger", summary="Compare with the challenger", responses=replies(Comparison))
 async def challenger(name: Name, service: Shared) -> Response:
     """What both would have served, over the same latest 10,000 samples."""
     return Json(await service.registry.queue(name).read(_comparison))
 
 
-@managing.post("/challenger/promote", responses=replies(State))
+@managing.post("/challenger/promote", summary="Promote the challenger", responses=replies(State))
 async def promote(name: Name, service: Shared) -> Response:
     """Swap the model and its challenger. Promoting again swaps them back."""
     await service.registry.queue(name).change(changes.Promote(time=changes.now()))
     return await _state(name, service)
 
 
-@managing.delete("/challenger", status_code=204, responses=refusals(404))
+@managing.delete(
+    "/challenger", summary="Drop the challenger", status_code=204, responses=refusals(404)
+)
 async def drop_challenger(name: Name, service: Shared) -> Response:
     """With all that it has learned."""
     await service.registry.queue(name).change(changes.DropChallenger(time=changes.now()))

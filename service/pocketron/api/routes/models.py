@@ -45,7 +45,7 @@ async def report(service: Service, name: str, make: Callable[[Model], Any]) -> b
     return await service.registry.queue(name).read(look)
 
 
-@reading.get("", responses=replies(schemas.Models, refuses=()))
+@reading.get("", summary="List the models", responses=replies(schemas.Models, refuses=()))
 async def list_models(
     service: Shared,
     after: Annotated[str, Query(description="Only names that sort after this one.")] = "",
@@ -55,7 +55,7 @@ async def list_models(
     return Json(schemas.Models(await service.registry.overviews(after, limit)))
 
 
-@reading.get("/{name}", responses=replies(types.State))
+@reading.get("/{name}", summary="A model's state", responses=replies(types.State))
 async def state(
     name: Name,
     service: Shared,
@@ -65,7 +65,11 @@ async def state(
     return Json(await report(service, name, partial(state_of, name=name, most_fields=fields)))
 
 
-@reading.get("/{name}/weights", responses=replies(types.Weights, types.MulticlassWeights))
+@reading.get(
+    "/{name}/weights",
+    summary="A model's weights",
+    responses=replies(types.Weights, types.MulticlassWeights),
+)
 async def weights(
     name: Name,
     service: Shared,
@@ -78,7 +82,9 @@ async def weights(
     return Json(await report(service, name, make))
 
 
-@reading.get("/{name}/history", responses=replies(types.History))
+@reading.get(
+    "/{name}/history", summary="A model's learning curve", responses=replies(types.History)
+)
 async def history(name: Name, service: Shared) -> Response:
     """Recent metrics at up to 256 points over the model's life, and the changes made to it."""
 
@@ -89,20 +95,22 @@ async def history(name: Name, service: Shared) -> Response:
     return await service.registry.queue(name).read(look)
 
 
-@reading.get("/{name}/thresholds", responses=replies(types.Thresholds))
+@reading.get(
+    "/{name}/thresholds", summary="Thresholds to choose from", responses=replies(types.Thresholds)
+)
 async def thresholds(name: Name, service: Shared) -> Response:
     """What each threshold would have flagged and caught of the recent samples."""
     return Json(await report(service, name, thresholds_of))
 
 
-@reading.get("/{name}/pending", responses=replies(PendingIds))
+@reading.get("/{name}/pending", summary="Pending ids", responses=replies(PendingIds))
 async def pending(name: Name, service: Shared) -> Response:
     """The ids that wait for their labels."""
     settings = await service.registry.queue(name).settings(fresh=True)
     return Json(await service.late_labels.pending(name, settings.pending_seconds))
 
 
-@reading.get("/{name}/export", responses=replies(saving.Document))
+@reading.get("/{name}/export", summary="Export a model", responses=replies(saving.Document))
 async def export(
     name: Name,
     request: Request,
@@ -127,6 +135,7 @@ async def export(
 
 @managing.put(
     "/{name}",
+    summary="Create a model",
     responses=replies(types.State) | replies(types.State, status=201, refuses=(409, 413)),
     openapi_extra=body(Settings, example={"class_weight": "balanced", "fields": {"note": "text"}}),
 )
@@ -138,7 +147,7 @@ async def create(name: Name, request: Request, service: Shared) -> Response:
     return Json(await report(service, name, partial(state_of, name=name)), status)
 
 
-@managing.delete("/{name}", status_code=204, responses=refusals(404))
+@managing.delete("/{name}", summary="Delete a model", status_code=204, responses=refusals(404))
 async def delete(name: Name, service: Shared) -> Response:
     """The model, with its log and its pending ids."""
     await service.registry.delete(name)
@@ -147,6 +156,7 @@ async def delete(name: Name, service: Shared) -> Response:
 
 @managing.put(
     "/{name}/import",
+    summary="Import a model",
     status_code=201,
     responses=replies(types.State, status=201, refuses=(404, 409, 413)),
     openapi_extra=body(saving.Document, example=_EMPTY_EXPORT),

@@ -42,6 +42,7 @@ def _text(description: str) -> Any:
 
 @learning.post(
     "/learn",
+    summary="Learn samples",
     responses=replies(Learned, refuses=(404, 409, 413)),
     openapi_extra={"parameters": [_KEY]}
     | body(schemas.Sample, schemas.LateLabel, example={"x": _X, "y": "fraud"}, batches=True),
@@ -85,7 +86,7 @@ async def learn(
     return Json(reply)
 
 
-@reading.get("/predict", responses=replies(Prediction))
+@reading.get("/predict", summary="Predict one sample", responses=replies(Prediction))
 async def predict_by_query(
     name: Name,
     request: Request,
@@ -109,6 +110,7 @@ async def predict_by_query(
 
 @reading.post(
     "/predict",
+    summary="Predict one sample or many",
     responses=replies(Prediction, list[Prediction], refuses=(404, 409, 413)),
     openapi_extra=body(schemas.Question, example={"x": _X}, batches=True),
 )

@@ -31,7 +31,12 @@ async def ready(service: Shared) -> Response:
     return Json(Health("ok"))
 
 
-@reading.get("/metrics", response_class=PlainTextResponse, responses=replies(str, refuses=()))
+@reading.get(
+    "/metrics",
+    summary="Prometheus metrics",
+    response_class=PlainTextResponse,
+    responses=replies(str, refuses=()),
+)
 async def metrics(service: Shared) -> Response:
     """For Prometheus, totalled over all workers."""
     pending = {}

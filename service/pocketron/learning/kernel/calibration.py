@@ -3,6 +3,7 @@
 For two labels that is a logistic curve through zero, so the likelier label is the predicted one.
 Each side of zero has its own slope, since a perceptron is seldom equally sure of both. Where
 a rare label comes late or sorted, scores say less, and so the winner also gets a head start.
+It is negative on a side that has mostly been wrong, and then the other label may be the likelier.
 """
 
 import math
@@ -16,7 +17,7 @@ COLUMNS = {
     "progress": [  # by set and by side of zero
         Column("slopes", ("f8", (len(SETS), 2)), (0, 1e150)),
         Column("curvatures", ("f8", (len(SETS), 2))),
-        Column("head_starts", ("f8", (len(SETS), 2)), since=2),
+        Column("head_starts", ("f8", (len(SETS), 2)), (-10, 10), since=2),
         # The rest of the curvature: of the head start, and between it and the slope.
         Column("head_curvatures", ("f8", (len(SETS), 2, 2)), since=2),
     ]
@@ -155,7 +156,9 @@ def _joint_step(
     of_head, between, of_slope = others[0] + 1.0, others[1], of_slope + 1.0
     step = (of_slope * surprise - between * gradient) / max(of_slope * of_head - between**2, 1.0)
     before = progress.head_starts[use, side]
-    after = max(0.0, min(before + max(-0.5, min(weight * step, 0.5)), 10.0))
+    after = max(
+        0.0 if rules.multiclass else -10.0, min(before + max(-0.5, min(weight * step, 0.5)), 10.0)
+    )
     after = after if progress.late or progress.sorted else before
     progress.head_starts[use, side] = after
     return float((weight * gradient - between * (after - before)) / of_slope)

@@ -41,11 +41,13 @@ def _any_too_large(values: Floats, most: float) -> bool:
 
 @inlined
 def _predict(arrays: Arrays, use: int, slots: Integers, values: Floats, chances: Floats) -> int:
-    """The label to serve. Probabilities are found if there is room for them, or a threshold."""
+    """The label to serve. Probabilities are found if there is room for them, or they decide."""
     rules, progress = arrays.rules[0], arrays.progress[0]
     score(arrays, slots, values)
     winner = best_label(progress, arrays.scores[use], NO_LABEL)
-    if winner == NO_LABEL or (len(chances) == 0 and rules.threshold < 0):
+    if winner == NO_LABEL:
+        return winner
+    if not (len(chances) or rules.threshold >= 0 or progress.head_starts[use, min(winner, 1)] < 0):
         return winner
     chances = chances if len(chances) else arrays.scores[CHANCES]
     fill_probabilities(arrays, use, arrays.scores[use], winner, chances)

@@ -27,10 +27,12 @@ from pocketron.learning.kernel.scoring import best_label
 
 @inlined
 def decide(rules: Record, progress: Record, winner: int, chances: Floats) -> int:
-    """The label to serve: the winner, unless there is a threshold."""
-    if rules.threshold < 0 or progress.end_label - progress.first_label < 2:
+    """The label to serve: by the threshold if there is one, and else the likeliest."""
+    if rules.multiclass or progress.end_label - progress.first_label < 2:
         return winner
-    return int(chances[1] >= rules.threshold)
+    if rules.threshold >= 0:
+        return int(chances[1] >= rules.threshold)
+    return 1 - winner if progress.lopsided and chances[winner] < 0.5 else winner
 
 
 @inlined
