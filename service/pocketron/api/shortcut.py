@@ -5,7 +5,7 @@ docs/performance.md has the figures.
 """
 
 import re
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -18,7 +18,7 @@ from pocketron.api.service import Service
 
 _match_path = re.compile(rf"/v1/models/({NAME_PATTERN})/(learn|predict)").fullmatch
 _is_only_a_sample = re.compile(rb"(?:x[.=][^&]*+&?)*+").fullmatch
-_ROUTES = {
+_ROUTES: dict[tuple[str, str], tuple[Role, Callable[..., Awaitable[Response]]]] = {
     ("POST", "learn"): (Role.LEARN, samples.learn),
     ("POST", "predict"): (Role.READ, samples.predict),
     ("GET", "predict"): (Role.READ, samples.predict_by_query),
