@@ -3,11 +3,12 @@
 import asyncio
 import gc
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -41,11 +42,18 @@ class _App(FastAPI):
         if scope["type"] == "http":
             if scope["method"] == "HEAD":  # the server leaves the body out
                 scope = {**scope, "method": "GET"}
-            if answer := shortcut(self.state.service, scope, receive):
+            if scope["path"].endswith("/") and scope["path"].startswith("/v1/"):
+                # A redirect would lose the prefix that a proxy may have taken off.
+                scope = {**scope, "path": scope["path"].rstrip("/")}
+            if answer := self._shortcut(scope, receive):
                 reply = await answer
                 await reply(scope, receive, send)
                 return
         await super().__call__(scope, receive, send)
+
+    def _shortcut(self, scope: Scope, receive: Receive) -> Awaitable[Response] | None:
+        needs_cors = self.user_middleware and any(name == b"origin" for name, _ in scope["headers"])
+        return None if needs_cors else shortcut(self.state.service, scope, receive)
 
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
@@ -96,10 +104,14 @@ def create_app(config: Config | None = None, store: Store | None = None) -> Fast
         lifespan=lifespan,
         exception_handlers={HTTPException: _no_such_route},
         generate_unique_id_function=lambda route: route.name.rstrip("_"),
+        servers=[{"url": "."}],  # relative, so that it holds under a proxy's prefix
         docs_url=None,
         redoc_url=None,
     )
     app.state.service = service
+    if origins := config.allowed_origins.replace(",", " ").split():
+        everything = {"allow_methods": ["*"], "allow_headers": ["*"]}
+        app.add_middleware(CORSMiddleware, allow_origins=origins, **everything)  # type: ignore[arg-type]
     for router in ROUTERS:
         app.include_router(router)
     add_pages(app)
@@ -117,6 +129,7 @@ def create_worker() -> FastAPI:
 async def _tend(service: Service, idle_seconds: float) -> None:
     while True:
         await asyncio.sleep(1)
+        service.load.end_stalled()
         await service.registry.release_idle(idle_seconds)
         service.telemetry.queue_depth.set(service.registry.waiting)
         service.telemetry.models_in_memory.set(service.registry.in_memory)

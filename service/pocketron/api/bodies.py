@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -184,6 +185,9 @@ def _decode_items(body: bytes, decoder: Callable[[bytes], Any]) -> tuple[list[An
 
 def _check_shapes(xs: list[Any]) -> None:
     """Nothing may reach the log that a worker could fail to read back."""
+    values = chain.from_iterable(map(dict.values, xs))
+    if {*map(type, xs)} == {dict} and _CONTAINERS.isdisjoint(map(type, values)):
+        return  # the usual case, with no Python step for each sample
     for row, x in enumerate(xs):
         if type(x) not in _CONTAINERS:
             found = "missing" if x is None else quote(x)

@@ -20,6 +20,7 @@ class Config(Struct, frozen=True):
     admin_keys: str = ""
     learn_keys: str = ""
     read_keys: str = ""
+    allowed_origins: str = ""
     pending_seconds: Seconds = 24 * 3600.0
     pending_bytes: Annotated[int, Meta(gt=0)] = 256 * limits.MIB
     default_settings: str = "{}"  # JSON

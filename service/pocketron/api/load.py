@@ -3,10 +3,11 @@
 import asyncio
 import gzip
 import io
+import time
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from starlette.requests import Request
 from starlette.types import Message
@@ -31,6 +32,8 @@ class Load:
     def __init__(self) -> None:
         self._requests = 0
         self._body_bytes = 0
+        self._waiting: dict[asyncio.Task[Any], float] = {}  # for their senders, and since when
+        self._empty_handed = 0  # of those, the ones with no body yet, which cost next to nothing
 
     def enter(self) -> None:
         self._requests += 1
@@ -40,7 +43,7 @@ class Load:
         self._body_bytes -= request.scope.get("held_bytes", 0)
 
     def require_room(self) -> None:
-        if self._requests > limits.QUEUE_REQUESTS:
+        if self._requests - self._empty_handed > limits.QUEUE_REQUESTS:
             raise _busy(f"{limits.QUEUE_REQUESTS:,} requests")
 
     async def body(self, request: Request, most_bytes: int = limits.REQUEST_BYTES) -> bytes:
@@ -48,7 +51,7 @@ class Load:
         chunks: list[bytes] = []
         size, more = 0, True
         while more and max(size, declared) <= most_bytes:
-            message = await (_receive_in_time(request) if chunks else request.receive())
+            message = await self._receive(request, first=not chunks)
             if message["type"] == "http.disconnect":
                 raise MalformedError("the body ended early")
             chunks.append(message.get("body", b""))
@@ -66,6 +69,28 @@ class Load:
         body = await asyncio.wrap_future(_decoder.submit(_unpacked, b"".join(chunks), most_bytes))
         self._hold(request, len(body))
         return body
+
+    def end_stalled(self) -> None:
+        """A sender that stalls must not keep its share of the worker. Timers would cost more."""
+        too_long_ago = time.monotonic() - _BODY_PATIENCE_SECONDS
+        for task in [task for task, since in self._waiting.items() if since < too_long_ago]:
+            del self._waiting[task]
+            task.cancel()
+
+    async def _receive(self, request: Request, first: bool) -> Message:
+        task = asyncio.current_task()
+        assert task is not None
+        self._waiting[task] = time.monotonic()
+        self._empty_handed += first
+        try:
+            return await request.receive()
+        except asyncio.CancelledError:
+            if task in self._waiting or task.uncancel():
+                raise
+            raise MalformedError("the body stopped arriving before its end") from None
+        finally:
+            self._waiting.pop(task, None)
+            self._empty_handed -= first
 
     def _hold(self, request: Request, size: int) -> None:
         others = self._body_bytes - request.scope.get("held_bytes", 0)
@@ -92,12 +117,3 @@ def _too_large(most_bytes: int) -> TooLargeError:
 
 def _busy(limit: str) -> BusyError:
     return BusyError(f"this worker's queue is at its limit of {limit}; try again shortly")
-
-
-async def _receive_in_time(request: Request) -> Message:
-    """A sender that stalls must not keep its share of the worker's memory."""
-    try:
-        async with asyncio.timeout(_BODY_PATIENCE_SECONDS):
-            return await request.receive()
-    except TimeoutError:
-        raise MalformedError("the body stopped arriving before its end") from None

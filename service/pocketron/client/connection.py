@@ -35,6 +35,8 @@ class Connection:
         self.retry_seconds = retry_seconds
         self._http = httpx.Client(
             base_url=address,
+            # A proxy cannot reach this machine's loopback, and must not be shown the key.
+            mounts=dict.fromkeys(["all://localhost", "all://127.0.0.1", "all://[::1]"]),
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(timeout_seconds, connect=min(5, timeout_seconds)),
         )

@@ -58,6 +58,8 @@ class Model:
         self._evicts = bool(self.arrays.rules["evicts"][0])
         self._sweep_every = eviction.interval(self.features, settings.max_features)
         self._is_crowded = False
+        # The latest batch that was checked, already encoded, until its slots or labels may change.
+        self._checked: tuple[Inputs, list[_Part]] | None = None
         self._next_look = 0  # the number of features at which warnings are next looked for
         self.warnings_told: set[object] = set()
 
@@ -109,8 +111,10 @@ class Model:
 
     def learn_rows(self, batch: Batch) -> tuple[int, list[Records]]:
         """Also gives the kernel's rows, which say how each sample was predicted."""
+        checked, self._checked = self._checked, None
         try:
-            parts = self._prepare(batch)
+            is_checked = checked and checked[0] is batch.xs and not batch.given
+            parts = checked[1] if checked and is_checked else self._prepare(batch)
         except BaseException:
             self._undo_growth()
             raise
@@ -140,6 +144,8 @@ class Model:
         try:
             parts = self._prepare(batch)
             new_label = any(part.labels is not self.labels for part in parts)
+            if not (new_label or self.features.has_grown):
+                self._checked = batch.xs, parts
             return new_label or len(self.features.kinds) > fields
         finally:
             self._undo_growth()
@@ -200,7 +206,7 @@ class Model:
 
     def know(self, labels: LabelSet) -> None:
         """Let these labels be predicted."""
-        self.labels = labels
+        self.labels, self._checked = labels, None
         self.answers = [*labels.known, None]  # so that NO_LABEL, -1, finds None
         self._label_indexes = {label: index for index, label in labels.shown}
         self._label_indexes.update(labels.indexes)
@@ -251,7 +257,7 @@ class Model:
                     self.blend.move_slots(*moves)
                 self.arrays.progress["evicted"] += len(stale)
                 self.encoder.drop_outdated_layouts()
-                self._next_look = 0
+                self._next_look, self._checked = 0, None
                 self._take_stock()
 
     def _undo_growth(self) -> None:

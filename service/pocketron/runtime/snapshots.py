@@ -18,6 +18,8 @@ from pocketron.store.contract import Position, Snapshot, Store, Summary
 
 SNAPSHOT_AFTER_BYTES = limits.MIB
 _SUMMARY_DELAY_SECONDS = 0.25
+_LONGEST_RETRY_SECONDS = 300
+_BUSY_PATIENCE = 8  # times as much log, while snapshots would take more than the share below
 _SUMMARY_SHARE = 0.03  # of the time, at most, so a large model's summary lags more
 
 
@@ -36,6 +38,7 @@ class Snapshots:
         self._queue = queue
         self._saved = Position(0, b"")
         self._delay_seconds = _SUMMARY_DELAY_SECONDS
+        self._retry_seconds, self._rest_until = 1, 0.0
         self._hurry = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
 
@@ -65,19 +68,23 @@ class Snapshots:
 
     def _snapshot_threshold(self) -> int:
         """A byte of log takes far longer to replay than a byte of snapshot takes to load."""
-        return max(SNAPSHOT_AFTER_BYTES, self._queue.follower.snapshot_bytes // 4)
+        least = max(SNAPSHOT_AFTER_BYTES, self._queue.follower.snapshot_bytes // 4)
+        return least * (_BUSY_PATIENCE if time.monotonic() < self._rest_until else 1)
 
     async def _save_soon(self) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._hurry.wait(), self._delay_seconds)
-        if not await self._save(self._snapshot_threshold()):
-            await asyncio.sleep(1)
+        if await self._save(self._snapshot_threshold()):
+            self._retry_seconds = 1
+        else:  # a large snapshot that is sent again and again would starve other models
+            await asyncio.sleep(self._retry_seconds)
+            self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
         self._hurry.clear()
         self._task = None
         self.notice()
 
     async def _save(self, snapshot_after_bytes: int) -> bool:
-        name, follower = self._queue.name, self._queue.follower
+        name, follower, started = self._queue.name, self._queue.follower, time.monotonic()
         try:
             notes = await self._queue.read(
                 lambda machine, stale: self._take_notes(machine, stale, snapshot_after_bytes)
@@ -88,8 +95,15 @@ class Snapshots:
             await self._store.save_summary(name, notes.position, notes.summary)
             if notes.snapshot is not None:
                 snapshot = Snapshot(notes.position, notes.snapshot)
-                if await self._store.save_snapshot(name, snapshot, snapshot_after_bytes):
+                try:
+                    saved = await self._store.save_snapshot(name, snapshot, snapshot_after_bytes)
+                except UnavailableError as error:
+                    facts = {"model": name, "bytes": len(snapshot.data), "detail": error.detail}
+                    log_event("snapshot failed", logging.WARNING, **facts)
+                    raise
+                if saved:
                     log_event("snapshot saved", logging.DEBUG, model=name, bytes=len(snapshot.data))
+                self._rest_until = started + (time.monotonic() - started) / _SUMMARY_SHARE
                 follower.note_snapshot(len(snapshot.data))
         except PocketronError as error:
             drop_tracebacks(error)

@@ -20,7 +20,7 @@ from pocketron.runtime.sealing import DIGEST_BYTES, seal, unseal
 KEY_RECEIPT = struct.Struct(f"<{DIGEST_BYTES}sQ")  # the body's fingerprint, and `samples` after it
 UNKNOWN_LABEL = bytes(4)  # a ticket's receipt is a digest of its label, which format 1 lacks
 _MOST_CHANGES = 100
-_BLEND_COST = 16
+_BLEND_COST = 4
 
 
 class Receipts(OrderedDict[bytes, bytes]):

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from pocketron.errors import InputError
 from pocketron.store.contract import Store
 from pocketron.store.redis import RedisStore
-from pocketron.store.redis_link import RedisLink, connect
+from pocketron.store.redis_link import RedisLink, connect, unknown_option
 from pocketron.store.sqlite import SqliteStore
 
 _REDIS_SCHEMES = ("redis", "rediss", "unix", "redis+cluster", "rediss+cluster")
@@ -37,5 +37,14 @@ def open_store(url: str, timeout_seconds: float = 3.0, wait_replicas: int = 0) -
             f"POCKETRON_STORE is not a valid address; write {scheme}://user:password@host:port, "
             "with any special characters in the password percent-encoded"
         ) from None
+    if option := unknown_option(url):
+        # Part of a password that was not encoded could pass for an option, so only a word is shown.
+        shown = f" '{option}'" if option.isidentifier() and "@" not in parts.query else ""
+        cure = (
+            "for TLS, start it with rediss://" if option.startswith("ssl") else "check its spelling"
+        )
+        raise InputError(
+            f"POCKETRON_STORE has an option{shown} that {scheme}:// does not take; {cure}"
+        )
     kind = "Redis Cluster" if scheme.endswith("cluster") else "Redis"
     return RedisStore(link, f"{kind} at {parts.netloc.rpartition('@')[2]}{parts.path}")

@@ -2,15 +2,16 @@
 
 import asyncio
 import hashlib
+import inspect
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from redis import exceptions
-from redis.asyncio import BlockingConnectionPool, Redis, RedisCluster
+from redis.asyncio import BlockingConnectionPool, Connection, Redis, RedisCluster, SSLConnection
 from redis.asyncio.cluster import ClusterNode
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
@@ -24,6 +25,7 @@ Result = TypeVar("Result")
 BULK_BYTES = 32 * limits.MIB  # more than this moves on connections with a longer timeout
 _BULK_PATIENCE = 20
 _CONNECTIONS = 128
+_NOT_PERMITTED = "refused a command to this user; docs/operations.md lists those that are needed"
 
 
 class Reply(NamedTuple):
@@ -56,6 +58,15 @@ def connect(url: str, timeout_seconds: float) -> Client:
     first, *others = addresses.split(",")
     parts = parts._replace(scheme=parts.scheme.removesuffix("+cluster"), netloc=login + at + first)
     return RedisCluster.from_url(parts.geturl(), startup_nodes=[*map(_node, others)], **options)
+
+
+def unknown_option(url: str) -> str | None:
+    """The library would start without a word, and fail at its first connection."""
+    parts = urlsplit(url)
+    kinds = [*(SSLConnection if parts.scheme.startswith("rediss") else Connection).__mro__[:-1]]
+    kinds.append(RedisCluster if parts.scheme.endswith("+cluster") else BlockingConnectionPool)
+    known = {name for kind in kinds for name in inspect.signature(kind.__init__).parameters}  # type: ignore[misc]
+    return next((name for name in parse_qs(parts.query) if name not in known), None)
 
 
 def _node(address: str) -> ClusterNode:
@@ -115,7 +126,8 @@ class RedisLink:
                 raise AlteredKeyError("one of its keys has the wrong type") from None
             if "specified in XADD is equal or smaller" in str(error):
                 raise AlteredKeyError("the end of its log is missing") from None
-            if isinstance(error, exceptions.ReadOnlyError) and not self._clustered:
+            read_only = isinstance(error, exceptions.ReadOnlyError) or "READONLY" in str(error)
+            if read_only and not self._clustered:
                 # After a failover, the same host name may lead to the new primary.
                 await client.connection_pool.disconnect(inuse_connections=False)
             raise UnavailableError(f"Redis {_complaint(error)}") from None
@@ -183,6 +195,13 @@ async def _send(client: Client, *command: Any) -> Any:
 def _complaint(error: Exception) -> str:
     """In our own words, since the library's can quote a command with its samples or password."""
     by_phrase = {
+        "CERTIFICATE_VERIFY_FAILED": (
+            "has a certificate that is not trusted; add ?ssl_ca_certs=FILE to POCKETRON_STORE"
+        ),
+        # Redis 6.2 and 7.0 give these as plain errors when they arise within a script.
+        "The user executing the script": _NOT_PERMITTED,
+        "READONLY": "is read-only",
+        "OOM command not allowed": "is full",
         "NOREPLICAS": "has fewer replicas than its min-replicas-to-write",
         "MISCONF": "cannot write to its disk",
         "Cluster mode is not enabled": "is not a cluster; use redis://",
@@ -194,7 +213,7 @@ def _complaint(error: Exception) -> str:
             return words
     complaints = {
         exceptions.AuthenticationError: "refused the user name or password",
-        exceptions.NoPermissionError: "refused a command to this user",
+        exceptions.NoPermissionError: _NOT_PERMITTED,
         exceptions.BusyLoadingError: "is still loading its data",
         exceptions.OutOfMemoryError: "is full",
         exceptions.ReadOnlyError: "is read-only",

@@ -59,6 +59,7 @@ class SqliteLink:
         try:
             self._inode = self._path.stat().st_ino
             connection.execute("PRAGMA synchronous = FULL")
+            connection.execute("PRAGMA fullfsync = ON")  # on macOS, nothing less reaches the disk
             connection.execute("PRAGMA foreign_keys = ON")
             connection.execute("PRAGMA journal_size_limit = 16777216")
             if _version(connection) != _SCHEMA_VERSION:

@@ -7,10 +7,10 @@ All take signed rows, `y * (x, 1)`, and weights that end with the bias, so a dot
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from pocketron.learning.kernel.compiling import cached
 from pocketron.textbook.dataset import Floats, Integers
 
 BLOCK = 256  # rows that stay in the cache while many weights are checked on them
@@ -20,7 +20,7 @@ _R = TypeVar("_R")
 
 
 def _compiled(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    return cast("Callable[_P, _R]", numba.njit(cache=True, nogil=True)(function))
+    return cast("Callable[_P, _R]", cached(function, nogil=True))
 
 
 @_compiled

@@ -95,6 +95,7 @@ class Blend:
         self._described = size
 
     def mirror(self) -> None:
+        self.state.now["predicted_at"] = 0
         for member in MEMBERS:
             member.mirror(self.state)
 

@@ -78,6 +78,10 @@ def _hear(
     arrays: Arrays, state: State, slots: Integers, values: Floats, labels: int, new_too: Any
 ) -> bool:
     left_out = sample.read(arrays, state, slots, values, labels, new_too)
+    now = state.now[0]
+    if now.predicted_at == arrays.progress[0].samples + 1:
+        now.predicted_at = 0
+        return left_out  # a sample is often predicted, and learned straight after
     _say(arrays, state, np.int64(0))  # type: ignore[arg-type, unused-ignore]
     if arrays.progress[0].sorted:
         mixer.mute_chasers(state, _VOICES)
@@ -135,10 +139,13 @@ def run(
         own_slots = slots[start : row.end] if len(slots) == len(values) else slots
         own_values, own_said = values[start : row.end], said[said_start : row.said_end]
         start, said_start = row.end, row.said_end
+        if len(probabilities):
+            state.now[0].predicted_at = 0
         score(arrays, own_slots, own_values)
         has_new = _hear(arrays, state, own_slots, own_values, progress.end_label, np.bool_(False))
         if len(probabilities):
             row.label = _choose(arrays, state)
+            state.now[0].predicted_at = progress.samples + 1
             for label in range(progress.first_label, progress.end_label):
                 probabilities[i, label] = state.mixed[label].chance
             continue

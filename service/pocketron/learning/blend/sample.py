@@ -12,7 +12,7 @@ TABLES = {
     # Worked out from a feature's name. Hashes of names outlast a move to another slot.
     "features": scratch(("slots",), key="u4", field="u4", sort="i4", column="i4"),
     "sample": scratch((MOST_FEATURES,), slot="i8", value="f8", z="f8", sort="i8", evidence="f8"),
-    "now": scratch((1,), features="i8", labels="i8", first="i8", explained="i8"),
+    "now": scratch((1,), features="i8", labels="i8", first="i8", explained="i8", predicted_at="i8"),
     "weighing": Table((1,), [Column("samples", "i8"), Column("mean", "f8", POSITIVE)]),
 }
 
@@ -23,6 +23,7 @@ def read(
 ) -> bool:
     """True if it left out a feature that is new to the blend."""
     now, count, left_out = state.now[0], 0, False
+    same = True
     for i in range(len(slots)):
         if math.isnan(values[i]):
             continue
@@ -30,11 +31,14 @@ def read(
             left_out = True
         else:
             feature = state.sample[count]
+            same &= feature.slot == slots[i] and feature.value == values[i]
             feature.slot, feature.value = slots[i], values[i]
             feature.sort, feature.z = state.features[slots[i]].sort, values[i]
             if feature.sort == NUMBER:
                 feature.z = _z_score(arrays.rules[0], arrays.scalers[slots[i]], values[i])
             count += 1
+    if not (same and now.features == count):
+        now.predicted_at = 0
     now.features = count
     now.labels = labels if arrays.rules[0].multiclass else 2
     now.first = 0 if arrays.rules[0].multiclass else 1  # of two labels, only one needs weights

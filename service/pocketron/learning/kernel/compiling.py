@@ -36,6 +36,13 @@ def compiled(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def cached(function: Callable[..., Any], **options: Any) -> Any:
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no folder can be written to, without which numba will not even read
+        return numba.njit(**options)(function)
+
+
 def entry_point(*examples: object, nogil: bool = False) -> Callable[[Function], Function]:
     """Compile for arguments typed like `examples`, or load the result from the disk cache.
 
@@ -50,7 +57,7 @@ def entry_point(*examples: object, nogil: bool = False) -> Callable[[Function], 
         packages = __package__ or "", function.__module__.rpartition(".")[0]
         digests = (it for module, it in _source_digests.items() if module.startswith(packages))
         function.__qualname__ += f"_{sum(digests):x}"
-        dispatcher = numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function)
+        dispatcher = cached(function, nogil=nogil, **_OPTIONS)
         return cast(Function, dispatcher.compile(tuple(map(numba.typeof, examples))))
 
     return compile_now
