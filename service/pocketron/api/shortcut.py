@@ -1,7 +1,6 @@
 """Learning and predicting with no options call their routes' functions directly.
 
 Middleware, routing and dependencies take longer than all else that such a request needs.
-docs/performance.md has the figures.
 """
 
 import re

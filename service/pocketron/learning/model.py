@@ -161,7 +161,9 @@ class Model:
     def predict_label(self, x: Any) -> Label | None:
         """The label that `predict_one` would give, only sooner."""
         if self.blend is not None:
-            return self.answers[self.predict_one(x, BLEND).winner]
+            if self.blend.is_on_trial:
+                return self.answers[self.predict_one(x, BLEND).winner]
+            return self.answers[self.blend.predict_label(self.arrays, *self.encoder.checked(x, []))]
         slots, values = self.encoder.sample(x, [])
         winner, _ = kernel.predict_one(self.arrays, self._use, slots, values, _NOTHING)
         if winner == kernel.TOO_LARGE:
@@ -208,7 +210,7 @@ class Model:
         """Let these labels be predicted."""
         self.labels, self._checked = labels, None
         self.answers = [*labels.known, None]  # so that NO_LABEL, -1, finds None
-        self._label_indexes = {label: index for index, label in labels.shown}
+        self._label_indexes = {y: index for index, y in enumerate(labels.known) if y is not None}
         self._label_indexes.update(labels.indexes)
         self.features.room = self._room_for_features(labels)
         self._take_stock()

@@ -1,12 +1,14 @@
 """One model's blend: its arrays, kept in step with the model's features and labels."""
 
+import struct
 import sys
 import zlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
+from pocketron.learning.blend.shapes import MOST_LABELS
 from pocketron.learning.blend.state import MEMBERS, TABLES, VOICES, new_state, shape_of
 from pocketron.learning.blend.tables import CATEGORY, NUMBER, WORD
 from pocketron.learning.features.table import FeatureTable
@@ -35,13 +37,16 @@ class Blend:
         self._neighbors = neighbors
         self._sizes = self._sizes_of(arrays)
         self._described = 1
-        self._row = np.array([(0, 0, 1.0, 0, NOT_GIVEN, 0.0)], ROW)
+        self._row, self._any_probabilities = np.zeros(1, ROW), np.zeros((1, MOST_LABELS))
+        self._fill_row = partial(
+            struct.Struct("qqdiid").pack_into, self._row.view(np.uint8).data, 0
+        )
         self.state = new_state(self._sizes)
         self.keep_up(arrays)
 
     @property
     def is_on_trial(self) -> bool:
-        return bool(self.state.record[0]["on_trial"])
+        return bool(self.state.record["on_trial"].item())
 
     def learn(
         self, arrays: Arrays, rows: Records, slots: Integers, values: Floats, said: Floats
@@ -51,7 +56,7 @@ class Blend:
     def learn_one(
         self, arrays: Arrays, label: int, weight: float, slots: Integers, values: Floats
     ) -> int:
-        self._row[0] = len(values), 0, weight, label, NOT_GIVEN, 0.0
+        self._fill_row(len(values), 0, weight, label, NOT_GIVEN, 0.0)
         return self.learn(arrays, self._row, slots, values, _NOTHING)
 
     def predict(
@@ -60,10 +65,15 @@ class Blend:
         if len(rows):
             compile_blend()(arrays, self.state, rows, slots, values, _NOTHING, probabilities)
 
+    def predict_label(self, arrays: Arrays, slots: Integers, values: Floats) -> int:
+        self._fill_row(len(values), 0, 1.0, 0, NOT_GIVEN, 0.0)
+        self.predict(arrays, self._row, slots, values, self._any_probabilities)
+        return int(self._row["label"].item())
+
     def predict_one(
         self, arrays: Arrays, slots: Integers, values: Floats, probabilities: Floats
     ) -> tuple[int, float]:
-        self._row[0] = len(values), 0, 1.0, 0, NOT_GIVEN, 0.0
+        self._fill_row(len(values), 0, 1.0, 0, NOT_GIVEN, 0.0)
         self.predict(arrays, self._row, slots, values, probabilities[None])
         winner, logits = self._row.item(0)[3], self.state.mixed["logit"]
         if self.state.now.item(0)[2]:

@@ -115,7 +115,9 @@ class Arrays(NamedTuple):
         had_slots, had_labels = len(self.scalers), len(self.classes)
         if slots <= had_slots and labels <= had_labels:
             return self
-        slots, labels = enough(had_slots, slots), enough(had_labels, labels)
+        # A label more widens every row, so that should be seldom.
+        slots = enough(had_slots, slots)
+        labels = had_labels if labels <= had_labels else max(labels, min(2 * had_labels, 256))
         vectors = labels if self.rules["multiclass"][0] else 1
         confusion = np.zeros((labels, labels + 1), np.int64)
         confusion[:had_labels, :had_labels] = self.confusion[:, :-1]
