@@ -65,7 +65,7 @@ def service_container(name, folder, port, redis_port):
 def test_compose_accepts_the_file_and_publishes_only_on_loopback():
     command = ["docker-compose", "--profile", "replicas", "config", "--services"]
     named = subprocess.check_output(command, cwd=ROOT, env=clean_environment(), text=True)
-    assert sorted(named.split()) == ["pocketron", "proxy", "redis", "replica"]
+    assert sorted(named.split()) == ["consumer", "pocketron", "proxy", "redis", "replica"]
     published = [port for service in SERVICES.values() for port in service.get("ports", [])]
     assert published == ["127.0.0.1:8000:8000", "127.0.0.1:8080:8080"]
 

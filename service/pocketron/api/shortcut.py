@@ -1,6 +1,6 @@
 """Learning and predicting with no options call their routes' functions directly.
 
-Middleware, routing and dependencies take longer than all else that such a request needs.
+They are nearly all of the traffic, and need no middleware, routing or dependencies.
 """
 
 import re
