@@ -74,10 +74,11 @@ def test_it_is_read_as_meant(pocketron, name, text, flags, rows, kinds):
         ("evaluate --multiclass", SORTED, 0, "sorted by label"),
         ("evaluate", LEAKING, 0, "'outcome' alone gives the label"),
         ("evaluate", "class,a,b\nx,1,0\ny,2,1\n", 0, "give --label class"),
+        ("evaluate", "at,y\n31/01/2026 23:30,1\n01/02/2026 09:00,0\n", 0, "in ISO 8601"),
         ("fit", "id,a,y\n508258620,1.0,1\n175891277,0.2,0\n", 0, "give --ignore id"),
         ("fit --skip-bad", "a,b,y\n1,2,no\n3,1,yes\n4,yes\n1,3,no\n", 0, "skipped 1 bad row"),
     ],
-    ids=["vowpal wabbit", "sorted", "leak", "label first", "large id", "short row"],
+    ids=["vowpal wabbit", "sorted", "leak", "label first", "day first", "large id", "short row"],
 )
 def test_it_gets_a_word(pocketron, command, text, code, words):
     result = pocketron(*command.split(), write("a.txt", text))

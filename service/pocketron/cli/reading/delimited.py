@@ -32,6 +32,7 @@ from pocketron.cli.terminal import count, listing
 from pocketron.errors import InputError, quote
 from pocketron.learning.labels import identity
 
+_OTHER_TIME = re.compile(r"\w+[-/. ]\w+[-/., ]+\d+,? \d\d?:\d\d.{0,12}")
 _CODE = re.compile("0[0-9]{2,}")
 
 
@@ -126,6 +127,11 @@ class Delimited(Table):
             self.remarks.append(
                 f"{column} is read as a number, but {quote(code)} looks like a code; "
                 "consider --category"
+            )
+        elif column.kind in ("category", "text") and all(map(_OTHER_TIME.fullmatch, filled[:20])):
+            self.remarks.append(
+                f"{column} holds times such as {quote(filled[0])}, but is read as a {column.kind}; "
+                "write them in ISO 8601, as 2026-01-31T23:30, to learn from the hour and weekday"
             )
         elif column.kind == "category" and number:
             self.remarks.append(
