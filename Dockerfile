@@ -1,13 +1,13 @@
 FROM python:3.11-slim
 
-RUN useradd --create-home --uid 10001 pocketron
+RUN useradd --create-home --uid 10001 pocketron && chmod 755 /home/pocketron
 COPY pyproject.toml constraints.txt README.md LICENSE /src/
 COPY service /src/service
 RUN pip install --no-cache-dir --constraint /src/constraints.txt /src
 
 USER pocketron
 WORKDIR /home/pocketron
-# The user can write here, so that another kind of processor can compile the kernel again.
+# Any user can read the kernel here, and this one can compile it again for another kind of processor.
 ENV NUMBA_CACHE_DIR=/home/pocketron/kernel
 RUN ["python", "-c", "import pocketron.api.app, pocketron.learning.blend.entry_points"]
 

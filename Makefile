@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-com
 # Installing skips the bytecode, to be quick, so Python has to keep what it compiles later.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run demo test quick lint chaos bench accuracy pins
+.PHONY: run demo test quick lint servers floors image chaos bench accuracy pins
 
 run: .venv/has-service  ## serve; for options, make run ARGS="--port 9000"
 	$(BIN)/pocketron serve $(ARGS)
@@ -27,7 +27,22 @@ lint: .venv/has-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-chaos: .venv/has-test  ## 200 faults on one Redis and on a cluster; needs redis-server
+servers: | $(BIN)/python  ## Valkey and the oldest Redis that works, for the tests; needs micromamba
+	micromamba create --quiet --yes --prefix ./.venv/servers/valkey --channel conda-forge valkey-server
+	micromamba create --quiet --yes --prefix ./.venv/servers/redis-6.2 --channel conda-forge redis-server=6.2
+
+floors: | $(BIN)/python  ## the quick tests, on the oldest libraries that pyproject.toml allows
+	$(PIP) uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --resolution lowest-direct --no-header --no-annotate \
+		--extra plot --extra kafka --extra sklearn --output-file .venv/floors.txt
+	$(PYTHON) -m venv --clear .venv/floors
+	$(BIN)/uv pip install --quiet --python .venv/floors --constraint .venv/floors.txt --editable ".[test]"
+	NUMBA_CACHE_DIR=.venv/floors/kernel .venv/floors/bin/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+
+image: .venv/has-test  ## build the Dockerfile with no engine, and serve from it; needs root and buildah
+	$(BIN)/python -m tests.deployment.image $(ARGS)
+
+chaos: .venv/has-test  ## 1,000 faults on one Redis and as many on a cluster; needs redis-server
 	$(BIN)/python -m tests.faults.chaos $(ARGS)
 
 bench: .venv/has-bench  ## speed beside the peers; needs redis-server and wrk; DATA adds real data

@@ -1,3 +1,4 @@
+import shutil
 import uuid
 from contextlib import ExitStack
 
@@ -7,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from pocketron.api.app import create_app
 from pocketron.api.config import Config
-from tests.support.servers import HAS_REDIS, RedisServer, Server
+from tests.support.servers import HAS_REDIS, OTHER_SERVERS, RedisServer, Server
 from tests.support.stores import fake_redis_store
 
 settings.register_profile(
@@ -54,8 +55,12 @@ def start_redis(tmp_path_factory, processes):
     if not HAS_REDIS:
         pytest.skip("redis-server is not on PATH")
 
-    def start(*options):
-        return processes.enter_context(RedisServer(tmp_path_factory.mktemp("redis"), *options))
+    def start(*options, kind="redis"):
+        program = "redis-server" if kind == "redis" else OTHER_SERVERS / kind / "bin/redis-server"
+        if not shutil.which(program):
+            pytest.skip(f"{kind} is not there; `make servers` installs it")
+        folder = tmp_path_factory.mktemp("redis")
+        return processes.enter_context(RedisServer(folder, *options, program=program))
 
     return start
 

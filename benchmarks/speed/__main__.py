@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import growth, in_process, over_http, whole_file
+from benchmarks.speed import growth, in_process, isolation, over_http, whole_file
 from benchmarks.tables import print_table
 
 RACE = ["Work", "Beside", "Ours, a second", "Peer, a second", "Ratio"]
@@ -16,6 +16,7 @@ PARTS = {
     "latency": (over_http.latencies, ["Request", "Connections", "p50, ms", "p99, ms"]),
     "start": (over_http.starts, ["`pocketron serve` to first answer", "Seconds"]),
     "growth": (growth.rows, ["What", "Small", "Large", "Ratio"]),
+    "isolation": (isolation.rows, isolation.HEADER),
 }
 
 
@@ -38,4 +39,5 @@ def main():
             print_table(part, header, measure(Path(folder).resolve(), options.data))
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -57,7 +57,7 @@ def _new_categories(number):
     return _body(({"id": f"user-{each:08}"}, each % 3 == 0) for each in ids)
 
 
-def _resident_mb(server):
+def resident_mb(server):
     return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(server.process.pid)])) / 977
 
 
@@ -81,7 +81,7 @@ def _ten_times_the_samples(folder, what, body):
                 _learn(server, body(sent // BATCH))
                 sent += BATCH
                 if sent > goal - 500_000:
-                    memory = max(memory, _resident_mb(server))
+                    memory = max(memory, resident_mb(server))
                     store = max(store, _stored_mb(redis))
             for _ in range(7):
                 restarts.append(_restart_seconds(server, sent))
@@ -110,5 +110,5 @@ def _many_models(folder, body):
         for number in range(1000):
             server.http.post(f"{MODEL}{number}/learn", content=body).raise_for_status()
             if number in (0, 999):
-                sizes.append(_resident_mb(server))
+                sizes.append(resident_mb(server))
         return _compare("service's memory, MB, with 1 and 1,000 live models", *sizes)

@@ -97,6 +97,12 @@ class DamagedError(PocketronError):
     code = "damaged"
 
 
+class LostError(DamagedError):
+    """A model that a worker holds is gone from the store, though nobody deleted it."""
+
+    code = "lost"
+
+
 class UnavailableError(PocketronError):
     """The store or the server is away. A write may or may not have happened."""
 

@@ -8,11 +8,13 @@ import shutil
 import subprocess
 import sysconfig
 from pathlib import Path
+from urllib.parse import urljoin
 
 import httpx
 import pytest
 import yaml
 
+from pocketron import Client
 from tests.support.samples import mixed, trained
 from tests.support.servers import Process, clean_environment, free_port, wait_until
 
@@ -61,6 +63,25 @@ def service_container(name, folder, port, redis_port):
     return Container(command, check, folder, variables)
 
 
+def start_nginx(processes, folder, port, replica_ports, prefix=""):
+    site = (ROOT / SERVICES["proxy"]["volumes"][0].partition(":")[0]).read_text()
+    upstream = "".join(f"server 127.0.0.1:{each};" for each in replica_ports)
+    site = site.replace("server replica:8000;", upstream)
+    site = site.replace("listen 8080", f"listen 127.0.0.1:{port}")
+    if prefix:  # as the manual says
+        site = site.replace("location /", f"location {prefix}/")
+        site = site.replace("http://replicas;", "http://replicas/;")
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    folders = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
+    (folder / "nginx.conf").write_text(
+        "daemon off; master_process off; pid nginx.pid; error_log stderr; events {}"
+        f"http {{ access_log output.log; {folders}\n{site} }}"
+    )
+    proxy = Process(["nginx", "-e", "stderr", "-p", folder, "-c", "nginx.conf"], folder)
+    processes.callback(proxy.launch().kill)
+    return proxy
+
+
 @needs("docker-compose")
 def test_compose_accepts_the_file_and_publishes_only_on_loopback():
     command = ["docker-compose", "--profile", "replicas", "config", "--services"]
@@ -105,17 +126,7 @@ def test_replicas_behind_the_proxy_outlive_one_of_them(processes, tmp_path):
         processes.enter_context(service_container("replica", tmp_path / str(p), p, redis_port))
         for p in ports
     ]
-    site = (ROOT / SERVICES["proxy"]["volumes"][0].partition(":")[0]).read_text()
-    site = site.replace("server replica:8000;", "".join(f"server 127.0.0.1:{p};" for p in ports))
-    site = site.replace("listen 8080", f"listen 127.0.0.1:{proxy_port}")
-    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    folders = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
-    (tmp_path / "nginx.conf").write_text(
-        "daemon off; master_process off; pid nginx.pid; error_log stderr; events {}"
-        f"http {{ access_log off; {folders}\n{site} }}"
-    )
-    proxy = Process(["nginx", "-e", "stderr", "-p", tmp_path, "-c", "nginx.conf"], tmp_path)
-    processes.callback(proxy.launch().kill)
+    start_nginx(processes, tmp_path, proxy_port, ports)
 
     url, samples = f"http://127.0.0.1:{proxy_port}", mixed(40)
     with httpx.Client(base_url=url, headers={"Origin": url}, timeout=30, trust_env=False) as http:
@@ -127,3 +138,26 @@ def test_replicas_behind_the_proxy_outlive_one_of_them(processes, tmp_path):
             wait_until(lambda: http.post(f"{M}/learn", json=sample, headers=key).is_success)  # noqa: B023
         weights = http.get(f"{M}/weights?use=current").json()["weights"]
         assert weights == trained(samples).weights
+
+
+@needs("nginx")
+def test_under_a_prefix_all_addresses_hold_and_no_query_is_logged(
+    processes, tmp_path, start_server
+):
+    server, port = start_server(), free_port()
+    proxy = start_nginx(processes, tmp_path, port, [server.port], prefix="/ml")
+    url = f"http://127.0.0.1:{port}/ml"
+    with httpx.Client(base_url=url, timeout=30, trust_env=False) as http, Client(url) as client:
+        wait_until(lambda: http.get("/readyz").is_success)
+        client.learn("m", mixed(5))
+        assert http.get(f"{M}/predict?x.secret={'a' * 60_000}").json()["samples"] == 5
+        assert http.get("/v1/models/").json()["models"][0]["name"] == "m"
+        [base] = http.get("/openapi.json").json()["servers"]
+        assert urljoin(f"{url}/openapi.json", base["url"]) == f"{url}/"
+        for page in ("/", "/docs"):
+            addresses = re.findall(r"""(?:src=|href=|url: )["']([^"'#]+)""", http.get(page).text)
+            assert len(addresses) > 2
+            assert all(http.get(urljoin(url + page, each)).is_success for each in addresses)
+        server.kill()
+        assert http.get(f"{M}/predict?x.secret=1").status_code == 502
+    assert "secret" not in proxy.output

@@ -1,16 +1,19 @@
 """Ordinary set-ups work, and wrong ones name their cause."""
 
 import re
+import shutil
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from pocketron import Client, InputError
 from pocketron.store.opening import open_store
-from tests.support.servers import free_port
+from pocketron.store.redis_errors import PERMISSIONS
+from tests.support.servers import free_port, patched, wait_until
 
 M = "/v1/models/m"
 SAMPLE = {"x": {"a": 1}, "y": 1}
@@ -27,12 +30,16 @@ def test_an_unknown_option_of_the_store_is_refused_at_start(option, cure):
         open_store(f"redis://host?{option}")
 
 
-def test_the_manuals_permissions_suffice_and_a_missing_one_is_named(start_redis, start_server):
-    redis = start_redis()
+@pytest.mark.parametrize("kind", ["redis", "redis-6.2", "valkey"])
+def test_the_manuals_permissions_suffice_and_a_missing_one_is_named(
+    start_redis, start_server, kind
+):
+    redis = start_redis(kind=kind)
     redis.client.execute_command("ACL", "SETUSER", "u", "on", ">p", *RULES[:-2])
     server = start_server(store=redis.url.replace("://", "://u:p@"))
     with Client(server.url, retry_seconds=0) as client:
-        client.learn("m", [SAMPLE])
+        client.create("m", fields={"padding": "ignore"})
+        client.learn("m", [SAMPLE, {"x": {"padding": " " * 2**21}, "y": 1}])
         client.predict("m", {}, id="i")
         client.learn("m", [{"id": "i", "y": 0}])
         client.checkpoint("m", "c")
@@ -41,7 +48,42 @@ def test_the_manuals_permissions_suffice_and_a_missing_one_is_named(start_redis,
         assert client.pending("m")["waiting"] == 0
         client.delete("m")
     redis.client.execute_command("ACL", "SETUSER", "u", "-xadd")
-    assert "refused a command" in server.http.post(f"{M}/learn", json=SAMPLE).json()["detail"]
+    detail = server.http.post(f"{M}/learn", json=SAMPLE).json()["detail"]
+    assert "refused a command" in detail
+    assert PERMISSIONS in detail
+    assert PERMISSIONS.split() == RULES[:-2]
+    assert "store was not checked" in server.output
+    assert "+info +config|get" in server.output
+
+
+def test_a_redis_that_is_too_old_is_named_at_start(start_redis, start_server):
+    newer = "from pocketron.store import redis_set_up; redis_set_up.OLDEST_VERSION = 7, 0"
+    server = start_server(store=start_redis(kind="redis-6.2").url, command=patched(newer))
+    wait_until(lambda: "store is too old" in server.output)
+    assert re.search(r"Redis is 6\.2.*upgrade to 7\.0", server.output)
+
+
+def test_it_says_which_sqlite_file_it_uses(start_server):
+    server = start_server(store="sqlite:///./models.db")
+    assert f"Store: SQLite at {server.folder}/models.db" in server.output
+    assert open_store("sqlite:///models.db").description == "SQLite at /models.db"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can name an open file again")
+def test_counters_outlast_a_cleaner_of_temporary_files(start_server):
+    server = start_server(workers=2).wait_for_workers()
+
+    def learn_and_count():
+        for _ in range(10):
+            server.http.post(f"{M}/learn", json=SAMPLE, headers={"Connection": "close"})
+        text = server.http.get("/metrics").text
+        return float(re.search(r"^pocketron_samples_learned_total (.*)", text, re.MULTILINE)[1])
+
+    assert learn_and_count() == 10
+    time.sleep(1)  # a cleaner takes only files of some age
+    for total in (20, 30):
+        shutil.rmtree(next(server.folder.glob("pocketron-metrics-*")))
+        assert learn_and_count() == total
 
 
 def test_a_certificate_that_is_not_trusted_is_named(start_redis, start_server, tmp_path):
@@ -60,11 +102,12 @@ def test_a_certificate_that_is_not_trusted_is_named(start_redis, start_server, t
 
 
 def test_requests_with_no_body_take_no_room_and_time_out(start_server):
-    program = (
-        "from pocketron import limits; from pocketron.api import load; limits.QUEUE_REQUESTS = 3;"
-        "load._BODY_PATIENCE_SECONDS = 2; from pocketron.cli.app import main; main()"
+    server = start_server(
+        command=patched(
+            "from pocketron import limits; limits.QUEUE_REQUESTS = 3",
+            "from pocketron.api import load; load._BODY_PATIENCE_SECONDS = 2",
+        )
     )
-    server = start_server(command=[sys.executable, "-c", program])
     silent = [socket.create_connection(("127.0.0.1", server.port), 20) for _ in range(8)]
     for connection in silent:
         connection.sendall(
@@ -103,5 +146,18 @@ def test_it_runs_with_nowhere_to_cache():
     program = (
         "from numba.core import caching; caching.CacheImpl._locator_classes = [];"
         "import pocketron; assert pocketron.fit([[0], [1]], [0, 1]).converged"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_full_cache_is_read_where_nothing_can_be_written():
+    import pocketron.estimator  # noqa: F401  # which fills it
+
+    program = (
+        "import tempfile, numba.core.dispatcher\n"
+        "def refuse(*_, **__): raise PermissionError\n"
+        "tempfile.TemporaryFile = refuse\n"
+        "numba.core.dispatcher._FunctionCompiler.compile = None\n"
+        "import pocketron.estimator"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -17,11 +17,12 @@ from typing import NamedTuple
 from tests.faults.checker import check
 from tests.faults.deployment import Deployment
 from tests.faults.faults import ON_A_CLUSTER, ON_ONE_REDIS, Faults
-from tests.faults.side_traffic import Changer, Labeller
+from tests.faults.side_traffic import Changer, Labeller, Streamer
 from tests.faults.traffic import MODELS, Traffic
 from tests.support.servers import wait_until
 
 PRODUCERS = 6
+OTHERS = Changer, Labeller, Streamer
 
 
 class Report(NamedTuple):
@@ -39,7 +40,7 @@ def plan(weights, faults, seed):
     return kinds
 
 
-def run(deployment, kinds, samples, seed, say=lambda line: None, others=(Changer, Labeller)):
+def run(deployment, kinds, samples, seed, say=lambda line: None, others=OTHERS):
     """Inject these faults in order, spread over at least this many acknowledged samples."""
     for model, settings in MODELS.items():
         _create(deployment.replicas[0], model, settings)
@@ -47,6 +48,7 @@ def run(deployment, kinds, samples, seed, say=lambda line: None, others=(Changer
     others = [kind(urls, seed) for kind in others]
     for other in others:
         _create(deployment.replicas[0], other.model, other.settings)
+        other.start(deployment)
     # A deposed primary answers reads for a moment, so only one Redis promises fresh predictions.
     traffic = Traffic(urls, seed, check_reads=len(deployment.redises) == 1)
     faults = Faults(deployment, traffic, random.Random(seed))
@@ -91,7 +93,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.faults.chaos", description=__doc__)
     parser.add_argument("--store", choices=["redis", "cluster", "both"], default="both")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--faults", type=int, default=200)
+    parser.add_argument("--faults", type=int, default=1000, help="on each store")
     parser.add_argument("--samples", type=int, default=200_000, help="at least this many")
     options = parser.parse_args()
     if not shutil.which("redis-server"):

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
 
-from tests.support.cluster import Cluster
+from tests.support.cluster import Cluster, is_primary
 from tests.support.proxy import Proxy
 from tests.support.servers import POCKETRON, RedisServer, Server, wait_until
 
@@ -17,10 +17,10 @@ class Deployment(ExitStack):
 
     def __init__(self, folder, clustered, workers, command=POCKETRON, wait_replicas=1):
         super().__init__()
-        self.killed_workers = set()
+        self.folder, self.killed_workers, self.cluster = folder, set(), None
         with ExitStack() as stack:
             if clustered:
-                self.cluster = stack.enter_context(Cluster(folder / "cluster"))
+                self.cluster = stack.enter_context(Cluster(folder / "cluster", links=True))
                 self.redises = self.cluster.nodes
                 settings = {"store": self.cluster.url, "wait_replicas": wait_replicas}
             else:
@@ -39,6 +39,12 @@ class Deployment(ExitStack):
             for replica in self.replicas:
                 self.workers_of(replica)
             self.push(stack.pop_all())
+
+    def store_links(self):
+        """In a cluster, a primary's link also carries its replica's stream."""
+        if self.cluster is None:
+            return [self.store_proxy]
+        return [node.link for node in self.redises if is_primary(node)]
 
     def workers_of(self, replica):
         """The process ids of a replica's workers, once all of them are up."""

@@ -5,9 +5,11 @@ import signal
 import socket
 import time
 
+from tests.faults.side_traffic import Streamer
 from tests.faults.traffic import MARKER, MODELS
 from tests.support.servers import wait_until
 
+_WAYS = "requests", "replies"
 # How often each comes, in proportion.
 _ANYWHERE = {
     "kill_worker": 2,
@@ -18,6 +20,12 @@ _ANYWHERE = {
     "hang_up": 2,
     "flush_scripts": 2,
     "race_snapshots": 2,
+    "cut_store_link": 2,
+    "cut_store_link_one_way": 2,
+    "cut_http_link": 1,
+    "cut_http_link_one_way": 1,
+    "fill_store": 2,
+    "kill_consumer": 1,
 }
 ON_ONE_REDIS = _ANYWHERE | {"kill_redis": 4, "pause_redis": 3, "drop_redis_reply": 3}
 ON_A_CLUSTER = _ANYWHERE | {
@@ -73,6 +81,37 @@ class Faults:
         process.signal(signal.SIGSTOP)
         time.sleep(self._rng.uniform(0.2, 2))
         process.signal(signal.SIGCONT)
+
+    def cut_store_link(self):
+        self._cut(self._rng.choice(self._deployment.store_links()), *_WAYS)
+
+    def cut_store_link_one_way(self):
+        self._cut(self._rng.choice(self._deployment.store_links()), self._rng.choice(_WAYS))
+
+    def cut_http_link(self):
+        self._cut(self._rng.choice(self._deployment.fronts), *_WAYS)
+
+    def cut_http_link_one_way(self):
+        self._cut(self._rng.choice(self._deployment.fronts), self._rng.choice(_WAYS))
+
+    def _cut(self, link, *ways):
+        """For less than the store's timeout, or for more."""
+        with link.cut(*ways):
+            time.sleep(self._rng.uniform(0.2, 2))
+
+    def fill_store(self):
+        """With no room at all, or so little that it runs out in the middle of things."""
+        for redis in self._deployment.redises:
+            used = redis.client.info("memory")["used_memory"]
+            redis.client.config_set("maxmemory", self._rng.choice([1, used + 50_000]))
+        time.sleep(self._rng.uniform(0.2, 1.5))
+        for redis in self._deployment.redises:
+            redis.client.config_set("maxmemory", 0)
+
+    def kill_consumer(self):
+        for other in self._traffic.others:
+            if isinstance(other, Streamer):
+                other.kill_one(self._rng)
 
     def drop_redis_reply(self):
         self._drop(self._deployment.store_proxy, self._rng.randint(1, 4))

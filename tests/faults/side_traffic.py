@@ -1,4 +1,4 @@
-"""Two more kinds of traffic, each with a model of its own: live changes, and expiring ids."""
+"""More kinds of traffic, each with a model of its own: live changes, late labels and a stream."""
 
 import copy
 import json
@@ -11,13 +11,16 @@ import httpx
 from pocketron import PocketPerceptron
 from tests.faults.checker import without_receipts
 from tests.faults.traffic import Request
-from tests.support.servers import wait_until
+from tests.support.servers import POCKETRON, Process, RedisServer, clean_environment, wait_until
 
 
 class _Caller:
     def __init__(self, urls, seed):
         self._urls, self.rng = urls, random.Random(f"{seed}-{self.model}")
         self._http = httpx.Client(timeout=10, trust_env=False)
+
+    def start(self, deployment):
+        """For processes of its own."""
 
     def once(self, method, path="", **request):
         """The reply, or None if it is not known what came of the request."""
@@ -134,3 +137,50 @@ class Labeller(_Caller):
     @property
     def counts(self):
         return {"ids": self._ids}
+
+
+class Streamer(_Caller):
+    """Adds records to a Redis Stream, which two consumers teach to one model."""
+
+    model = "streamed"
+    settings = {"use": "blend", "neighbors": 50}  # noqa: RUF012
+
+    def start(self, deployment):
+        self._source = deployment.enter_context(RedisServer(deployment.folder / "source"))
+        self._samples, self._consumers = [], []
+        for number, url in enumerate((self._urls * 2)[:2]):
+            source = self._source.url, "--stream", "events", "--label", "y", "--url", url
+            command = [*POCKETRON, "consume", self.model, *source]
+            consumer = Process(
+                command, deployment.folder / f"consumer-{number}", clean_environment()
+            )
+            deployment.callback(consumer.launch().kill)
+            self._consumers.append(consumer)
+
+    def kill_one(self, rng):
+        consumer = rng.choice(self._consumers)
+        assert consumer.process.poll() is None, f"a consumer ended:\n{consumer.output[-2000:]}"
+        consumer.kill()
+        consumer.launch()
+
+    def step(self):
+        for sample in Request("numbers", f"streamed-{len(self._samples)}", 10).samples():
+            sample["y"] = "high" if sample["y"] else "low"
+            self._source.client.xadd("events", sample["x"] | {"y": sample["y"]})
+            self._samples.append(sample)
+        time.sleep(0.2)
+
+    def check(self, exports):
+        size = len(self._samples)
+        wait_until(lambda: self.insist("GET")["counters"]["samples"] >= size, 120, "the consumers")
+        time.sleep(1)  # for any that would be learned again
+        model = PocketPerceptron(**self.settings)
+        for sample in self._samples:
+            model.learn_one(**sample)
+        expected = without_receipts(model.export())
+        same = all(without_receipts(export) == expected for export in exports().values())
+        return [] if same else ["streamed: a worker differs from the model rebuilt from the stream"]
+
+    @property
+    def counts(self):
+        return {"records": len(self._samples)}

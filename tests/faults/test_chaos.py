@@ -1,32 +1,29 @@
 """Short runs of the harness that `make chaos` runs at length, and proof that it can fail."""
 
-import sys
 
 import pytest
 
 from tests.faults.chaos import run
 from tests.faults.deployment import Deployment
 from tests.faults.faults import ON_ONE_REDIS
+from tests.support.servers import patched
 
 pytestmark = [pytest.mark.usefixtures("needs_redis"), pytest.mark.timeout(600)]
 
-FORGETS_KEYS = [
-    sys.executable,
-    "-c",
-    "from pocketron.runtime.state_machine import Receipts; Receipts.add = lambda *_: None\n"
-    "from pocketron.cli.app import main; main()",
-]
+FORGETS_KEYS = patched(
+    "from pocketron.runtime.state_machine import Receipts; Receipts.add = lambda *_: None"
+)
 
 
 def test_every_kind_of_fault_on_one_redis(tmp_path):
     with Deployment(tmp_path, clustered=False, workers=[2, 1]) as deployment:
         report = run(deployment, list(ON_ONE_REDIS), samples=3000, seed=1)
     assert report.problems == []
-    assert min(report.counts[kind] for kind in ("duplicates", "changes", "ids")) > 0
+    assert min(report.counts[kind] for kind in ("duplicates", "changes", "ids", "records")) > 0
 
 
 def test_cluster_failovers_while_waiting_for_a_replica(tmp_path):
-    kinds = ["strand_primary", "cut_connections", "pause_primary"]
+    kinds = ["strand_primary", "cut_connections", "cut_store_link_one_way", "pause_primary"]
     with Deployment(tmp_path, clustered=True, workers=[1, 1]) as deployment:
         report = run(deployment, kinds, samples=2000, seed=1)
     assert report.problems == []

@@ -141,3 +141,17 @@ def test_a_bad_list_of_nodes_is_refused_without_its_password(url):
     with pytest.raises(InputError, match="POCKETRON_STORE") as refusal:
         open_store(url)
     assert "secret" not in str(refusal.value)
+
+
+def test_a_new_worker_serves_the_other_shards_while_the_first_is_dead(
+    needs_redis, tmp_path, start_server
+):
+    name = next(name for name in map(str, range(99)) if shard_of(name) == 1)
+    with Cluster(tmp_path, "--cluster-require-full-coverage", "no") as cluster:
+        learn(start_server(store=cluster.url), name, samples(10))
+        for node in cluster.shards[0]:
+            node.kill()
+        server = start_server(store=cluster.url)
+        assert learn(server, name, samples(5))["samples"] == 15
+        assert not fresh_prediction(server, name)["stale"]
+        assert not is_ready(server)

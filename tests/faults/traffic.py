@@ -68,6 +68,7 @@ class Traffic:
 
     def start(self, producers, others=()):
         """Each of the `others` has its `step` called again and again."""
+        self.others = others
         rngs = (random.Random(f"{self._seed}-producer-{number}") for number in range(producers))
         for step in [*(partial(self._produce, rng) for rng in rngs), *(it.step for it in others)]:
             self._producers.append(threading.Thread(target=self._repeat, args=[step], daemon=True))

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from pocketron import limits
-from pocketron.errors import BusyError, ConflictError, InputError
-from pocketron.store import contract
+from pocketron.errors import BusyError, ConflictError, InputError, UnavailableError
+from pocketron.store import contract, pieces
 from pocketron.store.contract import Entry, Listing, Pending, Position, Snapshot
 from pocketron.store.opening import open_store
 from tests.support.stores import fake_redis_store
@@ -27,14 +27,14 @@ START = Position(1, token("0"))
 A, B, C = (Position(number, token(letter)) for number, letter in enumerate("abc", start=2))
 
 
-@pytest.fixture(params=["sqlite", "fakeredis", "redis"])
+@pytest.fixture(params=["sqlite", "fakeredis", "redis", "redis-6.2", "valkey"])
 async def store(request, tmp_path):
     if request.param == "fakeredis":
         store = fake_redis_store()
-    elif request.param == "redis":
-        store = open_store(request.getfixturevalue("start_redis")().url, 30)
-    else:
+    elif request.param == "sqlite":
         store = open_store(f"sqlite://{tmp_path}/store.db", 30)
+    else:
+        store = open_store(request.getfixturevalue("start_redis")(kind=request.param).url, 30)
     assert await store.create("m", START.token, b"first", {"overview": "new"})
     yield store
     await store.close()
@@ -179,6 +179,94 @@ async def test_pending_records_go_with_their_model(store):
     assert await store.recall("m", ["i", "j"]) == [None, None]
 
 
+async def test_a_deleted_models_ids_do_not_reach_the_next_one_however_many(store):
+    ids = [*map(str, range(1200))]
+    await store.remember("m", dict.fromkeys(ids, FIRST), 60, 10**6)
+    await store.delete("m")
+    assert not any(await store.recall("m", ids))
+    assert (await store.listings(), await store.load("m")) == ([], None)
+    assert await store.create("m", token("x"), b"", {"overview": ""})
+    assert (await store.waiting("m")).ids == 0
+
+
+LARGE = bytes(range(256)) * 5000
+
+
+async def is_gone(store, reference):
+    for _ in range(200):
+        if await pieces.read(store, "m", reference) is None:
+            return True
+        await asyncio.sleep(0.01)
+    return False
+
+
+async def hold_one_of_each(store):
+    async with pieces.stored(store, "m", LARGE + b"e") as entry:
+        assert (await store.exchange("m", START, A.token, entry)).backlog_bytes == len(LARGE) + 1
+    async with pieces.stored(store, "m", LARGE + b"s") as snapshot:
+        assert await store.save_snapshot("m", Snapshot(A, snapshot), 0)
+    async with pieces.stored(store, "m", LARGE + b"c") as checkpoint:
+        assert await store.save_checkpoint("m", A, "c", b"", checkpoint)
+    return entry, snapshot, checkpoint
+
+
+async def test_pieces_last_as_long_as_what_holds_them(store, monkeypatch):
+    monkeypatch.setattr(contract, "LOOSE_PIECES_SECONDS", 1)
+    entry, snapshot, checkpoint = await hold_one_of_each(store)
+    await asyncio.sleep(1.1)
+    await append(store, B, C)
+    assert await pieces.read(store, "m", (await store.load("m")).data) == LARGE + b"s"
+    await store.save_snapshot("m", Snapshot(B, b"small"), 0)
+    assert await is_gone(store, snapshot)
+    assert await pieces.read(store, "m", entry) == LARGE + b"e"
+    await store.save_snapshot("m", Snapshot(C, b"small"), 0)
+    assert await is_gone(store, entry)
+    assert await pieces.read(store, "m", await store.load_checkpoint("m", "c")) == LARGE + b"c"
+    await store.drop_checkpoint("m", "c")
+    assert await is_gone(store, checkpoint)
+
+
+async def test_an_import_keeps_the_pieces_of_checkpoints_and_a_delete_keeps_none(store):
+    entry, snapshot, checkpoint = await hold_one_of_each(store)
+    async with pieces.stored(store, "m", LARGE) as imported:
+        await store.create("m", token("x"), imported, {"overview": ""}, True)
+    assert [await is_gone(store, each) for each in (entry, snapshot)] == [True, True]
+    assert await pieces.read(store, "m", checkpoint) == LARGE + b"c"
+    assert await pieces.read(store, "m", imported) == LARGE
+    await store.delete("m")
+    assert [await is_gone(store, each) for each in (checkpoint, imported)] == [True, True]
+
+
+async def test_nothing_comes_to_hold_pieces_that_are_gone(store):
+    await append(store, A)
+    async with pieces.stored(store, "m", LARGE) as unused:
+        pass
+    assert await is_gone(store, unused)
+    for write in (
+        lambda: store.save_snapshot("m", Snapshot(A, unused), 0),
+        lambda: store.save_checkpoint("m", A, "c", b"", unused),
+        lambda: store.exchange("m", A, B.token, unused),
+        lambda: store.create("m", token("x"), unused, {"overview": ""}, True),
+    ):
+        with pytest.raises(UnavailableError, match="lost a piece"):
+            await write()
+    assert (await store.load("m"), await store.checkpoints("m")) == (Snapshot(START, b"first"), [])
+    assert (await store.exchange("m", A)).entries == []
+
+
+async def test_a_page_counts_a_reference_at_its_full_size(store, monkeypatch):
+    await hold_one_of_each(store)
+    await append(store, B)
+    monkeypatch.setattr(contract, "PAGE_BYTES", 10_000)
+    assert not (await store.exchange("m", START)).complete
+
+
+async def test_a_claim_keeps_others_off_until_it_ends(store):
+    assert await store.claim("m", 0.01)
+    await asyncio.sleep(0.05)
+    assert (await store.claim("m", 60), await store.claim("m", 60)) == (True, False)
+
+
 @pytest.mark.parametrize(
     "url",
     [
@@ -186,6 +274,8 @@ async def test_pending_records_go_with_their_model(store):
         "postgres://u:hunter2@h",
         "redis://u:hunter2/x@h",
         "redis://u:1#hunter2@h",
+        "redis+sentinel://:hunter2@h:1",
+        "redis+sentinel://:hunter2@h/primary",
         "sqlite://",
     ],
 )

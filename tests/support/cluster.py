@@ -1,11 +1,12 @@
 """A real Redis Cluster on loopback: three primaries, each with one replica."""
 
 import signal
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from redis.crc import key_slot
 
+from tests.support.proxy import Proxy
 from tests.support.servers import RedisServer, wait_until
 
 SLOTS = 16_384
@@ -44,10 +45,19 @@ def command(node, *words):
 
 
 class Cluster:
-    """`shards` holds pairs of nodes, which swap roles at each failover."""
+    """`shards` holds pairs of nodes, which swap roles at each failover.
 
-    def __init__(self, folder):
-        self.nodes = [RedisServer(Path(folder) / f"node-{n}", *_OPTIONS) for n in range(2 * SHARDS)]
+    With `links`, clients and replicas reach each node through a proxy, which is its `link`.
+    """
+
+    def __init__(self, folder, *options, links=False):
+        folders = [Path(folder) / f"node-{number}" for number in range(2 * SHARDS)]
+        self.nodes = [RedisServer(each, *_OPTIONS, *options) for each in folders]
+        self._links = ExitStack()
+        for node in self.nodes:
+            node.link = self._links.enter_context(Proxy(node.port)) if links else node
+            ports = "--cluster-announce-port", node.link.port, "--cluster-announce-bus-port"
+            node.command += map(str, [*ports, node.port + 10_000])
         self.shards = list(zip(self.nodes[:SHARDS], self.nodes[SHARDS:], strict=True))
         self.url = self.url_of(*self.nodes)
 
@@ -98,7 +108,7 @@ class Cluster:
         """The primary and the replica that hold this model."""
         self.wait_until_whole()
         ports = next(p for low, high, p in _owners(self.nodes[0]) if low <= slot_of(name) <= high)
-        return [next(node for node in self.nodes if node.port == port) for port in ports]
+        return [next(node for node in self.nodes if node.link.port == port) for port in ports]
 
     @contextmanager
     def failover(self, roles, how):
@@ -124,6 +134,7 @@ class Cluster:
     def kill(self):
         for node in self.nodes:
             node.kill()
+        self._links.close()
 
     def __enter__(self):
         try:

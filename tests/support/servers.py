@@ -14,6 +14,7 @@ import httpx
 import redis
 
 HAS_REDIS = shutil.which("redis-server") is not None
+OTHER_SERVERS = Path(__file__).parents[2] / ".venv" / "servers"  # from `make servers`
 POCKETRON = [sys.executable, "-c", "from pocketron.cli.app import main; main()"]
 
 
@@ -45,6 +46,11 @@ def wait_until(condition, seconds=30, what="the condition"):
                 return result
         assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
         time.sleep(0.03)
+
+
+def patched(*statements):
+    """The command, with constants changed so that a test need not be large or long."""
+    return [sys.executable, "-c", "\n".join([*statements, POCKETRON[-1]])]
 
 
 def clean_environment():
@@ -129,13 +135,13 @@ class Process:
 class RedisServer(Process):
     """Durable, as the compose file sets it up, unless `options` say otherwise."""
 
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, program="redis-server"):
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
         self.client = redis.Redis.from_url(self.url, socket_timeout=5)
         durable = ["--appendonly", "yes", "--appendfsync", "always", "--save", ""]
         place = ["--bind", "127.0.0.1", "--port", self.port]
-        super().__init__(["redis-server", *place, *durable, *options], folder)
+        super().__init__([program, *place, *durable, *options], folder)
 
     def answers(self):
         try:

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import sys
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from typing import Any
@@ -49,7 +50,10 @@ class _App(FastAPI):
                 reply = await answer
                 await reply(scope, receive, send)
                 return
-        await super().__call__(scope, receive, send)
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            self.state.service.load.end_turn()
 
     def _shortcut(self, scope: Scope, receive: Receive) -> Awaitable[Response] | None:
         needs_cors = self.user_middleware and any(name == b"origin" for name, _ in scope["headers"])
@@ -123,6 +127,8 @@ def create_worker() -> FastAPI:
     # Collections would otherwise walk all of numba, many times for each large request.
     gc.freeze()
     gc.set_threshold(100_000)
+    # A request needs the interpreter several times, and waits this long for a thread each time.
+    sys.setswitchinterval(0.0002)
     return app
 
 

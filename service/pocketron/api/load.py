@@ -14,18 +14,24 @@ from starlette.types import Message
 
 from pocketron import limits
 from pocketron.errors import BusyError, MalformedError, TooLargeError, quote
+from pocketron.runtime.converting import LARGE_BYTES
+from pocketron.runtime.pace import HEAVY_BYTES, run
 
 Result = TypeVar("Result")
 
 _SMALL_BODY_BYTES = 16 * 1024  # the limit on requests in flight bounds these
 _BODY_PATIENCE_SECONDS = 30
+_LARGE_AT_ONCE = 2
+_TURN_PATIENCE_SECONDS = 45
 
 # Decoding can take many times a body's size in memory, so large bodies take turns.
 _decoder = ThreadPoolExecutor(1, thread_name_prefix="decoder")
 
 
 async def decoded(body: bytes, work: Callable[[], Result]) -> Result:
-    return work() if len(body) < limits.MIB else await asyncio.wrap_future(_decoder.submit(work))
+    if len(body) <= 2 * HEAVY_BYTES:
+        return work()
+    return await asyncio.wrap_future(_decoder.submit(work))
 
 
 class Load:
@@ -34,6 +40,8 @@ class Load:
         self._body_bytes = 0
         self._waiting: dict[asyncio.Task[Any], float] = {}  # for their senders, and since when
         self._empty_handed = 0  # of those, the ones with no body yet, which cost next to nothing
+        self._turns = asyncio.Semaphore(_LARGE_AT_ONCE)
+        self._with_turns: set[asyncio.Task[Any] | None] = set()
 
     def enter(self) -> None:
         self._requests += 1
@@ -45,6 +53,21 @@ class Load:
     def require_room(self) -> None:
         if self._requests - self._empty_handed > limits.QUEUE_REQUESTS:
             raise _busy(f"{limits.QUEUE_REQUESTS:,} requests")
+
+    async def take_turn(self) -> None:
+        """To hold a whole large model, coming in or going out, until the reply has been sent."""
+        if asyncio.current_task() not in self._with_turns:
+            try:
+                async with asyncio.timeout(_TURN_PATIENCE_SECONDS):
+                    await self._turns.acquire()
+            except TimeoutError:
+                raise _busy(f"{_LARGE_AT_ONCE} large exports and imports") from None
+            self._with_turns.add(asyncio.current_task())
+
+    def end_turn(self) -> None:
+        if self._with_turns and asyncio.current_task() in self._with_turns:
+            self._with_turns.remove(asyncio.current_task())
+            self._turns.release()
 
     async def body(self, request: Request, most_bytes: int = limits.REQUEST_BYTES) -> bytes:
         declared = int(request.headers.get("content-length", 0))
@@ -58,16 +81,20 @@ class Load:
             size += len(chunks[-1])
             more = message.get("more_body", False)
             if size > _SMALL_BODY_BYTES:
-                self._hold(request, size)
+                await self._hold(request, size, most_bytes)
         if max(size, declared) > most_bytes:
             raise _too_large(most_bytes)
         encoding = request.headers.get("content-encoding", "identity").lower()
+        sent = await run(lambda: b"".join(chunks), size > limits.REQUEST_BYTES)
         if encoding == "identity":
-            return b"".join(chunks)
+            return sent
         if encoding not in ("gzip", "x-gzip"):
             raise MalformedError(f"the Content-Encoding is {quote(encoding)}; send gzip, or none")
-        body = await asyncio.wrap_future(_decoder.submit(_unpacked, b"".join(chunks), most_bytes))
-        self._hold(request, len(body))
+        if most_bytes > limits.REQUEST_BYTES:
+            await self.take_turn()
+            return await asyncio.to_thread(_unpacked, sent, most_bytes)
+        body = await asyncio.wrap_future(_decoder.submit(_unpacked, sent, most_bytes))
+        await self._hold(request, len(body), most_bytes)
         return body
 
     def end_stalled(self) -> None:
@@ -92,9 +119,12 @@ class Load:
             self._waiting.pop(task, None)
             self._empty_handed -= first
 
-    def _hold(self, request: Request, size: int) -> None:
+    async def _hold(self, request: Request, size: int, most_bytes: int) -> None:
+        if most_bytes > limits.REQUEST_BYTES and size > LARGE_BYTES:
+            await self.take_turn()  # an import, which must not take the room that samples need
+            return
         others = self._body_bytes - request.scope.get("held_bytes", 0)
-        if others and others + min(size, limits.REQUEST_BYTES) > limits.QUEUE_BYTES:
+        if others and others + size > limits.QUEUE_BYTES:
             raise _busy(f"{limits.QUEUE_BYTES // limits.MIB} MiB")
         self._body_bytes, request.scope["held_bytes"] = others + size, size
 

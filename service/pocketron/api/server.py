@@ -5,7 +5,6 @@ import os
 import signal
 import socket
 from contextlib import ExitStack, suppress
-from tempfile import TemporaryDirectory
 
 import uvicorn
 from uvicorn.supervisors import Multiprocess
@@ -14,6 +13,7 @@ from pocketron.api.access import Access, is_loopback
 from pocketron.api.app import store_for  # also compiles the kernel, once for all the workers
 from pocketron.api.config import Config
 from pocketron.api.logs import logging_setup
+from pocketron.api.metrics_folder import shared_folder
 from pocketron.errors import PocketronError
 from pocketron.learning.blend.blend import compile_blend
 from pocketron.runtime.events import log_event
@@ -47,8 +47,7 @@ def run_server(host: str, port: int, workers: int) -> None:
         if workers == 1:
             uvicorn.Server(options).run([listener])
         else:
-            folder = stack.enter_context(TemporaryDirectory(prefix="pocketron-metrics-"))
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+            stack.enter_context(shared_folder())
             Multiprocess(options, [listener]).run()
 
 

@@ -4,15 +4,15 @@ import logging
 import os
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
+from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
+from pocketron.api import metrics_folder
 from pocketron.errors import UnavailableError
 from pocketron.runtime.events import log_event
 from pocketron.runtime.late_labels import PendingIds
@@ -54,25 +54,13 @@ class Telemetry:
     def render(self, models: list[Overview] | None, pending: dict[str, PendingIds]) -> bytes:
         """`models` is None if the store is away."""
         registry = CollectorRegistry()
-        if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
-            _forget_dead_workers(Path(folder))
+        if folder := os.environ.get(metrics_folder.VARIABLE):
+            metrics_folder.make_ready(Path(folder))
             MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
         else:
             registry.register(self._registry)
         registry.register(_ModelCollector(models, pending))
         return generate_latest(registry)
-
-
-def _forget_dead_workers(folder: Path) -> None:
-    """A killed worker's queue must not count for ever. Its counters do."""
-    for file in folder.glob("gauge_livesum_*.db"):
-        pid = int(file.stem.rpartition("_")[2])
-        if os.name == "posix":
-            try:
-                os.kill(pid, 0)  # sends nothing; it only asks whether the process is there
-            except ProcessLookupError:
-                with suppress(FileNotFoundError):
-                    mark_process_dead(pid)  # type: ignore[no-untyped-call]
 
 
 class _ModelCollector(Collector):

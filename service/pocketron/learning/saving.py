@@ -25,9 +25,11 @@ from pocketron.learning.kernel.arrays import TABLES
 from pocketron.learning.kernel.columns import COUNT, Records
 from pocketron.learning.labels import Label, LabelSet, read_label
 from pocketron.learning.model import Model
+from pocketron.learning.packing import Bytes, pack
 from pocketron.learning.settings import Kind, as_dict, read_settings
 
 FORMAT = "pocketron-model"
+_LARGEST_TABLES = "weights", "scalers"
 
 Columns = dict[str, Any]
 
@@ -73,21 +75,31 @@ def to_json(model: Model, receipts: dict[str, bytes] | None = None, private: boo
 
 
 def to_binary(model: Model, receipts: dict[str, bytes] | None = None) -> bytes:
-    def little_endian(array: NDArray[Any]) -> bytes:
-        return array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
+    def little_endian(array: NDArray[Any]) -> memoryview:
+        copy = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+        return copy.reshape(-1).view(np.uint8).data
 
-    return msgspec.msgpack.encode(to_document(model, little_endian, receipts))
+    return pack(asdict(to_document(model, little_endian, receipts)))
 
 
 def from_json(data: bytes | str) -> tuple[Model, dict[str, bytes]]:
     return _load(data, msgspec.json.decode)
 
 
-def from_binary(data: bytes) -> tuple[Model, dict[str, bytes]]:
-    return _load(data, msgspec.msgpack.decode)
+def from_binary(data: Bytes) -> tuple[Model, dict[str, bytes]]:
+    return _load(data, _unpack)
 
 
-def model_from_binary(data: bytes) -> Model:
+def _unpack(data: Bytes) -> dict[str, Any]:
+    """The largest tables stay where they are, as views."""
+    decode = msgspec.msgpack.decode
+    return {
+        name: decode(part, type=dict[str, memoryview] if name in _LARGEST_TABLES else Any)
+        for name, part in decode(data, type=dict[str, msgspec.Raw]).items()
+    }
+
+
+def model_from_binary(data: Bytes) -> Model:
     """Users' pickles name this function, so it must keep its name and place."""
     return from_binary(data)[0]
 
@@ -307,7 +319,7 @@ def _read(
 ) -> NDArray[Any]:
     if isinstance(numbers, np.ndarray):
         source = numbers
-    elif isinstance(numbers, bytes):
+    elif isinstance(numbers, bytes | memoryview):
         source = np.frombuffer(numbers, kind.newbyteorder("<"))
     else:
         item = {"b": bool, "i": int, "u": int, "f": float}[kind.kind]

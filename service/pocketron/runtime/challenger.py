@@ -12,6 +12,7 @@ from pocketron.learning import saving
 from pocketron.learning.batch import Batch
 from pocketron.learning.kernel.columns import Records
 from pocketron.learning.model import Model
+from pocketron.learning.packing import pack
 from pocketron.learning.reports.comparison import OUTCOME
 
 WINDOW = 10_000  # the latest samples that the two are compared on
@@ -57,9 +58,7 @@ class Challenger:
 
     def pack(self) -> bytes:
         counts = self.number, self.refused, self.compared
-        return msgspec.msgpack.encode(
-            (saving.to_binary(self.model), self.outcomes.tobytes(), *counts)
-        )
+        return pack((saving.to_binary(self.model), self.outcomes.tobytes(), *counts))
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:

@@ -80,7 +80,7 @@ class Rollback(Change, tag="rollback"):
     """It holds the whole model, since the checkpoint may be gone when the log is replayed."""
 
     checkpoint: str
-    model: bytes
+    model: memoryview
 
     def make(self, machine: StateMachine) -> Model:
         """Gives the model that it replaces."""

@@ -12,12 +12,13 @@ from pocketron.errors import ConflictError, NotFoundError, PocketronError, Unava
 from pocketron.learning import saving
 from pocketron.runtime import changes
 from pocketron.runtime.events import log_event
-from pocketron.runtime.follower import run
 from pocketron.runtime.garbage import drop_tracebacks
+from pocketron.runtime.pace import HEAVY_BYTES, run
 from pocketron.runtime.queue import ModelQueue
 from pocketron.runtime.sealing import seal, unseal
 from pocketron.runtime.state_machine import StateMachine
-from pocketron.store.contract import Position, Store, damaged
+from pocketron.store import pieces
+from pocketron.store.contract import Store, damaged
 
 _LEAST_SAMPLES = 100  # between automatic ones
 _LEAST_SECONDS = 10.0  # likewise, unless the model has grown by `_GROWTH` meanwhile
@@ -84,10 +85,11 @@ class Checkpoints:
         return earlier[-1].name
 
     async def roll_back(self, name: str) -> None:
-        if (sealed := await self._store.load_checkpoint(self._queue.name, name)) is None:
+        stored = await self._store.load_checkpoint(self._queue.name, name)
+        if not (sealed := stored and await pieces.read(self._store, self._queue.name, stored)):
             raise _no_such(name)
         try:
-            data = unseal(sealed)
+            data = await run(lambda: unseal(sealed), heavy=True)
         except ValueError as error:
             raise ConflictError(f"the checkpoint {quote(name)} {error}; choose another") from None
         # What is left is saved beforehand, in case of a crash, and then again exactly.
@@ -101,12 +103,20 @@ class Checkpoints:
     def is_due(self, samples: int) -> bool:
         if not self._room.automatic or abs(samples - self._last_samples) < _LEAST_SAMPLES:
             return False
+        machine = self._queue.follower.machine
+        if (
+            machine and machine.size_bytes > 2 * self._room.bytes
+        ):  # it is spare room at most by half
+            return False
         now, grown = time.monotonic(), samples >= _GROWTH * self._last_samples
         return now >= self._rest_until and (grown or now >= self._last_at + _LEAST_SECONDS)
 
     async def take_automatic(self) -> None:
         started = time.monotonic()
         try:
+            if not await self._queue.claim():
+                self._rest_until = started + _LEAST_SECONDS
+                return
             samples, data = await self._queue.read(_saved)
             self._last_samples, self._last_at = samples, started
             if len(data) <= self._room.bytes:
@@ -125,10 +135,12 @@ class Checkpoints:
         self, name: str, samples: int, data: bytes, automatic: bool, thin: bool = True
     ) -> Checkpoint:
         about = Checkpoint(name, samples, changes.now(), automatic, len(data))
-        position: Position = self._queue.follower.position
-        saved = position, name, msgspec.json.encode(about), seal(data)
-        if not await self._store.save_checkpoint(self._queue.name, *saved):
-            raise UnavailableError("the model was replaced or moved on meanwhile; try again")
+        position = self._queue.follower.position
+        sealed = await run(lambda: seal(data), len(data) > HEAVY_BYTES)
+        async with pieces.stored(self._store, self._queue.name, sealed) as stored:
+            saved = position, name, msgspec.json.encode(about), stored
+            if not await self._store.save_checkpoint(self._queue.name, *saved):
+                raise UnavailableError("the model was replaced or moved on meanwhile; try again")
         for surplus in thinned(await self.all(), self._room) if thin else ():
             await self._store.drop_checkpoint(self._queue.name, surplus.name)
         return about

@@ -1,7 +1,7 @@
 """Following one model's log: its state machine changes only by entries from the store."""
 
-import asyncio
 import logging
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -10,18 +10,16 @@ from typing import Any, TypeVar
 
 from pocketron.errors import UnavailableError
 from pocketron.runtime.events import log_event
+from pocketron.runtime.pace import HEAVY_BYTES, Pace, run
 from pocketron.runtime.records import decode_entry
 from pocketron.runtime.state_machine import Record, StateMachine
-from pocketron.store.contract import TOKEN_BYTES, Entry, Position, Store, damaged
+from pocketron.store import pieces
+from pocketron.store.contract import TOKEN_BYTES, Entry, Position, Store, damaged, lost
 
 Result = TypeVar("Result")
 
-HEAVY_BYTES = 256 * 1024  # work on more than this goes to a thread, so that the loop stays alive
 _RELOADS = 8
-
-
-async def run(work: Callable[[], Result], heavy: bool) -> Result:
-    return await asyncio.to_thread(work) if heavy else work()
+_LEFT_BEHIND = "this worker cannot keep up with the model's log"
 
 
 class Follower:
@@ -33,13 +31,21 @@ class Follower:
         self.backlog_bytes = 0
         self.snapshot_bytes = 0
         self.in_thread = False  # while true, another thread is using the machine
+        self._pace = Pace()
+        self._seen_at = 0.0  # in the store
         self._store = store
         self._name = name
 
     async def sync(self, records: Sequence[Record] = (), payload: bytes = b"") -> list[Any] | None:
         """Append the records, if any, and apply the log to its end. None if there is no model."""
-        token = token_bytes(TOKEN_BYTES) if records else b""
         own_size = len(payload) // min((record.speed for record in records), default=1)
+        async with pieces.stored(self._store, self._name, payload) as stored:
+            return await self._follow(records, stored, own_size)
+
+    async def _follow(
+        self, records: Sequence[Record], payload: bytes, own_size: int
+    ) -> list[Any] | None:
+        token = token_bytes(TOKEN_BYTES) if records else b""
         loaded: list[Position] = []
         # After a reload the log is read to its end first, so that a damaged one is not added to.
         replaying = False
@@ -53,11 +59,12 @@ class Follower:
                     return None
                 replaying = bool(records)
                 continue
-            self.backlog_bytes = page.backlog_bytes
+            self.backlog_bytes, self._seen_at = page.backlog_bytes, time.monotonic()
             outcomes = []
             if page.entries:
-                size = own_size + sum(len(entry.payload) for entry in page.entries)
-                outcomes = await self._apply_page(page.entries, token, records, size)
+                entries = [await self._whole(entry) for entry in page.entries]
+                size = own_size + sum(len(entry.payload) for entry in entries)
+                outcomes = await self._apply_page(entries, token, records, size)
             if page.complete:
                 if not replaying:
                     return outcomes
@@ -71,6 +78,13 @@ class Follower:
         finally:
             self.in_thread = False
 
+    def is_long(self, size: int) -> bool:
+        """Whether to learn so many bytes of samples in a thread."""
+        machine = self.machine
+        return self._pace.is_long(size) or bool(
+            machine and (machine.is_huge or machine.must_compile)
+        )
+
     def forget(self) -> None:
         self.machine = None
 
@@ -82,39 +96,55 @@ class Follower:
             for sample_id in ids:
                 self.machine.unsettled.pop(sample_id, None)
 
+    async def _whole(self, entry: Entry) -> Entry:
+        payload = await pieces.read(self._store, self._name, entry.payload)
+        if payload is not None:
+            return entry if payload is entry.payload else Entry(entry.position, payload)
+        if await self._store.exchange(self._name, self.position) is None:  # trimmed meanwhile
+            raise UnavailableError(_LEFT_BEHIND)
+        raise damaged(self._name, f"entry {entry.position.number} of its log lacks a piece")
+
     async def _reload(self, loaded: list[Position]) -> bool:
         """Start again from the snapshot: at first, and whenever the log has lost our position."""
         if len(loaded) == _RELOADS:
-            raise UnavailableError("this worker cannot keep up with the model's log")
+            raise UnavailableError(_LEFT_BEHIND)
         snapshot = await self._store.load(self._name)
         if snapshot is None:
+            unseen_seconds = time.monotonic() - self._seen_at
+            if self.machine and await self._store.has_lost(self._name, unseen_seconds):
+                if await self._store.load(self._name) is None:  # and not made again meanwhile
+                    raise lost(self._name)
+                return True
             self.machine = None
             return False
         if snapshot.position in loaded:
             raise damaged(self._name, "its log does not reach back to its snapshot")
         loaded.append(snapshot.position)
+        if (data := await pieces.read(self._store, self._name, snapshot.data)) is None:
+            if await self._store.load(self._name) == snapshot:
+                raise damaged(self._name, "its snapshot lacks a piece")
+            return True  # a newer one has taken its place
         try:
-            heavy = len(snapshot.data) > HEAVY_BYTES
-            machine = await run(lambda: StateMachine.from_snapshot(snapshot.data), heavy)
+            machine = await run(lambda: StateMachine.from_snapshot(data), len(data) > HEAVY_BYTES)
         except ValueError as error:
             raise damaged(self._name, f"its snapshot {_fault(error)}") from None
         if self.machine and self.machine.model.samples > machine.model.samples:
             had = self.machine.model.samples
             log_event("model went back", logging.WARNING, model=self._name, had_samples=had)
         self.machine, self.position = machine, snapshot.position
-        self.snapshot_bytes = len(snapshot.data)
+        self.snapshot_bytes = len(data)
         return True
 
     async def _apply_page(
         self, entries: list[Entry], token: bytes, own: Sequence[Record], size: int
     ) -> list[Any]:
         """On the loop as long as that is quick, and the rest in a thread."""
-        assert self.machine is not None
         left, outcomes = deque(entries), list[Any]()
-        if (size + 1) * self.machine.cost <= HEAVY_BYTES:
-            self._apply(left, token, own, outcomes, slow_too=False)
+        apply = partial(self._apply, left, token, own, outcomes)
+        if not self.is_long(size):
+            self._pace.timed(partial(apply, slow_too=False), size)
         if left:
-            await self.use(partial(self._apply, left, token, own, outcomes, True), heavy=True)
+            await self.use(lambda: self._pace.timed(partial(apply, slow_too=True), size), True)
         return outcomes
 
     def _apply(
@@ -136,8 +166,10 @@ class Follower:
             except ValueError as error:
                 fault = f"entry {position.number} of its log {_fault(error)}"
                 raise damaged(self._name, fault) from None
-            if not slow_too and any(record.is_slow for record in records):
-                return
+            if any(record.is_slow for record in records):
+                if not slow_too:
+                    return
+                self._pace.forget()  # it may be quite another model now
             outcomes = [self.machine.apply(record) for record in records]
             own_outcomes += outcomes if is_own else ()
             self.position = entries.popleft().position

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 from pocketron import limits
 from pocketron.errors import (
     DamagedError,
+    LostError,
     NotFoundError,
     PocketronError,
     UnavailableError,
@@ -23,17 +24,20 @@ from pocketron.learning.model import Model
 from pocketron.learning.settings import Settings
 from pocketron.runtime.changes import Change
 from pocketron.runtime.events import log_crash, log_event
-from pocketron.runtime.follower import HEAVY_BYTES, Follower, run
+from pocketron.runtime.follower import Follower
 from pocketron.runtime.garbage import drop_tracebacks
+from pocketron.runtime.pace import Pace, run
 from pocketron.runtime.records import encode_entry, encode_record
 from pocketron.runtime.state_machine import Record, StateMachine
 from pocketron.runtime.summaries import summarize
-from pocketron.store.contract import TOKEN_BYTES, Store
+from pocketron.store import pieces
+from pocketron.store.contract import TOKEN_BYTES, Store, Summary
 
 Result = TypeVar("Result")
 
 _ENTRY_BYTES = 4 * limits.MIB  # a turn takes no more records once it has this much
 _STALE_PATIENCE_SECONDS = 0.25
+_SAVED_BYTES_A_SECOND = 20 * limits.MIB
 
 
 class _Write(NamedTuple):
@@ -53,11 +57,18 @@ def no_such_model(name: str) -> NotFoundError:
     return NotFoundError(f"there is no model '{name}'; send it a sample, or create it with PUT")
 
 
-async def create(store: Store, name: str, machine: StateMachine, replace: bool = False) -> bool:
-    snapshot, summary = await run(
+async def create(store: Store, name: str, machine: StateMachine) -> bool:
+    saved = await run(
         lambda: (machine.snapshot(), summarize(name, machine.model)), machine.is_large
     )
-    return await store.create(name, token_bytes(TOKEN_BYTES), snapshot, summary, replace)
+    return await create_from(store, name, *saved)
+
+
+async def create_from(
+    store: Store, name: str, snapshot: bytes, summary: Summary, replace: bool = False
+) -> bool:
+    async with pieces.stored(store, name, snapshot) as stored:
+        return await store.create(name, token_bytes(TOKEN_BYTES), stored, summary, replace)
 
 
 class ModelQueue:
@@ -73,6 +84,7 @@ class ModelQueue:
         self.used_at = time.monotonic()
         self.trouble: PocketronError | None = None  # why the last turn failed
         self._write_failed = False
+        self._pace = Pace()  # of predicting
         self._store = store
         self._defaults = defaults  # for a model that a first sample creates
         self._after_turn = after_turn
@@ -96,9 +108,16 @@ class ModelQueue:
         return write.reply
 
     async def change(self, record: Change) -> Any:
-        outcome = await self.write(record, encode_record(record))
+        outcome = await self.write(record, await run(lambda: encode_record(record), heavy=True))
         log_event("model changed", model=self.name, change=record.name)
         return outcome
+
+    async def claim(self) -> bool:
+        """Whether it falls to this worker to save the model. All would, and only one need."""
+        machine = self.follower.machine
+        if machine is None or not machine.is_huge:
+            return True
+        return await self._store.claim(self.name, machine.size_bytes / _SAVED_BYTES_A_SECOND)
 
     async def settings(self, fresh: bool = False) -> Settings:
         """Unless they must be `fresh`, those in memory will do."""
@@ -148,7 +167,7 @@ class ModelQueue:
             if not await self._append(writes) and self._write_failed:
                 await self._store.probe(self.name)  # a full or read-only store still reads
             self._write_failed = False
-        except UnavailableError as error:
+        except (UnavailableError, LostError) as error:  # the copy in memory is sound
             trouble = error
             self._write_failed |= bool(writes)
         except Exception as error:
@@ -158,7 +177,9 @@ class ModelQueue:
                 error = PocketronError("the model could not be brought up to date; see the logs")
             trouble = error
         if isinstance(trouble, DamagedError) and not isinstance(self.trouble, DamagedError):
-            log_event("model damaged", logging.ERROR, model=self.name, detail=trouble.detail)
+            log_event(
+                f"model {trouble.code}", logging.ERROR, model=self.name, detail=trouble.detail
+            )
         drop_tracebacks(trouble)
         self.trouble = trouble
         _fail(writes, trouble or no_such_model(self.name))
@@ -173,7 +194,8 @@ class ModelQueue:
                 await follower.sync()
                 writes = await self._admit(writes)
             if writes:
-                payload = encode_entry([write.encoded for write in writes])
+                encoded = [write.encoded for write in writes]
+                payload = await run(partial(encode_entry, encoded), len(encoded[-1]) > _ENTRY_BYTES)
                 outcomes = await follower.sync([write.record for write in writes], payload)
         for write, outcome in zip(writes, outcomes or (), strict=True):
             if isinstance(outcome, PocketronError):
@@ -186,7 +208,7 @@ class ModelQueue:
         self, writes: list[_Write], machine: StateMachine
     ) -> list[bool | PocketronError]:
         size = sum(len(write.encoded) // write.record.speed for write in writes)
-        heavy = size > HEAVY_BYTES or any(write.record.is_slow for write in writes)
+        heavy = self.follower.is_long(size) or any(write.record.is_slow for write in writes)
         return await self.follower.use(lambda: [machine.check(it.record) for it in writes], heavy)
 
     async def _admit(self, writes: list[_Write]) -> list[_Write]:
@@ -211,10 +233,10 @@ class ModelQueue:
         machine = self.follower.machine
         if machine is None:
             _fail([read], self.trouble or no_such_model(self.name))
-        elif not _is_heavy(read, machine):
+        elif not self._is_heavy(read, machine):
             self._answer_now(read, machine, stale=self.trouble is not None)
         elif not read.reply.done():
-            look = partial(read.look, machine, self.trouble is not None)
+            look = partial(self._look, read, machine, self.trouble is not None)
             try:
                 result = await self.follower.use(look, heavy=True)
             except Exception as error:
@@ -225,21 +247,29 @@ class ModelQueue:
 
     def _answer_from_memory(self, read: _Read) -> None:
         machine = self.follower.machine
-        if machine is not None and not self.follower.in_thread and not _is_heavy(read, machine):
+        if (
+            machine is not None
+            and not self.follower.in_thread
+            and not self._is_heavy(read, machine)
+        ):
             self._answer_now(read, machine, stale=True)
 
     def _answer_now(self, read: _Read, machine: StateMachine, stale: bool) -> None:
         if not read.reply.done():
             try:
-                read.reply.set_result(read.look(machine, stale))
+                read.reply.set_result(self._look(read, machine, stale))
             except Exception as error:
                 read.reply.set_exception(error)
 
+    def _look(self, read: _Read, machine: StateMachine, stale: bool) -> Any:
+        return self._pace.timed(lambda: read.look(machine, stale), read.size)
 
-def _is_heavy(read: _Read, machine: StateMachine) -> bool:
-    if read.heavy is None:
-        return machine.is_large
-    return read.heavy or (read.size > 0 and read.size * machine.cost > HEAVY_BYTES // 4)
+    def _is_heavy(self, read: _Read, machine: StateMachine) -> bool:
+        if read.heavy is None:
+            return machine.is_large
+        return read.heavy or (
+            read.size > 0 and (self._pace.is_long(read.size) or machine.must_compile)
+        )
 
 
 def _fail(requests: Iterable[_Write | _Read], error: Exception) -> None:

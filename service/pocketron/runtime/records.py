@@ -5,9 +5,9 @@ from functools import cache, reduce
 from typing import Any
 
 import msgspec
-from msgspec import Raw
 
 from pocketron.learning.labels import Label
+from pocketron.learning.packing import pack, pack_list
 from pocketron.runtime import changes
 from pocketron.runtime.learn import LateLabel, Learn, Packed
 from pocketron.runtime.sealing import seal, unseal
@@ -27,11 +27,17 @@ KINDS: list[type[Record]] = [
 # Format 1 had one kind of record and no tags: the stored samples, and then the rest of `Learn`.
 _Format1 = tuple[Any, bytes, list[Label], list[float] | None, bytes, bytes, list[LateLabel]]
 
-encode_record = msgspec.msgpack.Encoder(enc_hook=lambda value: value.to_stored()).encode
+_encode = msgspec.msgpack.Encoder(enc_hook=lambda value: value.to_stored()).encode
+
+
+def encode_record(record: Record) -> bytes:
+    if record.is_slow:  # it may hold a whole model
+        return pack(msgspec.to_builtins(record, builtin_types=[bytes, memoryview]))
+    return _encode(record)
 
 
 def encode_entry(encoded_records: list[bytes]) -> bytes:
-    return seal(msgspec.msgpack.encode([Raw(record) for record in encoded_records]), FORMAT)
+    return seal(pack_list(encoded_records), FORMAT)
 
 
 def decode_entry(payload: bytes) -> list[Record]:

@@ -13,8 +13,9 @@ from pocketron.learning.features.layout import Layout
 from pocketron.learning.model import Model
 from pocketron.learning.settings import SETTINGS, Settings
 from pocketron.runtime.checkpoints import Checkpoints, Room
+from pocketron.runtime.converting import read_export
 from pocketron.runtime.events import log_event
-from pocketron.runtime.queue import ModelQueue, create, no_such_model
+from pocketron.runtime.queue import ModelQueue, create, create_from, no_such_model
 from pocketron.runtime.snapshots import Snapshots
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.summaries import Overview, overview
@@ -83,10 +84,13 @@ class Registry:
         log_event("model created", model=name)
         return True
 
-    async def restore(self, name: str, machine: StateMachine, replace: bool) -> None:
-        if not await create(self.store, name, machine, replace):
+    async def restore(self, name: str, export: bytes, replace: bool) -> bytes:
+        """Gives the model's state, as JSON."""
+        snapshot, summary, state = await read_export(name, export)
+        if not await create_from(self.store, name, snapshot, summary, replace):
             raise ConflictError(f"model '{name}' exists; import with ?replace=true to replace it")
-        log_event("model imported", model=name, samples=machine.model.samples)
+        log_event("model imported", model=name, samples=int(summary["samples"]))
+        return state
 
     async def delete(self, name: str) -> None:
         existed = await self.store.delete(name)
@@ -123,11 +127,13 @@ class Registry:
             try:
                 for warning in await self.store.warnings():
                     log_event("store may lose data", logging.WARNING, detail=warning)
-                await self.overviews()
+                for event, detail in await self.store.remarks():
+                    log_event(event, logging.WARNING, detail=detail)
+                break
             except UnavailableError:
                 await asyncio.sleep(1)
-            else:
-                return
+        with suppress(UnavailableError):  # the next listing would mend them too
+            await self.overviews()
 
     async def release_idle(self, idle_seconds: float) -> None:
         def idle_names() -> list[str]:

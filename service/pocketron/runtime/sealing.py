@@ -13,12 +13,12 @@ def digest(data: bytes) -> bytes:
 
 
 def seal(data: bytes, number: int = 1) -> bytes:
-    return _HEADER.pack(number, zlib.crc32(data)) + data
+    return b"".join([_HEADER.pack(number, zlib.crc32(data)), data])
 
 
-def unseal(sealed: bytes, latest: int = 1) -> bytes:
+def unseal(sealed: bytes, latest: int = 1) -> memoryview:
     """Raises ValueError, which says what is wrong with it. The format is the first byte."""
-    data = sealed[_HEADER.size :]
+    data = memoryview(sealed)[_HEADER.size :]
     if not data or _HEADER.unpack_from(sealed)[1] != zlib.crc32(data):
         raise ValueError("fails its checksum")
     if not 1 <= sealed[0] <= latest:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sys
 import time
 from contextlib import suppress
 from typing import NamedTuple
@@ -14,11 +15,13 @@ from pocketron.runtime.garbage import drop_tracebacks
 from pocketron.runtime.queue import ModelQueue
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.summaries import summarize
+from pocketron.store import pieces
 from pocketron.store.contract import Position, Snapshot, Store, Summary
 
 SNAPSHOT_AFTER_BYTES = limits.MIB
 _SUMMARY_DELAY_SECONDS = 0.25
 _LONGEST_RETRY_SECONDS = 300
+_NEVER = sys.maxsize
 _BUSY_PATIENCE = 8  # times as much log, while snapshots would take more than the share below
 _SUMMARY_SHARE = 0.03  # of the time, at most, so a large model's summary lags more
 
@@ -38,7 +41,7 @@ class Snapshots:
         self._queue = queue
         self._saved = Position(0, b"")
         self._delay_seconds = _SUMMARY_DELAY_SECONDS
-        self._retry_seconds, self._rest_until = 1, 0.0
+        self._retry_seconds, self._retry_at, self._rest_until = 1, 0.0, 0.0
         self._hurry = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
 
@@ -68,17 +71,19 @@ class Snapshots:
 
     def _snapshot_threshold(self) -> int:
         """A byte of log takes far longer to replay than a byte of snapshot takes to load."""
-        least = max(SNAPSHOT_AFTER_BYTES, self._queue.follower.snapshot_bytes // 4)
-        return least * (_BUSY_PATIENCE if time.monotonic() < self._rest_until else 1)
+        least, now = (
+            max(SNAPSHOT_AFTER_BYTES, self._queue.follower.snapshot_bytes // 4),
+            time.monotonic(),
+        )
+        if now < self._retry_at:
+            return _NEVER
+        return least * (_BUSY_PATIENCE if now < self._rest_until else 1)
 
     async def _save_soon(self) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._hurry.wait(), self._delay_seconds)
-        if await self._save(self._snapshot_threshold()):
-            self._retry_seconds = 1
-        else:  # a large snapshot that is sent again and again would starve other models
-            await asyncio.sleep(self._retry_seconds)
-            self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
+        if not await self._save(self._snapshot_threshold()):
+            await asyncio.sleep(1)
         self._hurry.clear()
         self._task = None
         self.notice()
@@ -86,6 +91,10 @@ class Snapshots:
     async def _save(self, snapshot_after_bytes: int) -> bool:
         name, follower, started = self._queue.name, self._queue.follower, time.monotonic()
         try:
+            if follower.backlog_bytes < snapshot_after_bytes:
+                snapshot_after_bytes = _NEVER
+            elif not await self._queue.claim():
+                snapshot_after_bytes, self._retry_at = _NEVER, started + 1
             notes = await self._queue.read(
                 lambda machine, stale: self._take_notes(machine, stale, snapshot_after_bytes)
             )
@@ -94,17 +103,8 @@ class Snapshots:
                 follower.note_settled(notes.unsettled)
             await self._store.save_summary(name, notes.position, notes.summary)
             if notes.snapshot is not None:
-                snapshot = Snapshot(notes.position, notes.snapshot)
-                try:
-                    saved = await self._store.save_snapshot(name, snapshot, snapshot_after_bytes)
-                except UnavailableError as error:
-                    facts = {"model": name, "bytes": len(snapshot.data), "detail": error.detail}
-                    log_event("snapshot failed", logging.WARNING, **facts)
-                    raise
-                if saved:
-                    log_event("snapshot saved", logging.DEBUG, model=name, bytes=len(snapshot.data))
+                await self._save_snapshot(notes.position, notes.snapshot, snapshot_after_bytes)
                 self._rest_until = started + (time.monotonic() - started) / _SUMMARY_SHARE
-                follower.note_snapshot(len(snapshot.data))
         except PocketronError as error:
             drop_tracebacks(error)
             return False
@@ -113,6 +113,21 @@ class Snapshots:
             return False
         self._saved = notes.position
         return True
+
+    async def _save_snapshot(self, position: Position, data: bytes, after_bytes: int) -> None:
+        name, started = self._queue.name, time.monotonic()
+        try:
+            async with pieces.stored(self._store, name, data) as stored:
+                if await self._store.save_snapshot(name, Snapshot(position, stored), after_bytes):
+                    log_event("snapshot saved", logging.DEBUG, model=name, bytes=len(data))
+        except UnavailableError as error:
+            facts = {"model": name, "bytes": len(data), "detail": error.detail}
+            log_event("snapshot failed", logging.WARNING, **facts)
+            self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
+            self._retry_at = started + self._retry_seconds
+            raise
+        self._retry_seconds = 1
+        self._queue.follower.note_snapshot(len(data))
 
     def _take_notes(self, machine: StateMachine, stale: bool, snapshot_after_bytes: int) -> _Notes:
         if stale:

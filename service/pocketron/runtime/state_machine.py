@@ -1,6 +1,5 @@
 """What applying a log produces: the model, its challenger, and receipts for what was learned."""
 
-import math
 import struct
 from collections import OrderedDict, deque
 from typing import Any, ClassVar, Self
@@ -8,6 +7,7 @@ from typing import Any, ClassVar, Self
 import msgspec
 from msgspec import Struct
 
+from pocketron import limits
 from pocketron.errors import InputError, PocketronError
 from pocketron.learning import saving
 from pocketron.learning.blend.blend import is_compiled
@@ -20,7 +20,7 @@ from pocketron.runtime.sealing import DIGEST_BYTES, seal, unseal
 KEY_RECEIPT = struct.Struct(f"<{DIGEST_BYTES}sQ")  # the body's fingerprint, and `samples` after it
 UNKNOWN_LABEL = bytes(4)  # a ticket's receipt is a digest of its label, which format 1 lacks
 _MOST_CHANGES = 100
-_BLEND_COST = 4
+_HUGE_BYTES = 8 * limits.MIB
 
 
 class Receipts(OrderedDict[bytes, bytes]):
@@ -104,10 +104,22 @@ class StateMachine:
         return size > 10_000 or bool(self.model.blend or self.challenger)
 
     @property
-    def cost(self) -> float:
-        """Of a sample, beside a plain two-label model's. Endless until the blend is compiled."""
-        rival = self.challenger
-        return _cost(self.model) + (_cost(rival.model) if rival else 0)
+    def size_bytes(self) -> int:
+        """About as many as its snapshot has."""
+        return sum(it.arrays.weights.nbytes + it.arrays.scalers.nbytes for it in self._models)
+
+    @property
+    def is_huge(self) -> bool:
+        """Whether even one sample can take long, by making its arrays grow."""
+        return self.size_bytes > _HUGE_BYTES
+
+    @property
+    def must_compile(self) -> bool:
+        return any(model.blend for model in self._models) and not is_compiled()
+
+    @property
+    def _models(self) -> list[Model]:
+        return [self.model, self.challenger.model] if self.challenger else [self.model]
 
     def apply(self, record: "Record") -> Any:
         """The record's outcome, or the error with which it is refused."""
@@ -122,11 +134,6 @@ class StateMachine:
         except PocketronError as error:
             drop_tracebacks(error)
             return error
-
-
-def _cost(model: Model) -> float:
-    cost = 1 + len(model.labels.known) // 16
-    return cost if model.blend is None else cost * _BLEND_COST if is_compiled() else math.inf
 
 
 class Record(Struct, tag_field="kind", forbid_unknown_fields=True, omit_defaults=True):

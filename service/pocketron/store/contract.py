@@ -1,20 +1,32 @@
 """What the service needs from a store. One suite of tests holds every store to it.
 
 A store keeps, for each model, a log, the latest snapshot, a summary, checkpoints, and the
-pending late labels. It treats their contents as bytes. Any call may raise `UnavailableError`, after
-which a write may or may not have happened.
+pending late labels. It treats their contents as bytes, unless they are a `Reference`. Any call may
+raise `UnavailableError`, after which a write may or may not have happened.
 """
 
-from typing import NamedTuple, Protocol
+import re
+from typing import NamedTuple, Protocol, Self
 
 from pocketron import limits
-from pocketron.errors import BusyError, ConflictError, DamagedError, quote
+from pocketron.errors import (
+    BusyError,
+    ConflictError,
+    DamagedError,
+    LostError,
+    UnavailableError,
+    quote,
+)
 
 TOKEN_BYTES = 16
 PAGE_BYTES = 8 * limits.MIB
 PAGE_ENTRIES = 2_000
 PENDING_OVERHEAD_BYTES = 200  # about what a store spends on a pending record, beyond its bytes
 DEFAULTED_SECONDS = 24 * 3600  # how long an id that got its default label is still known
+LOOSE_PIECES_SECONDS = 120  # how long pieces that nothing holds last, from the latest that was put
+PIECE_LOST = "lost a piece of a large value before the last one came"
+
+_match_reference = re.compile(rb"pieces:([0-9a-f]+):([0-9]{1,9}):([0-9]{1,15})").fullmatch
 
 
 class Position(NamedTuple):
@@ -22,6 +34,30 @@ class Position(NamedTuple):
 
     number: int
     token: bytes
+
+
+class Reference(NamedTuple):
+    """Stands for a large value, as a snapshot, a checkpoint or a payload. See pieces.py.
+
+    A write that brings one fails, with nothing written, unless all of its pieces are there.
+    """
+
+    value: str
+    pieces: int
+    size: int
+
+    def encode(self) -> bytes:
+        return f"pieces:{self.value}:{self.pieces}:{self.size}".encode()
+
+    @classmethod
+    def decode(cls, data: bytes) -> Self | None:
+        found = _match_reference(data)
+        return cls(found[1].decode(), int(found[2]), int(found[3])) if found else None
+
+
+def size_of(data: bytes) -> int:
+    reference = Reference.decode(data)
+    return reference.size if reference else len(data)
 
 
 class Entry(NamedTuple):
@@ -63,6 +99,13 @@ class Waiting(NamedTuple):
     unlabelled: int  # ever remembered, less those whose labels came
 
 
+class Remark(NamedTuple):
+    """For the log, at start."""
+
+    event: str
+    detail: str
+
+
 class Store(Protocol):
     description: str  # safe to print: it holds no password
 
@@ -99,6 +142,9 @@ class Store(Protocol):
 
     async def delete(self, name: str) -> bool:
         """Remove all that belongs to a model. False if there was none."""
+
+    async def has_lost(self, name: str, unseen_seconds: float) -> bool:
+        """Of a model that was there so long ago and is not now. False if it was deleted."""
 
     async def listings(self, after: str = "", limit: int = limits.MODELS) -> list[Listing]:
         """The models, by name."""
@@ -147,11 +193,27 @@ class Store(Protocol):
     async def drop_checkpoint(self, name: str, checkpoint: str) -> bool:
         """False if there was none."""
 
+    async def put_piece(
+        self, name: str, value: str, number: int, piece: bytes, bytes_left: int
+    ) -> None:
+        """Refused if what is left of the value, this piece included, would fill the store."""
+
+    async def piece(self, name: str, value: str, number: int) -> bytes | None: ...
+
+    async def drop_pieces(self, name: str, value: str) -> None:
+        """Unless something holds them."""
+
+    async def claim(self, name: str, seconds: float) -> bool:
+        """False while an earlier claim lasts. It spares workers from all doing one long job."""
+
     async def probe(self, name: str | None = None) -> None:
         """Raise unless the store takes writes now: for this model, or for all."""
 
     async def warnings(self) -> list[str]:
         """The ways in which this store is set up to lose acknowledged samples."""
+
+    async def remarks(self) -> list[Remark]:
+        """What else its owner should know of its set-up."""
 
     async def close(self) -> None: ...
 
@@ -161,6 +223,18 @@ def damaged(name: str, what: str) -> DamagedError:
         f"model '{name}' is out of service: {what}. Its stored data is left as it is; restore the "
         "store from a backup, import an export with ?replace=true, or delete the model"
     )
+
+
+def lost(name: str) -> LostError:
+    return LostError(
+        f"the store has lost model '{name}': it was evicted or flushed, or never reached the disk. "
+        "Restore the store, import this worker's copy from …/export?stale=true, or delete the "
+        "model to start afresh"
+    )
+
+
+def no_room(store: str, size: int) -> UnavailableError:
+    return UnavailableError(f"{store} is too full to take {size:,} more bytes")
 
 
 def too_many_models() -> ConflictError:

@@ -7,10 +7,9 @@ from urllib.parse import urlsplit
 from pocketron.errors import InputError
 from pocketron.store.contract import Store
 from pocketron.store.redis import RedisStore
-from pocketron.store.redis_link import RedisLink, connect, unknown_option
+from pocketron.store.redis_address import SCHEMES, connect, describe, unknown_option
+from pocketron.store.redis_link import RedisLink
 from pocketron.store.sqlite import SqliteStore
-
-_REDIS_SCHEMES = ("redis", "rediss", "unix", "redis+cluster", "rediss+cluster")
 
 
 def open_store(url: str, timeout_seconds: float = 3.0, wait_replicas: int = 0) -> Store:
@@ -22,19 +21,18 @@ def open_store(url: str, timeout_seconds: float = 3.0, wait_replicas: int = 0) -
         # sqlite:///data/x.db is /data/x.db, and sqlite:///./x.db is in the working folder.
         path = Path(rest[1:] if rest.startswith(("/./", "/../", "//")) else rest)
         return SqliteStore(path.resolve(), timeout_seconds)
-    if scheme not in _REDIS_SCHEMES:
-        forms = ", ".join(f"{scheme}://" for scheme in _REDIS_SCHEMES)
+    if scheme not in SCHEMES:
+        forms = ", ".join(f"{scheme}://" for scheme in SCHEMES)
         raise InputError(f"POCKETRON_STORE must start with {forms} or be sqlite:///path")
     try:
         parts = urlsplit(url)
-        if scheme != "unix" and not (parts.hostname and parts.path.strip("/0123456789") == ""):
-            raise ValueError
         if "@" in parts.fragment or ("@" in parts.query and "=" not in parts.query):
             raise ValueError
         link = RedisLink(partial(connect, url), timeout_seconds, wait_replicas)
     except Exception:
+        place = "host:port,host:port/primary-name" if "sentinel" in scheme else "host:port"
         raise InputError(
-            f"POCKETRON_STORE is not a valid address; write {scheme}://user:password@host:port, "
+            f"POCKETRON_STORE is not a valid address; write {scheme}://user:password@{place}, "
             "with any special characters in the password percent-encoded"
         ) from None
     if option := unknown_option(url):
@@ -46,5 +44,4 @@ def open_store(url: str, timeout_seconds: float = 3.0, wait_replicas: int = 0) -
         raise InputError(
             f"POCKETRON_STORE has an option{shown} that {scheme}:// does not take; {cure}"
         )
-    kind = "Redis Cluster" if scheme.endswith("cluster") else "Redis"
-    return RedisStore(link, f"{kind} at {parts.netloc.rpartition('@')[2]}{parts.path}")
+    return RedisStore(link, describe(url))

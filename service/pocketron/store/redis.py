@@ -1,13 +1,14 @@
 """The store on Redis or Redis Cluster. Each step that must be atomic is a script in lua/."""
 
 import asyncio
+import math
 from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 from pocketron import limits
 from pocketron.errors import DamagedError, UnavailableError
-from pocketron.store import contract
+from pocketron.store import contract, redis_set_up
 from pocketron.store.contract import (
     TOKEN_BYTES,
     Entry,
@@ -15,11 +16,12 @@ from pocketron.store.contract import (
     Page,
     Pending,
     Position,
+    Remark,
     Snapshot,
     Summary,
     Waiting,
 )
-from pocketron.store.redis_link import BULK_BYTES, AlteredKeyError, RedisLink, Reply
+from pocketron.store.redis_link import AlteredKeyError, RedisLink, Reply
 
 # In a cluster this set lives on another shard than most models, so no script can cover both.
 # It is kept a superset of the models: added to before a create, and taken from after a delete.
@@ -33,23 +35,27 @@ _PARTS = (
     "settled",
     "checkpoints",
     "checkpoint-data",
+    "held",
+    "claim",
 )
+_LONG_SNAPSHOT_BYTES = 32 * limits.MIB
 _LISTED_AT_ONCE = 32
-_DURABLE_SETTINGS = {
-    "maxmemory-policy": ("noeviction", "it may evict a model's log"),
-    "appendonly": ("yes", "a crash loses all since its last dump"),
-    "appendfsync": ("always", "a power cut or a full disk can lose acknowledged samples"),
-    "no-appendfsync-on-rewrite": ("no", "a power cut can lose acknowledged samples"),
-}
+_DELETE_SECONDS = 0.5  # time for another worker's delete to take the name off the list too
+_PIECES_A_LOOK = 8  # at the room that is left, which others may be taking
+
+
+def _key(name: str, part: str) -> str:
+    return f"pocketron:{{{name}}}:{part}"
 
 
 class RedisStore:
     def __init__(self, link: RedisLink, description: str) -> None:
         self._link = link
+        self._losses_at_load: dict[str, int] = {}
         self.description = description
 
     async def _run(self, script: str, name: str, *arguments: Any, **how: bool) -> Reply:
-        keys = [f"pocketron:{{{name}}}:{part}" for part in _PARTS]
+        keys = [_key(name, part) for part in _PARTS]
         try:
             return await self._link.run(script, keys, *arguments, **how)
         except AlteredKeyError as error:
@@ -64,13 +70,12 @@ class RedisStore:
         if not await self._register(name, limits.MODELS):
             raise contract.too_many_models()
         arguments = token, snapshot, int(replace), *chain(*summary.items())
-        bulk = len(snapshot) > BULK_BYTES
-        created = await self._run("create", name, *arguments, durable=True, bulk=bulk)
+        created = await self._run("create", name, *arguments, durable=True)
         await self._register(name)  # a delete may have taken it out meanwhile
         return bool(created.value)
 
     async def load(self, name: str) -> Snapshot | None:
-        verdict, *saved = (await self._run("load", name, BULK_BYTES)).value
+        verdict, *saved = (await self._run("load", name, _LONG_SNAPSHOT_BYTES)).value
         if verdict == b"long":
             verdict, *saved = (await self._run("load", name, 2**31, bulk=True)).value
         if verdict == b"no model":
@@ -78,8 +83,10 @@ class RedisStore:
         if verdict == b"damaged":
             raise contract.damaged(name, saved[0].decode())
         number, token, data = saved
-        with suppress(UnavailableError):  # mends a list that lost the name in a failover
-            await self._register(name)
+        with suppress(UnavailableError):
+            record = await redis_set_up.record(self._link, _key(name, "log"))
+            self._losses_at_load[name] = record.losses
+            await self._register(name)  # mends a list that lost the name in a failover
         return Snapshot(Position(number, token), data)
 
     async def exchange(
@@ -97,8 +104,7 @@ class RedisStore:
 
     async def save_snapshot(self, name: str, snapshot: Snapshot, least_backlog_bytes: int) -> bool:
         arguments = *snapshot.position, snapshot.data, least_backlog_bytes
-        bulk = len(snapshot.data) > BULK_BYTES
-        return bool((await self._run("save_snapshot", name, *arguments, bulk=bulk)).value)
+        return bool((await self._run("save_snapshot", name, *arguments)).value)
 
     async def save_summary(self, name: str, position: Position, summary: Summary) -> None:
         await self._run("save_summary", name, *position, *chain(*summary.items()))
@@ -109,6 +115,20 @@ class RedisStore:
         if await self._listing(name):  # made again meanwhile
             await self._register(name)
         return bool(existed or resent)
+
+    async def has_lost(self, name: str, unseen_seconds: float) -> bool:
+        """A delete leaves nothing behind, so this goes by the signs that a loss would leave."""
+        record = await redis_set_up.record(self._link, _key(name, "log"))
+        if (
+            record.losses > self._losses_at_load.get(name, math.inf)
+            or record.uptime < unseen_seconds
+        ):
+            return True
+        for pause in (0, _DELETE_SECONDS):
+            await asyncio.sleep(pause)
+            if not await self._link.call(lambda client: client.sismember(_NAMES, name)):
+                return False
+        return True
 
     async def listings(self, after: str = "", limit: int = limits.MODELS) -> list[Listing]:
         members: set[bytes] = await self._link.call(lambda client: client.smembers(_NAMES))
@@ -171,37 +191,47 @@ class RedisStore:
     async def save_checkpoint(
         self, name: str, position: Position, checkpoint: str, about: bytes, data: bytes
     ) -> bool:
-        arguments, bulk = (*position, checkpoint, about, data), len(data) > BULK_BYTES
-        reply = await self._run("save_checkpoint", name, *arguments, durable=True, bulk=bulk)
-        return bool(reply.value)
+        arguments = *position, checkpoint, about, data
+        return bool((await self._run("save_checkpoint", name, *arguments, durable=True)).value)
 
     async def checkpoints(self, name: str) -> list[bytes]:
         return list((await self._run("checkpoints", name)).value)
 
     async def load_checkpoint(self, name: str, checkpoint: str) -> bytes | None:
-        return (await self._run("load_checkpoint", name, checkpoint, bulk=True)).value or None
+        return (await self._run("load_checkpoint", name, checkpoint)).value or None
 
     async def drop_checkpoint(self, name: str, checkpoint: str) -> bool:
         return any(await self._run("drop_checkpoint", name, checkpoint))
 
+    async def put_piece(
+        self, name: str, value: str, number: int, piece: bytes, bytes_left: int
+    ) -> None:
+        key = _key(name, f"pieces:{value}")
+        if number % _PIECES_A_LOOK == 0 and bytes_left > await redis_set_up.room(self._link, key):
+            raise contract.no_room("Redis", bytes_left)
+        lifetime_ms = int(1000 * contract.LOOSE_PIECES_SECONDS)
+        await self._link.run("put_piece", [key], number, piece, lifetime_ms)
+
+    async def piece(self, name: str, value: str, number: int) -> bytes | None:
+        key = _key(name, f"pieces:{value}")
+        piece: bytes | None = await self._link.call(lambda client: client.hget(key, number))
+        return piece
+
+    async def drop_pieces(self, name: str, value: str) -> None:
+        await self._link.run("drop_pieces", [_key(name, f"pieces:{value}")])
+
+    async def claim(self, name: str, seconds: float) -> bool:
+        return bool((await self._run("claim", name, max(int(1000 * seconds), 1))).value)
+
     async def probe(self, name: str | None = None) -> None:
         for tag in [name] if name else await self._link.one_tag_per_shard():
-            await self._link.run("probe", [f"pocketron:{{{tag}}}:probe"], durable=True)
+            await self._link.run("probe", [_key(tag, "probe")], durable=True)
 
     async def warnings(self) -> list[str]:
-        servers = await self._link.facts_of_servers(*_DURABLE_SETTINGS)
-        found = {
-            f"Redis has {name} {facts[name]}, so {risk}; set it to {value}"
-            for facts in servers
-            for name, (value, risk) in _DURABLE_SETTINGS.items()
-            if facts.get(name, value) != value
-        }
-        if not self._link.wait_replicas and any(facts.get("connected_slaves") for facts in servers):
-            found.add(
-                "Redis has replicas that nothing waits for, so a failover can lose acknowledged "
-                "samples; set POCKETRON_WAIT_REPLICAS"
-            )
-        return sorted(found)
+        return await redis_set_up.warnings(self._link)
+
+    async def remarks(self) -> list[Remark]:
+        return await redis_set_up.remarks(self._link)
 
     async def close(self) -> None:
         await self._link.close()

@@ -1,6 +1,7 @@
 """The store on an embedded SQLite file, which the workers of one machine can share."""
 
 import json
+import time
 from collections.abc import Callable, Coroutine
 from functools import wraps
 from pathlib import Path
@@ -8,9 +9,11 @@ from sqlite3 import Connection
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from pocketron import limits
-from pocketron.store import contract, sqlite_pending
-from pocketron.store.contract import Entry, Listing, Page, Position, Snapshot, Summary
+from pocketron.store import contract, sqlite_pending, sqlite_pieces
+from pocketron.store.contract import Entry, Listing, Page, Position, Remark, Snapshot, Summary
 from pocketron.store.sqlite_link import SqliteLink
+from pocketron.store.sqlite_pieces import hold, release
+from pocketron.store.sqlite_sweep import Sweeper, sweep_ids
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -25,15 +28,17 @@ def _create(
     replace: bool = False,
 ) -> bool:
     if not _exists(db, name):
-        if db.execute("SELECT count(*) FROM models").fetchone()[0] >= limits.MODELS:
+        if db.execute("SELECT sum(NOT deleted) >= ? FROM models", [limits.MODELS]).fetchone()[0]:
             raise contract.too_many_models()
+        db.execute("DELETE FROM models WHERE name = ?", [name])  # deleted just now
         db.execute("INSERT INTO models (name) VALUES (?)", [name])
     elif replace:
         db.execute("UPDATE models SET backlog = 0 WHERE name = ?", [name])
-        for table in ("log", "snapshots", "summaries"):
-            db.execute(f"DELETE FROM {table} WHERE model = ?", [name])
+        _empty(db, name, "log", "snapshots", "summaries")
+        release(db, name, "holder LIKE 'entry %'")
     else:
         return False
+    hold(db, name, "snapshot", snapshot)
     db.execute("INSERT INTO log VALUES (?, 1, ?, x'')", [name, token])
     db.execute("INSERT INTO snapshots VALUES (?, 1, ?, ?)", [name, token, snapshot])
     _save_summary(db, name, Position(1, token), summary)
@@ -66,10 +71,12 @@ def _exchange(
         if size >= contract.PAGE_BYTES or len(entries) >= contract.PAGE_ENTRIES:
             return Page(entries, False, backlog)
         entries.append(Entry(Position(number, entry_token), entry_payload))
-        size += len(entry_payload)
+        size += contract.size_of(entry_payload)
     if token and all(entry.position.token != token for entry in entries):
         position = Position((entries[-1].position if entries else after).number + 1, token)
-        backlog += len(payload)
+        backlog += contract.size_of(payload)
+        if contract.Reference.decode(payload):
+            hold(db, name, f"entry {position.number}", payload)
         db.execute("INSERT INTO log VALUES (?, ?, ?, ?)", [name, *position, payload])
         db.execute("UPDATE models SET backlog = ? WHERE name = ?", [backlog, name])
         entries.append(Entry(position, b""))
@@ -87,6 +94,8 @@ def _save_snapshot(db: Connection, name: str, snapshot: Snapshot, least_backlog_
     )
     db.execute("UPDATE models SET backlog = 0 WHERE name = ?", [name])
     db.execute("DELETE FROM log WHERE model = ? AND number < ?", [name, old[0]])
+    release(db, name, "holder LIKE 'entry %' AND CAST(substr(holder, 7) AS INTEGER) < ?", old[0])
+    hold(db, name, "snapshot", snapshot.data)
     return True
 
 
@@ -98,14 +107,24 @@ def _save_summary(db: Connection, name: str, position: Position, summary: Summar
 
 
 def _delete(db: Connection, name: str) -> bool:
-    return db.execute("DELETE FROM models WHERE name = ?", [name]).rowcount > 0
+    existed = _exists(db, name)
+    db.execute("UPDATE models SET deleted = 1 WHERE name = ?", [name])
+    _empty(db, name, "log", "snapshots", "summaries", "checkpoints")
+    release(db, name, "holder IS NOT NULL")
+    sweep_ids(db, name)
+    return existed
+
+
+def _empty(db: Connection, name: str, *tables: str) -> None:
+    for table in tables:
+        db.execute(f"DELETE FROM {table} WHERE model = ?", [name])
 
 
 def _listings(db: Connection, after: str = "", limit: int = limits.MODELS) -> list[Listing]:
     query = """SELECT name, coalesce(overview, ''), EXISTS (
                    SELECT 1 FROM log WHERE model = name AND number > coalesce(summaries.number, 0))
                FROM models LEFT JOIN summaries ON model = name
-               WHERE name > ? ORDER BY name LIMIT ?"""
+               WHERE name > ? AND NOT deleted ORDER BY name LIMIT ?"""
     rows = db.execute(query, [after, limit])
     return [Listing(name, overview, bool(behind)) for name, overview, behind in rows]
 
@@ -115,6 +134,7 @@ def _save_checkpoint(
 ) -> bool:
     if current := _in_log(db, name, position):
         db.execute("REPLACE INTO checkpoints VALUES (?, ?, ?, ?)", [name, checkpoint, about, data])
+        hold(db, name, f"checkpoint {checkpoint}", data)
     return current
 
 
@@ -129,8 +149,14 @@ def _load_checkpoint(db: Connection, name: str, checkpoint: str) -> bytes | None
 
 
 def _drop_checkpoint(db: Connection, name: str, checkpoint: str) -> bool:
+    release(db, name, "holder = ?", f"checkpoint {checkpoint}")
     query = "DELETE FROM checkpoints WHERE model = ? AND name = ?"
     return db.execute(query, [name, checkpoint]).rowcount > 0
+
+
+def _claim(db: Connection, name: str, seconds: float) -> bool:
+    update = "UPDATE models SET claimed_until = ?1 + ?2 WHERE name = ?3 AND claimed_until <= ?1"
+    return db.execute(update, [time.time(), seconds, name]).rowcount > 0
 
 
 def _probe(db: Connection, name: str | None = None) -> None:
@@ -139,7 +165,8 @@ def _probe(db: Connection, name: str | None = None) -> None:
 
 
 def _exists(db: Connection, name: str) -> bool:
-    return db.execute("SELECT 1 FROM models WHERE name = ?", [name]).fetchone() is not None
+    query = "SELECT 1 FROM models WHERE name = ? AND NOT deleted"
+    return db.execute(query, [name]).fetchone() is not None
 
 
 def _in_log(db: Connection, name: str, position: Position) -> bool:
@@ -148,13 +175,16 @@ def _in_log(db: Connection, name: str, position: Position) -> bool:
 
 
 def _transaction(
-    work: Callable[Concatenate[Connection, Arguments], Result], writes: bool
+    work: Callable[Concatenate[Connection, Arguments], Result], writes: bool, frees: bool = False
 ) -> Callable[Concatenate["SqliteStore", Arguments], Coroutine[Any, Any, Result]]:
     @wraps(work)
     async def method(
         store: "SqliteStore", /, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
-        return await store.link.run(lambda db: work(db, *args, **kwargs), writes)
+        result = await store.link.run(lambda db: work(db, *args, **kwargs), writes, frees)
+        if frees:
+            store.sweeper.start()
+        return result
 
     return method
 
@@ -162,13 +192,12 @@ def _transaction(
 class SqliteStore:
     def __init__(self, path: Path, timeout_seconds: float) -> None:
         self.link = SqliteLink(path, timeout_seconds)
+        self.sweeper = Sweeper(self.link)
         self.description = f"SQLite at {path}"
 
-    create = _transaction(_create, writes=True)
     load = _transaction(_load, writes=False)
-    save_snapshot = _transaction(_save_snapshot, writes=True)
     save_summary = _transaction(_save_summary, writes=True)
-    delete = _transaction(_delete, writes=True)
+    delete = _transaction(_delete, writes=True, frees=True)
     listings = _transaction(_listings, writes=False)
     remember = _transaction(sqlite_pending.remember, writes=True)
     recall = _transaction(sqlite_pending.recall, writes=False)
@@ -178,8 +207,38 @@ class SqliteStore:
     save_checkpoint = _transaction(_save_checkpoint, writes=True)
     checkpoints = _transaction(_checkpoints, writes=False)
     load_checkpoint = _transaction(_load_checkpoint, writes=False)
-    drop_checkpoint = _transaction(_drop_checkpoint, writes=True)
+    drop_checkpoint = _transaction(_drop_checkpoint, writes=True, frees=True)
+    piece = _transaction(sqlite_pieces.piece, writes=False)
+    drop_pieces = _transaction(sqlite_pieces.drop_pieces, writes=True, frees=True)
+    claim = _transaction(_claim, writes=True)
     probe = _transaction(_probe, writes=True)
+
+    async def create(
+        self, name: str, token: bytes, snapshot: bytes, summary: Summary, replace: bool = False
+    ) -> bool:
+        await self.sweeper.make_way_for(name)
+        created = await self.link.run(
+            lambda db: _create(db, name, token, snapshot, summary, replace), writes=True
+        )
+        self.sweeper.start()
+        return created
+
+    async def save_snapshot(self, name: str, snapshot: Snapshot, least_backlog_bytes: int) -> bool:
+        saved = await self.link.run(
+            lambda db: _save_snapshot(db, name, snapshot, least_backlog_bytes), writes=True
+        )
+        self.sweeper.start()
+        return saved
+
+    async def put_piece(
+        self, name: str, value: str, number: int, piece: bytes, bytes_left: int
+    ) -> None:
+        def put(db: Connection) -> None:
+            if bytes_left > self.link.room(db):
+                raise contract.no_room("SQLite's disk", bytes_left)
+            sqlite_pieces.put_piece(db, name, value, number, piece)
+
+        await self.link.run(put, writes=True)
 
     async def exchange(
         self, name: str, after: Position, token: bytes = b"", payload: bytes = b""
@@ -188,8 +247,16 @@ class SqliteStore:
             lambda db: _exchange(db, name, after, token, payload), writes=bool(token)
         )
 
+    async def has_lost(self, name: str, unseen_seconds: float) -> bool:
+        return False  # it evicts nothing, and a file that goes is an outage
+
     async def warnings(self) -> list[str]:
         return []
 
+    async def remarks(self) -> list[Remark]:
+        self.sweeper.start()  # on what an earlier run left
+        return []
+
     async def close(self) -> None:
+        self.sweeper.stop()
         await self.link.close()

@@ -1,30 +1,41 @@
 """One SQLite connection on a thread of its own, which runs each piece of work as a transaction."""
 
 import asyncio
+import shutil
 import sqlite3
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import TypeVar
 
+from pocketron import limits
 from pocketron.errors import UnavailableError
 
 Result = TypeVar("Result")
+Work = Callable[[sqlite3.Connection], Result]
 
-_SCHEMA_VERSION = 2
+_SCHEMA_VERSION = 3
+_JOURNAL_BYTES = 16 * limits.MIB
+_RESERVE_PAUSE_SECONDS = 60
+_SMALL_FILE_BYTES = limits.MIB  # nothing worth freeing, so no reserve
 
 
 class SqliteLink:
     def __init__(self, path: Path, timeout_seconds: float) -> None:
         self._path = path
+        # Even a delete writes to the journal, so on a full disk this file makes way for it.
+        self._reserve = path.with_name(f"{path.name}-reserve")
+        self._next_reserve = 0.0
         self._timeout_seconds = timeout_seconds
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None  # of the file that was opened last
 
-    async def run(self, work: Callable[[sqlite3.Connection], Result], writes: bool) -> Result:
-        job = self._thread.submit(self._transact, work, writes)
+    async def run(self, work: Work[Result], writes: bool, frees: bool = False) -> Result:
+        job = self._thread.submit(self._transact, work, writes, frees)
         # Work that has begun is seen through, however large; work stuck in line gives up.
         timer = asyncio.get_running_loop().call_later(self._timeout_seconds, job.cancel)
         try:
@@ -36,19 +47,43 @@ class SqliteLink:
         finally:
             timer.cancel()
 
-    def _transact(self, work: Callable[[sqlite3.Connection], Result], writes: bool) -> Result:
+    def room(self, db: sqlite3.Connection) -> int:
+        """The bytes that a large value may take. The rest is left for learning."""
+        query = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+        unused: int = db.execute(query).fetchone()[0]
+        return unused + shutil.disk_usage(self._path).free - _JOURNAL_BYTES
+
+    def _transact(self, work: Work[Result], writes: bool, frees: bool) -> Result:
         try:
             connection = self._connection = self._connection or self._open()
             with connection:
                 connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
                 result = work(connection)
             # A file that was moved or deleted still takes writes, which the next start would lack.
-            if self._path.stat().st_ino != self._inode:
+            if (file := self._path.stat()).st_ino != self._inode:
                 raise OSError("its file was replaced")
+            if writes and not frees and file.st_size > _SMALL_FILE_BYTES:
+                self._keep_reserve()
             return result
         except (sqlite3.Error, OSError) as error:
             self._disconnect()  # a file that was read-only when opened stays so until reopened
+            if frees and _is_out_of_space(error) and self._spend_reserve():
+                return self._transact(work, writes, frees=False)
             raise UnavailableError(f"SQLite cannot be used: {error}") from None
+
+    def _keep_reserve(self) -> None:
+        if time.monotonic() >= self._next_reserve:
+            self._next_reserve = time.monotonic() + _RESERVE_PAUSE_SECONDS
+            with suppress(OSError), self._reserve.open("ab") as file:
+                wanted = _JOURNAL_BYTES - file.tell()
+                file.write(bytes(max(min(wanted, shutil.disk_usage(self._path).free // 2), 0)))
+
+    def _spend_reserve(self) -> bool:
+        self._next_reserve = time.monotonic() + _RESERVE_PAUSE_SECONDS
+        with suppress(OSError):
+            self._reserve.unlink()
+            return True
+        return False
 
     def _open(self) -> sqlite3.Connection:
         if self._inode is None:
@@ -61,7 +96,9 @@ class SqliteLink:
             connection.execute("PRAGMA synchronous = FULL")
             connection.execute("PRAGMA fullfsync = ON")  # on macOS, nothing less reaches the disk
             connection.execute("PRAGMA foreign_keys = ON")
-            connection.execute("PRAGMA journal_size_limit = 16777216")
+            connection.execute(f"PRAGMA journal_size_limit = {_JOURNAL_BYTES}")
+            # Some builds write zeros over all that is deleted, by way of the journal.
+            connection.execute("PRAGMA secure_delete = FAST")
             if _version(connection) != _SCHEMA_VERSION:
                 _migrate(connection)
         except (sqlite3.Error, OSError):
@@ -77,6 +114,10 @@ class SqliteLink:
     async def close(self) -> None:
         await asyncio.wrap_future(self._thread.submit(self._disconnect))
         self._thread.shutdown()
+
+
+def _is_out_of_space(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")
 
 
 def _version(connection: sqlite3.Connection) -> int:

@@ -18,7 +18,7 @@ def remember(
     most_bytes: int,
     keep_overdue: bool = False,
 ) -> bool:
-    if not db.execute("SELECT 1 FROM models WHERE name = ?", [name]).fetchone():
+    if not db.execute("SELECT 1 FROM models WHERE name = ? AND NOT deleted", [name]).fetchone():
         return False
     now, new = time.time(), 0
     for which in [_SETTLED] if keep_overdue else [_SETTLED, _WAITS]:
@@ -47,8 +47,9 @@ def remember(
 def recall(
     db: Connection, name: str, ids: list[str], overdue_too: bool = False
 ) -> list[Pending | None]:
-    query = """SELECT ticket, digest, payload FROM pending
-               WHERE model = ? AND id = ? AND (expires > ? OR (? AND length(payload) > 0))"""
+    query = """SELECT ticket, digest, payload FROM pending JOIN models ON name = model
+               WHERE model = ? AND id = ? AND NOT deleted
+               AND (expires > ? OR (? AND length(payload) > 0))"""
     now = time.time()
     rows = (db.execute(query, [name, sample_id, now, overdue_too]).fetchone() for sample_id in ids)
     return [Pending(*row) if row else None for row in rows]

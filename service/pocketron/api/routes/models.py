@@ -24,6 +24,7 @@ from pocketron.learning.reports.metrics import thresholds as thresholds_of
 from pocketron.learning.reports.state import state as state_of
 from pocketron.learning.reports.weights import weights as weights_of
 from pocketron.learning.settings import Settings, read_settings
+from pocketron.runtime.converting import LARGE_BYTES, export_of
 from pocketron.runtime.late_labels import PendingIds
 from pocketron.runtime.state_machine import StateMachine
 
@@ -78,6 +79,8 @@ async def weights(
     each_way: Annotated[bool, Query(description="Make `top` count each sign apart.")] = False,
 ) -> Response:
     """In the units of the samples."""
+    if top is None:
+        await _take_turn_if_large(service, name)
     make = partial(weights_of, use=use, top=top, each_way=each_way)
     return Json(await report(service, name, make))
 
@@ -122,15 +125,24 @@ async def export(
     A blend's neighbors are samples that it was sent, so only the admin role gets them.
     """
     private = service.access.is_open or service.access.allows(request.headers, Role.ADMIN)
+    large = await _take_turn_if_large(service, name)
 
     def look(machine: StateMachine, is_stale: bool) -> bytes:
         if is_stale and not stale:
             raise UnavailableError(
                 "the store is away, so an export might lack samples; ?stale=true accepts that"
             )
-        return machine.export(private)
+        return machine.snapshot() if large else machine.export(private)
 
-    return Json(await service.registry.queue(name).read(look))
+    made = await service.registry.queue(name).read(look)
+    return Json(await export_of(made, private) if large else made)
+
+
+async def _take_turn_if_large(service: Service, name: str) -> bool:
+    size = await service.registry.queue(name).read(lambda machine, _: machine.size_bytes, False)
+    if size > LARGE_BYTES:
+        await service.load.take_turn()
+    return size > LARGE_BYTES
 
 
 @managing.put(
@@ -169,8 +181,4 @@ async def import_(
 ) -> Response:
     """The export is checked whole before anything is replaced."""
     sent = await service.load.body(request, limits.IMPORT_BYTES)
-    machine = await decoded(sent, lambda: StateMachine.from_export(sent))
-    await service.registry.restore(name, machine, replace)
-    return Json(
-        msgspec.structs.replace(state_of(machine.model, name), sources=machine.sources), 201
-    )
+    return Json(await service.registry.restore(name, sent, replace), 201)

@@ -3,11 +3,13 @@
 import inspect
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 
 from pocketron.learning.kernel.columns import Column
+from pocketron.learning.kernel.read_only_cache import ReadOnlyCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,7 +42,10 @@ def cached(function: Callable[..., Any], **options: Any) -> Any:
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder can be written to, without which numba will not even read
-        return numba.njit(**options)(function)
+        dispatcher = numba.njit(**options)(function)
+        with suppress(RuntimeError):
+            dispatcher._cache = ReadOnlyCache(function)
+        return dispatcher
 
 
 def entry_point(*examples: object, nogil: bool = False) -> Callable[[Function], Function]:

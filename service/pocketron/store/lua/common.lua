@@ -2,6 +2,7 @@
 -- checks before its first write.
 local log, snapshot, summary, pending, expiry = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
 local settled, checkpoints, checkpoint_data = KEYS[6], KEYS[7], KEYS[8]
+local held, claim = KEYS[9], KEYS[10]
 
 local function entry_id(number)
   return string.format('%d-0', number)
@@ -30,6 +31,55 @@ end
 local function set_fields(key, first_argument)
   for i = first_argument, #ARGV, 2 do
     redis.call('HSET', key, ARGV[i], ARGV[i + 1])
+  end
+end
+
+-- A large value is a reference to a hash of pieces, which expires until something holds it.
+-- `held` maps each holder ('snapshot', 'checkpoint NAME' or 'entry NUMBER') to its value.
+local function reference_in(data)
+  return string.match(data, '^pieces:(%x+):(%d+):(%d+)$')
+end
+
+local function pieces_of(value)
+  return string.sub(log, 1, -#'log' - 1) .. 'pieces:' .. value
+end
+
+local function stored_size(data)
+  local _, _, size = reference_in(data)
+  return tonumber(size or #data)
+end
+
+local function require_pieces(data)
+  local value, count = reference_in(data)
+  if value and redis.call('HLEN', pieces_of(value)) ~= tonumber(count) then
+    error('LAPSED')
+  end
+end
+
+local function release(holder)
+  local value = redis.call('HGET', held, holder)
+  if value then
+    redis.call('UNLINK', pieces_of(value))
+    redis.call('HDEL', held, holder)
+  end
+end
+
+local function hold(holder, data)
+  local value = reference_in(data)
+  if value ~= redis.call('HGET', held, holder) then
+    release(holder)
+  end
+  if value then
+    redis.call('HSET', held, holder, value)
+    redis.call('PERSIST', pieces_of(value))
+  end
+end
+
+local function release_all(is_gone)
+  for _, holder in ipairs(redis.call('TYPE', held).ok == 'hash' and redis.call('HKEYS', held) or {}) do
+    if is_gone(holder) then
+      release(holder)
+    end
   end
 end
 

@@ -2,6 +2,7 @@
 local token, data, replace = ARGV[1], ARGV[2], ARGV[3] == '1'
 local unlabelled = 0
 
+require_pieces(data)
 if redis.call('EXISTS', log, snapshot) > 0 then
   if redis.call('TYPE', log).ok == 'stream' and in_log(1, token) then
     redis.call('HINCRBY', snapshot, 'backlog', 0) -- a resend; this gives WAIT a write to wait for
@@ -12,7 +13,7 @@ if redis.call('EXISTS', log, snapshot) > 0 then
   end
   -- Pending ids and checkpoints outlast an import, unless they are what it is to mend.
   local sound = { [pending] = 'hash', [expiry] = 'zset', [settled] = 'zset' }
-  sound[checkpoints], sound[checkpoint_data] = 'hash', 'hash'
+  sound[checkpoints], sound[checkpoint_data], sound[held] = 'hash', 'hash', 'hash'
   unlabelled = redis.call('TYPE', snapshot).ok == 'hash' and count_in(snapshot, 'unlabelled') or 0
   for _, key in ipairs(KEYS) do
     if redis.call('TYPE', key).ok ~= sound[key] then
@@ -21,6 +22,8 @@ if redis.call('EXISTS', log, snapshot) > 0 then
   end
 end
 redis.call('XADD', log, entry_id(1), 'token', token, 'payload', '')
+release_all(function(holder) return not string.match(holder, '^checkpoint') end)
+hold('snapshot', data)
 redis.call('HSET', snapshot, 'number', 1, 'token', token, 'backlog', 0, 'data', data)
 redis.call('HSET', snapshot, 'unlabelled', unlabelled)
 redis.call('HSET', summary, 'number', 1)

@@ -25,17 +25,21 @@ while true do
   local entry_token, entry_payload = entry[2][2] or '', entry[2][4] or ''
   last = number_of(entry)
   resent = resent or entry_token == token
-  bytes_left, entries_left = bytes_left - #entry_payload, entries_left - 1
+  bytes_left, entries_left = bytes_left - stored_size(entry_payload), entries_left - 1
   table.insert(reply, { last, entry_token, entry_payload })
 end
 
 if token ~= '' then
   if not resent then
+    require_pieces(payload)
     redis.call('XADD', log, entry_id(last + 1), 'token', token, 'payload', payload)
+    if reference_in(payload) then
+      hold(string.format('entry %d', last + 1), payload)
+    end
     redis.call('HSET', snapshot, 'large', #payload > LARGE_BYTES and token or 'none')
     table.insert(reply, { last + 1, token, '' })
   end
   -- Written on a resend too, since WAIT only waits for its own connection's writes.
-  reply[2] = redis.call('HINCRBY', snapshot, 'backlog', resent and 0 or #payload)
+  reply[2] = redis.call('HINCRBY', snapshot, 'backlog', resent and 0 or stored_size(payload))
 end
 return reply

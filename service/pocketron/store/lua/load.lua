@@ -1,5 +1,5 @@
 -- The snapshot and its position are read in one step, so that they belong together.
--- The data is held back if it is longer than the caller is ready to wait for.
+-- Format 1 kept any snapshot whole, so one that is too long to wait for is held back.
 local most_bytes = tonumber(ARGV[1])
 
 if redis.call('EXISTS', log, snapshot) == 0 then

@@ -4,6 +4,8 @@ local number, token, name, about, data = tonumber(ARGV[1]), ARGV[2], ARGV[3], AR
 if not in_log(number, token) then
   return 0
 end
+require_pieces(data)
 redis.call('HSET', checkpoint_data, name, data)
+hold('checkpoint ' .. name, data)
 redis.call('HSET', checkpoints, name, about)
 return 1

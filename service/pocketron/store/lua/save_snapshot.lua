@@ -9,6 +9,11 @@ end
 if not in_log(number, token) then
   return 0
 end
+require_pieces(data)
 redis.call('HSET', snapshot, 'number', ARGV[1], 'token', token, 'backlog', 0, 'data', data)
+hold('snapshot', data)
 redis.call('XTRIM', log, 'MINID', entry_id(old_number))
+release_all(function(holder)
+  return tonumber(string.match(holder, '^entry (%d+)$') or old_number) < old_number
+end)
 return 1

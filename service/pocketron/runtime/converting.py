@@ -1,0 +1,91 @@
+"""Between exports and snapshots. A large one is converted by a process of its own.
+
+Reading or writing JSON holds the interpreter from start to end, so a thread would stop the worker,
+and it takes many times the text's size in memory, which a process gives back.
+"""
+
+import asyncio
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
+
+import msgspec
+
+from pocketron import errors, limits
+from pocketron.learning.packing import joined, pack
+from pocketron.learning.reports.state import state
+from pocketron.runtime.pace import HEAVY_BYTES, run
+from pocketron.runtime.state_machine import StateMachine
+from pocketron.runtime.summaries import summarize
+from pocketron.store.contract import Summary
+
+LARGE_BYTES = 2 * limits.MIB  # of an export or a snapshot
+
+
+class Imported(NamedTuple):
+    snapshot: bytes
+    summary: Summary
+    state: bytes  # JSON
+
+
+async def read_export(name: str, export: bytes) -> Imported:
+    if len(export) <= LARGE_BYTES:
+        return Imported(*await run(lambda: _imported(export, name), len(export) > HEAVY_BYTES))
+    return Imported(*await asyncio.to_thread(_in_a_process, export, "import", name))
+
+
+async def export_of(snapshot: bytes, private: bool) -> bytes:
+    export, _ = await asyncio.to_thread(_in_a_process, snapshot, "export", "private" * private)
+    return cast(bytes, export)
+
+
+def _imported(export: bytes, name: str) -> tuple[bytes, Summary, bytes]:
+    machine = StateMachine.from_export(export)
+    shown = msgspec.structs.replace(state(machine.model, name), sources=machine.sources)
+    return machine.snapshot(), summarize(name, machine.model), msgspec.json.encode(shown)
+
+
+def _exported(snapshot: bytes, private: str) -> tuple[bytes, None]:
+    return StateMachine.from_snapshot(snapshot).export(bool(private)), None
+
+
+_JOBS: dict[str, Callable[[bytes, str], tuple[Any, ...]]] = {
+    "import": _imported,
+    "export": _exported,
+}
+_decode = msgspec.msgpack.Decoder(tuple[str, memoryview, list[Any]]).decode
+
+
+def _in_a_process(data: bytes, job: str, argument: str) -> tuple[Any, ...]:
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", __name__, job, argument],
+        input=data,
+        capture_output=True,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+    )
+    if done.returncode:
+        raise errors.UnavailableError(
+            f"the process for the {job} ended with status {done.returncode}; "
+            "the server may be short of memory"
+        )
+    error, large, rest = _decode(done.stdout)
+    if error:
+        raise getattr(errors, error)(*rest)
+    return joined(large), *rest
+
+
+def _main(job: str, argument: str) -> None:
+    if hasattr(os, "nice"):
+        os.nice(10)  # requests come first
+    try:
+        large, *rest = _JOBS[job](sys.stdin.buffer.read(), argument)
+        outcome = "", large, rest
+    except errors.PocketronError as error:
+        outcome = type(error).__name__, b"", [error.reason, error.index]
+    sys.stdout.buffer.write(pack(outcome))
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

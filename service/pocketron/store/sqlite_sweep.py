@@ -1,0 +1,64 @@
+"""Removing the bulk that a delete leaves, in steps that need little time and little disk."""
+
+import asyncio
+import time
+from contextlib import suppress
+from sqlite3 import Connection
+
+from pocketron.errors import UnavailableError
+from pocketron.store.sqlite_link import SqliteLink
+
+_IDS_A_STEP = 250
+_PIECES_A_STEP = 8
+_DELETED = "SELECT name FROM models WHERE deleted LIMIT 1"
+_LOOSE = "SELECT value FROM large_values WHERE holder IS NULL AND expires <= ? LIMIT 1"
+
+
+class Sweeper:
+    def __init__(self, link: SqliteLink) -> None:
+        self._link = link
+        self._task: asyncio.Task[None] | None = None
+
+    def start(self) -> None:
+        if self._task is None or self._task.done():
+            self._task = asyncio.create_task(self._sweep())
+
+    async def make_way_for(self, name: str) -> None:
+        """A name is free again once the last of its old ids has gone."""
+        query = "SELECT 1 FROM models WHERE name = ? AND deleted"
+        while await self._link.run(lambda db: db.execute(query, [name]).fetchone(), False):
+            await self._link.run(lambda db: sweep_ids(db, name), writes=True, frees=True)
+
+    def stop(self) -> None:
+        if self._task is not None:
+            self._task.cancel()
+
+    async def _sweep(self) -> None:
+        with suppress(UnavailableError):  # what is left waits for the next start
+            while await self._link.run(_has_work, writes=False):
+                started = time.monotonic()
+                await self._link.run(_step, writes=True, frees=True)
+                await asyncio.sleep(time.monotonic() - started)  # lets other workers have the lock
+
+
+def sweep_ids(db: Connection, name: str) -> None:
+    """Some of a deleted model's ids, and after the last of them its name."""
+    some = """SELECT pending.rowid FROM pending JOIN models ON name = model
+              WHERE name = ? AND deleted LIMIT ?"""
+    gone = db.execute(f"DELETE FROM pending WHERE rowid IN ({some})", [name, _IDS_A_STEP])
+    if gone.rowcount < _IDS_A_STEP:
+        db.execute("DELETE FROM models WHERE name = ? AND deleted", [name])
+
+
+def _has_work(db: Connection) -> bool:
+    return bool(db.execute(_LOOSE, [time.time()]).fetchone() or db.execute(_DELETED).fetchone())
+
+
+def _step(db: Connection) -> None:
+    if loose := db.execute(_LOOSE, [time.time()]).fetchone():
+        some = "SELECT rowid FROM pieces WHERE value = ? LIMIT ?"
+        gone = db.execute(f"DELETE FROM pieces WHERE rowid IN ({some})", [*loose, _PIECES_A_STEP])
+        if gone.rowcount < _PIECES_A_STEP:
+            db.execute("DELETE FROM large_values WHERE value = ?", loose)
+    elif deleted := db.execute(_DELETED).fetchone():
+        sweep_ids(db, *deleted)
