@@ -1,5 +1,5 @@
 import pytest
-from fastapi.routing import iter_route_contexts
+from fastapi import routing
 
 from pocketron import InputError, PocketPerceptron
 from pocketron.api.access import Access
@@ -57,7 +57,7 @@ def test_the_table_above_covers_every_route(open_app):
     app = open_app().app
     paths = app.openapi()["paths"]
     assert {(method.upper(), path) for path in paths for method in paths[path]} <= listed
-    for route in iter_route_contexts(app.routes):
+    for route in getattr(routing, "iter_route_contexts", iter)(app.routes):  # flat in old FastAPI
         assert any(
             path == route.path or path.rpartition("/")[0] == route.path for _, path in listed
         )

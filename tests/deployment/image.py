@@ -33,10 +33,9 @@ def stand_in(buildah):
     root = Path(run(*buildah, "mount", container := run(*buildah, "from", "scratch")))
     run("debootstrap", "--variant=minbase", "--include=python3-venv", "bookworm", root)
     run("chroot", root, "python3", "-m", "venv", "/usr/local")
+    wanted = ROOT, "hatchling", "async-timeout"  # which redis needs on Debian's Python 3.11.2
     pins = "--constraint", ROOT / "constraints.txt"
-    run(
-        sys.executable, "-m", "pip", "download", "--dest", root / "wheels", *pins, ROOT, "hatchling"
-    )
+    run(sys.executable, "-m", "pip", "download", "--dest", root / "wheels", *pins, *wanted)
     (root / "etc/pip.conf").write_text("[global]\nno-index = yes\nfind-links = /wheels\n")
     run(*buildah, "config", "--env", "PATH=/usr/local/bin:/usr/sbin:/usr/bin", container)
     return run(*buildah, "commit", "--quiet", "--rm", container, "stand-in")
@@ -91,7 +90,8 @@ def main():
         places = "--root", folder / "images", "--runroot", folder / "run"
         buildah = ["buildah", *places, "--storage-driver", "vfs"]
         how = "--isolation", "chroot", "--format", "docker"
-        run(*buildah, "bud", *how, "--from", base or stand_in(buildah), "-t", "built", ROOT)
+        build = *buildah, "bud", *how, "--from", base or stand_in(buildah), "-t", "built", ROOT
+        subprocess.run(build, check=True)
         config = json.loads(run(*buildah, "inspect", "built"))["Docker"]["config"]
         root = run(*buildah, "mount", run(*buildah, "from", "built"))
         for number, (way, (user, mode)) in enumerate(WAYS.items()):

@@ -1,6 +1,5 @@
 """Short runs of the harness that `make chaos` runs at length, and proof that it can fail."""
 
-
 import pytest
 
 from tests.faults.chaos import run
