@@ -308,8 +308,12 @@ def test_the_demo_serves_a_learning_model_until_interrupted():
     command = [sys.executable, "-m", "pocketron.cli.demo", f"--port={port}", "--rate=5000"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
         try:
+            scores = next(line for line in demo.stdout if line.startswith("Of 5,300 samples"))
+            blend, line = (float(share.split()[-1]) for share in scores.split("%")[:2])
+            assert blend > 85 > 65 > line
             said = next(line for line in demo.stdout if line.startswith("Try: curl"))
-            assert httpx.get(said.split("'")[1]).json()["samples"] == 1250
+            answer = httpx.get(said.split("'")[1]).json()
+            assert (answer["samples"], answer["unknown_fields"]) == (5300, [])
             second = subprocess.run(command, capture_output=True, text=True)
             assert (second.returncode, "is taken" in second.stderr) == (7, True)
         finally:

@@ -4,6 +4,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 30_000
+# Most of a test would otherwise be spent waiting for the page's next refresh.
+SHORTER_PAUSES = """{
+  const { setTimeout } = window;
+  window.setTimeout = (run, ms, ...rest) => setTimeout(run, ms / 4, ...rest);
+}"""
 
 
 # Not for the session: Playwright keeps an event loop running, which would break `asyncio.run`.
@@ -24,6 +29,7 @@ def visit(browser, processes):  # so that the pages close before the test's own 
     Chromium logs each failed request as an error; `failing` names those that a test causes.
     """
     context, troubles = browser.new_context(), []
+    context.add_init_script(SHORTER_PAUSES)
 
     def open_page(server, path="", failing=()):
         def on_console(message):

@@ -3,23 +3,17 @@
 import re
 import shlex
 
+import pytest
 from playwright.sync_api import expect
 
+from tests.dashboard.browsing import MARKUP, PHONE, create, panel, press, teach, try_sample
 from tests.support.samples import gaussian, mixed
 
-MARKUP = "<img src=x onerror=alert(1)>"
-
-
-def teach(server, name, samples):
-    server.http.post(f"/v1/models/{name}/learn", json=samples).raise_for_status()
-
-
-def panel(page, title):
-    return page.get_by_role("region", name=title, exact=True)
-
-
-def press(page, button):
-    page.get_by_role("button", name=button, exact=True).click()
+SMALLEST_TYPE = """Math.min(...[...document.querySelectorAll("main *")]
+  .filter((each) => each.checkVisibility() && each.textContent.trim())
+  .map((each) => parseFloat(getComputedStyle(each).fontSize)))"""
+CUT_NAMES = """[...document.querySelectorAll("bdi")]
+  .filter((each) => each.scrollWidth > each.clientWidth + 1).length"""
 
 
 def tab_to(page, target):
@@ -82,11 +76,14 @@ def test_figures_are_marked_stale_while_the_store_is_away(visit, start_redis, st
     store = start_redis()
     server = start_server(store=store.url)
     teach(server, "m", mixed(40))
-    page = visit(server, "#model=m")
+    page = visit(server, "#model=m", failing=["503"])
     expect(page.locator("#connection")).to_have_text("Live")
     store.kill()
     expect(page.locator("#notice")).to_contain_text("The store is away")
     expect(page.locator(".title")).to_contain_text("40 samples")
+    opened_meanwhile = visit(server, "#model=m")
+    expect(opened_meanwhile.locator("#connection")).to_have_text("Stale")
+    expect(try_sample(opened_meanwhile, amount="90")).to_contain_text("The store is away")
     store.start()
     expect(page.locator("#notice")).to_be_hidden()
 
@@ -113,36 +110,13 @@ def test_read_the_curve_then_try_and_teach_by_keyboard_alone(visit, server, name
     expect(trial).to_contain_text("Learned as fraud. The model has now seen 101.")
 
 
-def test_it_asks_for_a_key_and_for_a_stronger_one_to_teach(visit, start_server):
-    server = start_server(read_keys="reader", learn_keys="teacher")
-    server.http.headers["Authorization"] = "Bearer teacher"
-    teach(server, "m", mixed(40))
-    page = visit(server, "#model=m", failing=["401", "403"])
-
-    def give(key):
-        page.get_by_label("Key", exact=True).fill(key)
-        page.keyboard.press("Enter")
-
-    give("wrong")
-    expect(page.locator("#key-problem")).to_have_text("The server does not know that key.")
-    give("reader")
-    press(page, "Predict")
-    press(page, "fraud")
-    expect(page.locator("#key-problem")).to_have_text("That key can read, but not teach.")
-    give("teacher")
-    press(page, "fraud")
-    expect(page.locator(".title")).to_contain_text("41 samples")
-    press(page, "Forget key")
-    expect(page.get_by_text("This server needs a key")).to_be_visible()
-
-
 def test_markup_stays_text_and_two_features_draw_lines_even_on_a_phone(visit, server, name):
     X, y = gaussian(100, width=2)
     rows = zip(X.tolist(), y, strict=True)
     samples = [{"x": {MARKUP: a, "b": b}, "y": MARKUP if up else "plain"} for (a, b), up in rows]
     teach(server, name, samples)
     page = visit(server, f"#model={name}")
-    page.set_viewport_size({"width": 360, "height": 740})
+    page.set_viewport_size(PHONE)
     page.get_by_label(MARKUP).fill("1")
     press(page, "Predict")
     press(page, MARKUP)
@@ -152,6 +126,20 @@ def test_markup_stays_text_and_two_features_draw_lines_even_on_a_phone(visit, se
     expect(page.locator("main img")).to_have_count(0)
     expect(page.locator(".plane line.current, .plane line.pocket")).to_have_count(2)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+@pytest.mark.parametrize(("classes", "title"), [(8, "Confusion matrix"), (40, "Labels")])
+def test_many_long_labels_can_be_read_on_a_phone(visit, server, name, classes, title):
+    labels = [f"customer_support_billing_and_refunds_{n}_escalated" for n in range(classes)]
+    create(server, name, multiclass=True)
+    teach(server, name, [({"word": label}, label) for label in labels * 3])
+    page = visit(server, f"#model={name}")
+    page.set_viewport_size(PHONE)
+    try_sample(page, word=labels[0])
+    assert sorted(panel(page, title).locator("tbody th > bdi").all_inner_texts()) == sorted(labels)
+    assert page.evaluate(SMALLEST_TYPE) >= 12
+    assert page.evaluate(CUT_NAMES) == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 
 def test_each_class_has_its_strongest_features(visit, server, name):
@@ -170,5 +158,20 @@ def test_a_deleted_model_is_said_to_be_gone(visit, server, name):
     expect(page.get_by_role("slider")).to_be_hidden()
 
 
-def test_the_reference_loads_from_the_service_alone(visit, server):
-    expect(visit(server, "docs").get_by_text("Create a model", exact=True)).to_be_visible()
+def test_both_pages_work_under_a_proxys_prefix(visit, server, name):
+    teach(server, name, mixed(40))
+    page, outside = visit(server, "healthz", failing=["404"]), []
+
+    def proxy(route):
+        if "/prefix/" not in route.request.url:
+            outside.append(route.request.url)
+        route.fulfill(response=route.fetch(url=route.request.url.replace("/prefix/", "/")))
+
+    page.route(lambda url: "favicon" not in url, proxy)
+    page.goto(f"{server.url}/prefix/#model={name}")
+    press(try_sample(page, amount="90"), "fraud")
+    expect(page.locator(".title")).to_contain_text("41 samples")
+    page.get_by_role("link", name="API").click()
+    expect(page.get_by_text("Create a model", exact=True)).to_be_visible()
+    page.unroute_all(behavior="ignoreErrors")
+    assert outside == []

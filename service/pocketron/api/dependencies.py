@@ -22,8 +22,20 @@ async def _service(request: Request) -> Any:
     return request.app.state.service
 
 
+def example(value: str) -> Any:
+    """For `openapi_examples`, the only sort that Swagger UI fills in."""
+    return {value: {"value": value}}
+
+
+def path_name(shown: str) -> Any:
+    return Path(pattern=f"^{NAME_PATTERN}$", openapi_examples=example(shown))
+
+
 Shared = Annotated[Service, Depends(_service)]
-Name = Annotated[str, Path(pattern=f"^{NAME_PATTERN}$", examples=["payments"])]
+Name = Annotated[str, path_name("payments")]
+# These differ only in their examples, which must not collide with the model that the others use.
+CreatedName = Annotated[str, path_name("orders")]
+ImportedName = Annotated[str, path_name("restored")]
 ChosenUse = Annotated[Use | None, Query(description="Which weights; by default those served.")]
 
 

@@ -4,7 +4,6 @@ import mimetypes
 from importlib.resources import files
 
 from fastapi import FastAPI
-from fastapi.openapi.docs import get_swagger_ui_html
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.staticfiles import StaticFiles
@@ -13,10 +12,7 @@ from starlette.types import Scope
 _OWN_FILES_ONLY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 # Trusted types make the browser refuse any string as markup.
 _DASHBOARD_POLICY = f"{_OWN_FILES_ONLY}; require-trusted-types-for 'script'"
-_REFERENCE_POLICY = (
-    f"{_OWN_FILES_ONLY}; img-src 'self' data:; script-src 'self' 'unsafe-inline'; "
-    "style-src 'self' 'unsafe-inline'"
-)
+_REFERENCE_POLICY = f"{_OWN_FILES_ONLY}; img-src 'self' data:; style-src 'self' 'unsafe-inline'"
 # Revalidating is not enough: it goes by a file's size and date, which two releases may share.
 _NEVER_CACHED = {"Cache-Control": "no-store"}
 
@@ -28,26 +24,17 @@ class _FreshFiles(StaticFiles):
         return response
 
 
-def _page(content: bytes | memoryview, policy: str) -> Response:
+def _page(name: str, policy: str) -> Response:
+    content = (files("pocketron.api") / "dashboard" / name).read_bytes()
     return HTMLResponse(content, headers={"Content-Security-Policy": policy, **_NEVER_CACHED})
 
 
 async def _dashboard(request: Request) -> Response:
-    page = files("pocketron.api") / "dashboard" / "index.html"
-    return _page(page.read_bytes(), _DASHBOARD_POLICY)
+    return _page("index.html", _DASHBOARD_POLICY)
 
 
 async def _reference(request: Request) -> Response:
-    # Relative addresses, so that the page also works under a proxy's prefix.
-    page = get_swagger_ui_html(
-        openapi_url="openapi.json",
-        title="Pocketron API",
-        swagger_js_url="swagger/swagger-ui-bundle.js",
-        swagger_css_url="swagger/swagger-ui.css",
-        swagger_favicon_url="static/icon.svg",
-        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
-    )
-    return _page(page.body, _REFERENCE_POLICY)
+    return _page("reference.html", _REFERENCE_POLICY)
 
 
 def add_pages(app: FastAPI) -> None:

@@ -18,14 +18,17 @@ from pocketron.client import Client
 from pocketron.errors import UnavailableError
 
 HOST = "127.0.0.1"
-MODEL = "phishing"
+MODEL = "bananas"
 
 
 def demo(
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
     rate: Annotated[float, typer.Option(min=1, help="Samples a second.")] = 25,
 ) -> None:
-    """Serve river's Phishing data set as it is learned, from a store that is thrown away after."""
+    """Watch a blend learn river's Bananas data set, which no straight line can separate.
+
+    The store is thrown away after.
+    """
     url = f"http://{HOST}:{port}"
     _require_free(port)
     with tempfile.TemporaryDirectory() as folder, Client(url, retry_seconds=0) as client:
@@ -36,18 +39,26 @@ def demo(
         with subprocess.Popen(command, env=env) as server:
             try:
                 _wait_for(client, server)
-                client.retry_seconds = 10
-                say(f"Watch {MODEL} learn at {url}/")
-                learned = client.learn(MODEL, _paced(rate), batch_seconds=0.2).learned
-                accuracy = client.state(MODEL)["metrics"]["served"]["accuracy"]
-                say(f"Learned {learned:,} samples, {accuracy:.1%} of them predicted right.")
-                say(f"Try: curl '{url}/v1/models/{MODEL}/predict?x.https=0&x.popup_window=1'")
+                _teach(client, url, rate)
                 say("Still serving; Ctrl-C stops.")
                 server.wait()
             except KeyboardInterrupt:
                 pass
             finally:
                 server.terminate()
+
+
+def _teach(client: Client, url: str, rate: float) -> None:
+    client.retry_seconds = 120
+    say("Starting a blend. The first time, compiling it takes about half a minute.")
+    client.create(MODEL, use="blend")
+    say(f"Watch it pull ahead of the straight line at {url}/#model={MODEL}")
+    learned = client.learn(MODEL, _paced(rate), batch_seconds=0.2).learned
+    metrics = client.state(MODEL)["metrics"]
+    blend = metrics["served"]["accuracy"]
+    line = max(metrics[weights]["accuracy"] for weights in ("current", "pocket", "average"))
+    say(f"Of {learned:,} samples, the blend got {blend:.1%} right and the line {line:.1%}.")
+    say(f"Try: curl '{url}/v1/models/{MODEL}/predict?x.1=0.5&x.2=-1'")
 
 
 def _require_free(port: int) -> None:
@@ -72,7 +83,7 @@ def _paced(rate: float) -> Iterator[Any]:
     from river import datasets
 
     began = time.monotonic()
-    for number, sample in enumerate(datasets.Phishing()):
+    for number, sample in enumerate(datasets.Bananas()):  # type: ignore[no-untyped-call]
         time.sleep(max(0, began + number / rate - time.monotonic()))
         yield sample
 

@@ -1,46 +1,66 @@
 // Calls to the service. Addresses are relative, so that the page works under a proxy's prefix.
 
-import { authorization } from "./key.js";
+import { askForKey, authorization, hasKey } from "./key.js";
 
 const PATIENCE_MS = 10_000;
 
 /** A call that failed. Its `status` is 0 if the service itself gave no answer. */
 export class CallError extends Error {
-  constructor(status, message) {
+  constructor(status, message, method) {
     super(message);
     this.status = status;
+    this.mayBeDone = method !== "GET" && (status === 0 || status >= 500);
   }
 }
 
-export const getModels = (query) => call("v1/models", query);
-export const getState = (name, query) => call(model(name), query);
-export const getHistory = (name) => call(`${model(name)}/history`);
-export const getWeights = (name, query) => call(`${model(name)}/weights`, query);
-export const predict = (name, x) => call(`${model(name)}/predict`, { explain: true }, { x });
-export const learn = (name, x, y, key) =>
-  call(`${model(name)}/learn`, {}, { x, y }, { "Idempotency-Key": key });
+export const getModels = (query, key) => call("GET", "v1/models", { query, key });
+export const get = (name, part = "", query = {}) => call("GET", model(name, part), { query });
 
-const model = (name) => `v1/models/${encodeURIComponent(name)}`;
+export const predict = (name, x) =>
+  call("POST", model(name, "/predict"), { query: { explain: true }, body: { x } }).catch((error) => {
+    throw Object.assign(error, { mayBeDone: false }); // it changes nothing
+  });
 
-async function call(path, query = {}, body = undefined, headers = {}) {
+export const learn = (name, x, y, idempotencyKey) =>
+  write("teach", "POST", model(name, "/learn"), {
+    body: { x, y },
+    headers: { "Idempotency-Key": idempotencyKey },
+  });
+
+export const manage = (name, method, part, body) =>
+  write("change a model", method, model(name, part), { body });
+
+const model = (name, part) => `v1/models/${encodeURIComponent(name)}${part}`;
+
+async function write(purpose, ...request) {
+  const [method, path, options] = request;
+  try {
+    return await call(...request);
+  } catch (error) {
+    if (error.status !== 403 || !hasKey()) throw error;
+    return askForKey((key) => call(method, path, { ...options, key }), { purpose, refusal: error });
+  }
+}
+
+async function call(method, path, { query = {}, body, headers = {}, key }) {
   const url = new URL(path, document.baseURI);
   url.search = new URLSearchParams(query);
   let response, content;
   try {
     response = await fetch(url, {
-      method: body ? "POST" : "GET",
+      method,
       body: toJson(body),
-      headers: { ...headers, ...authorization() },
+      headers: { ...headers, ...authorization(key) },
       cache: "no-store",
       signal: AbortSignal.timeout(PATIENCE_MS),
     });
-    content = fromJson(await response.text());
+    content = response.status === 204 ? null : fromJson(await response.text());
   } catch {
     // No reply, or a proxy's error page in place of one.
-    throw new CallError(0, "the server is away");
+    throw new CallError(0, "the server is away", method);
   }
-  if (!response.ok) throw new CallError(response.status, content?.detail ?? response.statusText);
-  return content;
+  if (response.ok) return content;
+  throw new CallError(response.status, content?.detail ?? response.statusText, method);
 }
 
 /** Labels and categories may be 64-bit integers, which a JavaScript number would round. */
@@ -51,7 +71,7 @@ export function fromJson(text) {
   });
 }
 
-function toJson(content) {
+export function toJson(content) {
   return JSON.stringify(content, (_, value) =>
     typeof value === "bigint" ? JSON.rawJSON(String(value)) : value,
   );

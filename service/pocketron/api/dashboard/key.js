@@ -1,34 +1,77 @@
 // The API key: asking for it, and keeping it until the tab closes.
 
 const STORED_AS = `pocketron key for ${location.pathname}`;
-const [form, input, problem, forget] = ["key-form", "key", "key-problem", "forget-key"].map((id) =>
-  document.getElementById(id),
-);
+const UNKNOWN = "The server does not know that key.";
+const [box, title, form, input, problem, cancel, forget] = [
+  "key-box",
+  "key-title",
+  "key-form",
+  "key",
+  "key-problem",
+  "key-cancel",
+  "forget-key",
+].map((id) => document.getElementById(id));
+
+let asked = null; // the question that is open
 
 export const hasKey = () => sessionStorage.getItem(STORED_AS) !== null;
 
-export function authorization() {
-  if (!hasKey()) return {};
+export function authorization(key = sessionStorage.getItem(STORED_AS)) {
+  if (key === null) return {};
   // A header holds bytes, and the server knows its keys in UTF-8.
-  const bytes = new TextEncoder().encode(sessionStorage.getItem(STORED_AS));
-  return { Authorization: `Bearer ${String.fromCharCode(...bytes)}` };
+  return { Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}` };
 }
 
-/** Show the form, saying what was wrong with the key in use. Resolves once another is given. */
-export function askForKey(complaint) {
-  problem.textContent = hasKey() ? complaint : "";
-  form.hidden = false;
-  input.focus();
-  return new Promise((resolve) => form.addEventListener("submit", resolve, { once: true }));
+/**
+ * Ask until `attempt(key)` is let in, and give its outcome. Only such a key replaces the one kept.
+ * With a `purpose`, the key in use is too weak for that, and cancelling rejects with `refusal`.
+ */
+export function askForKey(attempt, { purpose, refusal }) {
+  giveUp();
+  const tooWeak = `That key can read, but not ${purpose}.`;
+  title.textContent = purpose ? "This needs a stronger key" : "This server needs a key";
+  problem.textContent = purpose ? tooWeak : hasKey() ? UNKNOWN : "";
+  cancel.hidden = !purpose;
+  if (purpose) box.showModal();
+  else box.show();
+  return new Promise((resolve, reject) => (asked = { attempt, tooWeak, refusal, resolve, reject }));
 }
 
-form.addEventListener("submit", (event) => {
-  event.preventDefault();
-  sessionStorage.setItem(STORED_AS, input.value.trim());
+function close() {
+  asked = null;
   form.reset();
-  form.hidden = true;
-  forget.hidden = false;
+  box.close();
+}
+
+function giveUp() {
+  // An attempt that is under way may yet be let in, and then it tells its own outcome.
+  if (asked && !asked.isTrying) asked.reject(asked.refusal);
+  close();
+}
+
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const [question, key] = [asked, input.value.trim()];
+  if (question.isTrying) return;
+  question.isTrying = true;
+  problem.textContent = "";
+  const outcome = question.attempt(key);
+  const { status } = await outcome.then(() => ({ status: 200 }), (error) => error);
+  question.isTrying = false;
+  const isRefused = status === 401 || status === 403;
+  if (isRefused && question === asked) {
+    problem.textContent = status === 401 ? UNKNOWN : question.tooWeak;
+    return input.select();
+  }
+  if (status && !isRefused) sessionStorage.setItem(STORED_AS, key);
+  forget.hidden = !hasKey();
+  if (question === asked) close();
+  question.resolve(outcome);
 });
+
+cancel.addEventListener("click", giveUp);
+box.addEventListener("cancel", giveUp);
+addEventListener("hashchange", giveUp);
 
 forget.hidden = !hasKey();
 forget.addEventListener("click", () => {

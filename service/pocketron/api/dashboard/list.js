@@ -1,62 +1,93 @@
-// The list of models, a page at a time.
+// The list of models: searched by name, a page at a time.
 
 import { getModels } from "./api.js";
 import { html, render } from "./dom.js";
-import { compact, count, percent } from "./format.js";
+import { byName, compact, count, percent, plural } from "./format.js";
 import { rateMeter } from "./rate.js";
-import { standing } from "./verdicts.js";
+import { overviewVerdict } from "./verdicts/answers.js";
 import { welcome } from "./welcome.js";
 
-const { a, div, h1, nav, span, table, tbody, td, th, thead, tr } = html;
+const { a, div, h1, header, input, nav, p, span, table, tbody, td, th, thead, tr } = html;
 const PAGE = 50;
 const COLUMNS = ["Model", "Samples", "Per second", "Recent accuracy", "Against the baselines"];
 
-export function listView(after) {
-  const [list, greeting] = [div(), div()];
-  const meters = new Map();
+let lastAddress = "#";
 
-  function rateOf({ name, samples }) {
-    if (!meters.has(name)) meters.set(name, rateMeter());
-    return meters.get(name)(samples);
+/** Where the list was last left, with its search and page. */
+export const listAddress = () => lastAddress;
+
+export function listView(find, after) {
+  const search = input({ type: "search", "aria-label": "Search", placeholder: "Search by name" });
+  const [total, results, greeting] = [p({ class: "muted", role: "status" }), div(), div()];
+  const list = div(header({ class: "heading" }, h1("Models"), total, search), results);
+  const meters = new Map();
+  let models = [];
+
+  function withRate(model) {
+    if (!meters.has(model.name)) meters.set(model.name, rateMeter());
+    return { ...model, rate: meters.get(model.name)(model.samples) };
+  }
+
+  function draw() {
+    const found = models.filter(({ name }) => name.toLowerCase().includes(find.toLowerCase()));
+    const passed = after ? found.filter(({ name }) => byName(name, after) <= 0).length : 0;
+    const rows = found.slice(passed, passed + PAGE).map(row);
+    render(total, find && `${count(found.length)} of `, plural(models.length, "model"));
+    render(results, modelTable(rows), pager(found, passed, find));
+    lastAddress = address(find, after);
   }
 
   async function refresh() {
-    const { models } = await getModels({ after, limit: PAGE + 1 });
-    const isEmpty = !models.length && !after;
-    const rows = models.slice(0, PAGE).map((model) => row(model, rateOf(model)));
-    const next = models.length > PAGE && models[PAGE - 1].name;
-    render(list, !isEmpty && [h1("Models"), modelTable(rows), pager(after, next)]);
-    if (isEmpty && !greeting.hasChildNodes()) greeting.append(welcome());
-    greeting.hidden = !isEmpty;
+    // The server orders names by their bytes and cannot search, so the page takes them all.
+    models = (await getModels()).models.map(withRate).sort((a, b) => byName(a.name, b.name));
+    draw();
+    if (!models.length && !greeting.hasChildNodes()) greeting.append(welcome());
+    [list.hidden, greeting.hidden] = [!models.length, models.length > 0];
     return { stale: false };
   }
+
+  search.value = find;
+  search.addEventListener("input", () => {
+    [find, after] = [search.value.trim(), ""];
+    draw();
+    history.replaceState(null, "", lastAddress);
+  });
 
   return { title: "Models", element: div({ class: "view", tabindex: -1 }, list, greeting), refresh };
 }
 
+function address(find, after) {
+  return `#${new URLSearchParams(Object.entries({ find, after }).filter(([, value]) => value))}`;
+}
+
 function modelTable(rows) {
+  if (!rows.length) return p({ class: "card models muted" }, "No model matches.");
   const head = tr(COLUMNS.map((title) => th({ scope: "col" }, title)));
   return div({ class: "card models" }, table(thead(head), tbody(rows)));
 }
 
-function row({ name, samples, recent_accuracy, recent_baseline, error }, rate) {
-  const { tone, answer } = error
-    ? { tone: "bad", answer: error }
-    : standing(recent_accuracy, recent_baseline, samples);
+function row(model) {
+  const { tone, answer } = overviewVerdict(model);
   // A phone has no room for the heading row, so there each figure shows its `data-unit`.
   return tr(
-    th({ scope: "row" }, a({ href: `#model=${name}` }, name)),
-    td({ "data-unit": "samples" }, count(samples)),
-    td({ "data-unit": "a second" }, compact(rate)),
-    td({ "data-unit": "right lately" }, percent(recent_accuracy)),
+    th({ scope: "row" }, a({ href: `#model=${model.name}` }, model.name)),
+    td({ "data-unit": "samples" }, count(model.samples)),
+    td({ "data-unit": "a second" }, compact(model.rate)),
+    td({ "data-unit": "right lately" }, percent(model.recent_accuracy)),
     td(span({ class: `status ${tone}` }, answer)),
   );
 }
 
-function pager(after, next) {
+function pager(found, passed, find) {
+  const end = Math.min(passed + PAGE, found.length);
+  const link = (start, words) => a({ href: address(find, found[start - 1]?.name) }, words);
   return nav(
     { class: "row", "aria-label": "Pages" },
-    after !== "" && a({ href: "#" }, "First page"),
-    next && a({ href: `#after=${next}` }, "Next page"),
+    passed > PAGE && link(0, "First page"),
+    passed > 0 && link(passed - PAGE, "Previous page"),
+    end > passed &&
+      end - passed < found.length &&
+      span({ class: "muted" }, `${count(passed + 1)} to ${count(end)} of ${count(found.length)}`),
+    end < found.length && link(end, "Next page"),
   );
 }

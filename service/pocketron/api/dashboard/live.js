@@ -1,7 +1,8 @@
 // Refreshing a view over and over, and saying so when that fails.
 
-import { CallError } from "./api.js";
+import { CallError, getModels } from "./api.js";
 import { render } from "./dom.js";
+import { sentence } from "./format.js";
 import { askForKey } from "./key.js";
 
 const PAUSE_MS = 1000;
@@ -20,7 +21,8 @@ export async function keepLive(view, signal) {
 
     if (error?.status === 401) {
       say("warning", "Locked");
-      await askForKey("The server does not know that key.");
+      // Any other failure shows itself on the next round.
+      await askForKey((key) => getModels({ limit: 1 }, key), { refusal: error }).catch(() => {});
       continue;
     }
     if (error) sayWhatFailed(error, heardAt);
@@ -40,16 +42,16 @@ function stateOf(error, heardAt) {
 
 function sayWhatFailed(error, heardAt) {
   if (!(error instanceof CallError)) reportError(error);
-  const cause = `${error.message.replace(/^./, (first) => first.toUpperCase())}.`;
+  const cause = sentence(error.message);
   if (error.status === 404) return say("good", "Live", cause);
   const age = heardAt ? ` These figures are from ${heardAt.toLocaleTimeString()}.` : "";
   say("bad", error.status ? "Failing" : "Away", `${cause}${age} Trying again…`);
 }
 
-function say(tone, word, sentence = null) {
+function say(tone, word, detail = null) {
   connection.className = `status ${tone}`;
   render(connection, word);
-  render(notice, sentence);
+  render(notice, detail);
 }
 
 async function pause(milliseconds) {

@@ -11,7 +11,8 @@ let shown = new AbortController();
 function show() {
   const address = new URLSearchParams(location.hash.slice(1));
   const name = address.get("model");
-  const view = name ? modelView(name) : listView(address.get("after") ?? "");
+  const [find, after] = ["find", "after"].map((part) => address.get(part) ?? "");
+  const view = name ? modelView(name) : listView(find, after);
   document.title = `${view.title} · Pocketron`;
   document.getElementById("view").replaceChildren(view.element);
   shown.abort();

@@ -1,84 +1,78 @@
 // One model: fetches what there is to know, and hands it to the panels.
+//
+// A panel is `{ element, update(state, details) }`.
 
-import { getHistory, getState, getWeights } from "./api.js";
+import { get, toJson } from "./api.js";
+import { getDetails } from "./details.js";
 import { html, render } from "./dom.js";
 import { compact, plural } from "./format.js";
+import { listAddress } from "./list.js";
+import { challengerPanel } from "./panels/challenger.js";
+import { changes, checkpointsPanel } from "./panels/checkpoints.js";
 import { confusion } from "./panels/confusion.js";
 import { counters } from "./panels/counters.js";
 import { curvePanel } from "./panels/curve.js";
-import { fields } from "./panels/fields.js";
-import { hasPlane, plane } from "./panels/plane.js";
-import { strongest, strongestCount } from "./panels/strongest.js";
+import { fields, MOST_FIELDS } from "./panels/fields.js";
+import { feeds, warnings } from "./panels/input.js";
+import { members } from "./panels/members.js";
+import { plane } from "./panels/plane.js";
+import { strongest } from "./panels/strongest.js";
+import { thresholdPanel } from "./panels/threshold.js";
 import { trialPanel } from "./panels/trial.js";
+import { verdictsPanel } from "./panels/verdicts.js";
 import { rateMeter } from "./rate.js";
-import { beatingBaselines, drifting, learning } from "./verdicts.js";
 
-const { a, b, div, h1, h2, header, p, section } = html;
-const MOST_FIELDS = 100;
+const { a, b, div, h1, header, p } = html;
+const IDLE_MS = 4000;
 
 export function modelView(name) {
-  const [summary, answers] = [p({ class: "muted" }), div({ class: "verdicts" })];
-  const [figures, fieldList] = [div({ class: "contents" }), div({ class: "contents" })];
-  const [curve, trial, measureRate] = [curvePanel(), trialPanel(name), rateMeter()];
+  const [summary, measureRate] = [p({ class: "muted" }), rateMeter()];
+  // A refresh that fails here is reported by the next regular one.
+  const changed = () => refresh(true).catch(() => {});
+  const rows = [
+    [verdictsPanel()],
+    [drawnBy(warnings)],
+    [curvePanel()],
+    [thresholdPanel(name, changed), challengerPanel(name, changed)],
+    [drawnBy(members), drawnBy(plane)],
+    [drawnBy(counters), drawnBy(confusion)],
+    [drawnBy(strongest)],
+    [trialPanel(name), drawnBy(fields)],
+    [checkpointsPanel(name, changed), drawnBy(changes)],
+    [drawnBy(feeds)],
+  ];
   const element = div(
     { class: "view", tabindex: -1 },
-    header({ class: "title" }, a({ href: "#" }, "Models"), h1(name), summary),
-    answers,
-    div({ class: "panels" }, curve.element, figures, trial.element, fieldList),
+    header({ class: "title" }, a({ href: listAddress() }, "Models"), h1(name), summary),
+    div({ class: "panels" }, rows.map((row) => div(row.map((panel) => panel.element)))),
   );
-  let drawn = null;
+  let drawn = { askedAt: -Infinity };
 
-  async function refresh() {
-    const state = await getState(name, { fields: MOST_FIELDS + 1 });
+  async function refresh(isForced = false) {
+    const askedAt = performance.now();
+    const state = await get(name, "", { fields: MOST_FIELDS + 1 });
     render(summary, describe(state, measureRate(state.counters.samples)));
-    // An idle model costs one small request.
-    const version = JSON.stringify([state.config, state.counters, state.pocket]);
-    if (version !== drawn) draw(state, ...(await getDetails(name, state)));
-    drawn = version;
+    // An idle model mostly costs one small request. Checkpoints and ids are not in its state.
+    const version = toJson([state.config, state.counters, state.pocket, state.sources]);
+    if (!isForced && version === drawn.version && askedAt < drawn.askedAt + IDLE_MS) return state;
+    const details = await getDetails(name, state, drawn.details);
+    if (askedAt < drawn.askedAt) return state;
+    for (const panel of rows.flat()) panel.update(state, details);
+    drawn = { askedAt, version, details };
     return state;
-  }
-
-  function draw(state, history, weights, lines) {
-    render(
-      answers,
-      verdict("Is it learning?", learning(history.points)),
-      verdict("Is it beating the baselines?", beatingBaselines(state)),
-      verdict("Is it drifting?", drifting(state)),
-    );
-    curve.update(state, history);
-    render(
-      figures,
-      counters(state, history),
-      confusion(state),
-      strongest(state, weights),
-      lines && plane(state, lines),
-    );
-    trial.update(state, weights);
-    render(fieldList, fields(state, MOST_FIELDS));
   }
 
   return { title: name, element, refresh };
 }
 
-function getDetails(name, state) {
-  const line = (use) => getWeights(name, { use, top: 2 });
-  return Promise.all([
-    getHistory(name),
-    getWeights(name, { top: strongestCount(state), each_way: true }),
-    hasPlane(state) && Promise.all([...new Set(["current", "pocket", state.use])].map(line)),
-  ]);
+/** A panel with nothing to press, from the function that draws it. */
+function drawnBy(draw) {
+  const element = div({ class: "contents" });
+  return { element, update: (state, details) => render(element, draw(state, details)) };
 }
 
 function describe({ counters, use }, rate) {
   const flow = rate === 0 ? ", none arriving now" : rate && `, ${compact(rate)} a second`;
-  return [plural(counters.samples, "sample"), flow, ". Serving the ", b(use), " weights."];
-}
-
-function verdict(question, { tone, answer, reason }) {
-  return section(
-    { class: "card", "aria-label": question },
-    h2(question),
-    p({ class: `answer status ${tone}` }, answer),
-    p({ class: "muted" }, reason),
-  );
+  const serving = [". Serving the ", b(use), use === "blend" ? "." : " weights."];
+  return [plural(counters.samples, "sample"), flow, serving];
 }

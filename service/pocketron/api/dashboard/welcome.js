@@ -23,11 +23,12 @@ export function welcome() {
     "narrow",
     "No models yet",
     p({ class: "muted" }, "A model begins with its first sample. Send one, and it appears here."),
+    hasKey() && p("First set the variable to a learn key: ", code("export POCKETRON_API_KEY=…")),
     line,
     copy,
     note(
       "To learn from a file, run ",
-      code("pocketron learn MODEL FILE"),
+      code(`pocketron learn MODEL FILE --url ${quoted(".").replace(/\/'$/, "'")}`),
       ". The ",
       a({ href: "docs" }, "API reference"),
       " has the rest.",
@@ -35,8 +36,11 @@ export function welcome() {
   );
 }
 
+/** An address on this server, as one word of a shell. */
+const quoted = (path) => `'${new URL(path, document.baseURI).href.replaceAll("'", "%27")}'`;
+
 function firstCommand() {
-  const url = new URL("v1/models/first/learn", document.baseURI).href.replaceAll("'", "%27");
+  const url = quoted("v1/models/first/learn");
   const key = hasKey() ? ' -H "Authorization: Bearer $POCKETRON_API_KEY"' : "";
-  return `curl '${url}'${key} -d '{"x": {"amount": 120, "country": "NO"}, "y": "fraud"}'`;
+  return `curl ${url}${key} -d '{"x": {"amount": 120, "country": "NO"}, "y": "fraud"}'`;
 }

@@ -4,11 +4,11 @@ from functools import partial
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import Path, Request, Response
+from fastapi import Request, Response
 
 from pocketron.api import bodies, schemas
 from pocketron.api.access import Role
-from pocketron.api.dependencies import NAME_PATTERN, Name, Shared, router
+from pocketron.api.dependencies import Name, Shared, path_name, router
 from pocketron.api.load import decoded
 from pocketron.api.reference import body, refusals, replies
 from pocketron.api.replies import Json
@@ -28,7 +28,7 @@ reading = router("changes", Role.READ, prefix="/v1/models/{name}")
 managing = router("changes", Role.ADMIN, prefix="/v1/models/{name}")
 ROUTERS = [reading, managing]
 
-CheckpointName = Annotated[str, Path(pattern=f"^{NAME_PATTERN}$", examples=["before-launch"])]
+CheckpointName = Annotated[str, path_name("before-launch")]
 
 
 @managing.patch(

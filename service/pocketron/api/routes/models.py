@@ -10,7 +10,7 @@ from fastapi import Query, Request, Response
 from pocketron import limits
 from pocketron.api import bodies, schemas
 from pocketron.api.access import Role
-from pocketron.api.dependencies import ChosenUse, Name, Shared, router
+from pocketron.api.dependencies import ChosenUse, CreatedName, ImportedName, Name, Shared, router
 from pocketron.api.load import decoded
 from pocketron.api.reference import body, refusals, replies
 from pocketron.api.replies import Json
@@ -151,7 +151,7 @@ async def _take_turn_if_large(service: Service, name: str) -> bool:
     responses=replies(types.State) | replies(types.State, status=201, refuses=(409, 413)),
     openapi_extra=body(Settings, example={"class_weight": "balanced", "fields": {"note": "text"}}),
 )
-async def create(name: Name, request: Request, service: Shared) -> Response:
+async def create(name: CreatedName, request: Request, service: Shared) -> Response:
     """201 if it is new, 200 if it exists with the same settings, and 409 if with others."""
     sent = await service.load.body(request)
     settings = await decoded(sent, lambda: read_settings(bodies.read_object(sent)))
@@ -160,7 +160,7 @@ async def create(name: Name, request: Request, service: Shared) -> Response:
 
 
 @managing.delete("/{name}", summary="Delete a model", status_code=204, responses=refusals(404))
-async def delete(name: Name, service: Shared) -> Response:
+async def delete(name: CreatedName, service: Shared) -> Response:
     """The model, with its log and its pending ids."""
     await service.registry.delete(name)
     return Response(status_code=204)
@@ -174,7 +174,7 @@ async def delete(name: Name, service: Shared) -> Response:
     openapi_extra=body(saving.Document, example=_EMPTY_EXPORT),
 )
 async def import_(
-    name: Name,
+    name: ImportedName,
     request: Request,
     service: Shared,
     replace: Annotated[bool, Query(description="Replace a model of that name.")] = False,

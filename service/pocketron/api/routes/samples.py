@@ -9,7 +9,7 @@ from fastapi import Query, Request, Response
 from pocketron import limits
 from pocketron.api import bodies, schemas
 from pocketron.api.access import Role
-from pocketron.api.dependencies import ChosenUse, Name, Shared, query_pairs, router
+from pocketron.api.dependencies import ChosenUse, Name, Shared, example, query_pairs, router
 from pocketron.api.load import decoded
 from pocketron.api.reference import body, replies
 from pocketron.api.replies import Json
@@ -92,7 +92,8 @@ async def predict_by_query(
     request: Request,
     service: Shared,
     x: Annotated[
-        str | None, Query(description="The features as JSON.", examples=['{"amount": 120.5}'])
+        str | None,
+        Query(description="The features as JSON.", openapi_examples=example('{"amount": 120.5}')),
     ] = None,
     use: ChosenUse = None,
     explain: Explain = False,

@@ -1,5 +1,9 @@
 // What charts need to place values and to mark their axes.
 
+import { svg } from "../dom.js";
+
+const { g, line, text } = svg;
+
 /** The straight map that takes `[low, high]` to `[start, end]`. */
 export const scale = ([low, high], [start, end]) => (value) =>
   start + ((value - low) / (high - low || 1)) * (end - start);
@@ -8,6 +12,17 @@ export const scale = ([low, high], [start, end]) => (value) =>
 export function roundStep(span, most) {
   const unit = 10 ** Math.floor(Math.log10(span / most));
   return unit * [1, 2, 5, 10].find((multiple) => unit * multiple * most >= span * 0.999);
+}
+
+export const sideLabel = (words, left, y) => text({ x: left - 8, y, "text-anchor": "end" }, words);
+
+/** A level line for each value, with its label on the left. */
+export function gridLines(values, format, y, left, right) {
+  const level = (value) => [
+    line({ class: "grid", x1: left, x2: right, y1: y(value), y2: y(value) }),
+    sideLabel(format(value), left, y(value)),
+  ];
+  return g(values.map(level));
 }
 
 /** The multiples of `step` from `low` to `high`. */

@@ -1,19 +1,41 @@
-// The confusion matrix of what was served, with each label's recall and precision.
+// Which labels were served for which: as a matrix, or for many labels as a row each.
 
 import { html } from "../dom.js";
 import { count, percent, plural } from "../format.js";
-import { card, named, note, scroller } from "../parts.js";
+import { card, dataTable, named, note, scroller } from "../parts.js";
 
-const { table, tbody, td, tfoot, th, thead, tr } = html;
-const MOST_LABELS = 16;
+const { span, table, tbody, td, tfoot, th, thead, tr } = html;
+const MOST_IN_MATRIX = 12;
+const MOST_NAMED_COLUMNS = 3;
 
 export function confusion({ metrics: { served } }) {
   const { counts, unanswered } = served.confusion;
-  const all = served.classes.map((each, index) => ({ ...each, index }));
-  if (!all.length) return card("confusion", "Confusion matrix", note("No labels yet."));
-  const commonest = all.toSorted((one, other) => other.samples - one.samples).slice(0, MOST_LABELS);
-  const classes = all.filter((each) => commonest.includes(each));
+  const classes = served.classes.map((each, index) => ({ ...each, index }));
+  if (!classes.length) return card("confusion", "Confusion matrix", note("No labels yet."));
+  const [title, content, meaning] =
+    classes.length > MOST_IN_MATRIX
+      ? ["Labels", byLabel(classes, counts), `All ${classes.length}, with the lowest recall first.`]
+      : ["Confusion matrix", matrix(classes, counts), "Rows are true labels, and columns the labels served."];
+  const early = unanswered > 0 && ` ${plural(unanswered, "sample")} came before it could answer.`;
+  return card("confusion", title, scroller("Counts", content), note(meaning, early));
+}
 
+function byLabel(classes, counts) {
+  const row = (truth) => {
+    const served = ({ index }) => (index === truth.index ? 0 : counts[truth.index][index]);
+    const rival = classes.reduce((most, each) => (served(each) > served(most) ? each : most));
+    const mistaken = [`${count(served(rival))} taken for `, named(rival.label)];
+    const heading = [named(truth.label), served(rival) > 0 && span({ class: "note aside" }, mistaken)];
+    return [heading, count(truth.samples), percent(truth.recall), percent(truth.precision)];
+  };
+  const worstFirst = classes.toSorted((one, other) => (one.recall ?? 2) - (other.recall ?? 2));
+  return dataTable(["Label", "Samples", "Recall", "Precision"], worstFirst.map(row));
+}
+
+function matrix(classes, counts) {
+  // Narrow columns have no room for names, so they go by the rows' numbers.
+  const isNumbered = classes.length > MOST_NAMED_COLUMNS;
+  const place = ({ index }) => span({ class: "muted" }, `#${index + 1} `);
   const cell = (truth, answer) => {
     const amount = counts[truth.index][answer.index];
     const kind = amount === 0 ? "none" : truth === answer ? "for" : "against";
@@ -21,27 +43,17 @@ export function confusion({ metrics: { served } }) {
     const share = Math.sqrt(amount / (truth.samples || 1));
     return td({ class: `cell ${kind}`, style: `--share: ${share}` }, count(amount));
   };
-  const heading = (scope, { label }) => th({ scope }, named(label));
+  const column = (each) => th({ scope: "col" }, isNumbered ? place(each) : named(each.label));
   const row = (truth) =>
     tr(
-      heading("row", truth),
+      th({ scope: "row" }, isNumbered && place(truth), named(truth.label)),
       classes.map((answer) => cell(truth, answer)),
       td(percent(truth.recall)),
     );
-  const matrix = table(
-    { class: classes.length > 4 && "many", style: `--labels: ${classes.length}` },
-    thead(tr(td(), classes.map((each) => heading("col", each)), th({ scope: "col" }, "Recall"))),
+  return table(
+    { class: isNumbered ? "matrix many" : "matrix", style: `--labels: ${classes.length}` },
+    thead(tr(td(), classes.map(column), th({ scope: "col" }, "Recall"))),
     tbody(classes.map(row)),
     tfoot(tr(th({ scope: "row" }, "Precision"), classes.map((each) => td(percent(each.precision))))),
-  );
-  return card(
-    "confusion",
-    "Confusion matrix",
-    scroller("Counts", matrix),
-    note(
-      "Rows are true labels, and columns the labels served.",
-      all.length > classes.length && ` These are the ${classes.length} commonest of ${all.length}.`,
-      unanswered > 0 && ` ${plural(unanswered, "sample")} came before it could answer.`,
-    ),
   );
 }

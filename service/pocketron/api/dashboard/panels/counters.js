@@ -1,14 +1,9 @@
 // The model's counters and lifetime scores.
 
-import { html } from "../dom.js";
 import { count, percent } from "../format.js";
-import { card } from "../parts.js";
+import { card, figures } from "../parts.js";
 
-const { dd, div, dl, dt } = html;
-
-export function counters({ counters, metrics: { served }, pocket }, { points }) {
-  const entry = ([title, figure, meaning]) =>
-    div(dt(title), dd({ class: "figure" }, figure), dd({ class: "note" }, meaning));
+export function counters({ counters, metrics: { served }, pocket }, { history: { points } }) {
   const entries = [
     ["Samples", count(counters.samples), "learned"],
     ["Errors", count(served.errors), "wrong labels served"],
@@ -20,5 +15,5 @@ export function counters({ counters, metrics: { served }, pocket }, { points }) 
     ["Balanced", percent(served.balanced_accuracy), "mean recall"],
     ["F1", percent(served.f1), served.classes.length > 2 ? "mean over labels" : "over its life"],
   ];
-  return card("counters", "Counters", dl(entries.map(entry)));
+  return card("counters", "Counters", figures(entries));
 }

@@ -1,19 +1,13 @@
-// Recent accuracy over the model's life: the chart, its legend, and a cursor to read it by.
+// Recent figures over the model's life: the choice of one, its chart, its legend, and a cursor to read it by.
 
 import { html, render } from "../dom.js";
-import { count, percent, plural } from "../format.js";
-import { card, note } from "../parts.js";
+import { count, plural } from "../format.js";
+import { card, named, note } from "../parts.js";
+import { marks, timeline } from "../timeline.js";
 import { chart, sampleAt } from "./curve-chart.js";
+import { viewsOf } from "./curve-views.js";
 
-const { div, input, label, span, table, tbody, td, th, thead, tr } = html;
-const SERIES = {
-  served: "Served",
-  current: "Current",
-  pocket: "Pocket",
-  average: "Average",
-  previous: "Previous label",
-  commonest: "Commonest label",
-};
+const { button, div, input, label, span, table, tbody, td, th, thead, tr } = html;
 const NARROWEST = 100; // pixels
 const KEY_STEPS = {
   ArrowLeft: -1,
@@ -29,9 +23,11 @@ const KEY_STEPS = {
 export function curvePanel() {
   const plot = div({ class: "plot", role: "slider", tabindex: 0, "aria-label": "Sample to read" });
   const legend = div({ class: "legend" });
-  const shown = new Set(Object.keys(SERIES));
+  const tabs = div({ class: "tabs" });
+  const hidden = new Set();
+  let chosen = null; // a view's title; without one, the first
   let state = null;
-  let history = { points: [], drift: [] };
+  let history = { points: [], drift: [], marks: [] };
   let cursor = null; // a sample; without one, the legend reads the present
 
   function indexAtCursor() {
@@ -44,14 +40,19 @@ export function curvePanel() {
     const index = indexAtCursor();
     const point = history.points[index];
     const marked = cursor !== null && point;
-    render(legend, scores(state, point, marked), reading(history.points, index, marked));
+    const views = viewsOf(state);
+    const view = views.find(({ title }) => title === chosen) ?? views[0];
+    render(tabs, views.map((each) => tab(each, history.points.at(-1), each === view)));
+    render(legend, scores(view, point, marked), reading(view, history, index, marked));
+    // A box that was clicked no longer follows its attribute.
+    for (const box of legend.querySelectorAll("input")) box.checked = !hidden.has(box.value);
     if (!point) return render(plot, note("The curve begins with the first sample."));
     if (plot.clientWidth < NARROWEST) return; // hidden; the observer draws it once it has room
-    const series = Object.keys(SERIES).filter((key) => shown.has(key));
-    render(plot, chart(history, series, marked, plot.clientWidth, plot.clientHeight));
+    const series = view.series.map(([key]) => key).filter((key) => !hidden.has(key));
+    render(plot, chart(history, series, view.formatAxis, marked, plot.clientWidth, plot.clientHeight));
     plot.ariaValueMax = history.points.at(-1).sample;
     plot.ariaValueNow = point.sample;
-    plot.ariaValueText = `Sample ${count(point.sample)}: ${percent(point.served)} served right`;
+    plot.ariaValueText = `Sample ${count(point.sample)}: ${view.title} ${headline(view, point)}`;
   }
 
   function moveCursor(sample) {
@@ -75,45 +76,67 @@ export function curvePanel() {
     moveCursor(history.points[index]?.sample ?? null);
   });
   legend.addEventListener("change", ({ target }) => {
-    if (target.checked) shown.add(target.value);
-    else shown.delete(target.value);
+    if (target.checked) hidden.delete(target.value);
+    else hidden.add(target.value);
+    draw();
+  });
+  tabs.addEventListener("click", ({ target }) => {
+    chosen = target.closest("button")?.value ?? chosen;
     draw();
   });
   new ResizeObserver(draw).observe(plot);
 
   return {
-    element: card("curve", "Recent accuracy", plot, legend),
-    update(...latest) {
-      [state, history] = latest;
+    element: card("curve", "Recent figures", tabs, plot, legend),
+    update(latest, details) {
+      state = latest;
+      history = { ...details.history, marks: marks(timeline(details), state.counters.samples) };
       draw();
     },
   };
 }
 
-function scores({ metrics, use }, point, marked) {
-  const row = ([key, title]) =>
+const headline = ({ series: [[key]], format }, point) => format(point?.[key]);
+
+function tab(view, now, isChosen) {
+  return button(
+    { value: view.title, "aria-pressed": String(isChosen) },
+    span(view.title),
+    span({ class: "figure" }, headline(view, now)),
+    span({ class: "note" }, `baseline ${view.format(now && view.baseline)}`),
+  );
+}
+
+function scores({ series, format }, point, marked) {
+  const row = ([key, title, lifetime]) =>
     tr(
       { class: key },
       th(
         { scope: "row" },
-        label(input({ type: "checkbox", value: key, checked: true }), span({ class: "swatch" }), title),
-        key === (point?.use ?? use) && span({ class: "tag" }, "in use"),
+        label(input({ type: "checkbox", value: key }), span({ class: "swatch" }), title),
+        key === point?.use && span({ class: "tag" }, "in use"),
       ),
-      td(percent(point?.[key])),
-      td({ class: "muted" }, percent((metrics[key] ?? metrics.baselines[key]).accuracy)),
+      td(format(point?.[key])),
+      td({ class: "muted" }, format(lifetime)),
     );
   const heads = [marked ? "Then" : "Now", "Lifetime"].map((title) => th({ scope: "col" }, title));
-  return table(thead(tr(td(), heads)), tbody(Object.entries(SERIES).map(row)));
+  return table(thead(tr(td(), heads)), tbody(series.map(row)));
 }
 
-function reading(points, index, marked) {
+function reading({ meaning }, { points, marks }, index, marked) {
   if (!marked) {
     return note(
-      "Each sample is predicted before it is learned; recent means about the last 500. ",
-      "Bars count drift events, and ▲ marks the average's latest restarts.",
+      meaning,
+      " Bars count drift events, which noise causes too; ▲ marks the surer ones.",
+      " ● is a checkpoint, and ◆ a change.",
     );
   }
   const before = points[index - 1] ?? { sample: 0, drifts: 0 };
   const events = plural(marked.drifts - before.drifts, "drift event");
-  return note(`At sample ${count(marked.sample)}, with ${events} since ${count(before.sample)}.`);
+  // A mark is wider than the gap between two points.
+  const near = marks.filter(({ sample }) => Math.abs(sample - marked.sample) <= points.at(-1).sample / 100);
+  return note(
+    `At sample ${count(marked.sample)}, with ${events} since ${count(before.sample)}.`,
+    near.map(({ sample, words }) => [` At ${count(sample)}: `, named(words), "."]),
+  );
 }

@@ -1,7 +1,7 @@
 // A prediction: its label, how likely each label is, and what each feature added to the score.
 
 import { html } from "../dom.js";
-import { percent, plural, signed } from "../format.js";
+import { exact, percent, plural, signed } from "../format.js";
 import { bars, largest, named, note } from "../parts.js";
 import { sides } from "./strongest.js";
 
@@ -12,17 +12,34 @@ export function explanation(state, prediction) {
   const { label, probabilities, score, stale, unknown_fields: unknown, use } = prediction;
   if (label === null) return note("The model knows no label yet.");
   const chances = probabilities.map((each) => [each.label, each.probability]);
-  const parts = scoreParts(prediction.explanation);
-  const toward = state.config.multiclass ? named(label) : sides(state)[1];
+  const { heading, sign, caveat } = direction(state, label, score);
+  const parts = scoreParts(prediction.explanation).map(([name, value]) => [name, sign * value || 0]);
+  const source = use === "blend" ? "By the blend." : `By the ${use} weights.`;
   return [
     div(
       p({ class: "answer" }, "Predicts ", named(label)),
       bars(chances.sort((a, b) => b[1] - a[1]).slice(0, MOST_LABELS), 1, percent),
-      note(`By the ${use} weights.`, stale && " The store is away, so they may be behind."),
+      note(source, stale && " The store is away, so the model may be behind."),
       unknown.length > 0 && note("Fields it has not seen: ", named(unknown.join(", "))),
     ),
-    div(h3(`Why: a score of ${signed(score)} toward `, toward), bars(parts, largest(parts))),
+    div(h3(heading), bars(parts, largest(parts)), caveat && note(caveat)),
   ];
+}
+
+/** With two labels, the score is told toward the one that it favours. */
+function direction(state, label, score) {
+  if (state.config.multiclass) {
+    const caveat = score < 0 && "A score counts only against the other labels' scores.";
+    return { heading: ["Why: ", named(label), ` scores ${signed(score)}`], sign: 1, caveat };
+  }
+  const isPositive = label === state.positive;
+  const favoursPositive = score === 0 ? isPositive : score > 0;
+  const toward = [`a score of ${signed(Math.abs(score))} toward `, sides(state)[+favoursPositive]];
+  const sign = favoursPositive ? 1 : -1;
+  if (favoursPositive === isPositive) return { heading: ["Why: ", toward], sign };
+  const { threshold } = state.config;
+  const cause = threshold === null ? "balancing the labels" : `the threshold of ${exact(threshold)}`;
+  return { heading: [`Why: ${cause}, despite `, toward], sign };
 }
 
 /** The largest contributions, the rest as one, and the bias: together they make the score. */

@@ -1,26 +1,23 @@
 // The model's fields, with their kinds and the features that each has made.
 
-import { html } from "../dom.js";
-import { count, plural } from "../format.js";
-import { card, named, note, scroller } from "../parts.js";
+import { byName, count, plural } from "../format.js";
+import { card, dataTable, named, note, scroller } from "../parts.js";
 
-const { table, tbody, td, th, thead, tr } = html;
-const { compare } = new Intl.Collator("en", { numeric: true });
+export const MOST_FIELDS = 100;
 
-export function fields({ fields, features }, most) {
-  const entries = Object.entries(fields).sort(([one], [other]) => compare(one, other));
+export function fields({ fields, features }) {
+  const entries = Object.entries(fields).sort(([one], [other]) => byName(one, other));
   if (!entries.length) return card("fields", "Fields", note("No fields yet."));
-  const head = tr(["Field", "Kind", "Features"].map((title) => th({ scope: "col" }, title)));
-  const row = ([name, field]) =>
-    tr(th({ scope: "row" }, named(name)), td(field.kind), td(count(field.features)));
+  const row = ([name, field]) => [named(name), field.kind, count(field.features)];
+  const rows = entries.slice(0, MOST_FIELDS).map(row);
   return card(
     "fields",
     "Fields",
-    scroller("Kinds", table(thead(head), tbody(entries.slice(0, most).map(row)))),
+    scroller("Kinds", dataTable(["Field", "Kind", "Features"], rows)),
     note(
-      entries.length > most && `Only ${most} fields are listed. `,
+      entries.length > MOST_FIELDS && `Only ${MOST_FIELDS} fields are listed. `,
       `${plural(features.count, "feature")} in all.`,
-      features.full && " The table is full, so new ones share hashed slots.",
+      features.full && " The table of features is full.",
     ),
   );
 }

@@ -5,22 +5,25 @@
 
 import { html, svg } from "../dom.js";
 import { exact, number } from "../format.js";
-import { card, named, note } from "../parts.js";
+import { card, keys, named, note } from "../parts.js";
 import { roundStep, scale, ticks } from "./axis.js";
 import { sides } from "./strongest.js";
 
-const { div, li, span, ul } = html;
+const { div, span } = html;
 const { g, line, rect } = svg;
 const THREE_DEVIATIONS = 1.5; // in scaled units
 
 const usedFields = ({ fields }) => Object.entries(fields).filter(([, each]) => each.features > 0);
 
-export function hasPlane(state) {
+/** The sets of weights whose lines are drawn: none, unless the model has such a plane. */
+export function planeSets(state) {
   const numbers = usedFields(state).filter(([, { kind }]) => kind === "number");
-  return !state.config.multiclass && state.features.count === 2 && numbers.length === 2;
+  if (state.config.multiclass || state.features.count !== 2 || numbers.length !== 2) return [];
+  return state.use === "average" ? ["current", "pocket", "average"] : ["current", "pocket"];
 }
 
-export function plane(state, sets) {
+export function plane(state, { lines: sets }) {
+  if (!sets.length) return null;
   const names = usedFields(state).map(([name]) => name);
   const lines = sets.map((set) => boundary(set, names)).filter(({ offset }) => isFinite(offset));
   if (!lines.length) return card("plane", "Decision lines", note("The weights draw no line yet."));
@@ -40,7 +43,7 @@ export function plane(state, sets) {
   );
 
   const [negative, positive] = sides(state);
-  const key = (kind, mark, words) => li({ class: kind }, span({ class: mark }), words);
+  const patches = served ? [["for", "patch", positive], ["against", "patch", negative]] : [];
   return card(
     "plane",
     "Decision lines",
@@ -50,11 +53,8 @@ export function plane(state, sets) {
       picture,
       axis("across", names[0], sets, reach),
     ),
-    ul(
-      { class: "keys" },
-      lines.map(({ use }) => key(use, "swatch", use)),
-      served && [key("for", "patch", positive), key("against", "patch", negative)],
-    ),
+    keys([...lines.map(({ use }) => [use, "swatch", use]), ...patches]),
+    state.use === "blend" && note("These are the perceptron's. The blend that serves can bend."),
   );
 }
 

@@ -26,6 +26,8 @@ export function sampleForm() {
     return Object.fromEntries(filled.map((box) => [box.dataset.field, box.value]));
   }
 
+  // What was typed as JSON lasts only until the boxes say something newer.
+  boxes.addEventListener("input", () => (json.value = ""));
   asJson.addEventListener("change", () => {
     [boxes.hidden, json.hidden] = [asJson.checked, !asJson.checked];
     json.value ||= JSON.stringify(readBoxes());
@@ -37,16 +39,36 @@ export function sampleForm() {
     update({ fields }, { centers }) {
       const used = Object.entries(fields).filter(([, { kind }]) => kind !== "ignore");
       const means = new Map(Object.entries(centers));
-      const first = used.slice(0, MOST_BOXES);
-      render(boxes, first.map(([name, { kind }]) => box(name, kind, means.get(name))));
-      const needsJson = used.length === 0 || used.length > first.length;
+      keepBoxes(boxes, new Map(used), means);
+      const needsJson = used.length === 0 || used.length > MOST_BOXES;
       render(hint, needsJson ? "Give other fields as JSON." : "Empty fields count as absent.");
     },
   };
 }
 
-function box(name, kind, mean) {
-  const attributes = { "data-field": name, placeholder: mean ? `mean ${number(mean)}` : kind };
+/** A box stays with its field, so what was typed never moves. New fields go last. */
+function keepBoxes(boxes, fields, means) {
+  const controls = () => [...boxes.querySelectorAll("[data-field]")];
+  for (const { dataset, parentElement } of controls()) {
+    if (fields.get(dataset.field)?.kind !== parentElement.className) parentElement.remove();
+  }
+  const present = new Set(controls().map(({ dataset }) => dataset.field));
+  const added = [...fields].filter(([name]) => !present.has(name)).slice(0, MOST_BOXES - present.size);
+  boxes.append(...added.map(([name, { kind }]) => box(name, kind)));
+  for (const control of controls()) {
+    const mean = means.get(control.dataset.field);
+    control.placeholder = mean ? `mean ${number(mean)}` : fields.get(control.dataset.field).kind;
+  }
+}
+
+function box(name, kind) {
+  const attributes = { "data-field": name };
   const control = kind === "text" ? textarea({ ...attributes, rows: 2 }) : input(attributes);
   return label({ class: kind }, named(name), control);
+}
+
+/** Whether a sample holds no value at all, however deeply it nests. */
+export function isEmpty(x) {
+  if (typeof x === "string") return !x.trim();
+  return x === null || (typeof x === "object" && Object.values(x).every(isEmpty));
 }

@@ -8,17 +8,18 @@ const { div, h3 } = html;
 /** How many features to show each way. */
 export const strongestCount = ({ config }) => (config.multiclass ? 3 : 8);
 
-export function strongest(state, weights) {
+export function strongest(state, { weights }) {
   const groups = weights.classes ? byClass(weights) : bySide(state, weights);
   const longest = largest(groups.flatMap(({ entries }) => entries));
   const group = ({ title, entries }) =>
     div(h3(title), entries.length ? bars(entries, longest) : note("None."));
   const meaning = state.config.scale ? "on scaled values, so that features compare" : "as they are";
+  const whose = state.use === "blend" ? "They are the line's, which is one part of the blend." : "";
   return card(
     weights.classes ? "strongest classes" : "strongest",
     "Strongest features",
     longest > 0
-      ? [scroller("Weights", groups.map(group)), note(`The ${weights.use} weights, ${meaning}.`)]
+      ? [scroller("Weights", groups.map(group)), note(`The ${weights.use} weights, ${meaning}. ${whose}`)]
       : note("No feature has any weight yet."),
   );
 }

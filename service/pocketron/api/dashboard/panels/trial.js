@@ -1,113 +1,105 @@
 // Try a sample, see why it gets its label, and teach the model the right one.
 
-import { learn, predict } from "../api.js";
+import { actionStatus, onSubmit } from "../action.js";
+import { learn, predict, toJson } from "../api.js";
 import { html, render } from "../dom.js";
 import { count } from "../format.js";
-import { askForKey, hasKey } from "../key.js";
-import { card, named } from "../parts.js";
+import { card, named, note } from "../parts.js";
 import { explanation } from "./explanation.js";
-import { sampleForm } from "./sample-form.js";
+import { isEmpty, sampleForm } from "./sample-form.js";
 
-const { button, div, form, h3, input, p } = html;
+const { button, div, form, h3, input } = html;
 const MOST_BUTTONS = 12;
+const SAFE_TO_RETRY = "It is safe to retry: the same label will not be learned twice.";
 
 export function trialPanel(name) {
-  const sample = sampleForm();
+  const [sample, status] = [sampleForm(), actionStatus()];
   const [result, choices] = [div({ class: "result" }), form({ class: "teach" })];
-  const message = p({ role: "status" });
+  // A lesson keeps its idempotency key until the server confirms it, even through an edit.
+  const unconfirmed = new Map();
   let state = null;
-  let tried = null; // the sample on show, the labels offered for it, and a key for each lesson
-  let busy = false;
-
-  function say(kind, ...words) {
-    message.className = kind;
-    render(message, words);
-  }
+  let tried = null; // the sample on show, the labels offered for it, and the one it was taught
 
   function clear() {
     tried = null;
     render(result);
     render(choices);
-    say("");
   }
 
-  async function show(x) {
-    const prediction = await predict(name, x);
+  async function show(trial) {
+    const prediction = await predict(name, trial.x);
     // A sample that was edited meanwhile must not be taught in its old form.
-    if (tried?.x === x) render(result, explanation(state, prediction));
-    return prediction;
-  }
-
-  async function tryIt() {
-    clear();
-    const trial = (tried = { x: sample.read(), keys: new Map() });
-    const { probabilities } = await show(trial.x);
     if (trial !== tried) return;
-    trial.labels = offered(probabilities);
-    render(choices, teachControls(state, trial.labels));
+    trial.labels = offered(prediction.probabilities, trial.taught);
+    render(result, explanation(state, prediction));
+    render(choices, teachControls(state, trial));
   }
 
-  async function teach({ submitter }) {
-    const { x, labels, keys } = tried;
-    const y = submitter.value ? labels[submitter.value] : choices.elements.other.value.trim();
-    // After a failure the same key goes again, so the sample cannot be learned twice.
-    if (!keys.has(y)) keys.set(y, crypto.getRandomValues(new Uint32Array(4)).join("-"));
-    const { samples } = await learn(name, x, y, keys.get(y));
-    keys.delete(y);
-    await show(x);
-    say("success", "Learned as ", named(y), `. The model has now seen ${count(samples)}.`);
+  async function teach(trial, y) {
+    const lesson = toJson([trial.x, String(y)]);
+    const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+    if (!unconfirmed.has(lesson)) unconfirmed.set(lesson, [y, key]);
+    const { samples } = await learn(name, trial.x, ...unconfirmed.get(lesson));
+    unconfirmed.delete(lesson);
+    trial.taught = y;
+    choices.reset();
+    if (trial === tried) render(choices, teachControls(state, trial));
+    // The lesson stands, whatever becomes of the prediction that follows it.
+    show(trial).catch(() => trial === tried && render(result, note("No new prediction came.")));
+    return ["Learned as ", named(y), `. The model has now seen ${count(samples)}.`];
   }
 
-  const onSubmit = (action) => async (event) => {
-    event.preventDefault();
-    if (busy) return;
-    busy = true;
-    try {
-      await action(event);
-    } catch (error) {
-      say("problem", `Not done: ${error.message.replace(/^sample 1 \(index 0\): /, "")}.`);
-      if (error.status === 403 && hasKey()) {
-        askForKey("That key can read, but not teach.").then(() => event.submitter.focus());
-      }
-    } finally {
-      busy = false;
-    }
-  };
-
-  sample.element.addEventListener("input", clear);
-  sample.element.addEventListener("submit", onSubmit(tryIt));
-  choices.addEventListener("submit", onSubmit(teach));
+  sample.element.addEventListener("input", () => {
+    clear();
+    status.say();
+  });
+  onSubmit(sample.element, () =>
+    status.run("Predicting", () => {
+      clear();
+      return show((tried = { x: sample.read(), taught: null }));
+    }),
+  );
+  onSubmit(choices, ({ value }) => {
+    if (tried.taught !== null) return;
+    const y = value ? tried.labels[value] : choices.elements.other.value.trim();
+    if (y === "" && !value) return status.say("problem", "Not done: type a label first.");
+    status.run("Teaching", () => teach(tried, y), SAFE_TO_RETRY);
+  });
   result.ariaLive = "polite";
 
   return {
-    element: card("trial", "Try a sample", sample.element, result, choices, message),
-    update(latest, weights) {
+    element: card("trial", "Try a sample", sample.element, result, choices, status.element),
+    update(latest, { weights }) {
       state = latest;
       sample.update(state, weights);
     },
   };
 }
 
-/** The likeliest labels, in the model's own order. */
-function offered(probabilities) {
+/** The likeliest labels and the one just taught, in the model's own order. */
+function offered(probabilities, taught) {
   const likeliest = probabilities.toSorted((one, other) => other.probability - one.probability);
   const kept = new Set(likeliest.slice(0, MOST_BUTTONS));
-  return probabilities.filter((each) => kept.has(each)).map(({ label }) => label);
+  const isOffered = (each) => kept.has(each) || String(each.label) === String(taught);
+  return probabilities.filter(isOffered).map(({ label }) => label);
 }
 
-function teachControls({ config }, labels) {
+function teachControls({ config }, { x, labels, taught }) {
+  if (isEmpty(x)) return note("An empty sample cannot be taught. Fill in a field first.");
   const mayBeOthers = config.multiclass
     ? !config.classes || config.classes.length > labels.length
     : labels.length < 2;
+  // Unlike `disabled`, this keeps the keyboard's place.
+  const spent = { "aria-disabled": taught !== null && "true" };
   return [
-    h3("Teach it the right label"),
+    h3(taught === null ? "Teach it the right label" : "To teach it again, press Predict"),
     // This button comes first, because Enter in a form's text box presses the first.
     mayBeOthers &&
       div(
         { class: "row other" },
         input({ name: "other", "aria-label": "Another label", placeholder: "Another label" }),
-        button("Teach"),
+        button(spent, "Teach"),
       ),
-    div({ class: "row" }, labels.map((label, index) => button({ value: index }, named(label)))),
+    div({ class: "row" }, labels.map((label, value) => button({ value, ...spent }, named(label)))),
   ];
 }

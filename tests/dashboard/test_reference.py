@@ -1,0 +1,38 @@
+"""The API's reference at /docs."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.dashboard.browsing import press
+
+NDJSON = "application/x-ndjson"
+
+
+def test_every_example_runs_from_top_to_bottom(visit, start_server):
+    server = start_server()
+    page, answered = visit(server, "docs"), []
+    operations = page.locator(".opblock")
+    expect(operations).to_have_count(25)
+
+    def execute(operation):
+        with page.expect_response(lambda reply: reply.request.resource_type == "fetch") as sent:
+            press(operation, "Execute")
+        reply = sent.value
+        assert reply.ok, f"{reply.request.method} {reply.url}: {reply.text()}"
+        answered.append(reply.request.headers.get("content-type"))
+
+    for operation in operations.all():
+        operation.locator(".opblock-summary-control").click()
+        # The examples are filled in a moment after the form appears.
+        for box in operation.locator("tr[data-param-in=path] input").all():
+            expect(box).not_to_be_empty()
+        execute(operation)
+        if operation.locator(f"option[value='{NDJSON}']").count():
+            operation.get_by_label("Request content type").select_option(NDJSON)
+            expect(operation.locator("textarea")).to_have_value(re.compile(r'^\{"x"'))
+            execute(operation)
+        operation.locator(".opblock-summary-control").click()
+    assert answered.count(NDJSON) == 2
+    changes = server.http.get("/v1/models/payments/history").json()["changes"]
+    assert changes[0]["samples"] == 3  # one as JSON, and two as NDJSON
