@@ -4,6 +4,7 @@ import asyncio
 import json
 import socket
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from itertools import count, product
@@ -42,10 +43,10 @@ def rows(folder, data):
 
 def _large_model():
     model = PocketPerceptron(multiclass=True, classes=[*range(CLASSES)], max_features=FEATURES)
-    for start in range(0, FEATURES, 100):
-        model.learn_one(
-            {"tag": [f"t{n}" for n in range(start, start + 100)]}, start // 100 % CLASSES
-        )
+    with warnings.catch_warnings(action="ignore"):  # that it is full, which is the point
+        for start in range(0, FEATURES, 100):
+            tags = [f"t{n}" for n in range(start, start + 100)]
+            model.learn_one({"tag": tags}, start // 100 % CLASSES)
     return model
 
 

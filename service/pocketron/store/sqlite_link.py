@@ -72,11 +72,14 @@ class SqliteLink:
             raise UnavailableError(f"SQLite cannot be used: {error}") from None
 
     def _keep_reserve(self) -> None:
+        """A part at a time, since other requests wait for this thread."""
         if time.monotonic() >= self._next_reserve:
-            self._next_reserve = time.monotonic() + _RESERVE_PAUSE_SECONDS
+            wanted = 0
             with suppress(OSError), self._reserve.open("ab") as file:
-                wanted = _JOURNAL_BYTES - file.tell()
-                file.write(bytes(max(min(wanted, shutil.disk_usage(self._path).free // 2), 0)))
+                wanted = min(_JOURNAL_BYTES - file.tell(), shutil.disk_usage(self._path).free // 2)
+                file.write(bytes(max(min(wanted, limits.MIB), 0)))
+            if wanted <= limits.MIB:
+                self._next_reserve = time.monotonic() + _RESERVE_PAUSE_SECONDS
 
     def _spend_reserve(self) -> bool:
         self._next_reserve = time.monotonic() + _RESERVE_PAUSE_SECONDS

@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from pocketron.errors import UnavailableError
 from pocketron.store.sqlite_link import SqliteLink
 
-_IDS_A_STEP = 250
+_IDS_A_STEP = 100
 _PIECES_A_STEP = 8
 _DELETED = "SELECT name FROM models WHERE deleted LIMIT 1"
 _LOOSE = "SELECT value FROM large_values WHERE holder IS NULL AND expires <= ? LIMIT 1"
@@ -43,10 +43,14 @@ class Sweeper:
 
 def sweep_ids(db: Connection, name: str) -> None:
     """Some of a deleted model's ids, and after the last of them its name."""
+    # By the indexes on expiry, which is nearly the order on disk, so a step touches few pages.
     some = """SELECT pending.rowid FROM pending JOIN models ON name = model
-              WHERE name = ? AND deleted LIMIT ?"""
-    gone = db.execute(f"DELETE FROM pending WHERE rowid IN ({some})", [name, _IDS_A_STEP])
-    if gone.rowcount < _IDS_A_STEP:
+              WHERE name = ? AND deleted AND length(payload) {} 0 ORDER BY expires LIMIT ?"""
+    left = _IDS_A_STEP
+    for sign in ">=":  # those that wait, then those that were learned
+        delete = f"DELETE FROM pending WHERE rowid IN ({some.format(sign)})"
+        left -= db.execute(delete, [name, left]).rowcount
+    if left:
         db.execute("DELETE FROM models WHERE name = ? AND deleted", [name])
 
 
