@@ -1,15 +1,20 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""Every example in the manual runs and prints what its page says, and every link leads somewhere.
 
+A page runs from top to bottom, in one folder and on one server. Only `text` blocks are left out.
+"""
+
+import doctest
 import json
 import os
 import re
-import shutil
 import subprocess
-import sys
 import sysconfig
 from pathlib import Path
 
 import pytest
+import yaml
+from confluent_kafka import Producer
+from PIL import Image
 
 from tests.support.servers import clean_environment
 
@@ -18,41 +23,78 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not on PATH")
-@pytest.mark.parametrize(
-    ("page", "expected"),
-    [
-        ("README.md", ['"label":"spam"', "Evaluated 2,000 rows", "True"]),
-        ("docs/api.md", ['"label":"fraud"', '"unknown_ids":[]']),
-        ("docs/learning.md", ["Accuracy: 8"]),
-    ],
-)
-@pytest.mark.slow
-def test_the_examples_run(start_server, tmp_path, page, expected):
-    server, printed = start_server(), ""
+def examples(page):
+    return [block for block in BLOCK.findall(page.read_text()) if block[0] != "text"]
+
+
+class Reader:
+    """A method for each language of block."""
+
+    def __init__(self):
+        self._names, self._printed = {}, ""
+
+    def sh(self, block, stderr=subprocess.PIPE):
+        command = ["bash", "-e", "-o", "pipefail", "-c", block.replace("curl ", "curl -fsS ")]
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=stderr, text=True)
+        assert done.returncode == 0, f"{block}\n{done.stdout}\n{done.stderr}"
+        self._printed = done.stdout
+
+    def json(self, block):
+        assert json.loads(self._printed.splitlines()[-1]) == json.loads(block)
+
+    def console(self, block):
+        for example in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+            command, _, shown = example.partition("\n")
+            may_fail = " 2>&1 | cat || true" if "error: " in shown else ""
+            self.sh(command + may_fail, subprocess.STDOUT)
+            printed = self._printed.rstrip("\n") + "\n" * bool(self._printed)
+            matches = doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS)
+            assert matches, f"{command} printed:\n{printed}"
+
+    def python(self, block):
+        exec(block, self._names)
+
+    def pycon(self, block):
+        test = doctest.DocTestParser().get_doctest(block, self._names, "the page", None, 0)
+        outcome = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test, clear_globs=False)
+        assert outcome.attempted and not outcome.failed
+        self._names = test.globs
+
+    def yaml(self, block):
+        assert yaml.safe_load(block)
+
+
+@pytest.mark.filterwarnings("error::pocketron.InputWarning")
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
+def test_the_examples_run(page, request, start_server, tmp_path, monkeypatch):
+    text, places, settings = page.read_text(), {}, {}
+    if re.search("^(\\$ )?redis-cli ", text, re.MULTILINE):
+        redis = request.getfixturevalue("start_redis")()
+        places |= {"redis://localhost:6379": redis.url, "redis-cli": f"redis-cli -p {redis.port}"}
+        settings["store"] = redis.url
+    if "kafka://localhost" in text:
+        mock = Producer({"test.mock.num.brokers": 1, "log_level": 0})
+        mock.produce("payments", json.dumps({"amount": 5, "fraud": 0}))
+        assert not mock.flush(30)
+        [broker] = mock.list_topics(timeout=10).brokers.values()
+        places["localhost:9092"] = f"{broker.host}:{broker.port}"
+    places["localhost:8000"] = url = start_server(**settings).url
+
     path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
-    environment = clean_environment() | {"PATH": path, "POCKETRON_URL": server.url}
-    runners = {"sh": ["sh", "-e", "-c"], "python": [sys.executable, "-c"]}
-    for language, block in BLOCK.findall((ROOT / page).read_text()):
-        if language == "json":  # what the example before it printed
-            assert printed.endswith(json.dumps(json.loads(block), separators=(",", ":")))
-        elif language in runners:
-            code = block.replace("localhost:8000", server.url).replace("curl ", "curl -fsS ")
-            done = subprocess.run(
-                [*runners[language], code], cwd=tmp_path, env=environment, capture_output=True
-            )
-            assert done.returncode == 0, done.stderr.decode()
-            printed += done.stdout.decode()
-    assert [text for text in expected if text not in printed] == []
+    for variable in os.environ.keys() - clean_environment().keys():
+        monkeypatch.delenv(variable)
+    monkeypatch.setenv("PATH", path)
+    monkeypatch.setenv("POCKETRON_URL", url)
+    monkeypatch.chdir(tmp_path)
+    reader = Reader()
+    for language, block in examples(page):
+        for shown, real in places.items():
+            block = block.replace(shown, real)
+        getattr(reader, language)(block)
 
-
-@pytest.mark.parametrize("page", ["blend.md", "fraud.md", "changing.md"])
-def test_a_guide_runs_from_top_to_bottom(start_server, page):
-    blocks = BLOCK.findall((ROOT / "docs" / page).read_text())
-    program = "\n".join(block for language, block in blocks if language == "python")
-    environment = clean_environment() | {"POCKETRON_URL": start_server().url}
-    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True)
-    assert (done.returncode, done.stderr.decode()) == (0, "")
+    for name in re.findall(r"--plot (\w+\.\w+)", text):
+        with Image.open(name) as made, Image.open(page.parent / "images" / name) as shown:
+            assert (made.size, made.n_frames) == (shown.size, shown.n_frames)
 
 
 def anchors(page):

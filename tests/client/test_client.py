@@ -2,11 +2,9 @@
 
 import copy
 import math
-import re
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -210,11 +208,3 @@ def test_a_remote_model_works_in_a_pipeline_and_its_copies_share_it(client, name
         each.learn_one(*PHISHING[0])
     assert (count(client, name), list(client.state(name)["fields"])) == (3, ["https"])
     assert name in repr(pipeline)
-
-
-def test_the_examples_in_the_docs_run(start_server, monkeypatch, capsys):
-    monkeypatch.setenv("POCKETRON_URL", start_server().url)
-    page = (Path(__file__).parents[2] / "docs" / "client.md").read_text()
-    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(example, {})
-    assert "Accuracy: " in capsys.readouterr().out
