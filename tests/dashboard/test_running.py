@@ -123,10 +123,22 @@ def test_a_rollback_says_what_it_forgets_asks_first_and_can_be_undone(visit, ser
     expect(page.locator(".legend")).not_to_contain_text("settings")
 
     saved.get_by_role("button", name=re.compile("before-rollback")).click()
-    expect(question).to_contain_text("An earlier rollback left this checkpoint")
+    expect(question).to_contain_text("This undoes an earlier rollback")
     press(question, "Roll back")
     expect(page.get_by_role("slider")).to_have_attribute("aria-valuemax", "350")
     expect(panel(page, "Changes").get_by_role("row", name="settings")).not_to_contain_text("before")
+
+
+def test_a_rollback_across_a_promotion_subtracts_no_counts(visit, server, name):
+    teach(server, name, plane(200))
+    for path in ("checkpoints/good", "challenger"):
+        server.http.put(f"/v1/models/{name}/{path}", json={}).raise_for_status()
+    teach(server, name, plane(210, seed=1))
+    server.http.post(f"/v1/models/{name}/challenger/promote").raise_for_status()
+    page = visit(server, f"#model={name}")
+    press(panel(page, "Checkpoints"), "Roll back to good")
+    expect(page.get_by_role("dialog")).to_contain_text("It forgets all the samples learned since")
+    expect(page.get_by_role("dialog")).to_contain_text("It also undoes: promotion")
 
 
 def test_a_change_whose_reply_is_lost_is_not_said_to_have_failed(visit, server, name):

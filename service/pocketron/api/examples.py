@@ -27,7 +27,7 @@ REFUSALS = {
     400: ("malformed", "the body is not valid JSON: it is empty"),
     401: ("unauthorized", "a key is needed; send 'Authorization: Bearer KEY'"),
     403: ("forbidden", "this needs a key with the learn role, and yours has read"),
-    404: ("not-found", "there is no model 'payments'; send it a sample, or create it with PUT"),
+    404: ("not-found", "there is no model 'payments'; send it a sample, or create it"),
     409: ("conflict", "model 'payments' exists with other settings (scale)"),
     413: ("too-large", "the body is over the limit of 16 MiB; send it in parts"),
     422: ("invalid-input", "sample 3 (index 2): the label 'y' is missing"),

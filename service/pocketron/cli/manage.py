@@ -59,10 +59,13 @@ def export(
     file: Annotated[
         str, Argument(metavar="[FILE]", help="Gzipped if it ends in .gz; by default stdout.")
     ] = "-",
+    stale: Annotated[
+        bool, Option("--stale", help="Take the server's copy if the store is away or lost it.")
+    ] = False,
 ) -> None:
     """Write a model's whole state as JSON."""
     with server.connect() as client:
-        data = client.export(model)
+        data = client.export(model, stale)
     if file == "-":
         sys.stdout.buffer.write(data + b"\n")
         sys.stdout.flush()

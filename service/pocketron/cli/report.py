@@ -27,7 +27,7 @@ def print_state(state: Json, weights: Json) -> None:
         f"{count(counters['mistakes'], 'mistake')}, {count(counters['updates'], 'update')}."
     )
     if state.get("stale"):
-        say("The store is away, so this may be out of date.")
+        say("The store is away or has lost this model, so this may be out of date.")
     say("Settings: " + ", ".join(f"{k}={v}" for k, v in state["config"].items() if _is_brief(v)))
     for warning in state.get("warnings", ()):
         say(f"Warning: {warning}")

@@ -44,9 +44,9 @@ class Managing:
     def delete(self, name: str) -> None:
         self._server.send("DELETE", model_path(name), repeatable=False)
 
-    def export(self, name: str) -> bytes:
+    def export(self, name: str, stale: bool = False) -> bytes:
         """The whole model as JSON, for `import_` or `PocketPerceptron.from_export`."""
-        return self._server.send("GET", model_path(name, "/export")).content
+        return self._server.send("GET", model_path(name, "/export"), stale=stale or None).content
 
     def import_(self, name: str, export: bytes, *, replace: bool = False) -> None:
         # Importing twice would undo whatever was learned in between.

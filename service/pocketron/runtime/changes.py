@@ -142,7 +142,7 @@ class DropChallenger(_OnChallenger, tag="challenger dropped"):
 
 def challenger_of(machine: StateMachine) -> Challenger:
     if machine.challenger is None:
-        raise NotFoundError("the model has no challenger; start one with PUT …/challenger")
+        raise NotFoundError("the model has no challenger; start one first")
     return machine.challenger
 
 

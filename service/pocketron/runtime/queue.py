@@ -54,7 +54,7 @@ class _Read(NamedTuple):
 
 
 def no_such_model(name: str) -> NotFoundError:
-    return NotFoundError(f"there is no model '{name}'; send it a sample, or create it with PUT")
+    return NotFoundError(f"there is no model '{name}'; send it a sample, or create it")
 
 
 async def create(store: Store, name: str, machine: StateMachine) -> bool:
@@ -99,6 +99,10 @@ class ModelQueue:
     @property
     def busy(self) -> bool:
         return self._turns is not None
+
+    @property
+    def is_last_copy(self) -> bool:
+        return isinstance(self.trouble, LostError) and self.follower.machine is not None
 
     def write(self, record: Record, encoded: bytes) -> asyncio.Future[Any]:
         """Done once the record is in the store and applied. Gives its outcome."""

@@ -19,7 +19,7 @@ from pocketron.runtime.queue import ModelQueue, create, create_from, no_such_mod
 from pocketron.runtime.snapshots import Snapshots
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.summaries import Overview, overview
-from pocketron.store.contract import Listing, Store
+from pocketron.store.contract import Listing, Store, lost
 
 _CLOSING_SECONDS = 5.0
 
@@ -71,18 +71,26 @@ class Registry:
 
     async def create(self, name: str, settings: Settings) -> bool:
         """True if it is new, False if it was there with the same settings."""
+        if name in self._live:
+            with suppress(NotFoundError):
+                await self.queue(name).settings(fresh=True)
+            self.refuse_if_lost(name)
         while not await create(self.store, name, StateMachine(Model(settings))):
             with suppress(NotFoundError):  # deleted since; try again
                 found = await self.queue(name).settings(fresh=True)
                 if differing := [f for f in SETTINGS if getattr(found, f) != getattr(settings, f)]:
                     raise ConflictError(
                         f"model '{name}' exists with other settings ({', '.join(differing)}); "
-                        "change them with PATCH, or try the new ones as its challenger"
+                        "change them with PATCH or `pocketron change`, or try them as a challenger"
                     )
                 await self.store.probe(name)  # its creator may have waited for replicas in vain
                 return False
         log_event("model created", model=name)
         return True
+
+    def refuse_if_lost(self, name: str) -> None:
+        if name in self._live and self.queue(name).is_last_copy:
+            raise lost(name)
 
     async def restore(self, name: str, export: bytes, replace: bool) -> bytes:
         """Gives the model's state, as JSON."""
@@ -113,9 +121,9 @@ class Registry:
         if saved and not listing.behind and not (name in self._live and self.queue(name).trouble):
             return saved
         try:
-            return await self.queue(name).read(
-                lambda machine, _: overview(name, machine.model), False
-            )
+            found = await self.queue(name).read(lambda it, _: overview(name, it.model), False)
+            self.refuse_if_lost(name)
+            return found
         except NotFoundError:
             return None
         except PocketronError as error:
@@ -138,7 +146,7 @@ class Registry:
     async def release_idle(self, idle_seconds: float) -> None:
         def idle_names() -> list[str]:
             since = time.monotonic() - idle_seconds
-            queues = (queue for queue, _ in self._live.values())
+            queues = (queue for queue, _ in self._live.values() if not queue.is_last_copy)
             return [each.name for each in queues if each.used_at < since and not each.busy]
 
         if idle_names():

@@ -144,7 +144,10 @@ class Store(Protocol):
         """Remove all that belongs to a model. False if there was none."""
 
     async def has_lost(self, name: str, unseen_seconds: float) -> bool:
-        """Of a model that was there so long ago and is not now. False if it was deleted."""
+        """Of a model that was there so long ago and is not now. False if it was deleted.
+
+        Once true, `load` tells every worker, until the model is deleted or replaced.
+        """
 
     async def listings(self, after: str = "", limit: int = limits.MODELS) -> list[Listing]:
         """The models, by name."""
@@ -228,8 +231,8 @@ def damaged(name: str, what: str) -> DamagedError:
 def lost(name: str) -> LostError:
     return LostError(
         f"the store has lost model '{name}': it was evicted or flushed, or never reached the disk. "
-        "Restore the store, import this worker's copy from …/export?stale=true, or delete the "
-        "model to start afresh"
+        "Restore the store; or export a worker's copy (?stale=true, or --stale) and import it "
+        "in the model's place; or delete the model to start afresh"
     )
 
 

@@ -1,7 +1,6 @@
 """The store on Redis or Redis Cluster. Each step that must be atomic is a script in lua/."""
 
 import asyncio
-import math
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -37,6 +36,7 @@ _PARTS = (
     "checkpoint-data",
     "held",
     "claim",
+    "lost",
 )
 _LONG_SNAPSHOT_BYTES = 32 * limits.MIB
 _LISTED_AT_ONCE = 32
@@ -51,7 +51,7 @@ def _key(name: str, part: str) -> str:
 class RedisStore:
     def __init__(self, link: RedisLink, description: str) -> None:
         self._link = link
-        self._losses_at_load: dict[str, int] = {}
+        self._record_at_load: dict[str, redis_set_up.Record] = {}
         self.description = description
 
     async def _run(self, script: str, name: str, *arguments: Any, **how: bool) -> Reply:
@@ -82,11 +82,12 @@ class RedisStore:
             return None
         if verdict == b"damaged":
             raise contract.damaged(name, saved[0].decode())
-        number, token, data = saved
         with suppress(UnavailableError):
-            record = await redis_set_up.record(self._link, _key(name, "log"))
-            self._losses_at_load[name] = record.losses
-            await self._register(name)  # mends a list that lost the name in a failover
+            self._record_at_load[name] = await redis_set_up.record(self._link, _key(name, "log"))
+            await self._register(name)  # mends a list that lost the name
+        if verdict == b"lost":
+            raise contract.lost(name)
+        number, token, data = saved
         return Snapshot(Position(number, token), data)
 
     async def exchange(
@@ -117,12 +118,16 @@ class RedisStore:
         return bool(existed or resent)
 
     async def has_lost(self, name: str, unseen_seconds: float) -> bool:
+        if lost := await self._shows_loss(name, unseen_seconds):
+            with suppress(UnavailableError):  # a Redis that evicts may well be full
+                await self._run("mark_lost", name)
+        return lost
+
+    async def _shows_loss(self, name: str, unseen_seconds: float) -> bool:
         """A delete leaves nothing behind, so this goes by the signs that a loss would leave."""
-        record = await redis_set_up.record(self._link, _key(name, "log"))
-        if (
-            record.losses > self._losses_at_load.get(name, math.inf)
-            or record.uptime < unseen_seconds
-        ):
+        now = await redis_set_up.record(self._link, _key(name, "log"))
+        then = self._record_at_load.get(name, now._replace(run=""))
+        if now.losses > then.losses or (now.run != then.run and now.uptime < unseen_seconds):
             return True
         for pause in (0, _DELETE_SECONDS):
             await asyncio.sleep(pause)

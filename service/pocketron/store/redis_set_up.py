@@ -22,6 +22,7 @@ _DURABLE_SETTINGS = {
 
 
 class Record(NamedTuple):
+    run: str  # another after each start
     uptime: float  # in seconds
     losses: int  # evictions and flushes since it started
 
@@ -73,7 +74,7 @@ async def record(link: RedisLink, key: str) -> Record:
     flushes = (facts.get(f"cmdstat_flush{it}", {}).get("calls", 0) for it in ("all", "db"))
     losses = facts.get("evicted_keys", 0) + sum(flushes)
     # It counts whole seconds of the clock, so it may be nearly one ahead.
-    return Record(facts.get("uptime_in_seconds", math.inf) - 1, losses)
+    return Record(facts.get("run_id", ""), facts.get("uptime_in_seconds", math.inf) - 1, losses)
 
 
 async def _info(client: Client, *section: str, **where: Any) -> dict[str, Any]:

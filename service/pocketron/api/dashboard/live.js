@@ -26,7 +26,7 @@ export async function keepLive(view, signal) {
       continue;
     }
     if (error) sayWhatFailed(error, heardAt);
-    else if (stale) say("warning", "Stale", "The store is away. These figures may be behind.");
+    else if (stale) say("warning", "Stale", "The store is away, or has lost this model. These figures may be behind.");
     else say("good", "Live");
     if (!error) heardAt = new Date();
 

@@ -118,7 +118,9 @@ async def export(
     name: Name,
     request: Request,
     service: Shared,
-    stale: Annotated[bool, Query(description="Export from memory if the store is away.")] = False,
+    stale: Annotated[
+        bool, Query(description="From memory, if the store is away or lost it.")
+    ] = False,
 ) -> Response:
     """The model's whole state, as versioned JSON.
 
@@ -129,6 +131,7 @@ async def export(
 
     def look(machine: StateMachine, is_stale: bool) -> bytes:
         if is_stale and not stale:
+            service.registry.refuse_if_lost(name)
             raise UnavailableError(
                 "the store is away, so an export might lack samples; ?stale=true accepts that"
             )

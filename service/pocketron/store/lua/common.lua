@@ -2,7 +2,7 @@
 -- checks before its first write.
 local log, snapshot, summary, pending, expiry = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
 local settled, checkpoints, checkpoint_data = KEYS[6], KEYS[7], KEYS[8]
-local held, claim = KEYS[9], KEYS[10]
+local held, claim, lost = KEYS[9], KEYS[10], KEYS[11]
 
 local function entry_id(number)
   return string.format('%d-0', number)

@@ -3,7 +3,7 @@ local token, data, replace = ARGV[1], ARGV[2], ARGV[3] == '1'
 local unlabelled = 0
 
 require_pieces(data)
-if redis.call('EXISTS', log, snapshot) > 0 then
+if redis.call('EXISTS', log, snapshot, lost) > 0 then
   if redis.call('TYPE', log).ok == 'stream' and in_log(1, token) then
     redis.call('HINCRBY', snapshot, 'backlog', 0) -- a resend; this gives WAIT a write to wait for
     return 1

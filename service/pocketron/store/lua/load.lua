@@ -3,7 +3,7 @@
 local most_bytes = tonumber(ARGV[1])
 
 if redis.call('EXISTS', log, snapshot) == 0 then
-  return { 'no model' }
+  return { redis.call('EXISTS', lost) == 1 and 'lost' or 'no model' }
 end
 
 -- A reader notices a gap between entries, but only the stream knows of one at its end.

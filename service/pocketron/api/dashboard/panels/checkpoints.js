@@ -65,11 +65,12 @@ function rollbackEffects({ samples, at, undone }, now, changes) {
   const lost = changes.filter(
     (each) => each.at > at && !each.undone && ["settings", "promotion"].includes(each.change),
   );
-  const forgotten =
-    undone || samples > now
-      ? "An earlier rollback left this checkpoint, so it forgets all that it has learned since that one."
-      : `It forgets the ${plural(now - samples, "sample")} learned since, good or bad, ` +
-        "and any that arrive before you confirm.";
+  // The challenger counted its own samples, so across a promotion the two counts do not subtract.
+  const isOtherModel = lost.some(({ change }) => change === "promotion");
+  const since = isOtherModel || samples > now ? "all the samples" : `the ${plural(now - samples, "sample")}`;
+  const forgotten = undone
+    ? "This undoes an earlier rollback. Samples learned since that rollback are forgotten."
+    : `It forgets ${since} learned since, good or bad, and any that arrive before you confirm.`;
   return [
     `The model goes from ${count(now)} samples to the ${count(samples)} it had on ${moment(at)}. ` +
       forgotten,
