@@ -57,9 +57,11 @@ class Deployment(ExitStack):
     def _all_workers(self, replica):
         assert replica.process.poll() is None, f"a replica ended:\n{replica.output[-3000:]}"
         found = []
-        for pid in map(int, re.findall(r"worker started.*worker=(\d+)", replica.output)):
+        # Since its launch only, because a long run uses process ids again.
+        for pid in map(int, re.findall(r"worker started.*worker=(\d+)", replica.latest_output)):
             with suppress(ProcessLookupError):
-                if os.getpgid(pid) == replica.process.pid and pid not in self.killed_workers:
+                group = replica.process.pid
+                if os.getpgid(pid) == group and (group, pid) not in self.killed_workers:
                     found.append(pid)
         return len(found) == replica.workers and found
 

@@ -51,7 +51,7 @@ class Faults:
         replica = max(self._deployment.replicas, key=lambda each: each.workers)
         worker = self._rng.choice(self._deployment.workers_of(replica))
         os.kill(worker, signal.SIGKILL)
-        self._deployment.killed_workers.add(worker)
+        self._deployment.killed_workers.add((replica.process.pid, worker))
 
     def kill_replica(self):
         replica = self._running_replica()

@@ -69,6 +69,7 @@ class Process:
 
     def launch(self):
         with (self.folder / "output.log").open("ab") as log:
+            self._launched_at = log.tell()
             self.process = subprocess.Popen(
                 self.command,
                 cwd=self.folder,
@@ -79,6 +80,10 @@ class Process:
                 start_new_session=True,
             )
         return self
+
+    @property
+    def latest_output(self):
+        return (self.folder / "output.log").read_bytes()[self._launched_at :].decode()
 
     def start(self):
         self.launch()
