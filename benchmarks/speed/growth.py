@@ -17,8 +17,8 @@ BATCH = 2000
 
 def rows(folder, data):
     yield _compare(
-        "µs a sample, with 2,500 and 250,000 features known",
-        *(1e6 / rate for rate in medians(_sparse(2500), _sparse(250_000), rounds=9)),
+        "µs a sample, with 2,000 and 200,000 features known",
+        *(1e6 / rate for rate in medians(_sparse(2000), _sparse(200_000), rounds=9)),
     )
     stream = samples(20 * BATCH)
     bodies = [_body(stream[start : start + BATCH]) for start in range(0, len(stream), BATCH)]

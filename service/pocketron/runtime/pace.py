@@ -8,7 +8,7 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 HEAVY_BYTES = 256 * 1024  # more than this is long work, however quick the last was
-_LONG_SECONDS = 0.002
+_LONG_SECONDS = 0.005  # with less, a busy blend would pay for a thread at every turn
 _FIRST_GUESS = 1e-6  # seconds a byte
 
 
