@@ -27,9 +27,9 @@ def large():
     return model.export()
 
 
-def swell_until(server, event):
+def swell_until(server, event, sample=PADDED):
     def swell():
-        server.http.post(f"{L}/learn", json=PADDED).raise_for_status()
+        server.http.post(f"{L}/learn", json=sample).raise_for_status()
         return f'{event}  model="large"' in server.output
 
     wait_until(swell, 60, event)
@@ -50,11 +50,12 @@ def test_it_is_imported_saved_and_rolled_back_whole(store_url, start_server, lar
 
 def test_no_command_to_redis_is_large(start_redis, start_server, large):
     redis = start_redis("--proto-max-bulk-len", MIB, "--client-query-buffer-limit", 2 * MIB)
-    server = start_server(store=redis.url, **PATIENT)
+    server = start_server(store=redis.url, checkpoints=0, **PATIENT)
     server.http.put(f"{L}/import", content=large).raise_for_status()
     server.http.put(f"{L}/checkpoints/kept").raise_for_status()
     server.http.post(f"{L}/rollback", json={"checkpoint": "kept"}).raise_for_status()
-    wait_until(lambda: "snapshot saved" in server.output)
+    # A snapshot that falls due while a summary is being saved waits for the next write.
+    swell_until(server, "snapshot saved", {"x": {}, "y": 0})
 
     value = redis.client.hget("pocketron:{large}:held", "snapshot").decode()
     server.kill()
