@@ -9,7 +9,7 @@ import pytest
 from river import datasets
 
 from pocketron import Client, PocketPerceptron
-from pocketron.runtime.checkpoints import Checkpoint, Room, thinned
+from pocketron.runtime.upkeep.checkpoints import Checkpoint, Room, thinned
 from tests.stored.observing import read
 from tests.stored.test_opening import FOLDERS
 from tests.support.jobs import plane

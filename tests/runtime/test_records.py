@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from pocketron.learning.editions import latest
 from pocketron.learning.model import Model
 from pocketron.learning.settings import read_settings
-from pocketron.runtime.learn import Learn, Packed
-from pocketron.runtime.records import decode_entry, encode_entry, encode_record
+from pocketron.runtime.records.entries import decode_entry, encode_entry, encode_record
+from pocketron.runtime.records.learn import Learn, Packed
 from pocketron.runtime.sealing import digest
 from pocketron.runtime.state_machine import Receipts, StateMachine
 

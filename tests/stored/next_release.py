@@ -23,7 +23,7 @@ from fastapi.testclient import TestClient
 from pocketron import PocketPerceptron
 from pocketron.api.app import create_app
 from pocketron.api.config import Config
-from pocketron.runtime import records
+from pocketron.runtime.records import entries as records
 from pocketron.runtime.state_machine import Record
 from tests.stored import test_opening as opening
 from tests.stored.observing import expectations, read

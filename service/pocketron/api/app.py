@@ -26,13 +26,12 @@ from pocketron.api.routes import changes, models, samples, status
 from pocketron.api.service import Service
 from pocketron.api.shortcut import shortcut
 from pocketron.api.telemetry import Telemetry, metered
-from pocketron.runtime.checkpoints import Room
 from pocketron.runtime.events import log_event
-from pocketron.runtime.expiry import Expiry
-from pocketron.runtime.late_labels import LateLabels
+from pocketron.runtime.feedback.expiry import Expiry
+from pocketron.runtime.feedback.late_labels import LateLabels
 from pocketron.runtime.registry import Registry
+from pocketron.runtime.upkeep.checkpoints import Room
 from pocketron.store.contract import Store
-from pocketron.store.opening import open_store
 
 ROUTERS = [*samples.ROUTERS, *models.ROUTERS, *changes.ROUTERS, *status.ROUTERS]
 ROUTES = [route for each in ROUTERS for route in each.routes if isinstance(route, APIRoute)]
@@ -70,15 +69,11 @@ class _App(FastAPI):
         return document
 
 
-def store_for(config: Config) -> Store:
-    return open_store(config.store, config.store_timeout_seconds, config.wait_replicas)
-
-
 def create_app(config: Config | None = None, store: Store | None = None) -> FastAPI:
     """By default, configured by the environment. It starts whether or not the store is up."""
     config = config or Config.from_environment(os.environ)
     telemetry = Telemetry()
-    store = metered(store or store_for(config), telemetry)
+    store = metered(store or config.open_store(), telemetry)
     late_labels = LateLabels(store, config.pending_seconds, config.pending_bytes)
     room = Room(config.checkpoints, config.checkpoint_bytes)
     registry = Registry(store, config.read_default_settings(), room)

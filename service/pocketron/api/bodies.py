@@ -16,7 +16,7 @@ from pocketron.learning.editions import latest
 from pocketron.learning.features.layout import Layout
 from pocketron.learning.features.values import too_deep
 from pocketron.learning.labels import check_name, read_label
-from pocketron.runtime.ingest import Samples
+from pocketron.runtime.feedback.ingest import Samples
 
 Result = TypeVar("Result")
 

@@ -9,6 +9,8 @@ from msgspec import Meta, Struct
 from pocketron import limits
 from pocketron.errors import InputError
 from pocketron.learning.settings import Settings, read_settings
+from pocketron.store.contract import Store
+from pocketron.store.opening import open_store
 
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 
@@ -17,6 +19,10 @@ class Config(Struct, frozen=True):
     store: str = "sqlite:///./pocketron-data/pocketron.db"
     store_timeout_seconds: Seconds = 2.5
     wait_replicas: Annotated[int, Meta(ge=0)] = 0
+    accept_data_loss: bool = False
+    open_hosts: str = ""
+    keys_file: str = ""
+    predict_keys: str = ""
     admin_keys: str = ""
     learn_keys: str = ""
     read_keys: str = ""
@@ -43,6 +49,9 @@ class Config(Struct, frozen=True):
                         f"{variable} cannot be used: {error}; its default is {field.default}"
                     ) from None
         return cls(**given)
+
+    def open_store(self) -> Store:
+        return open_store(self.store, self.store_timeout_seconds, self.wait_replicas)
 
     def read_default_settings(self) -> Settings:
         try:

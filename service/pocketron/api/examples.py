@@ -18,10 +18,10 @@ from pocketron.learning.reports.predictions import predictions
 from pocketron.learning.reports.state import state
 from pocketron.learning.reports.weights import weights
 from pocketron.learning.settings import read_settings
-from pocketron.runtime.checkpoints import Checkpoint
-from pocketron.runtime.ingest import Learned
-from pocketron.runtime.late_labels import PendingIds
+from pocketron.runtime.feedback.ingest import Learned
+from pocketron.runtime.feedback.late_labels import PendingIds
 from pocketron.runtime.summaries import overview
+from pocketron.runtime.upkeep.checkpoints import Checkpoint
 
 REFUSALS = {
     400: ("malformed", "the body is not valid JSON: it is empty"),

@@ -14,8 +14,8 @@ from starlette.types import Message
 
 from pocketron import limits
 from pocketron.errors import BusyError, MalformedError, TooLargeError, quote
-from pocketron.runtime.converting import LARGE_BYTES
 from pocketron.runtime.pace import HEAVY_BYTES, run
+from pocketron.runtime.upkeep.converting import LARGE_BYTES
 
 Result = TypeVar("Result")
 

@@ -6,8 +6,8 @@ from msgspec import Meta, Struct
 
 from pocketron.learning.labels import Label
 from pocketron.learning.settings import Positive
-from pocketron.runtime.checkpoints import Checkpoint
 from pocketron.runtime.summaries import Overview
+from pocketron.runtime.upkeep.checkpoints import Checkpoint
 
 Features = Annotated[
     dict[str, Any] | list[Any],

@@ -10,7 +10,6 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from pocketron.api.access import Access, is_loopback
-from pocketron.api.app import store_for  # also compiles the kernel, once for all the workers
 from pocketron.api.config import Config
 from pocketron.api.logs import logging_setup
 from pocketron.api.metrics_folder import shared_folder
@@ -23,7 +22,7 @@ _DRAIN_SECONDS = 20
 
 def run_server(host: str, port: int, workers: int) -> None:
     config = Config.from_environment(os.environ)
-    is_open, store = Access(config).is_open, store_for(config).description
+    is_open, store = Access(config).is_open, config.open_store().description
     if config.read_default_settings().use == "blend":
         compile_blend()
     options = uvicorn.Config(

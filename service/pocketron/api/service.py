@@ -16,8 +16,8 @@ from pocketron.api.replies import problem
 from pocketron.api.telemetry import Telemetry
 from pocketron.errors import PocketronError, quote
 from pocketron.runtime.events import log_crash
+from pocketron.runtime.feedback.late_labels import LateLabels
 from pocketron.runtime.garbage import drop_tracebacks
-from pocketron.runtime.late_labels import LateLabels
 from pocketron.runtime.registry import Registry
 
 

@@ -15,7 +15,7 @@ from prometheus_client.registry import Collector
 from pocketron.api import metrics_folder
 from pocketron.errors import UnavailableError
 from pocketron.runtime.events import log_event
-from pocketron.runtime.late_labels import PendingIds
+from pocketron.runtime.feedback.late_labels import PendingIds
 from pocketron.runtime.summaries import Overview
 from pocketron.store.contract import Store
 

@@ -12,13 +12,13 @@ from pocketron.errors import ConflictError, NotFoundError, PocketronError, Unava
 from pocketron.learning.features.layout import Layout
 from pocketron.learning.model import Model
 from pocketron.learning.settings import SETTINGS, Settings
-from pocketron.runtime.checkpoints import Checkpoints, Room
-from pocketron.runtime.converting import read_export
 from pocketron.runtime.events import log_event
-from pocketron.runtime.queue import ModelQueue, create, create_from, no_such_model
-from pocketron.runtime.snapshots import Snapshots
+from pocketron.runtime.log.queue import ModelQueue, create, create_from, no_such_model
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.summaries import Overview, overview
+from pocketron.runtime.upkeep.checkpoints import Checkpoints, Room
+from pocketron.runtime.upkeep.converting import read_export
+from pocketron.runtime.upkeep.snapshots import Snapshots
 from pocketron.store.contract import Listing, Store, lost
 
 _CLOSING_SECONDS = 5.0

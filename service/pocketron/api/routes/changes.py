@@ -20,9 +20,9 @@ from pocketron.learning.reports.comparison import Comparison, compare
 from pocketron.learning.reports.state import state
 from pocketron.learning.reports.types import State
 from pocketron.learning.settings import Settings, read_setting, read_settings
-from pocketron.runtime import changes
-from pocketron.runtime.checkpoints import Checkpoint
+from pocketron.runtime.records import changes
 from pocketron.runtime.state_machine import StateMachine
+from pocketron.runtime.upkeep.checkpoints import Checkpoint
 
 reading = router("changes", Role.READ, prefix="/v1/models/{name}")
 managing = router("changes", Role.ADMIN, prefix="/v1/models/{name}")

@@ -24,9 +24,9 @@ from pocketron.learning.reports.metrics import thresholds as thresholds_of
 from pocketron.learning.reports.state import state as state_of
 from pocketron.learning.reports.weights import weights as weights_of
 from pocketron.learning.settings import Settings, read_settings
-from pocketron.runtime.converting import LARGE_BYTES, export_of
-from pocketron.runtime.late_labels import PendingIds
+from pocketron.runtime.feedback.late_labels import PendingIds
 from pocketron.runtime.state_machine import StateMachine
+from pocketron.runtime.upkeep.converting import LARGE_BYTES, export_of
 
 reading = router("models", Role.READ, prefix="/v1/models")
 managing = router("models", Role.ADMIN, prefix="/v1/models")

@@ -15,9 +15,9 @@ from pocketron.api.reference import body, replies
 from pocketron.api.replies import Json
 from pocketron.errors import InputError, UnavailableError
 from pocketron.learning.reports.types import Prediction
-from pocketron.runtime.asking import Asking
-from pocketron.runtime.ingest import Learned, LearnRequest
-from pocketron.runtime.learn import Progress
+from pocketron.runtime.feedback.asking import Asking
+from pocketron.runtime.feedback.ingest import Learned, LearnRequest
+from pocketron.runtime.records.learn import Progress
 
 learning = router("samples", Role.LEARN, prefix="/v1/models/{name}")
 reading = router("samples", Role.READ, prefix="/v1/models/{name}")

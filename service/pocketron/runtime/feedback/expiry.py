@@ -12,9 +12,9 @@ import time
 from pocketron.errors import InputError, NotFoundError, PocketronError, TooLargeError
 from pocketron.learning.batch import Batch
 from pocketron.runtime.events import log_crash, log_event
+from pocketron.runtime.feedback.ingest import LearnRequest, Samples
+from pocketron.runtime.feedback.late_labels import LateLabels
 from pocketron.runtime.garbage import drop_tracebacks
-from pocketron.runtime.ingest import LearnRequest, Samples
-from pocketron.runtime.late_labels import LateLabels
 from pocketron.runtime.registry import Registry
 
 _AT_ONCE = 2000

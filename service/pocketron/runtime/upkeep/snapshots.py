@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from pocketron import limits
 from pocketron.errors import PocketronError, UnavailableError
-from pocketron.runtime.checkpoints import Checkpoints, Room
 from pocketron.runtime.events import log_crash, log_event
 from pocketron.runtime.garbage import drop_tracebacks
-from pocketron.runtime.queue import ModelQueue
+from pocketron.runtime.log.queue import ModelQueue
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.summaries import summarize
+from pocketron.runtime.upkeep.checkpoints import Checkpoints, Room
 from pocketron.store import pieces
 from pocketron.store.contract import Position, Snapshot, Store, Summary
 

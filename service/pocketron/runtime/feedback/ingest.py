@@ -7,9 +7,9 @@ from msgspec import UNSET, Struct, UnsetType
 
 from pocketron.errors import NotFoundError, quote
 from pocketron.learning.batch import Batch
-from pocketron.runtime.late_labels import LateLabels
-from pocketron.runtime.learn import Learn, Outcome, Packed, Progress
-from pocketron.runtime.records import encode_record
+from pocketron.runtime.feedback.late_labels import LateLabels
+from pocketron.runtime.records.entries import encode_record
+from pocketron.runtime.records.learn import Learn, Outcome, Packed, Progress
 from pocketron.runtime.registry import Registry
 from pocketron.runtime.sealing import digest
 

@@ -9,7 +9,7 @@ from pocketron.learning.batch import Answer
 from pocketron.learning.reports.predictions import predictions
 from pocketron.learning.reports.types import Prediction
 from pocketron.learning.settings import Settings, Use
-from pocketron.runtime.learn import Remembered
+from pocketron.runtime.records.learn import Remembered
 from pocketron.runtime.state_machine import StateMachine
 
 

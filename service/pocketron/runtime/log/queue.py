@@ -22,12 +22,12 @@ from pocketron.errors import (
 )
 from pocketron.learning.model import Model
 from pocketron.learning.settings import Settings
-from pocketron.runtime.changes import Change
 from pocketron.runtime.events import log_crash, log_event
-from pocketron.runtime.follower import Follower
 from pocketron.runtime.garbage import drop_tracebacks
+from pocketron.runtime.log.follower import Follower
 from pocketron.runtime.pace import Pace, run
-from pocketron.runtime.records import encode_entry, encode_record
+from pocketron.runtime.records.changes import Change
+from pocketron.runtime.records.entries import encode_entry, encode_record
 from pocketron.runtime.state_machine import Record, StateMachine
 from pocketron.runtime.summaries import summarize
 from pocketron.store import pieces

@@ -10,11 +10,11 @@ from msgspec import Struct
 from pocketron import limits
 from pocketron.errors import ConflictError, NotFoundError, PocketronError, UnavailableError, quote
 from pocketron.learning import saving
-from pocketron.runtime import changes
 from pocketron.runtime.events import log_event
 from pocketron.runtime.garbage import drop_tracebacks
+from pocketron.runtime.log.queue import ModelQueue
 from pocketron.runtime.pace import HEAVY_BYTES, run
-from pocketron.runtime.queue import ModelQueue
+from pocketron.runtime.records import changes
 from pocketron.runtime.sealing import seal, unseal
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.store import pieces

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from pocketron.errors import UnavailableError
 from pocketron.runtime.events import log_event
 from pocketron.runtime.pace import HEAVY_BYTES, Pace, run
-from pocketron.runtime.records import decode_entry
+from pocketron.runtime.records.entries import decode_entry
 from pocketron.runtime.state_machine import Record, StateMachine
 from pocketron.store import pieces
 from pocketron.store.contract import TOKEN_BYTES, Entry, Position, Store, damaged, lost

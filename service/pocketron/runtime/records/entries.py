@@ -8,8 +8,8 @@ import msgspec
 
 from pocketron.learning.labels import Label
 from pocketron.learning.packing import pack, pack_list
-from pocketron.runtime import changes
-from pocketron.runtime.learn import LateLabel, Learn, Packed
+from pocketron.runtime.records import changes
+from pocketron.runtime.records.learn import LateLabel, Learn, Packed
 from pocketron.runtime.sealing import seal, unseal
 from pocketron.runtime.state_machine import Record
 

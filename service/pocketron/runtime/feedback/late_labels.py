@@ -12,8 +12,8 @@ from pocketron import limits
 from pocketron.errors import TooLargeError, UnavailableError
 from pocketron.learning.labels import Label
 from pocketron.learning.settings import Settings
-from pocketron.runtime.learn import LateLabel, Outcome, Remembered
-from pocketron.runtime.queue import no_such_model
+from pocketron.runtime.log.queue import no_such_model
+from pocketron.runtime.records.learn import LateLabel, Outcome, Remembered
 from pocketron.runtime.sealing import digest, seal, unseal
 from pocketron.store.contract import TOKEN_BYTES, Pending, Store, damaged, id_taken
 

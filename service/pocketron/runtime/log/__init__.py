@@ -1,0 +1,1 @@
+"""One model on one worker: its queue of requests, and following its log."""
