@@ -12,11 +12,9 @@ from pocketron.cli.reading import BadRow, Batch, Purpose, Table, locate, open_ta
 from pocketron.cli.terminal import count, note
 from pocketron.errors import InputError, quote
 from pocketron.learning.batch import Inputs, Matrix
-from pocketron.learning.editions import latest
-from pocketron.learning.features.encoder import Encoder
-from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.labels import Label
-from pocketron.learning.settings import Kind
+from pocketron.learning.model import Model
+from pocketron.learning.settings import Kind, read_settings
 from pocketron.textbook.dataset import Floats, NamedRows
 
 MOST_CELLS = 25_000_000  # rows times features; a fit holds about five copies of them
@@ -50,8 +48,9 @@ def read_whole(path: str, options: ReadOptions, skip_bad: bool) -> WholeFile:
 class _Collector:
     def __init__(self, table: Table) -> None:
         self.table = table
-        self.features = FeatureTable(limits.MAX_FEATURES, latest(), table.declarations())
-        self.encoder = Encoder(self.features)
+        settings = {"scale": False, "use": "current", "max_features": limits.MAX_FEATURES}
+        model = Model(read_settings(settings | {"fields": table.declarations()}))
+        self.features, self.encoder = model.features, model.encoder
         self.parts: list[tuple[Any, Any, Any]] = []  # rows, slots and the values at them
         self.labels: list[Label] = []
         self.lines: list[int] = []
