@@ -1,4 +1,5 @@
 import json
+import signal
 from typing import NamedTuple
 
 import pytest
@@ -15,6 +16,11 @@ class Outcome(NamedTuple):
     def json(self):
         assert self.code == 0, self.err
         return json.loads(self.out)
+
+
+def heed_ctrl_c():
+    """For a child process. In a background job it would inherit that SIGINT is ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ import pytest
 from river import datasets
 
 from pocketron import Client, PocketPerceptron
+from tests.cli.conftest import heed_ctrl_c
 from tests.support.servers import POCKETRON, free_port, wait_until
 
 PHISHING = list(datasets.Phishing())
@@ -306,7 +307,8 @@ def test_the_count_is_exact_when_the_server_is_killed_in_mid_file(
 def test_the_demo_serves_a_learning_model_until_interrupted():
     port = free_port()
     command = [sys.executable, "-m", "pocketron.cli.demo", f"--port={port}", "--rate=5000"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
+    options = {"stdout": subprocess.PIPE, "text": True, "preexec_fn": heed_ctrl_c}
+    with subprocess.Popen(command, **options) as demo:
         try:
             scores = next(line for line in demo.stdout if line.startswith("Of 5,300 samples"))
             blend, line = (float(share.split()[-1]) for share in scores.split("%")[:2])

@@ -16,6 +16,7 @@ from river import datasets
 
 from pocketron import PocketPerceptron
 from pocketron.cli.reading import source
+from tests.cli.conftest import heed_ctrl_c
 from tests.support.jobs import payments
 
 COMMAND = [sys.executable, "-m", "pocketron.cli"]
@@ -139,7 +140,8 @@ def test_on_a_terminal_a_bar_shows_progress_and_ctrl_c_gives_the_metrics_so_far(
     screen, terminal = pty.openpty()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": terminal}
     env = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
-    with subprocess.Popen([*COMMAND, "evaluate", "-", "--json"], env=env, **pipes) as process:
+    command = [*COMMAND, "evaluate", "-", "--json"]
+    with subprocess.Popen(command, env=env, preexec_fn=heed_ctrl_c, **pipes) as process:
         os.close(terminal)
         process.stdin.write(b"1,2,a\n3,4,b\n" * 50)
         process.stdin.flush()
