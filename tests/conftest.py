@@ -82,7 +82,8 @@ def open_app(tmp_path):
             config = Config(
                 store=f"sqlite://{tmp_path}/store.db", store_timeout_seconds=30, **settings
             )
-            return stack.enter_context(TestClient(create_app(config, store)))
+            app = create_app(config, store)
+            return stack.enter_context(TestClient(app, base_url="http://127.0.0.1"))
 
         yield start
 
