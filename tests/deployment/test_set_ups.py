@@ -12,7 +12,7 @@ import pytest
 
 from pocketron import Client, InputError
 from pocketron.store.opening import open_store
-from pocketron.store.redis_errors import PERMISSIONS
+from pocketron.store.redis.errors import PERMISSIONS
 from tests.support.servers import free_port, patched, wait_until
 
 M = "/v1/models/m"
@@ -57,7 +57,7 @@ def test_the_manuals_permissions_suffice_and_a_missing_one_is_named(
 
 
 def test_a_redis_that_is_too_old_is_named_at_start(start_redis, start_server):
-    newer = "from pocketron.store import redis_set_up; redis_set_up.OLDEST_VERSION = 7, 0"
+    newer = "from pocketron.store.redis import set_up; set_up.OLDEST_VERSION = 7, 0"
     server = start_server(store=start_redis(kind="redis-6.2").url, command=patched(newer))
     wait_until(lambda: "store is too old" in server.output)
     assert re.search(r"Redis is 6\.2.*upgrade to 7\.0", server.output)

@@ -119,7 +119,7 @@ def test_the_wrong_scheme_is_named(cluster, servers, start_redis):
     async def load(url):
         store = open_store(url, 30)
         try:
-            await store.load("binary")
+            await store.log.load("binary")
         finally:
             await store.close()
 

@@ -105,22 +105,20 @@ class _ModelCollector(Collector):
             yield family
 
 
-class _MeteredStore:
-    """Times every call to a store, and logs when it goes away and when it is back."""
+class _Meter:
+    """Times calls to a store, and logs when it goes away and when it is back."""
 
-    def __init__(self, store: Store, telemetry: Telemetry) -> None:
-        self.description = store.description
-        self._store = store
+    def __init__(self, telemetry: Telemetry) -> None:
         self._telemetry = telemetry
         self._failed_at: float | None = None
 
-    def __getattr__(self, name: str) -> Callable[..., Awaitable[Any]]:
-        method, latency = getattr(self._store, name), self._telemetry.store_latency.labels(name)
+    def wrap(self, method: Callable[..., Awaitable[Any]], name: str) -> Any:
+        latency = self._telemetry.store_latency.labels(name)
 
-        async def metered(*arguments: Any) -> Any:
+        async def metered(*arguments: Any, **options: Any) -> Any:
             started = time.perf_counter()
             try:
-                result = await method(*arguments)
+                result = await method(*arguments, **options)
             except UnavailableError as error:
                 self._telemetry.store_errors.inc()
                 if self._failed_at is None:
@@ -134,9 +132,25 @@ class _MeteredStore:
                 log_event("store is back")
             return result
 
-        setattr(self, name, metered)
         return metered
 
 
+class _Metered:
+    """Stands for a store, or for one of its parts."""
+
+    def __init__(self, inner: object, meter: _Meter) -> None:
+        self._inner = inner
+        self._meter = meter
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self._inner, name)
+        if callable(found):
+            found = self._meter.wrap(found, name)
+        elif not isinstance(found, str):
+            found = _Metered(found, self._meter)
+        setattr(self, name, found)
+        return found
+
+
 def metered(store: Store, telemetry: Telemetry) -> Store:
-    return cast(Store, _MeteredStore(store, telemetry))
+    return cast(Store, _Metered(store, _Meter(telemetry)))

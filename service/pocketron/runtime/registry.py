@@ -19,7 +19,8 @@ from pocketron.runtime.summaries import Overview, overview
 from pocketron.runtime.upkeep.checkpoints import Checkpoints, Room
 from pocketron.runtime.upkeep.converting import read_export
 from pocketron.runtime.upkeep.snapshots import Snapshots
-from pocketron.store.contract import Listing, Store, lost
+from pocketron.store.contract import Store
+from pocketron.store.contract.log import Listing, lost
 
 _CLOSING_SECONDS = 5.0
 
@@ -101,19 +102,19 @@ class Registry:
         return state
 
     async def delete(self, name: str) -> None:
-        existed = await self.store.delete(name)
+        existed = await self.store.log.delete(name)
         self._live.pop(name, None)
         if not existed:
             raise no_such_model(name)
         log_event("model deleted", model=name)
 
     async def overviews(self, after: str = "", limit: int = limits.MODELS) -> list[Overview]:
-        found = [await self._overview(each) for each in await self.store.listings(after, limit)]
+        found = [await self._overview(each) for each in await self.store.log.listings(after, limit)]
         return [each for each in found if each is not None]
 
     async def saved_overviews(self) -> list[Overview]:
         """As the summaries have them, which loads no model."""
-        return [*filter(None, map(_saved_overview, await self.store.listings()))]
+        return [*filter(None, map(_saved_overview, await self.store.log.listings()))]
 
     async def _overview(self, listing: Listing) -> Overview | None:
         """From the summary, so that listing loads only the models that have learned since it."""

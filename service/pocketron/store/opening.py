@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 from pocketron.errors import InputError
 from pocketron.store.contract import Store
 from pocketron.store.redis import RedisStore
-from pocketron.store.redis_address import SCHEMES, connect, describe, unknown_option
-from pocketron.store.redis_link import RedisLink
+from pocketron.store.redis.address import SCHEMES, connect, describe, unknown_option
+from pocketron.store.redis.link import RedisLink
 from pocketron.store.sqlite import SqliteStore
 
 

@@ -11,7 +11,8 @@ from secrets import token_hex
 
 from pocketron import limits
 from pocketron.errors import UnavailableError
-from pocketron.store.contract import TOKEN_BYTES, Reference, Store
+from pocketron.store.contract import TOKEN_BYTES, Store
+from pocketron.store.contract.blobs import Reference
 
 WHOLE_BYTES = limits.MIB  # the most that moves in one piece
 PIECE_BYTES = 256 * 1024 - 64  # with Redis's header, this just fills a block of its allocator
@@ -28,11 +29,11 @@ async def stored(store: Store, name: str, data: bytes) -> AsyncIterator[bytes]:
     try:
         for number, start in enumerate(starts):
             piece = data[start : start + PIECE_BYTES]
-            await store.put_piece(name, reference.value, number, piece, len(data) - start)
+            await store.blobs.put_piece(name, reference.value, number, piece, len(data) - start)
         yield reference.encode()
     finally:
         with suppress(UnavailableError):
-            await store.drop_pieces(name, reference.value)
+            await store.blobs.drop_pieces(name, reference.value)
 
 
 async def read(store: Store, name: str, data: bytes) -> bytes | None:
@@ -41,7 +42,7 @@ async def read(store: Store, name: str, data: bytes) -> bytes | None:
         return data
     pieces = []
     for number in range(reference.pieces):
-        if (piece := await store.piece(name, reference.value, number)) is None:
+        if (piece := await store.blobs.piece(name, reference.value, number)) is None:
             return None
         pieces.append(piece)
     return await asyncio.to_thread(b"".join, pieces)

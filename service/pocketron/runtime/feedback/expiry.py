@@ -50,13 +50,17 @@ class Expiry:
             self._next_search = time.monotonic() + 2 + len(models) / _MODELS_A_SECOND
 
     async def _visit(self, name: str) -> None:
-        ids = await self._registry.store.overdue(name, _AT_ONCE)
+        ids = await self._registry.store.pending.overdue(name, _AT_ONCE)
         while ids:
             label = (await self._registry.queue(name).settings(fresh=True)).default_label
             if label is None:
                 return
             await self._learn(name, ids, label)
-            ids = await self._registry.store.overdue(name, _AT_ONCE) if len(ids) == _AT_ONCE else []
+            ids = (
+                await self._registry.store.pending.overdue(name, _AT_ONCE)
+                if len(ids) == _AT_ONCE
+                else []
+            )
 
     async def _learn(self, name: str, ids: list[str], label: object) -> None:
         batch = Batch([{} for _ in ids], [label] * len(ids))

@@ -15,7 +15,8 @@ from pocketron.learning.settings import Settings
 from pocketron.runtime.log.queue import no_such_model
 from pocketron.runtime.records.learn import LateLabel, Outcome, Remembered
 from pocketron.runtime.sealing import digest, seal, unseal
-from pocketron.store.contract import TOKEN_BYTES, Pending, Store, damaged, id_taken
+from pocketron.store.contract import TOKEN_BYTES, Store, damaged
+from pocketron.store.contract.pending import Pending, id_taken
 
 _FORMAT = 2
 _RECALLED_AT_ONCE = 500
@@ -49,7 +50,9 @@ class LateLabels:
                 raise id_taken(sample_id)
         seconds = settings.pending_seconds or self._lifetime_seconds
         keep_overdue = settings.default_label is not None
-        if not await self._store.remember(name, records, seconds, self._most_bytes, keep_overdue):
+        if not await self._store.pending.remember(
+            name, records, seconds, self._most_bytes, keep_overdue
+        ):
             raise no_such_model(name)
 
     async def recall(
@@ -60,7 +63,9 @@ class LateLabels:
         rows = list(ids)
         for start in range(0, len(rows), _RECALLED_AT_ONCE):
             some = rows[start : start + _RECALLED_AT_ONCE]
-            records = await self._store.recall(name, [ids[row] for row in some], overdue_too)
+            records = await self._store.pending.recall(
+                name, [ids[row] for row in some], overdue_too
+            )
             for row, record in zip(some, records, strict=True):
                 if record is None:
                     unknown.add(row)
@@ -85,14 +90,14 @@ class LateLabels:
         tickets = {each.id: each.ticket for each in late if each.ticket}
         if tickets and not outcome.duplicate:
             with suppress(UnavailableError):
-                await self._store.settle(name, tickets, labelled)
+                await self._store.pending.settle(name, tickets, labelled)
 
     async def give_up(self, name: str, sample_id: str) -> None:
-        for record in filter(None, await self._store.recall(name, [sample_id], True)):
-            await self._store.settle(name, {sample_id: record.ticket}, False)
+        for record in filter(None, await self._store.pending.recall(name, [sample_id], True)):
+            await self._store.pending.settle(name, {sample_id: record.ticket}, False)
 
     async def pending(self, name: str, lifetime_seconds: float | None) -> PendingIds:
-        ids, seconds_left, unlabelled = await self._store.waiting(name)
+        ids, seconds_left, unlabelled = await self._store.pending.waiting(name)
         oldest = max((lifetime_seconds or self._lifetime_seconds) - seconds_left, 0.0)
         return PendingIds(ids, round(oldest, 3) if ids else None, max(unlabelled - ids, 0))
 

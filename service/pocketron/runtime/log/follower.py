@@ -14,7 +14,8 @@ from pocketron.runtime.pace import HEAVY_BYTES, Pace, run
 from pocketron.runtime.records.entries import decode_entry
 from pocketron.runtime.state_machine import Record, StateMachine
 from pocketron.store import pieces
-from pocketron.store.contract import TOKEN_BYTES, Entry, Position, Store, damaged, lost
+from pocketron.store.contract import TOKEN_BYTES, Store, damaged
+from pocketron.store.contract.log import Entry, Position, lost
 
 Result = TypeVar("Result")
 
@@ -53,7 +54,7 @@ class Follower:
             page = None
             if self.machine is not None:
                 append = () if replaying else (token, payload)
-                page = await self._store.exchange(self._name, self.position, *append)
+                page = await self._store.log.exchange(self._name, self.position, *append)
             if page is None:
                 if not await self._reload(loaded):
                     return None
@@ -100,7 +101,7 @@ class Follower:
         payload = await pieces.read(self._store, self._name, entry.payload)
         if payload is not None:
             return entry if payload is entry.payload else Entry(entry.position, payload)
-        if await self._store.exchange(self._name, self.position) is None:  # trimmed meanwhile
+        if await self._store.log.exchange(self._name, self.position) is None:  # trimmed meanwhile
             raise UnavailableError(_LEFT_BEHIND)
         raise damaged(self._name, f"entry {entry.position.number} of its log lacks a piece")
 
@@ -108,11 +109,11 @@ class Follower:
         """Start again from the snapshot: at first, and whenever the log has lost our position."""
         if len(loaded) == _RELOADS:
             raise UnavailableError(_LEFT_BEHIND)
-        snapshot = await self._store.load(self._name)
+        snapshot = await self._store.log.load(self._name)
         if snapshot is None:
             unseen_seconds = time.monotonic() - self._seen_at
-            if self.machine and await self._store.has_lost(self._name, unseen_seconds):
-                if await self._store.load(self._name) is None:  # and not made again meanwhile
+            if self.machine and await self._store.log.has_lost(self._name, unseen_seconds):
+                if await self._store.log.load(self._name) is None:  # and not made again meanwhile
                     raise lost(self._name)
                 return True
             self.machine = None
@@ -121,7 +122,7 @@ class Follower:
             raise damaged(self._name, "its log does not reach back to its snapshot")
         loaded.append(snapshot.position)
         if (data := await pieces.read(self._store, self._name, snapshot.data)) is None:
-            if await self._store.load(self._name) == snapshot:
+            if await self._store.log.load(self._name) == snapshot:
                 raise damaged(self._name, "its snapshot lacks a piece")
             return True  # a newer one has taken its place
         try:

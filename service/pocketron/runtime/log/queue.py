@@ -68,7 +68,7 @@ async def create_from(
     store: Store, name: str, snapshot: bytes, summary: Summary, replace: bool = False
 ) -> bool:
     async with pieces.stored(store, name, snapshot) as stored:
-        return await store.create(name, token_bytes(TOKEN_BYTES), stored, summary, replace)
+        return await store.log.create(name, token_bytes(TOKEN_BYTES), stored, summary, replace)
 
 
 class ModelQueue:
@@ -121,7 +121,7 @@ class ModelQueue:
         machine = self.follower.machine
         if machine is None or not machine.is_huge:
             return True
-        return await self._store.claim(self.name, machine.size_bytes / _SAVED_BYTES_A_SECOND)
+        return await self._store.log.claim(self.name, machine.size_bytes / _SAVED_BYTES_A_SECOND)
 
     async def settings(self, fresh: bool = False) -> Settings:
         """Unless they must be `fresh`, those in memory will do."""

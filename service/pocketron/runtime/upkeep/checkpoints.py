@@ -51,7 +51,7 @@ class Checkpoints:
 
     async def all(self) -> list[Checkpoint]:
         """The oldest first."""
-        abouts = await self._store.checkpoints(self._queue.name)
+        abouts = await self._store.blobs.checkpoints(self._queue.name)
         try:
             found = [msgspec.json.decode(about, type=Checkpoint) for about in abouts]
         except msgspec.DecodeError:
@@ -74,7 +74,7 @@ class Checkpoints:
         return await self._save(name, samples, data, automatic=False)
 
     async def drop(self, name: str) -> None:
-        if not await self._store.drop_checkpoint(self._queue.name, name):
+        if not await self._store.blobs.drop_checkpoint(self._queue.name, name):
             raise _no_such(name)
         log_event("checkpoint dropped", model=self._queue.name, checkpoint=name)
 
@@ -85,7 +85,7 @@ class Checkpoints:
         return earlier[-1].name
 
     async def roll_back(self, name: str) -> None:
-        stored = await self._store.load_checkpoint(self._queue.name, name)
+        stored = await self._store.blobs.load_checkpoint(self._queue.name, name)
         if not (sealed := stored and await pieces.read(self._store, self._queue.name, stored)):
             raise _no_such(name)
         try:
@@ -139,10 +139,10 @@ class Checkpoints:
         sealed = await run(lambda: seal(data), len(data) > HEAVY_BYTES)
         async with pieces.stored(self._store, self._queue.name, sealed) as stored:
             saved = position, name, msgspec.json.encode(about), stored
-            if not await self._store.save_checkpoint(self._queue.name, *saved):
+            if not await self._store.blobs.save_checkpoint(self._queue.name, *saved):
                 raise UnavailableError("the model was replaced or moved on meanwhile; try again")
         for surplus in thinned(await self.all(), self._room) if thin else ():
-            await self._store.drop_checkpoint(self._queue.name, surplus.name)
+            await self._store.blobs.drop_checkpoint(self._queue.name, surplus.name)
         return about
 
 

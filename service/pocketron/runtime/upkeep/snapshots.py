@@ -16,7 +16,8 @@ from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.summaries import summarize
 from pocketron.runtime.upkeep.checkpoints import Checkpoints, Room
 from pocketron.store import pieces
-from pocketron.store.contract import Position, Snapshot, Store, Summary
+from pocketron.store.contract import Store, Summary
+from pocketron.store.contract.log import Position, Snapshot
 
 SNAPSHOT_AFTER_BYTES = limits.MIB
 _SUMMARY_DELAY_SECONDS = 0.25
@@ -99,9 +100,9 @@ class Snapshots:
                 lambda machine, stale: self._take_notes(machine, stale, snapshot_after_bytes)
             )
             if notes.unsettled:  # before the snapshot, after which no replay would do it
-                await self._store.settle(name, notes.unsettled)
+                await self._store.pending.settle(name, notes.unsettled)
                 follower.note_settled(notes.unsettled)
-            await self._store.save_summary(name, notes.position, notes.summary)
+            await self._store.log.save_summary(name, notes.position, notes.summary)
             if notes.snapshot is not None:
                 await self._save_snapshot(notes.position, notes.snapshot, snapshot_after_bytes)
                 self._rest_until = started + (time.monotonic() - started) / _SUMMARY_SHARE
@@ -118,7 +119,9 @@ class Snapshots:
         name, started = self._queue.name, time.monotonic()
         try:
             async with pieces.stored(self._store, name, data) as stored:
-                if await self._store.save_snapshot(name, Snapshot(position, stored), after_bytes):
+                if await self._store.log.save_snapshot(
+                    name, Snapshot(position, stored), after_bytes
+                ):
                     log_event("snapshot saved", logging.DEBUG, model=name, bytes=len(data))
         except UnavailableError as error:
             facts = {"model": name, "bytes": len(data), "detail": error.detail}

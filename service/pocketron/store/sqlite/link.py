@@ -137,7 +137,7 @@ def _migrate(connection: sqlite3.Connection) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("BEGIN IMMEDIATE")
     for step in range(_version(connection) + 1, _SCHEMA_VERSION + 1):
-        script = (files("pocketron.store") / f"schema_{step}.sql").read_text()
+        script = (files("pocketron.store.sqlite") / f"schema/{step}.sql").read_text()
         for statement in script.split("\n\n"):
             connection.execute(statement)
     connection.execute("COMMIT")

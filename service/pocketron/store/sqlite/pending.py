@@ -4,8 +4,9 @@ import time
 from sqlite3 import Connection
 
 from pocketron import limits
-from pocketron.store import contract
-from pocketron.store.contract import Pending, Waiting
+from pocketron.store.contract import pending as contract
+from pocketron.store.contract.pending import Pending, Waiting
+from pocketron.store.sqlite.part import Part, transaction
 
 _WAITS, _SETTLED = "model = ? AND length(payload) > 0", "model = ? AND length(payload) = 0"
 
@@ -80,3 +81,11 @@ def waiting(db: Connection, name: str) -> Waiting:
 def _forget(db: Connection, which: str, arguments: list[object], most: int) -> None:
     oldest = f"SELECT rowid FROM pending WHERE {which} ORDER BY expires LIMIT ?"
     db.execute(f"DELETE FROM pending WHERE rowid IN ({oldest})", [*arguments, most])
+
+
+class SqlitePending(Part):
+    remember = transaction(remember, writes=True)
+    recall = transaction(recall, writes=False)
+    settle = transaction(settle, writes=True)
+    overdue = transaction(overdue, writes=False)
+    waiting = transaction(waiting, writes=False)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from sqlite3 import Connection
 
 from pocketron.errors import UnavailableError
-from pocketron.store.sqlite_link import SqliteLink
+from pocketron.store.sqlite.link import SqliteLink
 
 _IDS_A_STEP = 100
 _PIECES_A_STEP = 8

@@ -3,7 +3,7 @@
 from redis import exceptions
 from redis.asyncio.sentinel import MasterNotFoundError
 
-from pocketron.store.contract import PIECE_LOST
+from pocketron.store.contract.blobs import PIECE_LOST
 
 PERMISSIONS = (
     "~pocketron:* +@connection +@scripting +@hash +@stream +@sortedset +@set +set +del +unlink "

@@ -1,22 +1,16 @@
-"""The store on an embedded SQLite file, which the workers of one machine can share."""
+"""Logs on SQLite, and the list of models."""
 
 import json
 import time
-from collections.abc import Callable, Coroutine
-from functools import wraps
-from pathlib import Path
 from sqlite3 import Connection
-from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from pocketron import limits
-from pocketron.store import contract, sqlite_pending, sqlite_pieces
-from pocketron.store.contract import Entry, Listing, Page, Position, Remark, Snapshot, Summary
-from pocketron.store.sqlite_link import SqliteLink
-from pocketron.store.sqlite_pieces import hold, release
-from pocketron.store.sqlite_sweep import Sweeper, sweep_ids
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+from pocketron.store.contract import log as contract
+from pocketron.store.contract.blobs import Reference, size_of
+from pocketron.store.contract.log import Entry, Listing, Page, Position, Snapshot, Summary
+from pocketron.store.sqlite.blobs import hold, in_log, release
+from pocketron.store.sqlite.part import Part, transaction
+from pocketron.store.sqlite.sweep import sweep_ids
 
 
 def _create(
@@ -60,7 +54,7 @@ def _exchange(
     # Without its snapshot, nobody could replay what is appended to a log.
     query = "SELECT backlog FROM models JOIN snapshots ON model = name WHERE name = ?"
     found = db.execute(query, [name]).fetchone()
-    if found is None or not _in_log(db, name, after):
+    if found is None or not in_log(db, name, after):
         return None
     (backlog,) = found
     entries: list[Entry] = []
@@ -71,11 +65,11 @@ def _exchange(
         if size >= contract.PAGE_BYTES or len(entries) >= contract.PAGE_ENTRIES:
             return Page(entries, False, backlog)
         entries.append(Entry(Position(number, entry_token), entry_payload))
-        size += contract.size_of(entry_payload)
+        size += size_of(entry_payload)
     if token and all(entry.position.token != token for entry in entries):
         position = Position((entries[-1].position if entries else after).number + 1, token)
-        backlog += contract.size_of(payload)
-        if contract.Reference.decode(payload):
+        backlog += size_of(payload)
+        if Reference.decode(payload):
             hold(db, name, f"entry {position.number}", payload)
         db.execute("INSERT INTO log VALUES (?, ?, ?, ?)", [name, *position, payload])
         db.execute("UPDATE models SET backlog = ? WHERE name = ?", [backlog, name])
@@ -87,7 +81,7 @@ def _save_snapshot(db: Connection, name: str, snapshot: Snapshot, least_backlog_
     query = """SELECT number FROM snapshots JOIN models ON name = model
                WHERE name = ? AND number < ? AND backlog >= ?"""
     old = db.execute(query, [name, snapshot.position.number, least_backlog_bytes]).fetchone()
-    if old is None or not _in_log(db, name, snapshot.position):
+    if old is None or not in_log(db, name, snapshot.position):
         return False
     db.execute(
         "REPLACE INTO snapshots VALUES (?, ?, ?, ?)", [name, *snapshot.position, snapshot.data]
@@ -101,7 +95,7 @@ def _save_snapshot(db: Connection, name: str, snapshot: Snapshot, least_backlog_
 
 def _save_summary(db: Connection, name: str, position: Position, summary: Summary) -> None:
     query = "SELECT 1 FROM summaries WHERE model = ? AND number >= ?"
-    if _in_log(db, name, position) and not db.execute(query, [name, position.number]).fetchone():
+    if in_log(db, name, position) and not db.execute(query, [name, position.number]).fetchone():
         row = [name, position.number, summary["overview"], json.dumps(summary)]
         db.execute("REPLACE INTO summaries VALUES (?, ?, ?, ?)", row)
 
@@ -129,39 +123,9 @@ def _listings(db: Connection, after: str = "", limit: int = limits.MODELS) -> li
     return [Listing(name, overview, bool(behind)) for name, overview, behind in rows]
 
 
-def _save_checkpoint(
-    db: Connection, name: str, position: Position, checkpoint: str, about: bytes, data: bytes
-) -> bool:
-    if current := _in_log(db, name, position):
-        db.execute("REPLACE INTO checkpoints VALUES (?, ?, ?, ?)", [name, checkpoint, about, data])
-        hold(db, name, f"checkpoint {checkpoint}", data)
-    return current
-
-
-def _checkpoints(db: Connection, name: str) -> list[bytes]:
-    return [row[0] for row in db.execute("SELECT about FROM checkpoints WHERE model = ?", [name])]
-
-
-def _load_checkpoint(db: Connection, name: str, checkpoint: str) -> bytes | None:
-    query = "SELECT CAST(data AS BLOB) FROM checkpoints WHERE model = ? AND name = ?"
-    row = db.execute(query, [name, checkpoint]).fetchone()
-    return row[0] if row else None
-
-
-def _drop_checkpoint(db: Connection, name: str, checkpoint: str) -> bool:
-    release(db, name, "holder = ?", f"checkpoint {checkpoint}")
-    query = "DELETE FROM checkpoints WHERE model = ? AND name = ?"
-    return db.execute(query, [name, checkpoint]).rowcount > 0
-
-
 def _claim(db: Connection, name: str, seconds: float) -> bool:
     update = "UPDATE models SET claimed_until = ?1 + ?2 WHERE name = ?3 AND claimed_until <= ?1"
     return db.execute(update, [time.time(), seconds, name]).rowcount > 0
-
-
-def _probe(db: Connection, name: str | None = None) -> None:
-    db.execute("INSERT INTO probe VALUES (zeroblob(16384))")
-    db.execute("DELETE FROM probe")
 
 
 def _exists(db: Connection, name: str) -> bool:
@@ -169,49 +133,12 @@ def _exists(db: Connection, name: str) -> bool:
     return db.execute(query, [name]).fetchone() is not None
 
 
-def _in_log(db: Connection, name: str, position: Position) -> bool:
-    query = "SELECT 1 FROM log WHERE model = ? AND number = ? AND token = ?"
-    return db.execute(query, [name, *position]).fetchone() is not None
-
-
-def _transaction(
-    work: Callable[Concatenate[Connection, Arguments], Result], writes: bool, frees: bool = False
-) -> Callable[Concatenate["SqliteStore", Arguments], Coroutine[Any, Any, Result]]:
-    @wraps(work)
-    async def method(
-        store: "SqliteStore", /, *args: Arguments.args, **kwargs: Arguments.kwargs
-    ) -> Result:
-        result = await store.link.run(lambda db: work(db, *args, **kwargs), writes, frees)
-        if frees:
-            store.sweeper.start()
-        return result
-
-    return method
-
-
-class SqliteStore:
-    def __init__(self, path: Path, timeout_seconds: float) -> None:
-        self.link = SqliteLink(path, timeout_seconds)
-        self.sweeper = Sweeper(self.link)
-        self.description = f"SQLite at {path}"
-
-    load = _transaction(_load, writes=False)
-    save_summary = _transaction(_save_summary, writes=True)
-    delete = _transaction(_delete, writes=True, frees=True)
-    listings = _transaction(_listings, writes=False)
-    remember = _transaction(sqlite_pending.remember, writes=True)
-    recall = _transaction(sqlite_pending.recall, writes=False)
-    settle = _transaction(sqlite_pending.settle, writes=True)
-    overdue = _transaction(sqlite_pending.overdue, writes=False)
-    waiting = _transaction(sqlite_pending.waiting, writes=False)
-    save_checkpoint = _transaction(_save_checkpoint, writes=True)
-    checkpoints = _transaction(_checkpoints, writes=False)
-    load_checkpoint = _transaction(_load_checkpoint, writes=False)
-    drop_checkpoint = _transaction(_drop_checkpoint, writes=True, frees=True)
-    piece = _transaction(sqlite_pieces.piece, writes=False)
-    drop_pieces = _transaction(sqlite_pieces.drop_pieces, writes=True, frees=True)
-    claim = _transaction(_claim, writes=True)
-    probe = _transaction(_probe, writes=True)
+class SqliteLog(Part):
+    load = transaction(_load, writes=False)
+    save_summary = transaction(_save_summary, writes=True)
+    delete = transaction(_delete, writes=True, frees=True)
+    listings = transaction(_listings, writes=False)
+    claim = transaction(_claim, writes=True)
 
     async def create(
         self, name: str, token: bytes, snapshot: bytes, summary: Summary, replace: bool = False
@@ -230,16 +157,6 @@ class SqliteStore:
         self.sweeper.start()
         return saved
 
-    async def put_piece(
-        self, name: str, value: str, number: int, piece: bytes, bytes_left: int
-    ) -> None:
-        def put(db: Connection) -> None:
-            if bytes_left > self.link.room(db):
-                raise contract.no_room("SQLite's disk", bytes_left)
-            sqlite_pieces.put_piece(db, name, value, number, piece)
-
-        await self.link.run(put, writes=True)
-
     async def exchange(
         self, name: str, after: Position, token: bytes = b"", payload: bytes = b""
     ) -> Page | None:
@@ -249,14 +166,3 @@ class SqliteStore:
 
     async def has_lost(self, name: str, unseen_seconds: float) -> bool:
         return False  # it evicts nothing, and a file that goes is an outage
-
-    async def warnings(self) -> list[str]:
-        return []
-
-    async def remarks(self) -> list[Remark]:
-        self.sweeper.start()  # on what an earlier run left
-        return []
-
-    async def close(self) -> None:
-        self.sweeper.stop()
-        await self.link.close()

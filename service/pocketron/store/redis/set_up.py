@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from redis.exceptions import ResponseError
 
 from pocketron.store.contract import Remark
-from pocketron.store.redis_address import Client
-from pocketron.store.redis_errors import PERMISSIONS_TO_CHECK
-from pocketron.store.redis_link import RedisLink
+from pocketron.store.redis.address import Client
+from pocketron.store.redis.errors import PERMISSIONS_TO_CHECK
+from pocketron.store.redis.link import RedisLink
 
 OLDEST_VERSION = (6, 2)
 _USABLE_SHARE = 0.9  # of `maxmemory`, by large values; the rest is left for learning

@@ -13,8 +13,10 @@ from redis import exceptions
 from redis.asyncio import RedisCluster
 
 from pocketron.errors import UnavailableError
-from pocketron.store.redis_address import CONNECTIONS, Client
-from pocketron.store.redis_errors import complaint
+from pocketron.store.contract.log import damaged
+from pocketron.store.redis.address import CONNECTIONS, Client
+from pocketron.store.redis.errors import complaint
+from pocketron.store.redis.keys import PARTS, key_of
 
 Result = TypeVar("Result")
 
@@ -32,8 +34,10 @@ class AlteredKeyError(Exception):
 
 @cache
 def _script(name: str) -> tuple[str, str]:
-    folder = files("pocketron.store") / "lua"
-    source = (folder / "common.lua").read_text() + (folder / f"{name}.lua").read_text()
+    """Each begins with common.lua, and then with that of its own folder, if there is one."""
+    paths = "common", name.partition("/")[0] + "/common", name
+    parts = (files("pocketron.store.redis") / f"lua/{path}.lua" for path in paths)
+    source = "".join(part.read_text() for part in parts if part.is_file())
     return source, hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
 
 
@@ -47,6 +51,13 @@ class RedisLink:
         self.wait_replicas = wait_replicas
         self._clustered = isinstance(self._client, RedisCluster)
         self._turns = asyncio.Semaphore(CONNECTIONS)
+
+    async def run_on_model(self, script: str, name: str, *arguments: Any, **how: bool) -> Reply:
+        """Run a script with all of a model's keys."""
+        try:
+            return await self.run(script, [key_of(name, it) for it in PARTS], *arguments, **how)
+        except AlteredKeyError as error:
+            raise damaged(name, str(error)) from None
 
     async def run(
         self,

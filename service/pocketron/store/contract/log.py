@@ -1,0 +1,109 @@
+"""A model's log, with its latest snapshot and its summary."""
+
+from typing import NamedTuple, Protocol
+
+from pocketron import limits
+from pocketron.errors import ConflictError, DamagedError, LostError
+
+TOKEN_BYTES = 16
+PAGE_BYTES = 8 * limits.MIB
+PAGE_ENTRIES = 2_000
+
+
+class Position(NamedTuple):
+    """A place in a log. A failover or a new model can reuse the number, but never the token."""
+
+    number: int
+    token: bytes
+
+
+class Entry(NamedTuple):
+    position: Position
+    payload: bytes
+
+
+class Page(NamedTuple):
+    entries: list[Entry]
+    complete: bool  # whether it reaches the end of the log
+    backlog_bytes: int  # appended since the latest snapshot
+
+
+class Snapshot(NamedTuple):
+    position: Position
+    data: bytes
+
+
+Summary = dict[str, str]
+
+
+class Listing(NamedTuple):
+    name: str
+    overview: str  # the summary's field of that name
+    behind: bool  # whether the log has grown since the summary
+
+
+class Log(Protocol):
+    async def create(
+        self, name: str, token: bytes, snapshot: bytes, summary: Summary, replace: bool = False
+    ) -> bool:
+        """Start a log at `Position(1, token)`. False if the name is taken, unless replacing.
+
+        Replacing keeps the pending ids and the checkpoints.
+        """
+
+    async def load(self, name: str) -> Snapshot | None:
+        """The latest snapshot, or None if there is no such model."""
+
+    async def exchange(
+        self, name: str, after: Position, token: bytes = b"", payload: bytes = b""
+    ) -> Page | None:
+        """Read the entries after a position and, given a token, append one in the same step.
+
+        The append happens only if the page is complete and no entry in it has that token. The
+        new entry then ends the page, without its payload. None means that the log no longer has
+        `after`, and that nothing was written.
+        """
+
+    async def save_snapshot(self, name: str, snapshot: Snapshot, least_backlog_bytes: int) -> bool:
+        """Replace the snapshot and trim the log behind the old one, in one step.
+
+        False, with nothing written, unless the position is in the log and later than the old
+        snapshot's, and the backlog is still that large.
+        """
+
+    async def save_summary(self, name: str, position: Position, summary: Summary) -> None:
+        """Replace the summary, if the position is in the log and later than the old one's."""
+
+    async def delete(self, name: str) -> bool:
+        """Remove all that belongs to a model. False if there was none."""
+
+    async def has_lost(self, name: str, unseen_seconds: float) -> bool:
+        """Of a model that was there so long ago and is not now. False if it was deleted.
+
+        Once true, `load` tells every worker, until the model is deleted or replaced.
+        """
+
+    async def listings(self, after: str = "", limit: int = limits.MODELS) -> list[Listing]:
+        """The models, by name."""
+
+    async def claim(self, name: str, seconds: float) -> bool:
+        """False while an earlier claim lasts. It spares workers from all doing one long job."""
+
+
+def damaged(name: str, what: str) -> DamagedError:
+    return DamagedError(
+        f"model '{name}' is out of service: {what}. Its stored data is left as it is; restore the "
+        "store from a backup, import an export with ?replace=true, or delete the model"
+    )
+
+
+def lost(name: str) -> LostError:
+    return LostError(
+        f"the store has lost model '{name}': it was evicted or flushed, or never reached the disk. "
+        "Restore the store; or export a worker's copy (?stale=true, or --stale) and import it "
+        "in the model's place; or delete the model to start afresh"
+    )
+
+
+def too_many_models() -> ConflictError:
+    return ConflictError(f"the store is at its limit of {limits.MODELS:,} models; delete one")

@@ -1,0 +1,29 @@
+"""The store on Redis or Redis Cluster. Each step that must be atomic is a script in lua/."""
+
+from pocketron.store.contract import Remark, Store
+from pocketron.store.redis import set_up
+from pocketron.store.redis.blobs import RedisBlobs
+from pocketron.store.redis.keys import key_of
+from pocketron.store.redis.link import RedisLink
+from pocketron.store.redis.log import RedisLog
+from pocketron.store.redis.pending import RedisPending
+
+
+class RedisStore(Store):
+    def __init__(self, link: RedisLink, description: str) -> None:
+        self._link = link
+        self.description = description
+        self.log, self.blobs, self.pending = RedisLog(link), RedisBlobs(link), RedisPending(link)
+
+    async def probe(self, name: str | None = None) -> None:
+        for tag in [name] if name else await self._link.one_tag_per_shard():
+            await self._link.run("probe", [key_of(tag, "probe")], durable=True)
+
+    async def warnings(self) -> list[str]:
+        return await set_up.warnings(self._link)
+
+    async def remarks(self) -> list[Remark]:
+        return await set_up.remarks(self._link)
+
+    async def close(self) -> None:
+        await self._link.close()

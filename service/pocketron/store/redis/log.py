@@ -1,0 +1,125 @@
+"""Logs on Redis, and the list of models."""
+
+import asyncio
+from contextlib import suppress
+from itertools import chain
+
+from pocketron import limits
+from pocketron.errors import DamagedError, UnavailableError
+from pocketron.store.contract import log as contract
+from pocketron.store.contract.log import Entry, Listing, Page, Position, Snapshot, Summary
+from pocketron.store.redis import set_up
+from pocketron.store.redis.keys import NAMES, key_of
+from pocketron.store.redis.link import RedisLink
+
+_LONG_SNAPSHOT_BYTES = 32 * limits.MIB
+_LISTED_AT_ONCE = 32
+_DELETE_SECONDS = 0.5  # time for another worker's delete to take the name off the list too
+
+
+class RedisLog:
+    def __init__(self, link: RedisLink) -> None:
+        self._link = link
+        self._record_at_load: dict[str, set_up.Record] = {}
+
+    async def _register(self, name: str, most: int = 2**31) -> bool:
+        return bool((await self._link.run("log/register", [NAMES], name, most)).value)
+
+    async def create(
+        self, name: str, token: bytes, snapshot: bytes, summary: Summary, replace: bool = False
+    ) -> bool:
+        if not await self._register(name, limits.MODELS):
+            raise contract.too_many_models()
+        arguments = token, snapshot, int(replace), *chain(*summary.items())
+        created = await self._link.run_on_model("log/create", name, *arguments, durable=True)
+        await self._register(name)  # a delete may have taken it out meanwhile
+        return bool(created.value)
+
+    async def load(self, name: str) -> Snapshot | None:
+        verdict, *saved = (
+            await self._link.run_on_model("log/load", name, _LONG_SNAPSHOT_BYTES)
+        ).value
+        if verdict == b"long":
+            verdict, *saved = (
+                await self._link.run_on_model("log/load", name, 2**31, bulk=True)
+            ).value
+        if verdict == b"no model":
+            return None
+        if verdict == b"damaged":
+            raise contract.damaged(name, saved[0].decode())
+        with suppress(UnavailableError):
+            self._record_at_load[name] = await set_up.record(self._link, key_of(name, "log"))
+            await self._register(name)  # mends a list that lost the name
+        if verdict == b"lost":
+            raise contract.lost(name)
+        number, token, data = saved
+        return Snapshot(Position(number, token), data)
+
+    async def exchange(
+        self, name: str, after: Position, token: bytes = b"", payload: bytes = b""
+    ) -> Page | None:
+        arguments = *after, token, payload, contract.PAGE_BYTES, contract.PAGE_ENTRIES
+        reply, resent = await self._link.run_on_model(
+            "log/exchange", name, *arguments, durable=bool(token)
+        )
+        if resent and token and not (reply and reply[0]):
+            # The first try may have been appended beyond what this reply shows.
+            raise UnavailableError("Redis dropped the connection during a write")
+        if not reply:
+            return None
+        entries = [Entry(Position(number, token), payload) for number, token, payload in reply[2:]]
+        return Page(entries, complete=bool(reply[0]), backlog_bytes=reply[1])
+
+    async def save_snapshot(self, name: str, snapshot: Snapshot, least_backlog_bytes: int) -> bool:
+        arguments = *snapshot.position, snapshot.data, least_backlog_bytes
+        return bool((await self._link.run_on_model("log/save_snapshot", name, *arguments)).value)
+
+    async def save_summary(self, name: str, position: Position, summary: Summary) -> None:
+        await self._link.run_on_model("log/save_summary", name, *position, *chain(*summary.items()))
+
+    async def delete(self, name: str) -> bool:
+        existed, resent = await self._link.run_on_model("log/delete", name, durable=True)
+        await self._link.call(lambda client: client.srem(NAMES, name))
+        if await self._listing(name):  # made again meanwhile
+            await self._register(name)
+        return bool(existed or resent)
+
+    async def has_lost(self, name: str, unseen_seconds: float) -> bool:
+        if lost := await self._shows_loss(name, unseen_seconds):
+            with suppress(UnavailableError):  # a Redis that evicts may well be full
+                await self._link.run_on_model("log/mark_lost", name)
+        return lost
+
+    async def _shows_loss(self, name: str, unseen_seconds: float) -> bool:
+        """A delete leaves nothing behind, so this goes by the signs that a loss would leave."""
+        now = await set_up.record(self._link, key_of(name, "log"))
+        then = self._record_at_load.get(name, now._replace(run=""))
+        if now.losses > then.losses or (now.run != then.run and now.uptime < unseen_seconds):
+            return True
+        for pause in (0, _DELETE_SECONDS):
+            await asyncio.sleep(pause)
+            if not await self._link.call(lambda client: client.sismember(NAMES, name)):
+                return False
+        return True
+
+    async def listings(self, after: str = "", limit: int = limits.MODELS) -> list[Listing]:
+        members: set[bytes] = await self._link.call(lambda client: client.smembers(NAMES))
+        names = sorted(name for name in map(bytes.decode, members) if name > after)
+        found: list[Listing] = []
+        for start in range(0, len(names), _LISTED_AT_ONCE):
+            if len(found) < limit:
+                some = names[start : start + _LISTED_AT_ONCE]
+                found += filter(None, await asyncio.gather(*map(self._listing, some)))
+        return found[:limit]
+
+    async def _listing(self, name: str) -> Listing | None:
+        try:
+            reply = (await self._link.run_on_model("log/listing", name)).value
+        except DamagedError:
+            return Listing(name, "", behind=True)
+        return Listing(name, reply[0].decode(errors="replace"), bool(reply[1])) if reply else None
+
+    async def claim(self, name: str, seconds: float) -> bool:
+        return bool(
+            (await self._link.run_on_model("log/claim", name, max(int(1000 * seconds), 1))).value
+        )
