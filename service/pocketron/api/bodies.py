@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from pocketron import limits
 from pocketron.api.plain_batches import read_plain_batch
+from pocketron.api.repeated_keys import refuse_repeated_keys
 from pocketron.errors import InputError, MalformedError, TooLargeError, quote
 from pocketron.learning.batch import Batch, factorize, read_weights
 from pocketron.learning.editions import latest
@@ -22,6 +23,7 @@ Result = TypeVar("Result")
 
 
 # Values are left untyped here, so that our own checks can name the cure. schemas.py has the types.
+# Every default is None, by which repeated_keys.py counts the keys that were given.
 class _Sample(Struct, forbid_unknown_fields=True, gc=False):
     x: Any = None
     y: Any = None
@@ -119,7 +121,7 @@ def decode(data: bytes, decoder: Callable[[bytes], Result], what: str = "the bod
             f"{limits.REQUEST_CONTAINERS:,} objects and arrays; send it in parts"
         )
     try:
-        return decoder(data.removeprefix(b"\xef\xbb\xbf"))
+        decoded = decoder(data.removeprefix(b"\xef\xbb\xbf"))
     except msgspec.ValidationError as error:
         raise _invalid(str(error)) from None
     except msgspec.DecodeError as error:
@@ -128,6 +130,8 @@ def decode(data: bytes, decoder: Callable[[bytes], Result], what: str = "the bod
         raise MalformedError(f"{what} is not UTF-8") from None
     except RecursionError:
         raise too_deep(_EDITION) from None
+    refuse_repeated_keys(data, decoded)
+    return decoded
 
 
 def _has_too_many_containers(data: bytes) -> bool:

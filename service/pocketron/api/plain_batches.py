@@ -15,6 +15,7 @@ import numpy as np
 from msgspec.structs import astuple
 
 from pocketron import limits
+from pocketron.api.repeated_keys import most_keys
 from pocketron.learning.batch import Batch, Matrix
 from pocketron.learning.features.layout import Layout
 from pocketron.learning.labels import Label, read_label
@@ -31,7 +32,7 @@ def _decoder(names: tuple[str, ...], ndjson: bool) -> Callable[[Any], list[Any]]
     if names:
         keys = {f"field{place}": name for place, name in enumerate(names)}
         x = msgspec.defstruct("X", [(field, float) for field in keys], rename=keys, **_STRICT)
-    sample = msgspec.defstruct("Sample", [("x", x), ("y", Label), ("w", float, 1.0)], **_STRICT)
+    sample = msgspec.defstruct("Sample", [("x", x), ("y", Label), ("w", float, None)], **_STRICT)
     if ndjson:
         return msgspec.json.Decoder(sample).decode_lines
     return msgspec.json.Decoder(list[sample]).decode  # type: ignore[valid-type]
@@ -43,7 +44,7 @@ def read_plain_batch(body: bytes, ndjson: bool, layout: Layout) -> Batch | None:
         return None
     packed: list[bytes] = []
     labels: list[Label] = []
-    weights: list[float] = []
+    weights: list[float | None] = []
     try:
         decode = _decoder(() if as_list else names, ndjson)
         for piece in _pieces(body) if ndjson else [body]:
@@ -58,10 +59,12 @@ def read_plain_batch(body: bytes, ndjson: bool, layout: Layout) -> Batch | None:
             read_label(label)
     except (ValueError, struct.error):
         return None
-    if not labels:
+    weighted = len(weights) - weights.count(None)
+    keys = len(labels) * (2 if as_list else 2 + len(names)) + weighted
+    if not labels or keys != most_keys(body):  # a key may be there twice
         return None
     matrix = Matrix(names, np.frombuffer(b"".join(packed)).reshape(len(labels), -1))
-    return Batch(matrix, labels, None if weights.count(1.0) == len(weights) else weights)
+    return Batch(matrix, labels, [1.0 if w is None else w for w in weights] if weighted else None)
 
 
 def _pieces(lines: bytes) -> Iterator[memoryview]:
