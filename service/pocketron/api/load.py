@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 _SMALL_BODY_BYTES = 16 * 1024  # the limit on requests in flight bounds these
 _BODY_PATIENCE_SECONDS = 30
 _LARGE_AT_ONCE = 2
+_MOST_GROWTH = 100  # of a gzipped import, once it is larger than a request may be
 _TURN_PATIENCE_SECONDS = 45
 
 # Decoding can take many times a body's size in memory, so large bodies take turns.
@@ -130,12 +131,23 @@ class Load:
 
 
 def _unpacked(packed: bytes, most_bytes: int) -> bytes:
+    """What is larger than a request is measured before any room is taken for it."""
+    allowed = min(most_bytes, max(limits.REQUEST_BYTES, _MOST_GROWTH * len(packed)))
+    file = gzip.GzipFile(fileobj=io.BytesIO(packed))
     try:
-        body = gzip.GzipFile(fileobj=io.BytesIO(packed)).read(most_bytes + 1)
+        body = file.read(limits.REQUEST_BYTES)
+        size = file.seek(allowed + 1)  # or as far as there is
+        if len(body) < size <= allowed:
+            file.rewind()
+            body = file.read(size)
     except (OSError, EOFError, zlib.error):
         raise MalformedError("the body is not valid gzip") from None
-    if len(body) > most_bytes:
+    if size > most_bytes:
         raise _too_large(most_bytes)
+    if size > allowed:
+        raise TooLargeError(
+            f"the body unpacks to over {_MOST_GROWTH} times its size; send it without gzip"
+        )
     return body
 
 
