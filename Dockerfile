@@ -1,15 +1,18 @@
 FROM python:3.11-slim
 
-RUN useradd --create-home --uid 10001 pocketron && chmod 755 /home/pocketron
+RUN useradd --create-home --uid 10001 pocketron && chmod 755 /home/pocketron \
+    && install -d -o pocketron -g 0 -m 770 /home/pocketron/pocketron-data
 COPY pyproject.toml constraints.txt README.md LICENSE /src/
 COPY service /src/service
-RUN pip install --no-cache-dir --constraint /src/constraints.txt /src
+RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[kafka]"
 
 USER pocketron
 WORKDIR /home/pocketron
-# Any user can read the kernel here, and this one can compile it again for another kind of processor.
+# Any user can read the compiled learner, and this one can compile it again for another processor.
 ENV NUMBA_CACHE_DIR=/home/pocketron/kernel
-RUN ["python", "-c", "import pocketron.api.app, pocketron.learning.blend.entry_points"]
+RUN ["python", "-c", "from pocketron import PocketPerceptron as P; [(m.learn_one({'a': n}, n > 0), m.predict_proba_one({'a': n})) for m in (P(), P(use='blend')) for n in (-1, 1)]"]
+# The default store.
+VOLUME /home/pocketron/pocketron-data
 
 EXPOSE 8000
 # Alive, not ready: while the store is away the service still predicts, and a restart would end that.

@@ -6,9 +6,12 @@ x-service: &service
   build: .
   environment:
     POCKETRON_STORE: redis://redis:6379
+    # With no keys it answers to these names, besides localhost and 127.0.0.1.
+    POCKETRON_OPEN_HOSTS: pocketron,replica,proxy,${POCKETRON_OPEN_HOSTS:-}
     POCKETRON_ADMIN_KEYS: ${POCKETRON_ADMIN_KEYS:-}
     POCKETRON_LEARN_KEYS: ${POCKETRON_LEARN_KEYS:-}
     POCKETRON_READ_KEYS: ${POCKETRON_READ_KEYS:-}
+    POCKETRON_PREDICT_KEYS: ${POCKETRON_PREDICT_KEYS:-}
   depends_on:
     redis:
       condition: service_healthy

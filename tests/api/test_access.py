@@ -4,9 +4,10 @@ from fastapi import routing
 from pocketron import InputError, PocketPerceptron
 from pocketron.api.access import Access
 from pocketron.api.config import Config
+from pocketron.api.server import run_server
 from tests.support.servers import wait_until
 
-KEYS = {"read_keys": "r", "learn_keys": "other, l", "admin_keys": "a"}
+KEYS = {"predict_keys": "p", "read_keys": "r", "learn_keys": "other, l", "admin_keys": "a"}
 M = "/v1/models/m"
 SAMPLE = b'{"x": {"a": 1}, "y": 1}'
 
@@ -19,14 +20,18 @@ NEEDS = [
     ("GET", "/swagger/swagger-ui.css", None, ""),
     ("GET", "/healthz", None, ""),
     ("GET", "/readyz", None, ""),
+    ("GET", "/v1/key", None, "prla"),
     ("GET", "/metrics", None, "rla"),
     ("GET", "/v1/models", None, "rla"),
     ("GET", M, None, "rla"),
     ("GET", f"{M}/weights", None, "rla"),
     ("GET", f"{M}/history", None, "rla"),
-    ("GET", f"{M}/export", None, "rla"),
-    ("GET", f"{M}/predict?x.a=1", None, "rla"),
-    ("POST", f"{M}/predict", b'{"x": {}}', "rla"),
+    ("GET", f"{M}/export", None, "a"),
+    ("GET", f"{M}/predict?x.a=1", None, "prla"),
+    ("GET", f"{M}/predict?x.a=1&top=1", None, "prla"),
+    ("GET", f"{M}/predict?x.a=1&explain=true", None, "rla"),
+    ("POST", f"{M}/predict?explain=true", b'{"x": {}}', "rla"),
+    ("POST", f"{M}/predict", b'{"x": {}}', "prla"),
     ("POST", f"{M}/predict", b'[{"x": {}}, {"x": {}, "id": "i"}]', "la"),
     ("POST", f"{M}/learn", SAMPLE, "la"),
     ("GET", f"{M}/thresholds", None, "rla"),
@@ -63,7 +68,7 @@ def test_the_table_above_covers_every_route(open_app):
         )
 
 
-@pytest.mark.parametrize("key", [None, "wrong", "", "r", "l", "a"])
+@pytest.mark.parametrize("key", [None, "wrong", "", "p", "r", "l", "a"])
 def test_every_route_with_every_role(open_app, key):
     http = open_app(**KEYS)
     http.put(M, headers={"Authorization": "Bearer a"})
@@ -74,21 +79,79 @@ def test_every_route_with_every_role(open_app, key):
         if not allowed or key in tuple(allowed):
             assert reply.is_success, (method, path)
         else:
-            assert reply.status_code == (403 if key in ("r", "l") else 401), (method, path)
+            assert reply.status_code == (403 if key in ("p", "r", "l") else 401), (method, path)
             assert reply.status_code == 403 or reply.headers["www-authenticate"] == "Bearer"
 
 
-def test_without_keys_only_the_services_own_page_may_write(server, name):
+def test_a_key_for_other_models_opens_no_route_of_this_one(open_app, tmp_path):
+    path = tmp_path / "keys.toml"
+    path.write_text('[[keys]]\nname = "n"\nkey = "s"\nrole = "admin"\nmodels = ["m-*", "M"]')
+    http, scoped = open_app(keys_file=str(path), **KEYS), {"Authorization": "Bearer s"}
+
+    def refusals():
+        routes = [each for each in NEEDS if each[1].startswith(M)]
+        replies = (http.request(*route[:2], content=route[2], headers=scoped) for route in routes)
+        return {(reply.status_code, reply.json()["detail"]) for reply in replies}
+
+    [(status, detail)] = before = refusals()
+    assert status == 403 and "POCKETRON_KEYS_FILE" in detail
+    assert http.put(M, headers={"Authorization": "Bearer a"}).status_code == 201
+    assert refusals() == before  # so it cannot tell which models exist
+    assert http.post(f"{M}-1/learn", content=SAMPLE, headers=scoped).status_code == 200
+
+
+def test_without_keys_only_the_services_own_page_may_write(open_app):
+    http = open_app(open_hosts="ml.example.com")
+
     def learn(**headers):
-        return server.http.post(f"/v1/models/{name}/learn", content=SAMPLE, headers=headers)
+        return http.post(f"{M}/learn", content=SAMPLE, headers=headers)
 
     assert learn(origin="https://elsewhere.example").status_code == 403
     assert learn(origin="null").status_code == 403
     assert learn(origin="http://127.0.0.1:1").status_code == 403
     assert learn(origin="http://rebound.example", host="rebound.example").status_code == 403
-    assert learn(origin=server.url).json()["samples"] == 1
-    for host in ("localhost:8000", "[::1]:8000", "10.0.0.7", "lab-pc:8000", "lab.internal"):
+    assert learn(origin="http://127.0.0.1").json()["samples"] == 1
+    for host in ("localhost:8000", "[::1]:8000", "ml.example.com"):
         assert learn(origin=f"http://{host}", host=host).status_code == 200
+
+
+def test_without_keys_another_host_gets_only_health_checks(open_app):
+    http = open_app()
+    for method, path, body, _ in NEEDS:
+        reply = http.request(method, path, content=body, headers={"Host": "rebound.example"})
+        if path in ("/healthz", "/readyz"):
+            assert reply.status_code == 200
+        else:
+            assert reply.status_code == 403 and "POCKETRON_OPEN_HOSTS" in reply.json()["detail"]
+    assert http.get("/v1/models").json() == {"models": []}
+
+
+def test_which_hosts_are_answered(open_app):
+    http = open_app(open_hosts="ML.internal:8000, 10.0.0.7,*.lab.example fd00::7")
+    answered = ["localhost", "LOCALHOST.:1", "a.localhost", "127.0.0.2:80", "[::1]:8000"]
+    answered += ["ml.internal", "ml.internal:9", "10.0.0.7:80", "a.lab.example", "[fd00::7]:80"]
+    refused = ["", "0.0.0.0:8000", "localhost.example", "127.0.0.1.example", "a@localhost"]
+    refused += ["xml.internal", "ml.internal.example", "10.0.0.70", "lab.example", "[::]", "lab-pc"]
+    statuses = {it: http.get("/v1/key", headers={"Host": it}) for it in answered + refused}
+    assert [host for host, reply in statuses.items() if reply.is_success] == answered
+    with pytest.raises(InputError, match=r"POCKETRON_OPEN_HOSTS.*bare names"):
+        Access(Config(open_hosts="http://ml.internal"))
+
+
+def test_with_keys_any_host_is_answered(open_app):
+    headers = {"Host": "ml.example.com", "Authorization": "Bearer r"}
+    assert open_app(**KEYS).get("/v1/models", headers=headers).status_code == 200
+
+
+@pytest.mark.parametrize("address", ["0.0.0.0", "::", "", "10.0.0.7", "lab-pc"])
+def test_beyond_loopback_it_needs_keys_or_a_list_of_hosts(address, monkeypatch, tmp_path):
+    for settings in ({"open_hosts": "lab-pc"}, {"predict_keys": "p"}, {"keys_file": "keys.toml"}):
+        Access(Config(**settings)).require_address(address)
+    monkeypatch.setattr("os.environ", {})
+    monkeypatch.setattr("socket.create_server", lambda *_, **__: pytest.fail("it listens"))
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=r"POCKETRON_ADMIN_KEYS.*POCKETRON_OPEN_HOSTS"):
+        run_server(address, 0, 1)
 
 
 def test_a_list_of_keys_that_holds_none_does_not_leave_the_door_open():

@@ -1,19 +1,22 @@
 """Each limit just under and far over, on a server whose memory is capped."""
 
 import asyncio
+import gzip
 import json
 import resource
 import socket
 import threading
+import tracemalloc
 
 import httpx
 import pytest
 
-from pocketron import limits
+from pocketron import PocketPerceptron, limits
 from pocketron.learning.model import Model
 from tests.support.servers import Server, wait_until
 
 MIB = limits.MIB
+GZIP = {"Content-Encoding": "gzip"}
 ONE = b'{"x":{"a":1},"y":1}'
 
 
@@ -101,6 +104,40 @@ def test_each_limit(capped, name, under, over, stated):
     assert capped.http.delete(model).status_code == 204
 
 
+@pytest.mark.parametrize(
+    ("method", "route", "mebibytes", "stated"),
+    [
+        ("PUT", "import", 1000, "100 times its size; send it without gzip"),
+        ("PUT", "import", 2000, "100 times its size; send it without gzip"),
+        ("POST", "learn", 1000, "16 MiB"),
+        ("POST", "predict", 1000, "16 MiB"),
+    ],
+)
+def test_a_small_body_that_unpacks_to_a_huge_one_takes_little_memory(
+    open_app, method, route, mebibytes, stated
+):
+    http, packed = open_app(), gzip.compress(b" " * MIB) * mebibytes
+    tracemalloc.start()
+    try:
+        refusal = http.request(method, f"/v1/models/m/{route}", content=packed, headers=GZIP)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert refusal.status_code == 413 and stated in refusal.json()["detail"]
+    assert peak < 64 * MIB
+
+
+def test_a_gzipped_import_may_be_larger_than_a_request(open_app, monkeypatch):
+    http, export = open_app(), PocketPerceptron().export()
+    packed = gzip.compress(export, compresslevel=0)
+    monkeypatch.setattr(limits, "REQUEST_BYTES", 100)
+    assert http.put("/v1/models/m/import", content=packed, headers=GZIP).status_code == 201
+    assert http.get("/v1/models/m/export").content == export
+    monkeypatch.setattr(limits, "IMPORT_BYTES", len(export) - 1)
+    refusal = http.put("/v1/models/n/import", content=gzip.compress(export), headers=GZIP)
+    assert refusal.status_code == 413
+
+
 def test_a_reply_is_limited(capped, name):
     model = f"/v1/models/{name}"
     capped.http.put(model, json={"multiclass": True, "classes": [*range(250)]})
@@ -123,7 +160,8 @@ def test_keys_and_ids_are_limited(capped, name):
 
 
 def test_bodies_in_flight_are_bounded(capped, name):
-    head = f"POST /v1/models/{name}/learn HTTP/1.1\r\nHost: h\r\nContent-Length: {16 * MIB}\r\n\r\n"
+    head = f"POST /v1/models/{name}/learn HTTP/1.1\r\nHost: localhost\r\n"
+    head += f"Content-Length: {16 * MIB}\r\n\r\n"
     stalled = [socket.create_connection(("127.0.0.1", capped.port)) for _ in range(4)]
     for connection in stalled:
         connection.sendall(head.encode() + b" " * (15 * MIB))
@@ -144,8 +182,8 @@ def test_requests_in_flight_are_bounded(open_app, monkeypatch):
 
     async def burst():
         async with httpx.AsyncClient(transport=httpx.ASGITransport(client.app)) as http:
-            posts = [http.post("http://test/v1/models/m/learn", content=ONE) for _ in range(8)]
-            return await asyncio.gather(*posts, http.get("http://test/healthz"))
+            posts = [http.post("http://localhost/v1/models/m/learn", content=ONE) for _ in range(8)]
+            return await asyncio.gather(*posts, http.get("http://localhost/healthz"))
 
     assert [reply.status_code for reply in client.portal.call(burst)] == [200] * 5 + [429] * 3 + [
         200

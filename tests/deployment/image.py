@@ -33,7 +33,7 @@ def stand_in(buildah):
     root = Path(run(*buildah, "mount", container := run(*buildah, "from", "scratch")))
     run("debootstrap", "--variant=minbase", "--include=python3-venv", "bookworm", root)
     run("chroot", root, "python3", "-m", "venv", "/usr/local")
-    wanted = ROOT, "hatchling", "async-timeout"  # which redis needs on Debian's Python 3.11.2
+    wanted = f"{ROOT}[kafka]", "hatchling", "async-timeout"  # for redis, on Python 3.11.2
     pins = "--constraint", ROOT / "constraints.txt"
     run(sys.executable, "-m", "pip", "download", "--dest", root / "wheels", *pins, *wanted)
     (root / "etc/pip.conf").write_text("[global]\nno-index = yes\nfind-links = /wheels\n")
@@ -46,15 +46,15 @@ class Container(Process):
 
     def __init__(self, folder, root, config, user, mode):
         self.port = free_port()
+        [volume] = config["Volumes"]
         inside = (
             f'mount --bind "$0" "$0" && mount -o remount,bind,{mode} "$0"'
             ' && mount --rbind /dev "$0/dev" && mount --rbind /proc "$0/proc"'
-            ' && mount -t tmpfs none "$0/mnt"'  # a volume for the models
+            f' && mount -t tmpfs -o uid=10001,gid=0,mode=770 none "$0{volume}"'
             f' && exec chroot --userspec {user} "$0" env -i -C {config["WorkingDir"]} "$@"'
         )
         # A proxy that is not there, since the health check must not use one.
         variables = [*config["Env"], f"HTTP_PROXY=http://127.0.0.1:{free_port()}"]
-        variables.append("POCKETRON_STORE=sqlite:///mnt/models.db")
         self._enter = ["unshare", "--mount", "sh", "-c", inside, root, *variables]
         self._check = self._local(config["Healthcheck"]["Test"][1:])
         super().__init__(self._local(config["Entrypoint"] + config["Cmd"]), folder)

@@ -6,15 +6,18 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 import httpx
 import pytest
 import yaml
 
 from pocketron import Client
+from pocketron.api.access import Access
+from pocketron.api.config import Config
 from tests.support.samples import mixed, trained
 from tests.support.servers import Process, clean_environment, free_port, wait_until
 
@@ -31,6 +34,11 @@ def needs(program):
 def instruction(name):
     """The last one of that name."""
     return re.findall(rf"^{name} +(.*)$", DOCKERFILE, re.MULTILINE)[-1]
+
+
+def unset(text):
+    """As Compose reads it when no variable is set."""
+    return re.sub(r"\$\{\w+:-\}", "", text)
 
 
 class Container(Process):
@@ -55,7 +63,7 @@ def redis_container(folder, port):
 def service_container(name, folder, port, redis_port):
     def local(text):
         text = text.replace("8000", str(port)).replace("0.0.0.0", "127.0.0.1")
-        return re.sub(r"\$\{\w+:-\}", "", text.replace("redis:6379", f"127.0.0.1:{redis_port}"))
+        return unset(text.replace("redis:6379", f"127.0.0.1:{redis_port}"))
 
     command = json.loads(instruction("ENTRYPOINT")) + json.loads(local(instruction("CMD")))
     check = json.loads(local(instruction("HEALTHCHECK").partition("CMD")[2]))
@@ -97,6 +105,27 @@ def test_the_image_is_given_its_files_and_runs_without_root():
     assert sorted(" ".join(copies).split()) == sorted(let_in)
     assert all((ROOT / path).exists() for path in let_in)
     assert instruction("USER") == "pocketron"
+
+
+def test_the_images_volume_holds_the_default_store_and_it_can_consume_kafka():
+    store = Path(instruction("WORKDIR"), Config().store.removeprefix("sqlite:///"))
+    assert store.parent == Path(instruction("VOLUME"))
+    assert re.search(r"pip install .*/src\[kafka\]", DOCKERFILE)
+
+
+def test_the_line_that_compiles_the_learner_runs():
+    _, *arguments = json.loads(instruction("RUN"))
+    subprocess.run([sys.executable, "-W", "error::UserWarning", *arguments], check=True)
+
+
+@pytest.mark.parametrize("name", ["pocketron", "replica"])
+def test_compose_needs_no_set_up_to_listen_and_to_answer_its_callers(name):
+    variables = {key: unset(value) for key, value in SERVICES[name]["environment"].items()}
+    access, command = Access(Config.from_environment(variables)), json.loads(instruction("CMD"))
+    assert access.is_open
+    access.require_address(command[command.index("--host") + 1])
+    access.require_host(urlsplit(SERVICES["consumer"]["environment"]["POCKETRON_URL"]).netloc)
+    access.require_host("localhost:8080")
 
 
 @needs("redis-server")
@@ -158,6 +187,7 @@ def test_under_a_prefix_all_addresses_hold_and_no_query_is_logged(
             addresses = re.findall(r"""(?:src=|href=|url: )["']([^"'#]+)""", http.get(page).text)
             assert len(addresses) > 2
             assert all(http.get(urljoin(url + page, each)).is_success for each in addresses)
+        assert http.get("/v1/models", headers={"Host": "rebound.example"}).status_code == 403
         server.kill()
         assert http.get(f"{M}/predict?x.secret=1").status_code == 502
     assert "secret" not in proxy.output

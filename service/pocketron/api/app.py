@@ -11,6 +11,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.routing import APIRoute
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -20,12 +21,13 @@ from pocketron import __version__
 from pocketron.api.access import Access
 from pocketron.api.config import Config
 from pocketron.api.pages import add_pages
-from pocketron.api.reference import SCHEMAS
+from pocketron.api.reference import SCHEMAS, add_examples
 from pocketron.api.replies import problem
 from pocketron.api.routes import changes, models, samples, status
 from pocketron.api.service import Service
 from pocketron.api.shortcut import shortcut
 from pocketron.api.telemetry import Telemetry, metered
+from pocketron.errors import ForbiddenError
 from pocketron.runtime.events import log_event
 from pocketron.runtime.feedback.expiry import Expiry
 from pocketron.runtime.feedback.late_labels import LateLabels
@@ -35,11 +37,15 @@ from pocketron.store.contract import Store
 
 ROUTERS = [*samples.ROUTERS, *models.ROUTERS, *changes.ROUTERS, *status.ROUTERS]
 ROUTES = [route for each in ROUTERS for route in each.routes if isinstance(route, APIRoute)]
+_HEALTH_CHECKS = "/healthz", "/readyz"  # orchestrators call them by any address
 
 
 class _App(FastAPI):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
+            if refusal := self._refuse_host(scope):
+                await refusal(scope, receive, send)
+                return
             if scope["method"] == "HEAD":  # the server leaves the body out
                 scope = {**scope, "method": "GET"}
             if scope["path"].endswith("/") and scope["path"].startswith("/v1/"):
@@ -54,11 +60,20 @@ class _App(FastAPI):
         finally:
             self.state.service.load.end_turn()
 
+    def _refuse_host(self, scope: Scope) -> Response | None:
+        try:
+            self.state.service.access.require_host(Headers(scope=scope).get("host", ""))
+        except ForbiddenError as error:
+            if scope["path"] not in _HEALTH_CHECKS:
+                return problem(error.status, error.code, error.detail)
+        return None
+
     def _shortcut(self, scope: Scope, receive: Receive) -> Awaitable[Response] | None:
         needs_cors = self.user_middleware and any(name == b"origin" for name, _ in scope["headers"])
         return None if needs_cors else shortcut(self.state.service, scope, receive)
 
     def openapi(self) -> dict[str, Any]:
+        add_examples()
         document = super().openapi()
         document["components"]["schemas"] = SCHEMAS
         for route in ROUTES:  # FastAPI drops nulls, even from examples
@@ -83,6 +98,7 @@ def create_app(config: Config | None = None, store: Store | None = None) -> Fast
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         log_event("worker started", store=store.description)
         chores = [
+            asyncio.create_task(service.access.keys.follow_file()),
             asyncio.create_task(service.registry.review_store()),
             asyncio.create_task(Expiry(registry, late_labels).run()),
             asyncio.create_task(_tend(service, config.idle_seconds)),
@@ -104,8 +120,7 @@ def create_app(config: Config | None = None, store: Store | None = None) -> Fast
         exception_handlers={HTTPException: _no_such_route},
         generate_unique_id_function=lambda route: route.name.rstrip("_"),
         servers=[{"url": "."}],  # relative, so that it holds under a proxy's prefix
-        docs_url=None,
-        redoc_url=None,
+        openapi_url=None,  # pages.py serves it, and the reference
     )
     app.state.service = service
     if origins := config.allowed_origins.replace(",", " ").split():

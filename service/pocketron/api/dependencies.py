@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Path, Query, Request, Security
 from fastapi.security import HTTPBearer, SecurityScopes
 
 from pocketron.api.access import Role
+from pocketron.api.keys import Caller
 from pocketron.api.reference import refusals
 from pocketron.api.replies import Json
 from pocketron.api.service import Service, ServiceRoute
@@ -22,6 +23,10 @@ async def _service(request: Request) -> Any:
     return request.app.state.service
 
 
+async def _caller(request: Request) -> Any:
+    return request.scope["caller"]
+
+
 def example(value: str) -> Any:
     """For `openapi_examples`, the only sort that Swagger UI fills in."""
     return {value: {"value": value}}
@@ -32,6 +37,7 @@ def path_name(shown: str) -> Any:
 
 
 Shared = Annotated[Service, Depends(_service)]
+Admitted = Annotated[Caller, Depends(_caller)]
 Name = Annotated[str, path_name("payments")]
 # These differ only in their examples, which must not collide with the model that the others use.
 CreatedName = Annotated[str, path_name("orders")]
@@ -53,7 +59,7 @@ def router(tag: str, role: Role, prefix: str = "") -> APIRouter:
 async def _admit(
     request: Request, service: Shared, needed: SecurityScopes, _: Annotated[Any, Depends(_bearer)]
 ) -> None:
-    service.admit(request, Role[needed.scope_str.upper()])
+    service.admit(request, Role[needed.scope_str.upper()], request.path_params.get("name"))
 
 
 async def _options(request: Request) -> None:

@@ -50,6 +50,7 @@ def reply_examples() -> dict[Any, Any]:
         Comparison: Comparison(model.settings, 0, 0, *compare(np.zeros((0, 2), OUTCOME), True)),
         PendingIds: PendingIds(waiting=12, oldest_seconds=340.5, expired=3),
         types.Thresholds: thresholds(model),
+        schemas.Key: schemas.Key("checkout", "predict", ["fraud-*"]),
         schemas.Health: schemas.Health("ok"),
         types.Prediction: predictions(model, xs[1:], explain=True)[0],
         types.State: state(model, "payments"),

@@ -1,5 +1,6 @@
 """The dashboard and the API's reference. Neither loads anything from another host."""
 
+import asyncio
 import mimetypes
 from importlib.resources import files
 
@@ -8,6 +9,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
+
+from pocketron.api.replies import Json
 
 _OWN_FILES_ONLY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 # Trusted types make the browser refuse any string as markup.
@@ -38,9 +41,16 @@ async def _reference(request: Request) -> Response:
 
 
 def add_pages(app: FastAPI) -> None:
+    one_at_a_time = asyncio.Lock()
+
+    async def openapi(request: Request) -> Response:
+        async with one_at_a_time:  # its examples come from a model, which may have to compile
+            return Json(await asyncio.to_thread(app.openapi))
+
     # Windows may call scripts plain text, and browsers refuse to run such a module.
     mimetypes.add_type("text/javascript", ".js")
     app.add_route("/", _dashboard)
     app.add_route("/docs", _reference)
+    app.add_route("/openapi.json", openapi)
     app.mount("/static", _FreshFiles(packages=[("pocketron.api", "dashboard")]))
     app.mount("/swagger", _FreshFiles(packages=[("fastapi_swagger", "resources")]))

@@ -11,11 +11,19 @@ from pocketron.api.replies import Problem, problem
 Described = dict[Any, Any]
 
 SCHEMAS: Described = {}  # those that the descriptions refer to
+_AWAITING_EXAMPLES: list[tuple[Described, Any]] = []
+
+
+def add_examples() -> None:
+    """Not at import, since a real model makes them."""
+    for content, kind in _AWAITING_EXAMPLES:
+        content["example"] = reply_examples()[kind]
 
 
 def replies(*kinds: Any, status: int = 200, refuses: tuple[int, ...] = (404,)) -> Described:
     media = "text/plain" if kinds == (str,) else "application/json"
-    content = {media: {"schema": _schema(*kinds), "example": reply_examples()[kinds[0]]}}
+    content = {media: {"schema": _schema(*kinds)}}
+    _AWAITING_EXAMPLES.append((content[media], kinds[0]))
     return {status: {"content": content}} | refusals(*refuses)
 
 
@@ -28,9 +36,12 @@ def refusals(*statuses: int) -> Described:
     return described
 
 
-def body(*kinds: Any, example: Any, batches: bool = False) -> Described:
+def body(*kinds: Any, example: Any = None, batches: bool = False) -> Described:
+    """By default, the example is that of a reply of the same kind."""
     one = _schema(*kinds)
     content = {"application/json": {"schema": one, "example": example}}
+    if example is None:
+        _AWAITING_EXAMPLES.append((content["application/json"], kinds[0]))
     if batches:
         many = {"type": "array", "items": one, "maxItems": limits.REQUEST_SAMPLES}
         content["application/json"]["schema"] = {"anyOf": [one, many]}

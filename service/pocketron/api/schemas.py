@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from pocketron.api.keys import RoleName
 from pocketron.learning.labels import Label
 from pocketron.learning.settings import Positive
 from pocketron.runtime.summaries import Overview
@@ -56,6 +57,14 @@ class Rollback(Struct, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if (self.checkpoint is None) == (self.samples is None):
             raise ValueError("one of the two is needed, and not both")
+
+
+class Key(Struct):
+    """On a server with no keys, `name` is null and everyone is an admin."""
+
+    name: str | None
+    role: RoleName
+    models: list[str]
 
 
 class Health(Struct):

@@ -14,7 +14,6 @@ from pocketron.api.config import Config
 from pocketron.api.logs import logging_setup
 from pocketron.api.metrics_folder import shared_folder
 from pocketron.errors import PocketronError
-from pocketron.learning.blend.blend import compile_blend
 from pocketron.runtime.events import log_event
 
 _DRAIN_SECONDS = 20
@@ -22,9 +21,12 @@ _DRAIN_SECONDS = 20
 
 def run_server(host: str, port: int, workers: int) -> None:
     config = Config.from_environment(os.environ)
-    is_open, store = Access(config).is_open, config.open_store().description
-    if config.read_default_settings().use == "blend":
-        compile_blend()
+    access = Access(config)
+    access.require_address(host)
+    # What cannot be used is refused here, in one line, and not by each worker.
+    access.keys.load_file()
+    config.read_default_settings()
+    is_open, store = access.is_open, config.open_store().description
     options = uvicorn.Config(
         "pocketron.api.app:create_worker",
         factory=True,

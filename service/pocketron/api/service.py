@@ -29,8 +29,8 @@ class Service:
     telemetry: Telemetry
     load: Load = field(default_factory=Load)
 
-    def admit(self, request: Request, role: Role) -> None:
-        self.access.require(request.headers, role)
+    def admit(self, request: Request, role: Role, model: str | None) -> None:
+        request.scope["caller"] = self.access.require(request.headers, role, model)
         self.load.require_room()
 
     async def answer(

@@ -19,8 +19,8 @@ _match_path = re.compile(rf"/v1/models/({NAME_PATTERN})/(learn|predict)").fullma
 _is_only_a_sample = re.compile(rb"(?:x[.=][^&]*+&?)*+").fullmatch
 _ROUTES: dict[tuple[str, str], tuple[Role, Callable[..., Awaitable[Response]]]] = {
     ("POST", "learn"): (Role.LEARN, samples.learn),
-    ("POST", "predict"): (Role.READ, samples.predict),
-    ("GET", "predict"): (Role.READ, samples.predict_by_query),
+    ("POST", "predict"): (Role.PREDICT, samples.predict),
+    ("GET", "predict"): (Role.PREDICT, samples.predict_by_query),
 }
 
 
@@ -34,7 +34,7 @@ def shortcut(service: Service, scope: Scope, receive: Receive) -> Awaitable[Resp
     role, route = _ROUTES[method, action]
 
     def handle(request: Request) -> Awaitable[Response]:
-        service.admit(request, role)
+        service.admit(request, role, name)
         return route(name, request, service)
 
     return service.answer(Request(scope, receive), "/v1/models/{name}/" + action, handle)

@@ -10,9 +10,18 @@ from fastapi import Query, Request, Response
 from pocketron import limits
 from pocketron.api import bodies, schemas
 from pocketron.api.access import Role
-from pocketron.api.dependencies import ChosenUse, CreatedName, ImportedName, Name, Shared, router
+from pocketron.api.dependencies import (
+    Admitted,
+    ChosenUse,
+    CreatedName,
+    ImportedName,
+    Name,
+    Shared,
+    router,
+)
 from pocketron.api.load import decoded
 from pocketron.api.reference import body, refusals, replies
+from pocketron.api.repeated_keys import search_for_repeated_keys
 from pocketron.api.replies import Json
 from pocketron.api.service import Service
 from pocketron.errors import UnavailableError
@@ -32,8 +41,6 @@ reading = router("models", Role.READ, prefix="/v1/models")
 managing = router("models", Role.ADMIN, prefix="/v1/models")
 ROUTERS = [reading, managing]
 
-_EMPTY_EXPORT = msgspec.json.decode(saving.to_json(Model(read_settings({}))))
-
 
 async def report(service: Service, name: str, make: Callable[[Model], Any]) -> bytes:
     def look(machine: StateMachine, stale: bool) -> bytes:
@@ -49,11 +56,13 @@ async def report(service: Service, name: str, make: Callable[[Model], Any]) -> b
 @reading.get("", summary="List the models", responses=replies(schemas.Models, refuses=()))
 async def list_models(
     service: Shared,
+    caller: Admitted,
     after: Annotated[str, Query(description="Only names that sort after this one.")] = "",
     limit: Annotated[int, Query(ge=1, le=limits.MODELS)] = limits.MODELS,
 ) -> Response:
-    """By name, with their counts and accuracy."""
-    return Json(schemas.Models(await service.registry.overviews(after, limit)))
+    """Those that the key opens, by name, with their counts and accuracy."""
+    found = await service.registry.overviews(after, limit if caller.sees_all else limits.MODELS)
+    return Json(schemas.Models([each for each in found if caller.sees(each.name)][:limit]))
 
 
 @reading.get("/{name}", summary="A model's state", responses=replies(types.State))
@@ -113,20 +122,15 @@ async def pending(name: Name, service: Shared) -> Response:
     return Json(await service.late_labels.pending(name, settings.pending_seconds))
 
 
-@reading.get("/{name}/export", summary="Export a model", responses=replies(saving.Document))
+@managing.get("/{name}/export", summary="Export a model", responses=replies(saving.Document))
 async def export(
     name: Name,
-    request: Request,
     service: Shared,
     stale: Annotated[
         bool, Query(description="From memory, if the store is away or lost it.")
     ] = False,
 ) -> Response:
-    """The model's whole state, as versioned JSON.
-
-    A blend's neighbors are samples that it was sent, so only the admin role gets them.
-    """
-    private = service.access.is_open or service.access.allows(request.headers, Role.ADMIN)
+    """The model's whole state, as versioned JSON. It can give away samples that it was sent."""
     large = await _take_turn_if_large(service, name)
 
     def look(machine: StateMachine, is_stale: bool) -> bytes:
@@ -135,10 +139,10 @@ async def export(
             raise UnavailableError(
                 "the store is away, so an export might lack samples; ?stale=true accepts that"
             )
-        return machine.snapshot() if large else machine.export(private)
+        return machine.snapshot() if large else machine.export()
 
     made = await service.registry.queue(name).read(look)
-    return Json(await export_of(made, private) if large else made)
+    return Json(await export_of(made, True) if large else made)
 
 
 async def _take_turn_if_large(service: Service, name: str) -> bool:
@@ -174,7 +178,7 @@ async def delete(name: CreatedName, service: Shared) -> Response:
     summary="Import a model",
     status_code=201,
     responses=replies(types.State, status=201, refuses=(404, 409, 413)),
-    openapi_extra=body(saving.Document, example=_EMPTY_EXPORT),
+    openapi_extra=body(saving.Document),
 )
 async def import_(
     name: ImportedName,
@@ -184,4 +188,6 @@ async def import_(
 ) -> Response:
     """The export is checked whole before anything is replaced."""
     sent = await service.load.body(request, limits.IMPORT_BYTES)
+    if len(sent) <= LARGE_BYTES:  # a larger one is not parsed in this process
+        await decoded(sent, lambda: search_for_repeated_keys(sent))
     return Json(await service.registry.restore(name, sent, replace), 201)

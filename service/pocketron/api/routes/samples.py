@@ -20,11 +20,11 @@ from pocketron.runtime.feedback.ingest import Learned, LearnRequest
 from pocketron.runtime.records.learn import Progress
 
 learning = router("samples", Role.LEARN, prefix="/v1/models/{name}")
-reading = router("samples", Role.READ, prefix="/v1/models/{name}")
-ROUTERS = [learning, reading]
+predicting = router("samples", Role.PREDICT, prefix="/v1/models/{name}")
+ROUTERS = [learning, predicting]
 
 Top = Annotated[int | None, Query(ge=1, description="Only so many of the likeliest labels.")]
-Explain = Annotated[bool, Query(description="Add each feature's share of the score.")]
+Explain = Annotated[bool, Query(description="Add each feature's share. Needs the read role.")]
 
 _NDJSON = ("application/x-ndjson", "application/ndjson", "application/jsonl")
 _X = {"amount": 120.5, "country": "NO", "new_device": True}
@@ -86,7 +86,7 @@ async def learn(
     return Json(reply)
 
 
-@reading.get("/predict", summary="Predict one sample", responses=replies(Prediction))
+@predicting.get("/predict", summary="Predict one sample", responses=replies(Prediction))
 async def predict_by_query(
     name: Name,
     request: Request,
@@ -100,6 +100,8 @@ async def predict_by_query(
     top: Top = None,
 ) -> Response:
     """One sample, as `?x={JSON}` or field by field as `?x.age=39&x.city=Oslo`. Nothing changes."""
+    if explain:
+        service.access.require(request.headers, Role.READ)
     sample = bodies.read_query_sample(query_pairs(request))
     try:
         asking = Asking([sample], use, explain, top)
@@ -109,7 +111,7 @@ async def predict_by_query(
         raise error.at(None) from None
 
 
-@reading.post(
+@predicting.post(
     "/predict",
     summary="Predict one sample or many",
     responses=replies(Prediction, list[Prediction], refuses=(404, 409, 413)),
@@ -128,6 +130,8 @@ async def predict(
     A sample with an `id` is remembered until its label comes. That is a write, and needs the
     learn role.
     """
+    if explain:
+        service.access.require(request.headers, Role.READ)
     sent = await service.load.body(request)
     xs, ids, lone = await decoded(sent, lambda: bodies.read_questions(sent, _is_ndjson(request)))
     if ids:

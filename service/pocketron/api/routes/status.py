@@ -7,15 +7,16 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from pocketron.api.access import Role
-from pocketron.api.dependencies import Shared, router
+from pocketron.api.dependencies import Admitted, Shared, router
 from pocketron.api.reference import replies
 from pocketron.api.replies import Json
-from pocketron.api.schemas import Health
+from pocketron.api.schemas import Health, Key
 from pocketron.errors import UnavailableError
 
 public = router("status", Role.PUBLIC)
+any_key = router("status", Role.PREDICT)
 reading = router("status", Role.READ)
-ROUTERS = [public, reading]
+ROUTERS = [public, any_key, reading]
 
 
 @public.get("/healthz", responses=replies(Health, refuses=()))
@@ -31,17 +32,23 @@ async def ready(service: Shared) -> Response:
     return Json(Health("ok"))
 
 
+@any_key.get("/v1/key", summary="The caller's key", responses=replies(Key, refuses=()))
+async def key(caller: Admitted) -> Response:
+    """Its name, its role, and the patterns of the models that it opens."""
+    return Json({"name": caller.name, "role": caller.role.name.lower(), "models": caller.models})
+
+
 @reading.get(
     "/metrics",
     summary="Prometheus metrics",
     response_class=PlainTextResponse,
     responses=replies(str, refuses=()),
 )
-async def metrics(service: Shared) -> Response:
+async def metrics(service: Shared, caller: Admitted) -> Response:
     """For Prometheus, totalled over all workers."""
     pending = {}
     try:
-        models = await service.registry.overviews()
+        models = [it for it in await service.registry.overviews() if caller.sees(it.name)]
         for model in models:
             if not model.error:
                 pending[model.name] = await service.late_labels.pending(
