@@ -1,9 +1,11 @@
 """The learner as a scikit-learn classifier. It needs scikit-learn, which nothing else here does."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, _safe_indexing, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
@@ -13,18 +15,27 @@ from pocketron.estimator import PocketPerceptron
 from pocketron.learning import frames
 from pocketron.learning.settings import Kind, Rule, Use
 
+_MOST_FILLED = 256  # a sparse matrix with no more columns is learned as the dense one would be
+_DENSE_CELLS = 1 << 22  # at a time, where one is filled in
+
 
 class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Takes arrays, sparse matrices, and data frames with strings, times and gaps as they are.
 
     `fit` makes `passes` over the rows, each in a new random order; by default five, or one for a
     blend, which would else find each row among its neighbors. `partial_fit` makes one, in order.
+    A row of weight 0 is left out. Whatever holds them, later values are read as the first were:
+    columns by position, and a sparse matrix's gaps as zeros.
     `class_weight` may also be a map of label to weight. The other arguments are those of
     `PocketPerceptron`, which is `model_` once fitted, with labels numbered as in `classes_`.
 
     >>> PocketPerceptronClassifier().fit([[0], [1], [8], [9]], list("aabb")).predict([[7]]).tolist()
     ['b']
     """
+
+    # How the first X came. A pickle that does not say takes each X as it comes.
+    _columns: list[Any] | None = None
+    _is_sparse: bool | None = None
 
     def __init__(
         self,
@@ -55,33 +66,40 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         self.passes = passes
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = self._read(X, reset=True), _read_labels(y)
         check_consistent_length(X, y)
         self._start(unique_labels(y))
+        numbers, weights = self._weigh(y, sample_weight)
+        if not len(rows := np.flatnonzero(weights)):
+            raise ValueError("every sample's weight is zero; give some a weight above that")
+        if sample_weight is not None:  # only their ratios matter, and boosting's add up to 1
+            weights /= np.mean(_read_weights(sample_weight, len(y))[rows])
         random = check_random_state(self.random_state)
         for _ in range(self.passes or (1 if self.use == "blend" else 5)):
-            order = random.permutation(len(y))
-            self._learn(_safe_indexing(X, order), y[order])
+            self._learn(X, numbers, weights, rows[random.permutation(len(rows))])
         return self
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """The first call needs `classes`, unless its `y` has them all."""
         first = not hasattr(self, "model_")
         X, y = self._read(X, reset=first), _read_labels(y)
         check_consistent_length(X, y)
         if first:
             self._start(unique_labels(y if classes is None else classes))
-        self._learn(X, y)
+        numbers, weights = self._weigh(y, sample_weight)
+        self._learn(X, numbers, weights, np.flatnonzero(weights))
         return self
 
     def predict(self, X: Any) -> Any:
         check_is_fitted(self)
-        return self.classes_[np.asarray(self.model_.predict_many(self._read(X)), int)]
+        parts = self._as_first_read(self._read(X))
+        return self.classes_[np.concatenate([*map(self.model_.predict_many, parts)]).astype(int)]
 
     def predict_proba(self, X: Any) -> Any:
         check_is_fitted(self)
-        return np.asarray(self.model_.predict_proba_many(self._read(X)))
+        parts = self._as_first_read(self._read(X))
+        return np.concatenate([*map(self.model_.predict_proba_many, parts)])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -95,26 +113,97 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         del settings["passes"], settings["random_state"]
         if isinstance(self.class_weight, Mapping):
             settings["class_weight"] = None
+            # As in scikit-learn, a key may be spare if no class lacks one: a fold can miss a class.
+            spare = [key for key in self.class_weight if key not in classes.tolist()]
+            if spare and len(self.class_weight) - len(spare) < len(classes):
+                raise ValueError(f"class_weight has the key {spare[0]!r}, which is no label of y")
         self.classes_, numbers = classes, list(range(len(classes)))
         self.model_ = PocketPerceptron(**settings, classes=numbers, multiclass=len(classes) > 2)
 
-    def _learn(self, X: Any, y: Any) -> None:
+    def _weigh(self, y: Any, sample_weight: Any) -> tuple[Any, Any]:
+        """Each row's label as a number, and its weight."""
         if len(unknown := np.setdiff1d(y, self.classes_)):
             raise ValueError(f"y has the label {unknown[0]!r}, which is not among `classes_`")
-        numbers, weights = np.searchsorted(self.classes_, y), None
+        numbers, weights = np.searchsorted(self.classes_, y), _read_weights(sample_weight, len(y))
         if isinstance(self.class_weight, Mapping):
-            weights = np.array(
-                [self.class_weight.get(label, 1.0) for label in self.classes_], float
-            )
-            weights = weights[numbers] / weights.max()
-        self.model_.learn_many(X, numbers, weights)
+            given = [self.class_weight.get(label, 1.0) for label in self.classes_]
+            by_class = _read_weights(given, len(given), "class_weight")
+            weights *= by_class[numbers] / (by_class.max() or 1)
+        return numbers, weights
+
+    def _learn(self, X: Any, numbers: Any, weights: Any, rows: Any) -> None:
+        start = 0
+        for part in self._as_first_read(_safe_indexing(X, rows)) if len(rows) else ():
+            end = start + (len(part) if isinstance(part, list) else part.shape[0])
+            self.model_.learn_many(part, numbers[rows[start:end]], weights[rows[start:end]])
+            start = end
 
     def _read(self, X: Any, reset: bool = False) -> Any:
-        if frames.as_frame(X) is None:
-            return validate_data(
-                self, X, reset=reset, accept_sparse="csr", ensure_all_finite="allow-nan"
-            )
-        return validate_data(self, X, reset=reset, skip_check_array=True)
+        frame = frames.as_frame(X)
+        if frame is not None and not all(_fills(X) or [False]):
+            X = validate_data(self, _dense(frame.to_native()), reset=reset, skip_check_array=True)
+        else:
+            # An array of objects may hold what a frame held.
+            kind = "numeric" if reset or self._columns is None else None
+            options: dict[str, Any] = {
+                "accept_sparse": "csr",
+                "ensure_all_finite": "allow-nan",
+                "dtype": kind,
+            }
+            if kind is None and getattr(X, "dtype", None) == np.dtype(object):
+                options["ensure_all_finite"] = False  # it cannot test pandas's NA
+            X = validate_data(self, X, reset=reset, **options)
+        if reset:
+            self._columns = None if frame is None else frame.columns
+            self._is_sparse = sparse.issparse(X) and X.shape[1] > _MOST_FILLED
+        return X
+
+    def _as_first_read(self, X: Any) -> Iterator[Any]:
+        """The rows, in parts, with the first X's names and its way of giving a zero."""
+        if self._is_sparse is None:
+            yield X
+            return
+        names = [str(name) for name in self._columns or range(X.shape[1] * (not self._is_sparse))]
+        frame = frames.as_frame(X)
+        if self._is_sparse:
+            rows = sparse.csr_array(X if frame is None else frames.as_matrix(frame))
+            yield _named(frames.read_inputs(rows, {}), names)
+        elif sparse.issparse(X):
+            step = max(1, _DENSE_CELLS // X.shape[1])
+            for start in range(0, X.shape[0], step):
+                yield from self._as_first_read(X[start : start + step].toarray())
+        elif frame is None and self._columns is None:
+            yield X
+        elif frame is None:
+            yield [dict(zip(names, row, strict=True)) for row in X.tolist()]
+        else:
+            yield frame.rename(dict(zip(frame.columns, names, strict=True))).to_native()
+
+
+def _fills(X: Any) -> list[bool]:
+    """For each column of a pandas frame, whether it is sparse and leaves out zeros."""
+    return [getattr(it, "fill_value", 1) == 0 for it in X.dtypes] if hasattr(X, "iloc") else []
+
+
+def _dense(X: Any) -> Any:
+    """As in scikit-learn, a frame is sparse only if all of its columns are."""
+    if thin := list(compress(X.columns, _fills(X))):
+        X = X.copy(deep=False)
+        X[thin] = X[thin].sparse.to_dense()
+    return X
+
+
+def _named(rows: Any, names: list[str]) -> Any:
+    return [{names[at]: it for at, it in row.items()} for row in rows] if names else rows
+
+
+def _read_weights(weights: Any, size: int, name: str = "sample_weight") -> Any:
+    weights = np.array(1.0 if weights is None else weights, float)
+    if weights.shape not in ((), (size,)):
+        raise ValueError(f"{name} has the shape {weights.shape}, and should have {(size,)}")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(f"{name} holds a value that is negative or not finite")
+    return weights * np.ones(size)
 
 
 def _read_labels(y: Any) -> Any:

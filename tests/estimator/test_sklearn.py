@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 from river.feature_extraction import BagOfWords
@@ -15,7 +16,67 @@ from tests.support.jobs import payments
 @pytest.mark.parametrize("use", ["auto", "blend"])
 def test_scikit_learns_checks(use):
     results = check_estimator(PocketPerceptronClassifier(use=use), on_fail=None)
-    assert {it["check_name"]: it["exception"] for it in results if it["status"] == "failed"} == {}
+    failed = {it["check_name"]: it["exception"] for it in results if it["status"] == "failed"}
+    # As in scikit-learn's own online learners, one step of weight 2 is not two steps.
+    for form in "dense", "sparse":
+        del failed[f"check_sample_weight_equivalence_on_{form}_data"]
+    assert failed == {}
+
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(5, 1, (300, 4)) * (RANDOM.random((300, 4)) < 0.7)
+Y = X[:, 0] > X[:, 1]
+HOLDERS = {
+    "array": np.array,
+    "frame": lambda X: pd.DataFrame(X, columns=list("abcd")),
+    "sparse": sparse.csr_array,
+    "sparse frame": lambda X: HOLDERS["frame"](X).astype(pd.SparseDtype(float, 0)),
+    "partly sparse": lambda X: HOLDERS["frame"](X).astype({"a": pd.SparseDtype(float, 0)}),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*feature names")
+@pytest.mark.parametrize("fitted", HOLDERS)
+def test_the_same_values_get_the_same_answers_whatever_holds_them(fitted):
+    model = PocketPerceptronClassifier().fit(HOLDERS[fitted](X), Y)
+    expected = model.predict_proba(HOLDERS[fitted](X))
+    assert model.score(HOLDERS[fitted](X), Y) > 0.9
+    for hold in HOLDERS.values():
+        assert model.predict_proba(hold(X)) == pytest.approx(expected)
+
+
+def test_a_wide_sparse_matrix_may_be_asked_dense():
+    wide = sparse.random_array((200, 300), density=0.05, random_state=0).tocsr()
+    model = PocketPerceptronClassifier().fit(wide, wide[:, :20].sum(axis=1) > 0.3)
+    assert (model.predict_proba(wide.toarray()) == model.predict_proba(wide)).all()
+
+
+@pytest.mark.filterwarnings("ignore:.*feature names")
+def test_a_frame_with_strings_may_be_asked_as_an_array():
+    frame = pd.DataFrame({"plan": ["free", "paid", None] * 30, "months": [1.5, 9, 2] * 30})
+    model = PocketPerceptronClassifier().fit(frame, [1, 0, 1] * 30)
+    assert (model.predict_proba(frame.to_numpy()) == model.predict_proba(frame)).all()
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_a_row_of_weight_zero_is_left_out(method):
+    weights = RANDOM.integers(0, 3, len(Y))
+    weighed, cut = PocketPerceptronClassifier(), PocketPerceptronClassifier()
+    getattr(weighed, method)(X, Y, sample_weight=weights)
+    getattr(cut, method)(X[weights > 0], Y[weights > 0], sample_weight=weights[weights > 0])
+    assert weighed.model_.export() == cut.model_.export()
+
+
+def test_weights_decide_between_rows_that_disagree():
+    both, labels = np.vstack([X, X]), np.concatenate([Y, ~Y])
+    for weights, truth in ((99, 1), Y), ((1, 99), ~Y):
+        model = PocketPerceptronClassifier().fit(both, labels, np.repeat(weights, len(Y)))
+        assert model.score(X, truth) > 0.8
+
+
+def test_a_class_weight_for_no_label_is_refused():
+    with pytest.raises(ValueError, match="'fraud', which is no label"):
+        PocketPerceptronClassifier(class_weight={"fraud": 9}).fit(X, Y)
 
 
 def test_a_grid_search_on_a_frame_with_strings():

@@ -1,8 +1,10 @@
 """Python's samples as JSON request bodies of bounded size."""
 
 import math
+import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
 from typing import Any
 
 import msgspec
@@ -90,6 +92,10 @@ def encode_each(samples: Iterable[Any]) -> Iterator[bytes]:
 def _plain(value: Any) -> Any:
     if type(value).__name__ in ("NAType", "NaTType"):  # pandas, which need not be installed
         return None
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if getattr(getattr(value, "dtype", None), "kind", "") == "m" and not hasattr(value, "to_dict"):
+        return (value / value.dtype.type(1, "s")).tolist()
     if hasattr(value, "isoformat"):
         return iso_text(value)
     if getattr(getattr(value, "dtype", None), "kind", "") == "M" and not hasattr(value, "to_dict"):
@@ -106,6 +112,7 @@ def _plain(value: Any) -> Any:
 
 
 _encoder = msgspec.json.Encoder(enc_hook=_plain, decimal_format="number")
+_DURATION = re.compile(rb'"-?P[0-9DTS.]+"')  # how msgspec writes a timedelta
 
 
 def encode(sample: Any) -> bytes:
@@ -113,7 +120,9 @@ def encode(sample: Any) -> bytes:
         try:
             encoded = _encoder.encode(sample)
         except TypeError:
-            encoded = _encoder.encode(sample := _with_named_keys(sample))
+            encoded = b""
+        if not encoded or (b"P" in encoded and _DURATION.search(encoded)):
+            encoded = _encoder.encode(sample := _as_the_class_reads(sample))
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"the sample cannot be sent: {error}") from None
     if b"null" in encoded:  # right for NaN, which means absent, but infinity is written so too
@@ -124,11 +133,13 @@ def encode(sample: Any) -> bytes:
     return encoded
 
 
-def _with_named_keys(value: Any) -> Any:
-    """As the class names them. river's n-grams, for one, are tuples."""
+def _as_the_class_reads(value: Any) -> Any:
+    """Keys are names, though river's n-grams are tuples, and durations are seconds."""
+    if isinstance(value, timedelta):
+        return value.total_seconds()
     if isinstance(value, Mapping):
-        return {f"{key}": _with_named_keys(item) for key, item in value.items()}
-    return [*map(_with_named_keys, value)] if isinstance(value, list | tuple) else value
+        return {f"{key}": _as_the_class_reads(item) for key, item in value.items()}
+    return [*map(_as_the_class_reads, value)] if isinstance(value, list | tuple) else value
 
 
 def _refuse_infinity(value: Any, name: object) -> None:

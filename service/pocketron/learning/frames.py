@@ -15,6 +15,10 @@ from pocketron.learning.settings import Kind
 
 
 def as_frame(X: Any) -> nw.DataFrame[Any] | None:
+    if hasattr(X, "to_struct_array") and not hasattr(X, "to_batches"):  # Arrow's RecordBatch
+        import pyarrow
+
+        X = pyarrow.table(X)
     try:
         frame = nw.from_native(X, eager_only=True, pass_through=True)
     except nw.exceptions.DuplicateError:
@@ -49,17 +53,19 @@ def read_inputs(X: Any, kinds: Mapping[str, Kind]) -> Inputs:
                 return [{}] * len(frame)
             frame = frame.drop(ignored)
         if all_numbers(frame) and all(map(is_number, frame.columns)):
-            return Matrix([str(name) for name in frame.columns], as_matrix(frame))
-        records = [dict(zip(frame.columns, row, strict=True)) for row in frame.iter_rows()]
-        for name, kind in frame.schema.items():
-            if kind in (nw.Categorical, nw.Enum) and str(name) not in kinds:
-                for record in records:
-                    record[name] = _as_category(record[name])
-        return records
+            values = as_matrix(frame)
+            whole = [kind.is_integer() for kind in frame.schema.values()]
+            if _is_exact(values[:, whole]):
+                return Matrix([str(name) for name in frame.columns], values)
+        columns = [_cells(it, kinds.get(str(it.name))) for it in frame.iter_columns()]
+        return [dict(zip(frame.columns, row, strict=True)) for row in zip(*columns, strict=True)]
     array = np.asarray(X)
     if array.ndim != 2:
         raise InputError("X must be a data frame, a two-dimensional array or a list of samples")
-    if array.dtype.kind in "biuf" and all(map(is_number, range(array.shape[1]))):
+    if array.dtype.kind == "m":
+        array = array / np.timedelta64(1, "s")
+    is_plain = array.dtype.kind in "bf" or (array.dtype.kind in "iu" and _is_exact(array))
+    if is_plain and all(map(is_number, range(array.shape[1]))):
         names = [str(column) for column in range(array.shape[1])]
         return Matrix(names, array.astype(np.float64, copy=False), is_array=True)
     return list(as_datetime(array) if array.dtype.kind == "M" else array.tolist())
@@ -88,6 +94,20 @@ def _sparse_rows(X: Any, kinds: Mapping[str, Kind]) -> list[dict[Any, Any]] | No
         ):
             rows[row][name] = value or None
     return rows
+
+
+def _is_exact(whole: Any) -> bool:
+    """Whether doubles can tell these whole numbers apart, which may be ids."""
+    return not ((whole >= 2**53).any() or (whole <= -(2**53)).any())
+
+
+def _cells(column: Any, kind: Kind | None) -> list[Any]:
+    cells: list[Any] = column.to_list()
+    if column.dtype == nw.Duration:
+        return [it.total_seconds() if hasattr(it, "total_seconds") else None for it in cells]
+    if column.dtype in (nw.Categorical, nw.Enum) and kind in (None, "category"):
+        return [*map(_as_category, cells)]
+    return cells
 
 
 def _as_category(level: Any) -> Any:
