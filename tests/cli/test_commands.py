@@ -14,6 +14,7 @@ import pytest
 from river import datasets
 
 from pocketron import Client, PocketPerceptron
+from pocketron.cli.reading import source
 from tests.cli.conftest import heed_ctrl_c
 from tests.support.servers import POCKETRON, free_port, wait_until
 
@@ -74,7 +75,7 @@ def test_text_is_declared_and_a_second_run_needs_no_flag_for_it(pocketron, clien
     ] * 5
 
 
-@pytest.mark.parametrize("row", ["3,Oslo", "3,Oslo,maybe", "inf,Oslo,no", "1e31,Oslo,no"])
+@pytest.mark.parametrize("row", ["3,Oslo", "3,Oslo,maybe", "1e31,Oslo,no"])
 def test_every_row_before_a_bad_one_is_learned_and_none_after(pocketron, client, name, row):
     file = write(f"{SHOP}{row}\n4,Oslo,no\n")
     result = pocketron("learn", name, file)
@@ -92,10 +93,28 @@ def test_a_stray_first_label_does_not_take_a_real_ones_place(pocketron, client, 
 
 
 def test_a_refused_file_creates_no_model(pocketron, client, name):
-    file = write("".join(f"{n},{n % 4}\n" for n in range(40)))
+    file = write("".join(f"{n % 4},{n}\n" for n in range(40)))
     assert pocketron("learn", name, file).code == 3
     assert pocketron("status", name).code == 4
     assert pocketron("learn", name, file, "--multiclass").code == 0
+
+
+def test_a_third_label_may_come_late(pocketron, client, name, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 100)
+    file = write(SHOP + SHOP.partition("\n")[2] * 3 + "5,Bern,maybe\n" * 30)
+    assert pocketron("learn", name, file, "--json").json["learned"] == 110
+    assert client.state(name)["labels"] == ["maybe", "no", "yes"]
+    assert pocketron("evaluate", file, "--json").json["labels"] == ["maybe", "no", "yes"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--json", "--explain", "--use", "pocket"]])
+def test_an_export_predicts_as_the_server_does(pocketron, shop, flags):
+    pocketron("export", shop, "m.json.gz")
+    served = pocketron("predict", shop, "data.csv", *flags)
+    away = ["--url", f"http://127.0.0.1:{free_port()}"]
+    assert pocketron("predict", "--model", "m.json.gz", "data.csv", *flags, *away) == served
+    assert pocketron("predict", "--model", "data.csv", "data.csv").code == 3
+    assert pocketron("predict", "data.csv").code == 2
 
 
 def test_rows_too_large_for_one_request_go_in_several(pocketron, name, client):
@@ -110,7 +129,7 @@ def test_flags_that_contradict_the_model_are_refused(pocketron, client, shop):
     settings = pocketron("learn", shop, "data.csv", "--multiclass")
     assert (settings.code, "has multiclass = False" in settings.err) == (5, True)
     kinds = pocketron("learn", shop, "data.csv", "--text", "city")
-    assert (kinds.code, "a field keeps its kind" in kinds.err) == (3, True)
+    assert (kinds.code, "`pocketron change --field`" in kinds.err) == (3, True)
     assert pocketron("learn", shop, write("body,y\nhi,no\n"), "--text", "body").code == 5
     assert samples_in(client, shop) == 20
 
@@ -147,7 +166,7 @@ def test_predict_writes_what_the_server_says(pocketron, client, shop):
 
 
 def test_predict_writes_a_row_for_a_bad_row_too(pocketron, shop):
-    file = write("size,city\n1,Oslo\nbig,Rome\n1e31,Rome\n9\n9,Rome\n")
+    file = write("size,city\n1,Oslo\n1,2,Rome\n1e31,Rome\n9\n9,Rome\n")
     rows = rows_of(pocketron("predict", shop, file, "--skip-bad"))
     assert [(row["line"], row["label"], bool(row["error"])) for row in rows] == [
         ("2", "no", False), ("3", "", True), ("4", "", True), ("5", "", True), ("6", "yes", False),

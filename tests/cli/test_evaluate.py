@@ -43,7 +43,8 @@ def test_it_gives_what_the_class_gives(pocketron, monkeypatch, block_bytes):
     monkeypatch.setattr(source, "BLOCK_BYTES", block_bytes)
     state = pocketron("evaluate", write_csv(PHISHING), "--json", "--export", "m.json.gz").json
     model = taught(PHISHING)
-    assert state == {"rows": 1250, "skipped": 0, **json.loads(json.dumps(model.state()))}
+    counts = {"rows": 1250, "skipped": 0, "unlabelled": 0}
+    assert state == counts | json.loads(json.dumps(model.state()))
     exported = PocketPerceptron.from_export(gzip.decompress(Path("m.json.gz").read_bytes()))
     assert exported.weights == model.weights
 
@@ -86,7 +87,8 @@ def test_a_run_stops_at_the_first_bad_row(pocketron, fault, line):
 
 
 def test_skip_bad_leaves_out_the_bad_rows_and_no_others(pocketron):
-    changed = {line: list(BAD.values())[line % 3] for line in [*range(5, 1250, 31), 6, 7, 1251]}
+    changed = {line: BAD["huge" if line % 2 else "reader"] for line in range(5, 1250, 31)}
+    changed |= dict.fromkeys([6, 7, 1251], BAD["third label"])
     result = pocketron("evaluate", write_csv(PHISHING, changed), "--skip-bad", "--json")
     good = [sample for line, sample in enumerate(PHISHING, 2) if line not in changed]
     assert (result.json["rows"], result.json["skipped"]) == (len(good), len(changed))
@@ -100,11 +102,22 @@ def test_a_file_of_bad_rows_fails_even_with_skip_bad(pocketron):
     assert (result.code, "all 3 are bad" in result.err) == (3, True)
 
 
-def test_many_labels_need_multiclass(pocketron):
-    file = write_csv([({"a": n % 3}, "abc"[n % 3]) for n in range(60)])
-    refused = pocketron("evaluate", file, "--skip-bad")
-    assert (refused.code, "give --multiclass" in refused.err) == (3, True)
-    assert pocketron("evaluate", file, "--multiclass", "--json").json["labels"] == ["a", "b", "c"]
+@pytest.mark.parametrize(
+    ("label", "classes"),
+    [
+        (lambda n: "abc"[n % 3], 3),
+        (lambda n: n % 77, 77),
+        (lambda n: 3 + n % 7, 7),
+        (lambda n: 18 + n % 60, None),
+        (lambda n: f"user-{n}", None),
+    ],
+)
+def test_many_labels_need_no_flag_unless_they_look_like_a_quantity(pocketron, label, classes):
+    result = pocketron("evaluate", write_csv([({"a": n}, label(n)) for n in range(240)]), "--json")
+    if classes:
+        assert len(result.json["labels"]) == classes
+    else:
+        assert (result.code, "looks like a quantity or an id" in result.err) == (3, True)
 
 
 def test_names_from_a_file_cannot_drive_the_terminal(pocketron):

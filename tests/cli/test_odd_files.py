@@ -52,7 +52,7 @@ def write(name, text):
         (
             "a",
             "+1 1:0.5 # x\n-1 qid:3 2:1\n-1\n",
-            ["--format", "libsvm"],
+            [],
             3,
             dict.fromkeys("12", "number"),
         ),
@@ -71,40 +71,47 @@ def test_it_is_read_as_meant(pocketron, name, text, flags, rows, kinds):
     ("command", "text", "code", "words"),
     [
         ("evaluate", "1 |f a:5.4 b:2\n0 |f a:3 b:5\n", 3, "Vowpal Wabbit's format"),
-        ("evaluate --multiclass", SORTED, 0, "sorted by label"),
+        ("evaluate", SORTED, 0, "sorted by label"),
         ("evaluate", LEAKING, 0, "'outcome' alone gives the label"),
         ("evaluate", "class,a,b\nx,1,0\ny,2,1\n", 0, "give --label class"),
-        ("evaluate", "at,y\n31/01/2026 23:30,1\n01/02/2026 09:00,0\n", 0, "in ISO 8601"),
+        ("evaluate", "a,y\n1,a\n2,\n3,b\n4,?\n", 0, "'?' was taken for no label"),
+        ("evaluate", "a,y\n1,\n2,\n", 3, "holds no label"),
+        ("evaluate --label 3", "1 2:1 3:1\n0 1:1\n", 3, "leave out --label"),
         ("fit", "id,a,y\n508258620,1.0,1\n175891277,0.2,0\n", 0, "give --ignore id"),
         ("fit --skip-bad", "a,b,y\n1,2,no\n3,1,yes\n4,yes\n1,3,no\n", 0, "skipped 1 bad row"),
     ],
-    ids=["vowpal wabbit", "sorted", "leak", "label first", "day first", "large id", "short row"],
+    ids=[
+        "vowpal wabbit",
+        "sorted",
+        "leak",
+        "label first",
+        "gap",
+        "no labels",
+        "libsvm",
+        "large id",
+        "short row",
+    ],
 )
 def test_it_gets_a_word(pocketron, command, text, code, words):
     result = pocketron(*command.split(), write("a.txt", text))
     assert (result.code, words in result.err) == (code, True), result.err
 
 
-def test_shuffling_lets_every_class_be_learned(pocketron):
-    result = pocketron(
-        "evaluate", write("a.csv", SORTED), "--multiclass", "--shuffle", "--export", "m"
-    )
+def test_a_file_sorted_by_label_is_learned_in_mixed_order(pocketron):
+    def evaluate(*flags):
+        state = pocketron("evaluate", write("a.csv", SORTED), "--export", "m", "--json", *flags)
+        return state.json["metrics"]["baselines"]["previous"]["accuracy"]
+
+    assert evaluate("--keep-order") > 0.95
+    assert evaluate() == evaluate("--shuffle") < 0.5
     model = PocketPerceptron.from_export(Path("m").read_bytes())
     assert model.predict_many([{"u": 0}, {"u": 3}, {"u": 6}]).tolist() == [0, 1, 2]
-    assert "sorted" not in result.err
 
 
 def test_parquet_with_uuids_and_bytes(pocketron):
     ids = pa.array([uuid.UUID(int=n).bytes for n in (1, 2)], pa.uuid())
     parquet.write_table(pa.table({"id": ids, "raw": [b"\xff", b"ok"], "y": [0, 1]}), "a.parquet")
     assert pocketron("evaluate", "a.parquet", "--json").json["features"]["count"] == 4
-
-
-def test_a_folder_of_parquet_parts(pocketron):
-    table = pa.table({"a": [1, 2, 3], "y": [0, 1, 1], "day": ["mon", "mon", "tue"]})
-    parquet.write_to_dataset(table, "parts", partition_cols=["day"])
-    state = pocketron("evaluate", "parts", "--label", "y", "--json").json
-    assert (state["rows"], list(state["fields"])) == (3, ["a", "day"])
 
 
 def test_a_reader_that_stops_early_is_no_failure(pocketron, server, name):

@@ -3,9 +3,11 @@
 import datetime
 import decimal
 import gzip
+import io
 import json
 import random
 
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -41,12 +43,14 @@ def read(tmp_path):
 
     def read(content, purpose=None, **options):
         path = tmp_path / "data"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        if content is not None:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
         with open_table(str(path), ReadOptions(**options), purpose or Purpose()) as table:
             batches = list(read_batches(table))
         read.table = table
         read.columnar = [not isinstance(batch.x, list) for batch in batches if len(batch)]
         read.lines = [line for batch in batches for line in batch.lines]
+        read.unlabelled = sum(batch.unlabelled for batch in batches)
         read.bad = [bad for batch in batches for bad in batch.bad]
         samples = [sample for batch in batches for sample in batch.samples()]
         return json.loads(json.dumps(samples), parse_constant={"NaN": None}.get)
@@ -60,6 +64,24 @@ def as_parquet(table):
     return sink.getvalue().to_pybytes()
 
 
+def as_workbook(*sheets):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+ARFF = """% A comment
+@RELATION shop
+@attribute age numeric
+@attribute 'income' real
+@attribute city {Oslo, 'São Paulo'}
+@attribute bought {no,yes}
+@data
+"""
 FLAT = [sample["x"] | {"bought": sample["y"]} for sample in SAMPLES]
 SAME_TABLE = {
     "clean": text(),
@@ -92,6 +114,16 @@ SAME_TABLE = {
     "joined files": text([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
     "label's case": text().replace("yes", "YES", 1).replace(",no", ",No", 2),
     "flat JSON Lines": "\n".join(map(json.dumps, FLAT)),
+    "single quotes": text(cell=lambda cell: f"'{cell}'"),
+    "a workbook": as_workbook([["Sales"], [], HEADER, *([*row.values()] for row in FLAT)]),
+    "ARFF": ARFF + text(ROWS, ", ", cell=lambda cell: f"'{cell}'" if " " in cell else cell),
+    "sparse ARFF": ARFF
+    + "".join(
+        "{" + ",".join(f"{at} '{c}'" for at, c in enumerate(row) if c not in ("Oslo", "no")) + "}\n"
+        for row in ROWS
+    ),
+    "a JSON array": json.dumps(FLAT),
+    "a JSON array over many lines": json.dumps(SAMPLES, indent=2),
     "JSON samples": "\n".join(map(json.dumps, SAMPLES)),
     "JSON numbers as text": "\n".join(json.dumps(dict(zip(HEADER, r, strict=True))) for r in ROWS),
     "Parquet": as_parquet(pa.Table.from_pylist(FLAT)),
@@ -133,7 +165,7 @@ def test_integers_may_turn_to_decimals_late(read, monkeypatch, separator, late):
 
 
 def test_a_column_that_starts_empty_takes_the_kind_of_its_first_value(read):
-    samples = read("a,b,c,y\n" + "1,,,0\n" * 1500 + "1,2.5,red,1\n")
+    samples = read("a,b,c,y\n" + "1,,,1\n" * 1500 + "1,2.5,red,1\n")
     assert samples[-1]["x"] == {"a": 1, "b": 2.5, "c": "red"}
 
 
@@ -172,12 +204,8 @@ def test_declared_labels_may_differ_in_case_alone(read):
     [
         ("1,0", "the row has 2 cells, not 3"),
         ("1,2,3,0", "the row has 4 cells, not 3"),
-        ("1,tall,0", "'tall' in column 'b' is not a number"),
-        ("1,1_0,0", "'1_0' in column 'b' is not a number"),
         ('1,"2,5",0', "not a number in a file with a decimal point"),
         ('1,2,"0', "opened and not closed"),
-        ("1,2,", "the label is missing"),
-        ("1,2,?", "the label is missing ('?')"),
         ("1,2,0.5", "a fraction and not a class"),
     ],
 )
@@ -212,8 +240,8 @@ def test_a_first_row_with_gaps_is_not_taken_for_a_title(read):
 @pytest.mark.parametrize(
     ("rows", "remark"),
     [
-        ("01234,yes\n90210,no\n", "'a' is read as a number, but '01234' looks like a code"),
-        ("unknown,yes\nunknown,no\n3.5,no\n", "a category, but holds numbers such as '3.5'"),
+        ("1.5,yes\n2,no\nabout 3,no\n", "has words among its numbers, such as 'about 3'"),
+        ("1.5,yes\n-inf,no\n", "5 cells with an infinite number"),
         ("1,checked\n2,checked\n", "column 'y' holds only 'checked'"),
         ("New York,yes\nNEW\u00a0York,no\n", "which count as different categories"),
     ],
@@ -225,7 +253,7 @@ def test_a_doubtful_reading_gets_a_note(read, capsys, rows, remark):
 
 def test_a_bad_cell_does_not_make_the_first_row_a_header(read):
     read("0.5,oops,2.5\n1.5,2.5,3.5\n4.5,5.5,6.5\n", Purpose(labelled=False))
-    assert ([bad.line for bad in read.bad], read.lines) == ([1], [2, 3])
+    assert read.lines == [1, 2, 3]
 
 
 @pytest.mark.parametrize("block_bytes", [7, 50, 1 << 20])
@@ -317,8 +345,9 @@ def test_what_was_understood_is_said(read, capsys):
         (text().encode("utf-16-le").replace(b"\xe3", b"a"), {}, "it is not text"),
         (gzip.compress(text().encode())[:-30], {}, "damaged or cut short"),
         (SAME_TABLE["Parquet"][:-30], {}, "damaged or cut short"),
-        (b"PK\x03\x04 and so on", {}, "save the sheet as CSV"),
-        (json.dumps(FLAT, indent=2), {}, "one JSON array"),
+        (b"PK\x03\x04 and so on", {}, "no workbook that can be read"),
+        (json.dumps(FLAT)[:-30], {}, "record 30 is not JSON"),
+        ("at,y\n1/2/2026,0\n3/2/2026,1\n", {}, "'1/2/2026' in column 'at' may start with the day"),
         (json.dumps(FLAT[0], indent=2), {}, "line 1: it is not one whole JSON object"),
         ('{"a":1,"y":0}\n{"y":0,"a":1}\n', {}, "name the label with --label"),
     ],
@@ -343,7 +372,7 @@ def test_parquet_types_become_json_types(read):
         as_parquet(pa.table({"day": [day] * 2, "price": [price] * 2, "y": [True, None]}))
     )
     assert samples == [{"x": {"day": "2024-03-01", "price": 1.5}, "y": True}]
-    assert (read.table.unit, read.bad[0].line) == ("row", 2)
+    assert (read.table.unit, read.unlabelled) == ("row", 1)
 
 
 def test_numeric_parquet_stays_in_columns(read):
@@ -357,13 +386,93 @@ def test_numeric_parquet_stays_in_columns(read):
 def test_reading_by_columns_equals_reading_by_rows(read, monkeypatch, separator):
     odd = ["", "?", "NA", " 1", "1 ", '"2"', "1e3", "+1", ".5", "1.", "1,5", "0x1", "nan", "y", '"']
     odd += ["1_0", "Yes", "1.234", "1 2", '"a\nb"', "\n", separator, "1d2", "-", "b"]
+    odd += ["007", "inf", "12345678901234567890", "\n" + separator * 2 + "\n"]
     pick = random.Random(4)
     rows = [[pick.randint(-9, 9) / 4, pick.randint(0, 9), pick.choice("ab")] for _ in range(3000)]
     for row in pick.sample(rows[50:], 200):
         row[pick.randrange(3)] = pick.choice(odd)
     content = text([["a", "b", "y"], *rows], separator)
     monkeypatch.setattr(source, "BLOCK_BYTES", 60)
-    fast = read(content), read.lines, read.bad
+    fast = read(content), read.lines, read.bad, read.unlabelled
     assert any(read.columnar)
-    monkeypatch.setattr(Delimited, "_read_columns", lambda *_: None)
-    assert fast == (read(content), read.lines, read.bad)
+    monkeypatch.setattr(Delimited, "_read_block", lambda *_: None)
+    assert fast == (read(content), read.lines, read.bad, read.unlabelled)
+
+
+def test_codes_and_words_among_numbers_are_left_for_the_model(read):
+    cells = ["01234", "9007199254740993", "tall"]
+    samples = read("a,y\n" + "7,0\n8,1\n" * 600 + "".join(f"{cell},1\n" for cell in cells))
+    assert [sample["x"]["a"] for sample in samples[-4:]] == [8, *cells]
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (["3/1/2026 1:34", "3/13/2026 19:05"], "2026-03-01T01:34"),
+        (["3/1/26 12:10 AM", *["2/2/26 1:00 PM"] * 6000, "13/1/26 1:00 PM"], "2026-01-03T00:10"),
+        (["01.03.2026", "13.03.2026"], "2026-03-01"),
+        (["Mar 1, 2026", "2 April 2026"], "2026-03-01"),
+    ],
+)
+def test_the_column_settles_day_and_month(read, cells, first):
+    samples = read("at;y\n" + "".join(f"{cell};1\n" for cell in cells))
+    assert (samples[0]["x"], len(samples)) == ({"at": first}, len(cells))
+
+
+def test_a_date_against_the_order_is_a_bad_row(read):
+    assert read("at,y\n1/2/2026,0\n2/13/2026,1\n", dates="day-first")[0]["x"]["at"] == "2026-02-01"
+    assert "is not day-first" in read.bad[0].reason
+
+
+def test_a_cell_may_have_more_lines_than_the_head(read):
+    body = "dear sir, or madam\n" * 1500 + "bye"
+    samples = read(f'body,y\n"{body}",1\n' + '"hi, you",0\n' * 3)
+    assert ([sample["x"]["body"] for sample in samples], read.bad) == ([body, *["hi, you"] * 3], [])
+
+
+def test_single_quotes_are_told_from_apostrophes(read):
+    assert read("a,y\n'red, big',1\n'it''s',0\n")[1]["x"] == {"a": "it's"}
+    assert read("a,y\n'90s,1\nrock,0\n'n',1\n")[0]["x"] == {"a": "'90s"}
+
+
+@pytest.mark.parametrize(
+    ("content", "x"),
+    [
+        ("1,2 3:0.5 7:1\n2 3:1\n1 4:2\n", {"3": 0.5, "7": 1}),
+        ("__label__1 __label__2 hi, you\n__label__2 a\n__label__1 b\nc\n", {"text": "hi, you"}),
+    ],
+)
+def test_of_several_labels_on_a_line_the_first_is_taken(read, capsys, content, x):
+    samples = read(content)
+    assert (samples[0]["x"], [sample["y"] for sample in samples]) == (x, [1, 2, 1])
+    assert "1 row with several labels" in capsys.readouterr().err
+
+
+def test_a_flag_may_name_a_value_inside_an_object(read):
+    records = [{"body": "hi", "meta": {"urgent": at == 1, "id": at, "n": 2}} for at in range(2)]
+    for content in json.dumps(records), as_parquet(pa.Table.from_pylist(records)):
+        samples = read(content, label="meta.urgent", ignore=["meta.id"])
+        assert samples == [{"x": {"body": "hi", "meta": {"n": 2}}, "y": y} for y in (False, True)]
+
+
+def test_a_sheet_keeps_its_times_and_may_be_named(read):
+    when, wait = datetime.datetime(2026, 3, 1, 9, 30), datetime.timedelta(minutes=90)
+    book = as_workbook([["a", "y"], [1, 0]], [["at", "wait", "y"], [when, wait, True]])
+    assert read(book) == [{"x": {"a": 1}, "y": 0}]
+    assert read(book, sheet="Sheet2") == [{"x": {"at": str(when), "wait": 5400}, "y": True}]
+
+
+def test_parts_of_parquet_come_in_order_with_all_their_columns(read, tmp_path):
+    parts = {
+        "day=2/part-2.parquet": {"a": [1], "y": [0]},
+        "day=2/part-10.parquet": {"a": [2.5], "y": [1], "wait": [datetime.timedelta(minutes=1)]},
+        "day=10/part-0.parquet": {"y": [0], "a": ["3"]},
+    }
+    for name, columns in parts.items():
+        (path := tmp_path / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+        parquet.write_table(pa.table(columns), path)
+    (tmp_path / "data" / "_SUCCESS").touch()
+    assert read(None) == [
+        {"x": {"day": day, "a": a, "wait": wait}, "y": y}
+        for day, a, wait, y in [(2, 1, None, 0), (2, 2.5, 60, 1), (10, 3, None, 0)]
+    ]

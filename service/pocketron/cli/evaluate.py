@@ -33,7 +33,13 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Predict each row of a file before learning it, and show the metrics beside the baselines."""
-    from pocketron.cli.feeding import Feed, purpose_of, settings_for
+    from pocketron.cli.feeding import (
+        MANY_LABELS,
+        Feed,
+        leaves_labels_open,
+        purpose_of,
+        settings_for,
+    )
     from pocketron.cli.reading import open_table
     from pocketron.learning.batch import Batch as Samples
 
@@ -46,15 +52,28 @@ def evaluate(
         if model is None:
             from pocketron.learning.model import Model  # loads while the file is read ahead
 
-            model = Model(read_settings(settings_for(table, batch, given)))
+            model = Model(read_settings(settings_for(table, batch, given, feed.labels)))
         for index, extra in enumerate(batch.extras):
             if "id" in extra:
                 raise InputError("a late label needs a server; use `pocketron learn`", index)
         weights = [extra.get("w", 1.0) for extra in batch.extras] if any(batch.extras) else None
-        model.learn(Samples(batch.inputs(), batch.y, weights))
+        model.learn(Samples(batch.x, batch.y, weights))
+
+    def take_many_labels() -> None:
+        from pocketron.learning.changing import changed
+
+        nonlocal model
+        model = model and changed(model, MANY_LABELS)
 
     with open_table(file, reading, purpose_of(given)) as table:
-        feed = Feed(table, take, verb="evaluated", most=BATCH_ROWS, skip_bad=skip_bad)
+        feed = Feed(
+            table,
+            take,
+            verb="evaluated",
+            most=BATCH_ROWS,
+            skip_bad=skip_bad,
+            on_many_labels=take_many_labels if leaves_labels_open(given) else None,
+        )
         feed.run(
             lambda: _state(model)["metrics"]["served"]["accuracy"] if model else None,
             ahead=BATCHES_AHEAD,
@@ -64,11 +83,14 @@ def evaluate(
         for warning in state["warnings"]:
             note(f"warning: {warning}")
         if as_json:
-            say_json({"rows": feed.taken, "skipped": feed.skipped, **state})
+            counts = {"rows": feed.taken, "skipped": feed.skipped, "unlabelled": feed.unlabelled}
+            say_json(counts | state)
         else:
             note(f"Done in {time.monotonic() - began:.1f} s.")
             skipped = f", and skipped {count(feed.skipped, 'bad row')}" if feed.skipped else ""
             say(f"Evaluated {count(feed.taken, 'row')}, each before learning it{skipped}.")
+            if feed.unlabelled:
+                say(f"Passed over {count(feed.unlabelled, 'row')} with no label.")
             print_metrics(state)
         if export:
             from pocketron.learning.saving import to_json

@@ -8,20 +8,23 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any
 
-from pocketron.cli.reading import BadRow, Batch, Purpose, Table, locate, read_batches
+from pocketron.cli.reading import BadRow, Batch, Purpose, Table, count_labels, locate, read_batches
 from pocketron.cli.terminal import count, listing, note
 from pocketron.errors import InputError, PocketronError, TooLargeError, UnavailableError, quote
-from pocketron.learning.labels import in_order
+from pocketron.learning.labels import Label, in_order
 
+MANY_LABELS = {"multiclass": True, "classes": None}  # the change for a third label that comes late
 NAMED_BAD_ROWS = 20
 REFRESH_SECONDS = 0.5
+_MOST_LABELS = 256  # that a model takes
 
 
 class Feed:
     """`take` gets at most `most` rows at a time, and takes them all or raises and takes none.
 
     A refusal names one row. The rows before it are offered again, so a run stops exactly at the
-    first bad row, or with `skip_bad` leaves out only the bad ones.
+    first bad row, or with `skip_bad` leaves out only the bad ones. `on_many_labels` is called,
+    once, if a label is refused that turns out to be one of several.
     """
 
     def __init__(
@@ -33,14 +36,18 @@ class Feed:
         most: int,
         skip_bad: bool,
         on_skip: Callable[[BadRow], None] | None = None,
+        on_many_labels: Callable[[], object] | None = None,
     ) -> None:
         self._table, self._take, self._verb = table, take, verb
         self._most = self._window = most
         self._skip_bad, self._on_skip = skip_bad, on_skip
+        self._on_many_labels = on_many_labels
+        self.labels: Counter[Label] = Counter()  # of the first rows, with `on_many_labels`
         self._show: Callable[[], None] = lambda: None
         self._fraction_read: float | None = None
         self.taken = 0
         self.skipped = 0
+        self.unlabelled = 0
         self.interrupted = False
 
     def run(
@@ -65,10 +72,16 @@ class Feed:
             raise
         if not self.taken:
             cause = f"all {self.skipped:,} are bad" if self.skipped else "it has none"
+            if self.unlabelled:
+                cause = f"{self._table.label or 'y'} holds no label; name another with --label"
             raise InputError(f"{self._table.source.name}: no row was {self._verb}; {cause}")
 
     def _feed(self, batch: Batch) -> None:
         start = 0
+        self.unlabelled += batch.unlabelled
+        is_wanted = self._table.source.is_pipe or len(self.labels) < 2
+        if self._on_many_labels and is_wanted and len(self.labels) < 10_000:
+            self.labels.update(batch.labels())
         for bad in batch.bad:
             if self._on_skip or not self._skip_bad:  # otherwise its place does not matter
                 end = bisect_left(batch.lines, bad.line)
@@ -91,6 +104,9 @@ class Feed:
                     continue
                 index = index or 0
                 self._offer(batch, start, start + index)
+                if self._admit_label(rows[index : index + 1]):
+                    start += index
+                    continue
                 self._refuse(BadRow(rows.lines[index], error.reason))
                 start += index + 1
                 # Offer less while refusals are frequent, as each wastes the rest of its offer.
@@ -100,6 +116,18 @@ class Feed:
                 self.taken += len(rows)
                 self._window = min(self._most, 2 * self._window)
                 self._show()
+
+    def _admit_label(self, row: Batch) -> bool:
+        admit = self._on_many_labels
+        if not admit or row.labels()[0] in list(self.labels)[:2]:
+            return False
+        is_pipe = self._table.source.is_pipe
+        are_many = _are_many(self._table, self.labels if is_pipe else count_labels(self._table))
+        if are_many or not is_pipe:  # a pipe may yet bring more
+            self._on_many_labels = None
+        if are_many:
+            admit()
+        return are_many
 
     def _refuse(self, bad: BadRow) -> None:
         if not self._skip_bad:
@@ -163,21 +191,41 @@ def purpose_of(
     return Purpose(labelled, id_column, fields, labels)
 
 
-def settings_for(table: Table, first: Batch, given: dict[str, Any]) -> dict[str, Any]:
-    """A new model's settings: those given, and the kinds of the file's columns."""
-    if not (given.get("multiclass") or given.get("classes")):
-        labels = first.y[:1000] if isinstance(first.y, list) else first.y[:1000].tolist()
-        common = Counter(labels).most_common()
-        # A stray third label is a bad row; this many are another kind of problem.
-        if sum(times for _, times in common[2:]) >= max(5, len(labels) / 10):
-            raise InputError(
-                f"{table.source.name}: {table.label or 'y'} has more than two labels "
-                f"({listing((quote(label) for label, _ in common), 5)}); give --multiclass, "
-                "or name the label's column with --label"
-            )
-        if len(common) > 2 and common[1][1] > common[2][1]:
+def leaves_labels_open(given: Mapping[str, Any]) -> bool:
+    """Whether it is for the file to say how many labels a new model has."""
+    only_for_two = "threshold", "flag_share", "initial_weights", "initial_bias"
+    return not any(given.get(name) for name in ("multiclass", "classes", *only_for_two))
+
+
+def settings_for(
+    table: Table, first: Batch, given: dict[str, Any], labels: Counter[Label] | None = None
+) -> dict[str, Any]:
+    """A new model's settings: those given, and what the first rows, or their `labels`, show."""
+    if leaves_labels_open(given):
+        labels = labels or Counter(first.labels())
+        common = labels.most_common(3)
+        if _are_many(table, labels):
+            given = given | {"multiclass": True}
+        elif len(common) > 2 and common[1][1] > common[2][1]:
             real = [label for label, _ in common[:2]]
-            if list(dict.fromkeys(labels))[:2] not in (real, real[::-1]):
+            if list(labels)[:2] not in (real, real[::-1]):
                 given = given | {"classes": in_order(real)}  # or the stray would take a place
     fields = table.declarations() | given.get("fields", {})
     return given | {"fields": fields} if fields else given
+
+
+def _are_many(table: Table, labels: Counter[Label]) -> bool:
+    """Whether there are three or more. A stray third is a bad row, and a quantity is refused."""
+    rows, size = labels.total(), len(labels)
+    if rows - sum(times for _, times in labels.most_common(2)) < min(5, max(1, rows / 10)):
+        return False
+    numbers = [label for label in labels if type(label) is int]
+    # Many classes may be numbered, but then from 0 or 1 and with few left out.
+    is_quantity = len(numbers) > 20 and not (min(numbers) in (0, 1) and max(numbers) < 1.1 * size)
+    if is_quantity or size > max(5, rows / 2) or size > _MOST_LABELS:
+        raise InputError(
+            f"{table.source.name}: {table.label or 'y'} looks like a quantity or an id, with "
+            f"{size:,} values in {count(rows, 'row')} ({listing(map(quote, labels), 5)}); name the "
+            "label's column with --label, or if these are classes, give --multiclass"
+        )
+    return True

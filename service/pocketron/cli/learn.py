@@ -1,6 +1,7 @@
 """`pocketron learn`: a file or a pipe into a model on a server."""
 
 import warnings
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
@@ -20,6 +21,7 @@ from pocketron.errors import ConflictError, InputWarning, NotFoundError, Pocketr
 from pocketron.learning.settings import read_settings
 
 if TYPE_CHECKING:
+    from pocketron.cli.feeding import Feed
     from pocketron.cli.reading import Batch, Table
     from pocketron.client import Client
 
@@ -40,7 +42,7 @@ def learn(
     as_json: Json = False,
 ) -> None:
     """Teach a model from a file or a pipe, creating it if need be."""
-    from pocketron.cli.feeding import Feed, purpose_of
+    from pocketron.cli.feeding import MANY_LABELS, Feed, leaves_labels_open, purpose_of
     from pocketron.cli.reading import open_table
 
     given = settings.given()
@@ -51,15 +53,17 @@ def learn(
         purpose = purpose_of(config, run.before, id_column=id_column)
         with open_table(file, reading, purpose) as table:
             run.check_columns(table)
-            feed = Feed(
+            is_open = not run.before and leaves_labels_open(given)
+            feed: Feed = Feed(
                 table,
-                lambda batch: run.send(table, batch),
+                lambda batch: run.send(table, batch, feed),
                 verb="learned",
                 most=REQUEST_ROWS,
                 skip_bad=skip_bad,
+                on_many_labels=partial(client.change, model, **MANY_LABELS) if is_open else None,
             )
             feed.run(run.accuracy)
-        _report(run, feed.skipped, as_json)
+        _report(run, feed, as_json)
     if feed.interrupted:
         note("interrupted; a batch that was on its way may have been learned too")
         raise Exit(INTERRUPTED)
@@ -109,11 +113,11 @@ class _Run:
             if column.kind == "text":
                 note(f"note: {column} will be a category, as the model was not told it is text")
 
-    def send(self, table: "Table", batch: "Batch") -> None:
+    def send(self, table: "Table", batch: "Batch", feed: "Feed") -> None:
         from pocketron.cli.feeding import settings_for
 
         if not self._exists:
-            if settings := settings_for(table, batch, self.given):
+            if settings := settings_for(table, batch, self.given, feed.labels):
                 self.client.create(self.model, **settings)
             self._exists = True
         with warnings.catch_warnings(action="ignore", category=InputWarning):
@@ -148,12 +152,13 @@ def _tally(state: dict[str, Any]) -> tuple[int, int]:
     return state["counters"]["samples"], state["metrics"]["served"]["errors"]
 
 
-def _report(run: _Run, skipped: int, as_json: bool) -> None:
+def _report(run: _Run, feed: "Feed", as_json: bool) -> None:
     accuracy = run.accuracy()
     if as_json:
         names = ("model", "learned", "samples", "unknown_ids", "duplicate_ids")
         counts = {name: getattr(run, name) for name in names}
-        say_json(counts | {"skipped": skipped, "accuracy": accuracy})
+        passed_over = {"skipped": feed.skipped, "unlabelled": feed.unlabelled}
+        say_json(counts | passed_over | {"accuracy": accuracy})
         return
     say(
         f"Learned {count(run.learned, 'row')}"
@@ -161,7 +166,8 @@ def _report(run: _Run, skipped: int, as_json: bool) -> None:
         + f". {run.model} now has {count(run.samples, 'sample')}."
     )
     left_out = {
-        "bad row": skipped,
+        "bad row": feed.skipped,
+        "unlabelled row": feed.unlabelled,
         "unknown id": run.unknown_ids,
         "repeated id": run.duplicate_ids,
     }

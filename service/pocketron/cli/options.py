@@ -19,7 +19,7 @@ File = Annotated[
     str,
     Argument(
         metavar="FILE",
-        help="CSV, TSV, space-separated, JSON Lines, Parquet, ARFF or LIBSVM; - for a pipe.",
+        help="Delimited text, JSON, Parquet, a workbook, ARFF, LIBSVM or fastText; - for a pipe.",
     ),
 ]
 Model = Annotated[str, Argument(metavar="MODEL", help="The model's name.")]
@@ -49,7 +49,7 @@ class ReadOptions:
     ] = None
     number: Annotated[list[str] | None, _reading("--number", "Read as a number.", "COLUMN")] = None
     time: Annotated[
-        list[str] | None, _reading("--time", "Read as ISO 8601 or Unix seconds.", "COLUMN")
+        list[str] | None, _reading("--time", "Read as a date or Unix seconds.", "COLUMN")
     ] = None
     ignore: Annotated[list[str] | None, _reading("--ignore", "Leave out.", "COLUMN")] = None
     header: Annotated[
@@ -61,12 +61,21 @@ class ReadOptions:
     decimal: Annotated[
         Literal["point", "comma"] | None, _reading("--decimal", "The decimal mark.")
     ] = None
+    quote: Annotated[Literal['"', "'"] | None, _reading("--quote", "What encloses a cell.")] = None
+    dates: Annotated[
+        Literal["day-first", "month-first"] | None, _reading("--dates", "How to read 1/2/2026.")
+    ] = None
+    sheet: Annotated[
+        str | None, _reading("--sheet", "Of a workbook; by default the first.", "NAME")
+    ] = None
     format: Annotated[
-        Literal["arff", "libsvm"] | None, _reading("--format", "If the file's ending does not say.")
+        Literal["arff", "libsvm", "fasttext"] | None,
+        _reading("--format", "If the content does not show it."),
     ] = None
     shuffle: Annotated[
-        bool, _reading("--shuffle", "Read the whole file, and take its rows in a random order.")
-    ] = False
+        bool | None,
+        _reading("--shuffle/--keep-order", "By default, only rows sorted by label are mixed."),
+    ] = None
     skip_lines: Annotated[int, _reading("--skip-lines", "Lines to pass over at the top.", "N")] = 0
     encoding: Annotated[
         str, _reading("--encoding", "Such as cp1252 or utf-16; by default UTF-8.", "NAME")

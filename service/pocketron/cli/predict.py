@@ -4,12 +4,17 @@ import csv
 import json
 import os
 import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from itertools import accumulate
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import BadParameter, Exit, Option
+import msgspec
+from typer import Argument, BadParameter, Exit, Option
 
-from pocketron.cli.options import File, Json, Model, ReadOptions, ServerOptions, SkipBad
-from pocketron.cli.terminal import INTERRUPTED, count, listing, note, printable
+from pocketron.cli.options import Json, ReadOptions, ServerOptions, SkipBad
+from pocketron.cli.terminal import INTERRUPTED, count, listing, note, printable, read_whole
 from pocketron.errors import InputError, quote
 from pocketron.learning.settings import Use
 
@@ -20,17 +25,23 @@ REQUEST_ROWS = 1000
 
 
 def predict(
-    model: Model,
-    file: File,
+    names: Annotated[
+        list[str],
+        Argument(metavar="[MODEL] FILE", help="A model on the server, and a file; - for a pipe."),
+    ],
     reading: ReadOptions,
     server: ServerOptions,
+    export: Annotated[
+        str | None,
+        Option("--model", metavar="FILE", help="An export to predict with, in place of MODEL."),
+    ] = None,
     use: Annotated[Use | None, Option(help="The weights that predict.")] = None,
     explain: Annotated[
         bool, Option("--explain", help="With --json, add each feature's part.")
     ] = False,
     id_column: Annotated[
         str | None,
-        Option("--id", metavar="COLUMN", help="Remember each row by this id, for a late label."),
+        Option("--id", metavar="COLUMN", help="Show this id; a server remembers the row by it."),
     ] = None,
     skip_bad: SkipBad = False,
     as_json: Json = False,
@@ -41,9 +52,17 @@ def predict(
 
     if explain and not as_json:
         raise BadParameter("--explain needs --json")
-    with server.connect() as client:
-        state = client.state(model)
-        server.wait_for_restarts(client)
+    *model, file = names
+    if len(model) != (export is None):
+        raise BadParameter("give MODEL FILE, or --model EXPORT FILE")
+    ask: Callable[..., list[Any]]
+    with ExitStack() as cleanup:
+        if export is None:
+            client = cleanup.enter_context(server.connect())
+            state, ask = client.state(model[0]), partial(client.predict_many, model[0])
+            server.wait_for_restarts(client)
+        else:
+            state, ask = _open_export(export)
         purpose = purpose_of(state["config"], state, labelled=False, id_column=id_column)
         with open_table(file, reading, purpose) as table:
             _match_columns(table)
@@ -54,7 +73,7 @@ def predict(
                 samples = batch.samples()
                 ids = [sample["id"] for sample in samples] if id_column else None
                 xs = [sample["x"] for sample in samples]
-                predictions = client.predict_many(model, xs, ids=ids, use=use, explain=explain)
+                predictions = ask(xs, ids=ids, use=use, explain=explain)
                 for at, (line, prediction) in enumerate(zip(batch.lines, predictions, strict=True)):
                     output.write(
                         {table.unit: line, **({"id": ids[at]} if ids else {}), **prediction}
@@ -80,14 +99,33 @@ def predict(
         raise Exit(INTERRUPTED)
 
 
+def _open_export(file: str) -> tuple[dict[str, Any], Callable[..., list[Any]]]:
+    """Its state, and a function that answers as a server does."""
+    from pocketron.learning.reports.predictions import predictions
+    from pocketron.learning.reports.state import state
+    from pocketron.learning.saving import from_json
+
+    data = read_whole(file)
+    try:
+        model, _ = from_json(data)
+    except InputError as error:
+        raise InputError(f"{file}: {error.reason}") from None
+
+    def ask(xs: list[Any], ids: object, use: Use | None, explain: bool) -> list[Any]:
+        return list(msgspec.to_builtins(predictions(model, xs, use, explain)))
+
+    return msgspec.to_builtins(state(model)), ask
+
+
 def _match_columns(table: "Table") -> None:
     """Refuse a file that is not this model's, and pass over what the model has no use for."""
     known = {name for name, kind in table.purpose.fields.items() if kind != "ignore"}
     if not known or not table.fields:
         return
     names = {column.name for column in table.fields}
-    roots = known | {name.partition(".")[0] for name in known}  # nested values flatten to a.b
-    absent = sorted(name for name in known if not {name, name.partition(".")[0]} & names)
+    paths = {name: {*accumulate(name.split("."), "{}.{}".format)} for name in known}  # a, a.b
+    roots = set().union(*paths.values())
+    absent = sorted(name for name in known if not paths[name] & names)
     if len(absent) == len(known):
         raise InputError(
             f"{table.source.name}: no column is one of the model's fields, which are "

@@ -4,11 +4,12 @@ import gzip
 import json
 import os
 import sys
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from pocketron.errors import PocketronError
+from pocketron.errors import InputError, PocketronError
 
 INTERRUPTED = 130  # the exit code that shells give for Ctrl-C
 
@@ -42,6 +43,15 @@ def listing(names: Iterable[str], most: int = 12) -> str:
     names = list(names)
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def read_whole(file: str) -> bytes:
+    """A file or with "-" a pipe, gzipped or not."""
+    try:
+        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot read {file}: {getattr(error, 'strerror', '') or error}") from None
 
 
 def write_whole(path: Path, data: bytes) -> None:

@@ -32,14 +32,17 @@ class WholeFile:
 
 def read_whole(path: str, options: ReadOptions, skip_bad: bool) -> WholeFile:
     with open_table(path, options, Purpose(in_order=False)) as table:
-        collector, bad = _Collector(table), []
+        collector, bad, unlabelled = _Collector(table), [], 0
         for batch in read_batches(table):
             if batch.bad and not skip_bad:
                 error = InputError(locate(table, batch.bad[0]))
                 error.add_note("--skip-bad would count bad rows and go on")
                 raise error
             bad += batch.bad
+            unlabelled += batch.unlabelled
             collector.add(batch)
+        if unlabelled:
+            note(f"passed over {count(unlabelled, 'row')} with no label")
         if bad:
             note(f"skipped {count(len(bad), 'bad row')}, the first at {locate(table, bad[0])}")
         return collector.finish()
@@ -60,12 +63,12 @@ class _Collector:
         for line, extra in zip(batch.lines, batch.extras, strict=False):
             if extra.get("w", 1) != 1:
                 raise self._refusal(line, "the textbook rule takes no weight 'w'; leave it out")
-        inputs = batch.inputs()
+        inputs = batch.x
         if not isinstance(inputs, Matrix):
             for line, x in zip(batch.lines, inputs, strict=True):
                 self._check_length(x, line)
         self.parts.append(self._encode(inputs, batch.lines))
-        self.labels += batch.y if isinstance(batch.y, list) else batch.y.tolist()
+        self.labels += batch.labels()
         self.lines += batch.lines
         if len(self.lines) * len(self.features.slots) > MOST_CELLS:
             raise InputError(

@@ -1,39 +1,39 @@
 """Users' files as batches of samples. Importing this loads Arrow, so commands do it late."""
 
-import random
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, takewhile
 from pathlib import PurePath
 from typing import Any
 
 import pyarrow as pa
 
 from pocketron.cli.options import ReadOptions
-from pocketron.cli.reading import doubts
+from pocketron.cli.reading import dates, doubts
+from pocketron.cli.reading.arff import Arff
+from pocketron.cli.reading.batches import BadRow, Batch
 from pocketron.cli.reading.delimited import Delimited
-from pocketron.cli.reading.libraries import Arff, Libsvm
-from pocketron.cli.reading.records import JsonLines, Parquet
+from pocketron.cli.reading.lines import FastText, Libsvm
+from pocketron.cli.reading.order import in_order
+from pocketron.cli.reading.records import Json
 from pocketron.cli.reading.source import READ_ERRORS, Source
-from pocketron.cli.reading.table import BATCH_ROWS, BadRow, Batch, Purpose, Table
+from pocketron.cli.reading.table import Purpose, Table
 from pocketron.cli.terminal import count, listing, note
-from pocketron.errors import InputError
+from pocketron.errors import InputError, quote
+from pocketron.learning.labels import Label
 
 __all__ = ["BadRow", "Batch", "Purpose", "Table", "locate", "open_table", "read_batches"]
 
 _OBJECT = re.compile(r'\{\s*".*\}')
+_JSON = re.compile(r'\s*(\{"|\{\s*\n|\[\s*[{[])')
 _VOWPAL_WABBIT = re.compile(r"[^|]*\s\|\w*(\s+[^\s:|]+:\S+)+(\s|$)")
-_BY_NAME: dict[str, Any] = {"arff": Arff, "libsvm": Libsvm, "svm": Libsvm, "svmlight": Libsvm}
-_UNREAD = {
-    b"PK\x03\x04": "a workbook or a zip archive; save the sheet as CSV, or unpack it",
-    b"\xd0\xcf\x11\xe0": "a workbook; save the sheet as CSV",
-    b"BZh9": "compressed with bzip2; pipe it in: bzcat FILE | pocketron ... -",
-    b"\xfd7zXZ": "compressed with xz; pipe it in: xzcat FILE | pocketron ... -",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd; pipe it in: zstdcat FILE | pocketron ... -",
-}
+_BY_NAME: dict[str, Any] = {"arff": Arff, "fasttext": FastText}
+_BY_NAME |= dict.fromkeys(["libsvm", "svm", "svmlight"], Libsvm)
+_PACKED = {b"BZh9": "bzcat", b"\xfd7zXZ": "xzcat", b"\x28\xb5\x2f\xfd": "zstdcat"}
 
 
 @contextmanager
@@ -41,8 +41,7 @@ def open_table(path: str, options: ReadOptions, purpose: Purpose) -> Iterator[Ta
     """Open a file and say on stderr what was understood of it."""
     with ExitStack() as cleanup:
         with _naming(path):
-            source = cleanup.enter_context(closing(Source(path)))
-            table = _choose_reader(source, options, purpose, cleanup)
+            table = _open(path, options, purpose, cleanup)
         describe(table)
         yield table
         for remark in table.closing_remarks():
@@ -51,11 +50,13 @@ def open_table(path: str, options: ReadOptions, purpose: Purpose) -> Iterator[Ta
 
 def read_batches(table: Table, ahead: int = 2) -> Generator[Batch, None, None]:
     """The table's rows in order. A file is read ahead in a thread, while the model works."""
-    batches = _watched(table, _shuffled(table) if table.options.shuffle else table.batches())
+    with _naming(table.source.name):
+        _settle_dates(table)
+    batches = _watched(table, in_order(table))
 
     def read() -> Batch | None:
         with _naming(table.source.name):
-            if (batch := next(batches, None)) is not None:
+            if (batch := next(batches, None)) is not None and batch.fraction_read is None:
                 batch.fraction_read = table.fraction_read
             return batch
 
@@ -73,27 +74,52 @@ def read_batches(table: Table, ahead: int = 2) -> Generator[Batch, None, None]:
 
 
 def _watched(table: Table, batches: Iterator[Batch]) -> Iterator[Batch]:
-    order = doubts.Order()
-    for number, batch in enumerate(batches):
-        for remark in () if number else doubts.about_first_rows(table, batch):
+    for batch in batches:
+        for remark in doubts.about_first_rows(table, batch):
             note(f"note: {remark}")
-        order.watch(batch)
         yield batch
-    for remark in order.remarks() if table.purpose.in_order else ():
-        note(f"note: {remark}")
+        if len(batch):
+            break
+    yield from batches
 
 
-def _shuffled(table: Table) -> Iterator[Batch]:
-    """The bad rows come first. The order is the same every time."""
-    rows: list[Any] = []
-    for batch in table.batches():
-        yield Batch(bad=batch.bad)
-        rows += zip(batch.lines, batch.samples(), strict=True)
-    random.Random(0).shuffle(rows)
-    for start in range(0, len(rows), BATCH_ROWS):
-        lines, samples = map(list, zip(*rows[start : start + BATCH_ROWS], strict=True))
-        xs = [sample.pop("x", None) for sample in samples]
-        yield Batch(lines, xs, [sample.pop("y") for sample in samples if "y" in sample], samples)
+def count_labels(table: Table) -> Counter[Label]:
+    """Of the whole file, which must be no pipe."""
+    labels: Counter[Label] = Counter()
+    with _naming(table.source.name), _scout(table) as scout:
+        for batch in takewhile(lambda _: len(labels) < 10_000, scout.batches()):
+            labels.update(batch.labels())
+    return labels
+
+
+@contextmanager
+def _scout(table: Table) -> Iterator[Table]:
+    """The same file again, to look further ahead than can be held."""
+    with ExitStack() as cleanup:
+        scout = _open(table.source.name, table.options, table.purpose, cleanup)
+        scout.is_scouting = True
+        yield scout
+
+
+def _settle_dates(table: Table) -> None:
+    """Where the first rows leave day and month open, look through the file for one that tells."""
+    columns = [(it, it.dates) for it in table.fields if it.dates]
+    unsure = [(column, it) for column, it in columns if it.doubt and not it.order]
+    if unsure and not table.source.is_pipe:
+        with _scout(table) as scout:
+            for column, it in unsure:
+                scout.columns[column.position].dates = it
+            for _ in scout.batches():
+                if all(it.order for _, it in unsure):
+                    break
+    orders = {it.order for _, it in columns if it.order}
+    for column, it in unsure:
+        if not it.order and len(orders) != 1:
+            raise InputError(
+                f"{quote(it.doubt)} in {column} may start with the day or the month, "
+                f"and no other date tells; {dates.ADVICE}"
+            )
+        it.order = it.order or min(orders)
 
 
 def locate(table: Table, bad: BadRow) -> str:
@@ -112,29 +138,41 @@ def _naming(path: str) -> Iterator[None]:
         raise InputError(f"cannot read {name}: {cause}") from None
 
 
-def _choose_reader(
-    source: Source, options: ReadOptions, purpose: Purpose, cleanup: ExitStack
-) -> Table:
+def _open(path: str, options: ReadOptions, purpose: Purpose, cleanup: ExitStack) -> Table:
+    source = cleanup.enter_context(closing(Source(path)))
     if source.is_folder or source.start.startswith(b"PAR1\x15"):
+        from pocketron.cli.reading.parquet import Parquet
+
         return Parquet(source, options, purpose, cleanup)
-    for start, what in _UNREAD.items():
+    if source.start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from pocketron.cli.reading.workbook import sheet_blocks
+
+        blocks = sheet_blocks(source, options.sheet, options.skip_lines)
+        sheet = Delimited(source, replace(options, separator=",", quote='"'), purpose, blocks)
+        sheet.options, sheet.unit = options, "row"
+        sheet.format = sheet.format.replace("comma-separated", "a workbook")
+        return sheet
+    for start, program in _PACKED.items():
         if source.start.startswith(start):
-            raise InputError(f"it is {what}")
+            raise InputError(f"it is compressed; pipe it in: {program} FILE | pocketron ... -")
     blocks = source.blocks(options.encoding, options.skip_lines)
     first = next((block for block in blocks if not block.text.isspace()), None)
     if first is None:
         raise InputError("it has no rows")
     ending = PurePath(source.name.lower().removesuffix(".gz")).suffix[1:]
-    if named := _BY_NAME.get(options.format or ending):
-        return named(source, options, purpose, chain([first], blocks))  # type: ignore[no-any-return]
-    top = [line.strip() for line in first.text.lstrip().split("\n", 5)[:5] if line.strip()]
-    if "".join("".join(top).split()).startswith("[{"):
-        raise InputError("it is one JSON array; make it JSON Lines: jq -c '.[]' FILE")
-    if not options.separator and all(map(_VOWPAL_WABBIT.match, top)):
+    reader = _BY_NAME.get(options.format or ending) or _reader_of(first.text, options)
+    return reader(source, options, purpose, chain([first], blocks))  # type: ignore[no-any-return]
+
+
+def _reader_of(text: str, options: ReadOptions) -> Any:
+    top = [line.strip() for line in text[:1_000_000].lstrip().split("\n")[:1000] if line.strip()]
+    if _JSON.match(text) or any(map(_OBJECT.fullmatch, top[:5])):
+        return Json
+    if options.separator:
+        return Delimited
+    if all(map(_VOWPAL_WABBIT.match, top[:5])):
         raise InputError("it is in Vowpal Wabbit's format; save it as CSV, JSON Lines or LIBSVM")
-    is_json = top[0].startswith('{"') or top[0] == "{" or any(map(_OBJECT.fullmatch, top))
-    reader = JsonLines if is_json else Delimited
-    return reader(source, options, purpose, chain([first], blocks))
+    return next((reader for reader in (Arff, FastText, Libsvm) if reader.fits(top)), Delimited)
 
 
 def describe(table: Table) -> None:

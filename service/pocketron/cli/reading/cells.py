@@ -14,6 +14,7 @@ NO_LABEL = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"
 NO_NUMBER = NO_LABEL | {"none", "-", "--", "."}
 TRUTHS = {"false": False, "true": True}
 
+_INFINITE = {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity")}
 _GAPS = " '\u2019\u00a0\u202f"
 _MONEY = "[$€£¥]"
 _NUMBER = re.compile(
@@ -28,6 +29,10 @@ _DIGITS: dict[Decimal, re.Pattern[str]] = {
 _DEBIT = re.compile(r"\((.+)\)|(.+)-")  # negative numbers, as accounts write them
 _WIDE_DIGITS = {ord(narrow) + 0xFEE0: narrow for narrow in "0123456789.,+-"}
 _WHOLE = re.compile(r"([-+]?(?:0|[1-9][0-9]{0,17}))(?:[.,]0{1,2}|\.0*)?")
+
+
+class NoLabel(InputError):
+    """A row of a file that has this fault is counted and passed over."""
 
 
 def readings(cell: str) -> dict[Decimal, float]:
@@ -52,7 +57,12 @@ def readings(cell: str) -> dict[Decimal, float]:
 
 
 def is_number(cell: str) -> bool:
-    return bool(readings(cell)) or cell.lower() in TRUTHS
+    return bool(readings(cell)) or cell.lower() in TRUTHS or cell.lower() in _INFINITE
+
+
+def is_code(cell: str) -> bool:
+    """Digits that would not come back the same from a number."""
+    return cell.isdigit() and (len(cell) > 15 or (cell[0] == "0" and len(cell) > 1))
 
 
 def is_missing(cell: str) -> bool:
@@ -77,7 +87,8 @@ class Numbers:
             decimal = max(_DIGITS, key=marks.count) if marks else None
         self.decimal = decimal
 
-    def read(self, cell: str) -> float | None:
+    def read(self, cell: str) -> float | str | None:
+        """What is no number stays as it is."""
         if self.decimal == "point" and "_" not in cell:
             try:
                 value = float(cell)
@@ -89,9 +100,8 @@ class Numbers:
             return None
         if cell.lower() in TRUTHS:
             return float(TRUTHS[cell.lower()])
-        values = readings(cell)
-        if not values:
-            raise InputError("is not a number; correct it, or give --category for the column")
+        if not (values := readings(cell)):
+            return float(cell) if cell.lower() in _INFINITE else cell
         if self.decimal is None:
             if len(values) == 2 and values["point"] == values["comma"]:
                 return values["point"]
@@ -125,6 +135,7 @@ class Labels:
         self._read: dict[str, Label] = {label: label for label in known if isinstance(label, str)}
         self._spellings = {fold(label): label for label in reversed(self._read)}
         self.respelled: dict[str, str] = {}
+        self.gaps: set[str] = set()
 
     def read(self, cell: str) -> Label:
         if cell not in self._read:
@@ -146,7 +157,8 @@ class Labels:
         if cell in self._read:
             return self._read[cell]
         if cell.lower() in NO_LABEL:
-            raise InputError(f"the label is missing{f' ({quote(cell)})' if cell else ''}")
+            self.gaps.add(cell)
+            raise NoLabel(f"the label is missing{f' ({quote(cell)})' if cell else ''}")
         if cell.lower() in TRUTHS:
             return TRUTHS[cell.lower()]
         if whole := _WHOLE.fullmatch(cell.translate(_WIDE_DIGITS).replace("\u2212", "-")):

@@ -12,28 +12,22 @@ from itertools import chain
 from typing import Any
 
 import pyarrow as pa
+from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
 from pocketron.cli.options import ReadOptions
 from pocketron.cli.reading import cells
-from pocketron.cli.reading.layout import HEAD_LINES, SEPARATORS, Layout, find_layout, fits
+from pocketron.cli.reading.batches import Batch, in_batches
+from pocketron.cli.reading.layout import HEAD_ROWS, SEPARATORS, Layout, find_layout, fits
 from pocketron.cli.reading.rows import SPACE, Row, split_rows
 from pocketron.cli.reading.source import Block, Source
-from pocketron.cli.reading.table import (
-    Batch,
-    Column,
-    Purpose,
-    Table,
-    as_position,
-    in_batches,
-    kind_of_words,
-)
+from pocketron.cli.reading.table import Column, Purpose, Table, as_position
 from pocketron.cli.terminal import count, listing
 from pocketron.errors import InputError, quote
 from pocketron.learning.labels import identity
 
-_OTHER_TIME = re.compile(r"\w+[-/. ]\w+[-/., ]+\d+,? \d\d?:\d\d.{0,12}")
-_CODE = re.compile("0[0-9]{2,}")
+_NULLS = ["?", "NA", "N/A", "null"]
+_is_plain = re.compile(r"[-+]?(0|[1-9]\d{0,14})?([.,]\d+)?([eE][-+]?\d+)?|[-+]?[iI]nf").fullmatch
 
 
 class Delimited(Table):
@@ -58,11 +52,15 @@ class Delimited(Table):
             column.kind = "ignore"
             self.remarks.append(f"{column} has no name and is nearly empty, so it is left out")
         self._assign_roles(columns, None if purpose.labelled else self._find_spare_label(columns))
-        for column in self.fields:
-            self._find_kind(column, layout.column(column.position))
+        self._find_kinds(lambda column: layout.column(column.position))
         numeric = [column.position for column in self.fields if column.kind == "number"]
         first_cells = (row[at] for row in layout.body[:200] for at in numeric)
         self._numbers = cells.Numbers(options.decimal, layout.separator, first_cells)
+        for column in self.fields:
+            if column.kind == "number":
+                filled = {*layout.column(column.position)[:200]} - {"", *_NULLS}
+                whole = all(cell.lstrip("-").isdigit() for cell in filled)
+                column.is_decimal = not whole and all(map(_is_plain, filled))
         if self.label:  # the commonest spelling of a label is the one kept
             for cell, _ in Counter(layout.column(self.label.position)).most_common():
                 with suppress(InputError):
@@ -76,23 +74,18 @@ class Delimited(Table):
 
     def _find_layout(self, blocks: Iterator[Block]) -> tuple[Layout, Iterator[Block]]:
         """Read on until there is a row of data, which on a pipe may take more than one block."""
-        given = [self.options.label, self.purpose.id_column, *self.purpose.fields]
-        given += [*(self.options.text or ()), *(self.options.category or ())]
-        given += self.options.time or ()
-        names = {name.casefold() for name in given if name and as_position(name) is None}
+        given = *self._named(), *self.purpose.fields
+        names = {name.casefold() for name in given if as_position(name) is None}
         head, layout = None, None
         for block in blocks:
             head = Block(head.line, head.text + block.text, block.end) if head else block
-            lines = head.text.split("\n", HEAD_LINES)
-            layout = find_layout(
-                Block(head.line, "\n".join(lines[:-1]) + "\n"), self.options, names
-            )
+            layout = find_layout(head, self.options, names)
             if layout and layout.body:
                 skip = layout.first_line - head.line
                 data = Block(layout.first_line, head.text.split("\n", skip)[-1], head.end)
                 return layout, chain([data], blocks)
-            if len(lines) > HEAD_LINES:
-                raise InputError(f"its first {HEAD_LINES:,} lines hold no table; give --skip-lines")
+            if head.end - head.line > HEAD_ROWS:
+                raise InputError(f"its first {HEAD_ROWS:,} lines hold no table; give --skip-lines")
         raise InputError(
             "it has a header and no row that fits it; if that line is data, give --no-header"
             if layout
@@ -113,106 +106,72 @@ class Delimited(Table):
                     return column
         return None
 
-    def _find_kind(self, column: Column, values: list[str]) -> None:
-        if column.kind is not None or all(map(cells.is_missing, values)):
-            return
-        filled = [value for value in values if not cells.is_missing(value)]
-        # A stray word among numbers is a bad row, but many different ones make a column of codes.
-        strays = {value for value in filled[:200] if not cells.is_number(value)}
-        has_codes = len(strays) >= max(2, len(filled[:200]) / 5)
-        is_numeric = cells.mostly_numbers(filled[:200]) and not has_codes
-        column.kind = "number" if is_numeric else kind_of_words(values)
-        number = next(filter(cells.is_number, filled[:200]), None)
-        if column.kind == "number" and (code := next(filter(_CODE.fullmatch, filled), None)):
-            self.remarks.append(
-                f"{column} is read as a number, but {quote(code)} looks like a code; "
-                "consider --category"
-            )
-        elif column.kind in ("category", "text") and all(map(_OTHER_TIME.fullmatch, filled[:20])):
-            self.remarks.append(
-                f"{column} holds times such as {quote(filled[0])}, but is read as a {column.kind}; "
-                "write them in ISO 8601, as 2026-01-31T23:30, to learn from the hour and weekday"
-            )
-        elif column.kind == "category" and number:
-            self.remarks.append(
-                f"{column} is read as a category, but holds numbers such as {quote(number)}; "
-                "that is right for codes, but if its words stand for gaps, empty those cells"
-            )
-        elif column.kind == "category" and len(set(filled)) > max(20, len(filled) / 2):
-            self.remarks.append(
-                f"{column} is read as a category, but its values, such as {quote(filled[0])}, "
-                "seldom repeat; consider --ignore or --text"
-            )
-
     def batches(self) -> Iterator[Batch]:
-        separator = self._layout.separator
+        separator, mark = self._layout.separator, self._layout.quote
         # On a pipe, a line of raw text that opens with a quote must not wait for the next line.
         wait = not (self.source.is_pipe and separator == "\t")
         unfinished = None
         for block in self._blocks:
             if unfinished:
                 block = Block(unfinished.line, unfinished.text + block.text)
-            elif batch := self._read_columns(block):
+            elif (batch := self._read_block(block)) is not None:
                 yield batch
                 continue
-            rows, unfinished = split_rows(block, separator, more=wait)
+            rows, unfinished = split_rows(block, separator, mark, more=wait)
             yield from self._read_rows(rows)
         if unfinished:
-            yield from self._read_rows(split_rows(unfinished, separator)[0])
+            yield from self._read_rows(split_rows(unfinished, separator, mark)[0])
 
-    def _read_columns(self, block: Block) -> Batch | None:
+    def _read_block(self, block: Block) -> Batch | None:
         """Give None unless the block is so plain that reading it by rows would give the same."""
-        separator, text, decimal = self._layout.separator, block.text, self._numbers.decimal
+        separator, mark, text = self._layout.separator, self._layout.quote, block.text
+        used = [*self.fields, self.label] if self.label else self.fields
         if (
             self.id
-            or any(column.kind is None for column in self.fields)
-            or (decimal is None and "." in text)
-            or ('"' in text and (separator in ("\t", SPACE) or text.count('"') % 2))
-            or (separator == SPACE and len(self.fields) + bool(self.label) < len(self.columns))
-            or not (self.label and self.purpose.labelled and separator.isascii())
+            or not separator.isascii()
+            or (mark in text and (separator in ("\t", SPACE) or text.count(mark) % 2))
+            or (separator == SPACE and len(used) < len(self.columns))
         ):
             return None
-        data = (text.replace("\t", " ") if separator == SPACE else text).encode()
-        label = str(self.label.position)
-        words = {str(c.position): c for c in self.fields if c.kind != "number"}
-        types = {str(column.position): pa.float64() for column in self.fields}
-        types |= dict.fromkeys([*words, label], pa.dictionary(pa.int32(), pa.string()))
+        decimal, words = self._numbers.decimal, pa.dictionary(pa.int32(), pa.string())
+        types = {str(c.position): pa.float64() if c.is_decimal and decimal else words for c in used}
         try:
             table = arrow_csv.read_csv(
-                pa.BufferReader(data),
+                pa.BufferReader((text.replace("\t", " ") if separator == SPACE else text).encode()),
                 arrow_csv.ReadOptions(column_names=[str(c.position) for c in self.columns]),
-                arrow_csv.ParseOptions(delimiter=separator),
+                arrow_csv.ParseOptions(delimiter=separator, quote_char=mark),
                 arrow_csv.ConvertOptions(
                     column_types=types,
                     include_columns=list(types),
-                    null_values=["?", "NA", "N/A", "null", *[""] * (separator != SPACE)],
+                    null_values=_NULLS + [""] * (separator != SPACE),
                     decimal_point="," if decimal == "comma" else ".",
                 ),
-            )
-            distinct = {
-                name: [cell for part in table[name].chunks for cell in part.dictionary.to_pylist()]
-                for name in (*words, label)
-            }
-            spelled = [*chain(*distinct.values())]
-            if (
-                '"' in "".join(spelled)
-                or (separator == SPACE and "" in spelled)
-                or any(map(self._is_label_title, distinct[label]))
-            ):
-                return None
-            labels = self._read_labels(table[label])
-        except (pa.ArrowInvalid, InputError):
+            ).combine_chunks()
+        except pa.ArrowInvalid:
             return None
         if len(table) != block.end - block.line:  # blank lines, or a row of several lines
             return None
-        for name, column in words.items():
-            for cell in distinct[name]:
-                column.watch(cell.strip())
-        x = table.drop_columns(label).rename_columns([column.name for column in self.fields])
-        return Batch(range(block.line, block.end), x, labels)
+        arrays, may_be_empty = {}, True
+        for column in used:
+            array = table[str(column.position)].chunk(0)
+            has_gap = bool(array.null_count)
+            if array.type == words:
+                spelled = compute.utf8_trim_whitespace(array.dictionary)
+                has_gap = _holds(spelled, "^$")
+                # The title comes again where files were joined.
+                is_title = column is used[-1] and column.title in spelled.to_pylist()
+                has_mark = mark in text and _holds(spelled, mark)
+                if is_title or has_mark or (has_gap and separator == SPACE):
+                    return None
+                array = pa.DictionaryArray.from_arrays(array.indices, spelled, safe=False)
+            arrays[column.position] = array
+            may_be_empty &= has_gap
+        if may_be_empty:  # a row of nothing but separators is no row
+            return None
+        return self._read_columns(arrays, range(block.line, block.end))
 
-    def _is_label_title(self, cell: str) -> bool:
-        return self.label is not None and cell.strip() == self.label.title
+    def _read(self, column: Column, cell: str) -> Any:
+        return super()._read(column, cell) if cell else None
 
     def _read_rows(self, rows: list[Row]) -> Iterator[Batch]:
         header = self._layout.header.cells if self._layout.header else None
@@ -222,21 +181,22 @@ class Delimited(Table):
     def _add_row(self, batch: Batch, row: Row) -> None:
         width = self._layout.width
         if row.fault or not fits(row.cells, width):
-            raise InputError(
-                row.fault or f"the row has {count(len(row.cells), 'cell')}, not {width}"
+            hint = "; if ' quotes cells, give --quote \"'\"" * any(
+                cell.startswith("'") for cell in row.cells
             )
-        x: dict[str, Any] = {}
-        for column in self.fields:
-            cell = row.cells[column.position]
-            if column.kind is None and not cells.is_missing(cell):
-                column.kind = "number" if cells.is_number(cell) else "category"
-            if column.kind == "number":
-                x[column.name] = self._read_number(column, cell)
-            else:
-                x[column.name] = cell if cell and column.kind else None
-                column.watch(cell)
+            raise InputError(
+                row.fault or f"the row has {count(len(row.cells), 'cell')}, not {width}{hint}"
+            )
+        y = []
         if self.label and self.purpose.labelled:
-            batch.y.append(self.labels.read(row.cells[self.label.position]))
+            y.append(self.labels.read(row.cells[self.label.position]))
+        x = {column.name: self._read(column, row.cells[column.position]) for column in self.fields}
+        batch.x.append(None if self.id and self.purpose.labelled else self._finite(x))
+        batch.y += y
         if self.id:
             batch.extras.append({"id": row.cells[self.id.position]})
-        batch.x.append(None if self.id and self.purpose.labelled else x)
+
+
+def _holds(cells: pa.Array, pattern: str) -> bool:
+    """Not `compute.equal`, whose Python argument makes Arrow import pandas."""
+    return bool(compute.match_substring_regex(cells, pattern).true_count)

@@ -2,11 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from itertools import pairwise
 from typing import Any
 
-from pocketron.cli.reading.table import Batch, Table
-from pocketron.errors import quote
+from pocketron.cli.reading.batches import Batch
+from pocketron.cli.reading.table import Table
 
 _LABEL_LIKE = re.compile("label|class|target|y", re.IGNORECASE).fullmatch
 _LEAST_ROWS = 30
@@ -44,28 +43,3 @@ def _gives_label(values: list[Any], labels: list[Any]) -> bool:
     for value, label in zip(values, labels, strict=True):
         by_value[repr(value)].add(label)
     return 10 * len(by_value) <= len(values) and all(len(it) == 1 for it in by_value.values())
-
-
-class Order:
-    """Whether each label comes in one run."""
-
-    def __init__(self) -> None:
-        self._runs: list[Any] | None = []
-        self._rows = 0
-
-    def watch(self, batch: Batch) -> None:
-        if self._runs is not None and len(batch.y):
-            labels = batch.y if isinstance(batch.y, list) else batch.y.tolist()
-            last = self._runs[-1:] or [None]
-            self._runs += (now for before, now in pairwise(last + labels) if now != before)
-            self._rows += len(labels)
-            if len(set(self._runs)) < len(self._runs):
-                self._runs = None
-
-    def remarks(self) -> list[str]:
-        if not self._runs or len(self._runs) < 2 or self._rows < 15 * len(self._runs):
-            return []
-        return [
-            f"the rows are sorted by label, {quote(self._runs[0])} first, so an online model's "
-            "accuracy flatters it and it forgets the early labels; give --shuffle"
-        ]

@@ -15,12 +15,13 @@ from pocketron.errors import InputError, quote
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", SPACE: "space"}
 ONE_COLUMN = "\x1f"  # a separator that text does not hold
-HEAD_LINES = 1000
+HEAD_ROWS = 1000
 
 
 @dataclass(frozen=True)
 class Layout:
     separator: str
+    quote: str
     width: int
     titles: list[Row]
     header: Row | None
@@ -33,10 +34,11 @@ class Layout:
 
 def find_layout(head: Block, options: ReadOptions, names: Collection[str]) -> Layout | None:
     """`names` are column names to expect, in lower case. None means that there is no row."""
-    if "\0" in head.text:
+    if "\0" in head.text[:100_000]:
         raise InputError("it is not text; save it as CSV, or give --encoding utf-16 if it is that")
-    separator = _named_separator(options.separator) or _find_separator(head, names)
-    rows = split_rows(head, separator)[0]
+    mark = options.quote or _find_quote(head)
+    separator = _named_separator(options.separator) or _find_separator(head, mark, names)
+    rows = split_rows(head, separator, mark, most=HEAD_ROWS)[0]
     if not rows:
         return None
     usual = _usual_width(rows)
@@ -57,7 +59,7 @@ def find_layout(head: Block, options: ReadOptions, names: Collection[str]) -> La
         if options.header is None and titles:
             _refuse_uneven_header(titles[-1], width)
         body = [first.cells, *body] if fits(first.cells, width) else body
-        return Layout(separator, width, titles, None, first.line, body)
+        return Layout(separator, mark, width, titles, None, first.line, body)
     if not fits(first.cells, width):
         _refuse_uneven_header(first, width)
     body = [cells for cells in body if cells != first.cells]
@@ -66,7 +68,7 @@ def find_layout(head: Block, options: ReadOptions, names: Collection[str]) -> La
         last, body = rows[start + 1], body[1:]
         titles.append(last)
     spans = sum(cell.count("\n") for cell in last.cells)
-    return Layout(separator, width, titles, first, last.line + 1 + spans, body)
+    return Layout(separator, mark, width, titles, first, last.line + 1 + spans, body)
 
 
 def fits(cells: list[str], width: int) -> bool:
@@ -83,14 +85,21 @@ def _named_separator(given: str | None) -> str | None:
     return given
 
 
-def _find_separator(head: Block, names: Collection[str]) -> str:
+def _find_quote(head: Block) -> str:
+    """A single quote if it encloses whole cells, and opens none that it does not close."""
+    top = head.text[: head.text.find("\n", 100_000) + 1 or None]
+    opened = re.findall(r"(?m)(?:^|[,;|]) *(?:\"|('(?:[^'\n]|'')*+' *(?=[,;|]|$))|')", top)
+    return "'" if opened and all(opened) and "\t" not in top else '"'
+
+
+def _find_separator(head: Block, mark: str, names: Collection[str]) -> str:
     """Choose the one that gives even rows and leaves no other separator inside the cells."""
     lines = head.text.split("\n", 100)[:-1]
     if next((line.strip().casefold() for line in lines if line.strip()), "") in names:
         return ONE_COLUMN
     scores = {}
     for separator in SEPARATORS:
-        rows = split_rows(Block(1, "\n".join(lines) + "\n"), separator)[0]
+        rows = split_rows(head, separator, mark, most=100)[0]
         width = _usual_width(rows) if rows else 0
         even = [row.cells for row in rows if len(row.cells) == width and not row.fault]
         if width > 1 and even:
@@ -189,7 +198,8 @@ def _refuse_uneven_header(row: Row, width: int) -> None:
     if (cells := _filled_width(row.cells)) > max(1, width // 2):
         raise InputError(
             f"line {row.line:,} has {cells} cells and the rows below it have {width}; "
-            f"correct it, or pass over it with --skip-lines {row.line}"
+            "if it is the header, give it a name for each column, and quote cells that hold the "
+            f"separator; if it is only a title, give --skip-lines {row.line}"
         )
 
 

@@ -5,8 +5,9 @@ from types import SimpleNamespace
 from typing import Any, cast
 
 from pocketron.cli.options import ReadOptions
+from pocketron.cli.reading.batches import BadRow, Batch
 from pocketron.cli.reading.records import Record, Records, decode_record
-from pocketron.cli.reading.table import BadRow, Batch, Column, Purpose
+from pocketron.cli.reading.table import Column, Purpose
 from pocketron.errors import InputError
 from pocketron.learning.labels import Label
 from pocketron.sources.contract import Message
@@ -24,15 +25,13 @@ class Messages(Records):
         for message in first[:1000]:
             with suppress(InputError):
                 records.append(self._decode(message))
+        records = self._lift_named(records)
         # A field that is named may be one that the first records lack.
-        named = [options.label, purpose.id_column]
-        for flagged in options.text, options.category, options.number, options.time, options.ignore:
-            named += (part for given in flagged or () for part in given.split(","))
         titles = dict.fromkeys(key for record in records for key in record)
         known = {title.casefold() for title in titles}
-        titles |= dict.fromkeys(name for name in named if name and name.casefold() not in known)
+        titles |= dict.fromkeys(name for name in self._named() if name.casefold() not in known)
         self._assign_roles([Column(at, title) for at, title in enumerate(titles)])
-        self._find_kinds(records)
+        self._find_kinds_in(records)
 
     def batches(self) -> Any:
         raise NotImplementedError("messages are read a chunk at a time")
@@ -60,8 +59,9 @@ class Messages(Records):
                 Column(len(self.columns), title, title, self.purpose.fields.get(title))
             )
             self.fields.append(self.columns[-1])
+            self._by_title[title] = self.columns[-1]
         if any(column.kind is None for column in self.fields):
-            self._find_kinds(records)
+            self._find_kinds_in(records)
 
     def _decode(self, message: Message) -> Record:
         try:

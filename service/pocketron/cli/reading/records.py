@@ -1,108 +1,120 @@
-"""Files whose values carry their own types: JSON Lines and Parquet."""
+"""Rows that map names to values, and the files of JSON that hold them."""
 
 import json
-import shutil
-import tempfile
+import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
-from functools import partial
-from itertools import chain, islice
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain, count, islice
 from typing import Any
 
 import msgspec
-import pyarrow as pa
-from pyarrow.types import is_floating, is_integer
 
 from pocketron.cli.options import ReadOptions
-from pocketron.cli.reading.cells import mostly_numbers
-from pocketron.cli.reading.source import Block, Source
-from pocketron.cli.reading.table import (
-    BATCH_ROWS,
-    Batch,
-    Column,
-    Purpose,
-    Table,
-    as_position,
-    in_batches,
-    kind_of_words,
-)
+from pocketron.cli.reading.batches import Batch, in_batches
+from pocketron.cli.reading.cells import NoLabel
+from pocketron.cli.reading.source import Block, Source, numbered_lines
+from pocketron.cli.reading.table import Column, Purpose, Table, as_position
 from pocketron.errors import InputError, quote
 from pocketron.learning.labels import Label, read_label
 
 Record = dict[str, Any]
+HEAD_RECORDS = 1000
+
 _SAMPLE_KEYS = {"x", "y", "w", "id"}
-_STRINGS = pa.string(), pa.large_string()
+_BETWEEN_ITEMS = re.compile(r"\s*(,?)\s*")
 
 
 class Records(Table):
-    """Rows that map names to values."""
+    _paths: list[str] = []  # noqa: RUF012
 
-    def _find_kinds(self, records: list[Record]) -> None:
-        for column in self.fields:
-            values = [v for record in records if (v := record.get(column.title or "")) is not None]
-            plain = values and all(isinstance(value, str | int | float) for value in values)
-            if column.kind is None and plain:
-                words = [str(value).strip() for value in values]
-                column.kind = "number" if mostly_numbers(words) else kind_of_words(words)
-                # Left to itself, a model would go by the first value's type.
-                column.flagged = column.kind == "category" and not isinstance(values[0], str)
+    def _lift_named(self, records: list[Record]) -> list[Record]:
+        """A flag may name a value inside an object, as `meta.urgent`. That becomes a column."""
+        self._paths = [name for name in self._named() if "." in name]
+        titles = set().union(*records)
+        records = [*map(self._lifted, records)]
+        self._paths = sorted(set().union(*records) - titles)
+        return records
+
+    def _lifted(self, record: Record) -> Record:
+        for path in self._paths:
+            *parents, key = path.split(".")
+            inner: Any = record
+            for parent in parents:
+                inner = inner.get(parent) if isinstance(inner, dict) else None
+            if isinstance(inner, dict) and key in inner:
+                record[path] = inner.pop(key)
+        return record
+
+    def _find_kinds_in(self, records: list[Record]) -> None:
+        values: dict[str | None, list[Any]] = {}
+        for record in records:
+            for title, value in record.items():
+                values.setdefault(title, []).append(value)
+        self._find_kinds(lambda column: values.get(column.title, []))
 
     def _read_label(self, value: Any) -> Label:
+        if value is None or value != value:
+            raise NoLabel(f"the label, {self.label or 'y'}, is missing")
+        if isinstance(value, dict) and value and self.label:
+            inner = f"{self.label.title}.{next(reversed(value))}"
+            raise InputError(f"the label is an object; name a value in it, as in --label {inner}")
         if not isinstance(value, str):
             return read_label(value)
         label = self.labels.read(value)
         return label if isinstance(label, str) else value.strip().lower()
 
     def _add_record(self, batch: Batch, record: Record) -> None:
+        record = self._lifted(record)
         label, id = (record.get(c.title or "") if c else None for c in (self.label, self.id))
-        x = None if self.id and self.purpose.labelled else self._features(record)
+        y = [self._read_label(label)] if self.label and self.purpose.labelled else []
         if self.id and id is None:
             raise InputError(f"the id, {self.id}, is missing")
-        if self.label and self.purpose.labelled:
-            if label is None:
-                raise InputError(f"the label, {self.label}, is missing")
-            batch.y.append(self._read_label(label))
+        batch.x.append(None if self.id and y else self._features(record))
+        batch.y += y
         if self.id:
             batch.extras.append({"id": id})
-        batch.x.append(x)
+
+    @cached_property
+    def _by_title(self) -> dict[str | None, Column]:
+        return {column.title: column for column in self.columns}
 
     def _features(self, record: Record) -> Record:
         """Keys that no earlier row had are fields too."""
-        for column in self.columns:
-            if column.kind == "ignore" or column is self.label or column is self.id:
-                record.pop(column.title or "", None)
-                continue
-            if isinstance(value := record.get(column.title or ""), str):
-                column.watch(value)
-                if column.kind == "number":
-                    record[column.title or ""] = self._read_number(column, value.strip())
-            if column.name != column.title and column.title in record:
-                record[column.name] = record.pop(column.title)
-        return record
+        x = {}
+        for title, value in record.items():
+            if (column := self._by_title.get(title)) is None:
+                x[title] = value
+            elif column.kind != "ignore" and column is not self.label and column is not self.id:
+                x[column.name] = self._read(column, value) if type(value) is str else value
+        return self._finite(x)
 
 
-class JsonLines(Records):
+class Json(Records):
+    """JSON Lines, or one array."""
+
     def __init__(
         self, source: Source, options: ReadOptions, purpose: Purpose, blocks: Iterator[Block]
     ) -> None:
         super().__init__(source, options, purpose)
         first = next(blocks)
         self._blocks = chain([first], blocks)
-        records = []
-        for _, text in islice(numbered_lines(first), 1000):
-            with suppress(InputError):
-                records.append(decode_record(text))
-        if not records:
-            line, text = next(numbered_lines(first))
-            try:
-                decode_record(text)
-            except InputError as error:
-                raise InputError(f"line {line:,}: {error.reason}") from None
+        self._items: Iterator[tuple[int, Any]] | None = None
+        if is_array := first.text.lstrip().startswith("["):
+            items = enumerate(_items("".join(block.text for block in self._blocks)), 1)
+            head = list(islice(items, HEAD_RECORDS))
+            self._items, self.unit = chain(head, items), "record"
+        else:
+            head = list(islice(numbered_lines(first), HEAD_RECORDS))
+        self._decode = _as_record if is_array else decode_record
+        records = self._decode_head(head)
         self._are_samples = options.label in (None, "y") and _is_sample(records[0])
-        self.format = "JSON Lines, " + ("{x, y} samples" if self._are_samples else "flat records")
+        self.format = "a JSON array, " if is_array else "JSON Lines, "
+        self.format += "{x, y} samples" if self._are_samples else "flat records"
         if self._are_samples:
             records = [x for record in records if isinstance(x := record.get("x"), dict)]
+        records = self._lift_named(records)
         last = [] if self._are_samples else self._usual_last_key(records)
         titles = [*dict.fromkeys(k for record in records for k in record if k not in last), *last]
         if source.is_pipe:  # its first records may be few, and lack a key that is to be ignored
@@ -118,11 +130,24 @@ class JsonLines(Records):
             self._choose_fields(columns)
         else:
             self._assign_roles(columns)
-        self._find_kinds(records)
+        self._find_kinds_in(records)
+
+    def _decode_head(self, head: list[tuple[int, Any]]) -> list[Record]:
+        records = []
+        for _, item in head:
+            with suppress(InputError):
+                records.append(self._decode(item))
+        if not records:
+            try:
+                self._decode(head[0][1])
+            except InputError as error:
+                raise InputError(f"{self.unit} {head[0][0]:,}: {error.reason}") from None
+        return records
 
     def _usual_last_key(self, records: list[Record]) -> list[str]:
         """It is the default label, so keys that only some records have go before it."""
-        endings = Counter(next(reversed(record)) for record in records if record).most_common(1)
+        keys = ([key for key in record if key not in self._paths] for record in records)
+        endings = Counter(each[-1] for each in keys if each).most_common(1)
         needed = self.purpose.labelled and self.options.label is None
         if needed and endings and 2 * endings[0][1] <= len(records):
             raise InputError("its records end in different keys; name the label with --label")
@@ -130,10 +155,8 @@ class JsonLines(Records):
 
     def batches(self) -> Iterator[Batch]:
         add = self._add_sample if self._are_samples else self._add_record
-        for block in self._blocks:
-            yield from in_batches(
-                numbered_lines(block), lambda batch, text: add(batch, decode_record(text))
-            )
+        for rows in [self._items] if self._items else map(numbered_lines, self._blocks):
+            yield from in_batches(rows, lambda batch, item: add(batch, self._decode(item)))
 
     def _add_sample(self, batch: Batch, sample: Record) -> None:
         if stray := sample.keys() - _SAMPLE_KEYS:
@@ -141,7 +164,7 @@ class JsonLines(Records):
         x = sample.get("x")
         if x is None and (sample.get("id") is None or not self.purpose.labelled):
             raise InputError("the sample has no 'x'")
-        x = self._features(x) if isinstance(x, dict) else x
+        x = self._features(self._lifted(x)) if isinstance(x, dict) else x
         if self.purpose.labelled:
             batch.y.append(self._read_label(sample.get("y")))
             kept = ["w"] if x is not None else ["w", "id"]
@@ -153,13 +176,9 @@ class JsonLines(Records):
         batch.x.append(x)
 
 
-def numbered_lines(block: Block) -> Iterator[tuple[int, str]]:
-    return (pair for pair in enumerate(block.text.split("\n"), block.line) if pair[1].strip())
-
-
 def decode_record(text: str) -> Record:
     try:
-        if "NaN" in text:  # not JSON, but it is how Python writes a gap
+        if "NaN" in text or "Infinity" in text:  # not JSON, but it is what Python writes
             return msgspec.convert(json.loads(text), dict)
         return msgspec.json.decode(text, type=dict)
     except (ValueError, RecursionError) as error:
@@ -168,117 +187,27 @@ def decode_record(text: str) -> Record:
         ) from None
 
 
+def _items(text: str) -> Iterator[Any]:
+    """An array's, one at a time, since as objects they take many times the text's memory."""
+    decode, at = json.JSONDecoder().raw_decode, text.index("[") + 1
+    for number in count(1):
+        gap: Any = _BETWEEN_ITEMS.match(text, at)
+        if text.startswith("]", at := gap.end()) and not text[at + 1 :].strip():
+            return
+        try:
+            if number > 1 and not gap[1]:
+                raise json.JSONDecodeError("Expecting ',' or the end", text, at)
+            item, at = decode(text, at)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"record {number:,} is not JSON ({error})") from None
+        yield item
+
+
+def _as_record(item: Any) -> Record:
+    if not isinstance(item, dict):
+        raise InputError(f"it is {quote(item)}, not an object")
+    return item
+
+
 def _is_sample(record: Record) -> bool:
     return isinstance(record.get("x"), dict | list) or {"id", "y"} == record.keys() - {"w"}
-
-
-class Parquet(Records):
-    format = "Parquet"
-    unit = "row"
-
-    def __init__(
-        self, source: Source, options: ReadOptions, purpose: Purpose, cleanup: ExitStack
-    ) -> None:
-        from pyarrow import parquet
-
-        super().__init__(source, options, purpose)
-        if source.is_folder:
-            from pyarrow import dataset
-
-            parts = dataset.dataset(source.name, format="parquet", partitioning="hive")
-            schema, self._rows = parts.schema, parts.count_rows()
-            self._read = partial(parts.to_batches, use_threads=False)
-        else:
-            stream: Any = source.stream
-            if source.is_pipe or source.is_zipped:  # Parquet's index is at its end
-                stream = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-                shutil.copyfileobj(source.stream, stream)
-            file = parquet.ParquetFile(stream, pre_buffer=False, buffer_size=1 << 20)
-            schema, self._rows, self._read = (
-                file.schema_arrow,
-                file.metadata.num_rows,
-                file.iter_batches,
-            )
-        self._rows_read = 0
-        if len(set(schema.names)) < len(schema.names):
-            raise InputError("two columns have the same name; rename one")
-        columns = [Column(at, title) for at, title in enumerate(schema.names)]
-        for column in columns:
-            if column.title in (schema.pandas_metadata or {}).get("index_columns", ()):
-                column.kind = "ignore"
-        self._assign_roles(columns)
-        self._wanted = [c.title for c in (*self.fields, self.label, self.id) if c]
-        head = next(filter(len, self._read(batch_size=1000, columns=self._wanted)), None)
-        if head is None:
-            raise InputError("it has no rows")
-        self._find_kinds(_plain(head).to_pylist())
-
-    @property
-    def fraction_read(self) -> float:
-        return float(self._rows_read / self._rows)
-
-    def batches(self) -> Iterator[Batch]:
-        rows = max(100, 500_000 // len(self._wanted))
-        for part in filter(len, self._read(batch_size=rows, columns=self._wanted)):
-            table = _plain(part)
-            lines = range(self._rows_read + 1, self._rows_read + len(table) + 1)
-            self._rows_read += len(table)
-            batch = self._read_columns(table, lines)
-            if batch is None:
-                records = (r for rows in table.to_batches(BATCH_ROWS) for r in rows.to_pylist())
-                yield from in_batches(zip(lines, records, strict=True), self._add_record)
-            else:
-                yield batch
-
-    def _read_columns(self, table: pa.Table, lines: range) -> Batch | None:
-        if self.id or not (self.label and self.purpose.labelled):
-            return None
-        columns = {}
-        for column in self.fields:
-            values = table.column(column.title)
-            if column.kind == "number" and (is_integer(values.type) or is_floating(values.type)):
-                columns[column.name] = values.cast(pa.float64(), safe=False)
-            elif column.kind in ("category", "time") and values.type in _STRINGS:
-                columns[column.name] = coded = values.combine_chunks().dictionary_encode()
-                for cell in coded.dictionary.to_pylist():
-                    if not cell or cell != cell.strip():  # in a batch of columns, that is a gap
-                        return None
-                    column.watch(cell)
-            else:
-                return None
-        try:
-            return Batch(
-                lines, pa.table(columns), self._read_labels(table.column(self.label.title))
-            )
-        except (InputError, pa.ArrowNotImplementedError):
-            return None
-
-
-def _as_text(value: Any) -> str | None:
-    """Of bytes or a UUID. Bytes that are not UTF-8 still tell one category from another."""
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    return None if value is None else str(value)
-
-
-def _plain(part: pa.RecordBatch) -> pa.Table:
-    """Give the types that JSON lacks one that it has."""
-
-    def plain(kind: pa.DataType) -> pa.DataType:
-        if pa.types.is_dictionary(kind):
-            return plain(kind.value_type)
-        if pa.types.is_decimal(kind) or pa.types.is_float16(kind):
-            return pa.float64()
-        return pa.string() if pa.types.is_temporal(kind) else kind
-
-    table = pa.Table.from_batches([part])
-    for at, column in enumerate(table.columns):
-        kind = getattr(column.type, "storage_type", column.type)
-        if (
-            pa.types.is_binary(kind)
-            or pa.types.is_large_binary(kind)
-            or pa.types.is_fixed_size_binary(kind)
-        ):
-            texts = pa.array(map(_as_text, column.to_pylist()), pa.string())
-            table = table.set_column(at, table.column_names[at], texts)
-    return table.cast(pa.schema([(field.name, plain(field.type)) for field in table.schema]))

@@ -1,14 +1,15 @@
 """Delimited text as rows of cells, each with its line in the file."""
 
 import csv
+from functools import partial
 from typing import NamedTuple
 
 from pocketron import limits
 from pocketron.cli.reading.source import Block
 
 SPACE = " "  # as a separator, any run of spaces and tabs
-CELL_LINES = 1000  # a quote still open after this many lines is taken for a slip
 
+# A quote that is still open after this much is taken for a slip.
 csv.field_size_limit(limits.REQUEST_BYTES)
 
 
@@ -18,16 +19,18 @@ class Row(NamedTuple):
     fault: str = ""
 
 
-def split_rows(block: Block, separator: str, more: bool = False) -> tuple[list[Row], Block | None]:
+def split_rows(
+    block: Block, separator: str, quote: str, more: bool = False, most: int | None = None
+) -> tuple[list[Row], Block | None]:
     """Give the rows that hold anything and, if `more` text follows, the row that it will finish."""
     lines = block.text.split("\n")[:-1]
     rows: list[Row] = []
     at = 0
-    while at < len(lines):
+    while at < len(lines) and len(rows) != most:
         span, fault = 1, ""
         cells = _split_plainly(lines[at], separator)
-        if '"' in lines[at]:
-            quoted, span = _split_quoted(lines, at, separator)
+        if quote in lines[at]:
+            quoted, span = _split_quoted(lines, at, separator, quote)
             if span == 0 and more:
                 return rows, Block(block.line + at, "\n".join(lines[at:]) + "\n")
             if separator == "\t" and span > 1 and _are_rows(lines[at : at + span]):
@@ -37,7 +40,7 @@ def split_rows(block: Block, separator: str, more: bool = False) -> tuple[list[R
             else:
                 span = 1
                 # Tab-separated files often hold raw text, in which a quote is just a quote.
-                fault = "" if separator == "\t" else 'a quote (") is opened and not closed'
+                fault = "" if separator == "\t" else f"a quote ({quote}) is opened and not closed"
         cells = [cell.strip() for cell in cells]
         if any(cells):
             rows.append(Row(block.line + at, cells, fault))
@@ -53,18 +56,20 @@ def _are_rows(lines: list[str]) -> bool:
     return len({line.count("\t") for line in lines if line}) == 1
 
 
-def _split_quoted(lines: list[str], at: int, separator: str) -> tuple[list[str] | None, int]:
+def _split_quoted(
+    lines: list[str], at: int, separator: str, quote: str
+) -> tuple[list[str] | None, int]:
     """Give the cells and the lines they span; a span of 0 means that the text ran out."""
-    places = range(at, min(at + CELL_LINES, len(lines)))
-    texts = (lines[place] + "\n" for place in places)
+    texts = (lines[place] + "\n" for place in range(at, len(lines)))
     if separator == SPACE:
         texts = (text.replace("\t", " ").strip() + "\n" for text in texts)
-    reader = csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=True)
+    read = partial(csv.reader, delimiter=separator, quotechar=quote, skipinitialspace=True)
+    reader = read(texts, strict=True)
     try:
         return next(reader), reader.line_num
     except csv.Error as error:
         if "end of data" in str(error):
-            return None, int(len(places) == CELL_LINES)
-    if separator != "\t" and lines[at].count('"') % 2 == 0:  # padding after a closing quote
-        return next(csv.reader([lines[at]], delimiter=separator, skipinitialspace=True)), 1
+            return None, 0
+    if separator != "\t" and lines[at].count(quote) % 2 == 0:  # padding after a closing quote
+        return next(read([lines[at]])), 1
     return None, 1

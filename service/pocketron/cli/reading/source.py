@@ -29,12 +29,16 @@ class Block(NamedTuple):
     end: int = 0  # the number of the line after the last, where it has been counted
 
 
+def numbered_lines(block: Block) -> Iterator[tuple[int, str]]:
+    return (pair for pair in enumerate(block.text.split("\n"), block.line) if pair[1].strip())
+
+
 class Source:
     """An open file. `start` is its first few bytes, after any unzipping."""
 
     def __init__(self, path: str) -> None:
         self.name = "standard input" if path == "-" else path
-        self.is_folder = any(Path(path).rglob("*.parquet"))  # of parts, which Arrow opens itself
+        self.is_folder = any(Path(path).rglob("*.parquet"))
         path = os.devnull if self.is_folder else path
         # Not sys.stdin, whose lock Python needs at exit, when a thread may be waiting on it.
         self._file = open(0 if path == "-" else path, "rb", closefd=path != "-")  # noqa: SIM115
@@ -54,12 +58,12 @@ class Source:
             self._file.close()
 
     def blocks(self, encoding: str, skip_lines: int = 0) -> Iterator[Block]:
-        line, rest = 1, ""
+        line, rest = 1, [""]
         try:
             for text in self._gather(_decoder(encoding)):
                 end = text.rfind("\n") + 1
                 if end:
-                    text, rest = rest + text[:end], text[end:]
+                    text, rest = "".join([*rest, text[:end]]), [text[end:]]
                     first, line = line, line + text.count("\n")
                     if first == 1:
                         text = text.removeprefix("\ufeff")
@@ -67,8 +71,11 @@ class Source:
                         first, text = first + skip, "".join(text.split("\n", skip)[skip:])
                     if text:
                         yield Block(first, text, line)
-                elif len(rest := rest + text) > limits.REQUEST_BYTES:
-                    raise InputError(f"line {line:,} is over the limit of 16 MiB")
+                elif text:
+                    rest.append(text)
+                    is_array = line == 1 and rest[1].lstrip("\ufeff ").startswith("[")
+                    if sum(map(len, rest)) > (most := 1024 if is_array else 16) * limits.MIB:
+                        raise InputError(f"line {line:,} is over the limit of {most:,} MiB")
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 line += error.object.count(b"\n", 0, error.start)

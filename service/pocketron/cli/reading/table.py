@@ -1,27 +1,36 @@
-"""What every kind of file becomes: columns with their roles, and batches of rows."""
+"""What every kind of file becomes: columns with their roles, and batches of rows.
 
+The model reads values. A column's kind here only says how its cells are spelled in this file.
+"""
+
+import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from pocketron.cli.options import ReadOptions
-from pocketron.cli.reading.cells import Labels, Numbers, fold, tidy
+from pocketron.cli.reading import cells
+from pocketron.cli.reading.batches import Batch
+from pocketron.cli.reading.columns import Column, kind_of, read_array, read_labels
+from pocketron.cli.reading.dates import Dates
 from pocketron.cli.reading.source import Source
-from pocketron.cli.terminal import listing
+from pocketron.cli.terminal import count, listing
 from pocketron.errors import InputError, quote
-from pocketron.learning.batch import Inputs, Matrix
-from pocketron.learning.features import times
+from pocketron.learning.batch import Matrix
 from pocketron.learning.labels import Label
 from pocketron.learning.settings import Kind
 
-BATCH_ROWS = 5000  # when rows are Python objects
+__all__ = ["Column", "Purpose", "Table", "as_position"]
+
 _FLAGGED: tuple[Kind, ...] = ("number", "category", "text", "time", "ignore")
+_INFINITE = "with an infinite number, which was taken as absent", "cell"
+_ENDLESS = math.inf, -math.inf
 
 
 @dataclass(frozen=True)
@@ -33,83 +42,6 @@ class Purpose:
     fields: Mapping[str, Kind] = field(default_factory=dict)
     labels: Sequence[Label] = ()
     in_order: bool = True  # whether the order of the rows matters
-
-
-class BadRow(NamedTuple):
-    line: int
-    reason: str
-
-
-@dataclass
-class Batch:
-    """Good rows, by column where they are plain enough, and the bad rows found among them."""
-
-    lines: Any = field(default_factory=list)  # a list or a range
-    x: Any = field(
-        default_factory=list
-    )  # a list of samples or an Arrow table of doubles and dictionaries
-    y: Any = field(default_factory=list)  # a list or an array; empty when there are no labels
-    extras: list[dict[str, Any]] = field(default_factory=list)  # "id" and "w", if rows have them
-    bad: list[BadRow] = field(default_factory=list)
-    fraction_read: float | None = None
-
-    def __len__(self) -> int:
-        return len(self.lines)
-
-    def __getitem__(self, rows: slice) -> "Batch":
-        return Batch(self.lines[rows], self.x[rows], self.y[rows], self.extras[rows])
-
-    def inputs(self) -> Inputs:
-        """The rows as a model takes them."""
-        return self.x if isinstance(self.x, list) else self._matrix()
-
-    def _matrix(self) -> Matrix:
-        columns, levels = [], {}
-        for name, column in zip(self.x.column_names, self.x.columns, strict=True):
-            if pa.types.is_dictionary(column.type):
-                coded = column.combine_chunks()
-                levels[name] = [cell.strip() or None for cell in coded.dictionary.to_pylist()]
-                column = coded.indices
-            columns.append(column)
-        # By way of a tensor, since Arrow's to_numpy imports pandas, which takes a while.
-        table = pa.Table.from_arrays(columns, names=self.x.column_names)
-        parts = (part.to_tensor(null_to_nan=True) for part in table.to_batches())
-        values = np.concatenate([np.asarray(part, np.float64) for part in parts])
-        return Matrix(self.x.column_names, values, levels)
-
-    def samples(self) -> list[dict[str, Any]]:
-        """The rows as the service takes them."""
-        xs = self.x if isinstance(self.x, list) else self._matrix().records()
-        samples = [{} if x is None else {"x": x} for x in xs]
-        labels = self.y if isinstance(self.y, list) else self.y.tolist()
-        for sample, label in zip(samples, labels, strict=False):
-            sample["y"] = label
-        for sample, extra in zip(samples, self.extras, strict=False):
-            sample.update(extra)
-        return samples
-
-
-@dataclass
-class Column:
-    position: int
-    title: str | None  # as the file names it
-    name: str = ""  # as the model names it
-    kind: Kind | None = None  # None until a value shows it
-    flagged: bool = False
-    lookalikes: tuple[str, str] | None = None
-    _values: dict[str, str] = field(default_factory=dict)
-    _seen: set[str] = field(default_factory=set)
-
-    def watch(self, value: str) -> None:
-        """Look out for two categories that may be one, such as 'Oslo' and 'OSLO'."""
-        if self.kind == "category" and value not in self._seen and len(self._seen) < 1000:
-            self._seen.add(value)
-            other = self._values.setdefault(fold(value).strip().rstrip("."), value)
-            if tidy(other) != tidy(value):
-                self.lookalikes = other, value
-
-    def __str__(self) -> str:
-        return f"column {quote(self.title) if self.title else self.position}"
 
 
 class Table(ABC):
@@ -124,9 +56,11 @@ class Table(ABC):
         self.fields: list[Column] = []
         self.label: Column | None = None
         self.id: Column | None = None
-        self.labels = Labels(purpose.labels)
-        self._numbers = Numbers(options.decimal, "", ())
+        self.labels = cells.Labels(purpose.labels)
+        self._numbers = cells.Numbers(options.decimal, "", ())
         self.remarks: list[str] = []
+        self.counts: Counter[tuple[str, str]] = Counter()  # by what is said of them, and their noun
+        self.is_scouting = False  # its dates are watched, and not read
 
     @abstractmethod
     def batches(self) -> Iterator[Batch]: ...
@@ -145,16 +79,23 @@ class Table(ABC):
                 f"{self.label} holds only {quote(labels.pop())}; "
                 "if it is not the label, give --label"
             )
-        return remarks + [
-            f"{column} has {' and '.join(map(quote, column.lookalikes))}, "
-            "which count as different categories"
-            for column in self.fields
-            if column.lookalikes
-        ]
+        if words := sorted(self.labels.gaps - {""}):
+            remarks.append(
+                f"{listing(map(quote, words))} was taken for no label; "
+                "if it is one, name all the labels with --classes"
+            )
+        remarks += (f"{count(n, noun)} {what}" for (what, noun), n in self.counts.items() if n)
+        return remarks + [f"{column} {column.oddity}" for column in self.fields if column.oddity]
 
     def declarations(self) -> dict[str, Kind]:
-        """The kinds that a new model has to be told, because the values would not show them."""
-        return {c.name: c.kind for c in self.fields if c.kind and (c.flagged or c.kind == "text")}
+        """The kinds that a new model has to be told."""
+        return {c.name: c.kind for c in self.fields if c.kind and (c.flagged or c.misleads)}
+
+    def _named(self) -> list[str]:
+        """What the flags give as columns."""
+        given = [it for kind in _FLAGGED for it in getattr(self.options, kind) or ()]
+        parts = [part for it in given for part in it.split(",")]
+        return [it for it in (self.options.label, self.purpose.id_column, *parts) if it]
 
     def _assign_roles(self, columns: list[Column], label: Column | None = None) -> None:
         """Choose the label, the id and the fields. `label` is the choice when no flag makes it."""
@@ -212,7 +153,7 @@ class Table(ABC):
             if column.flagged and kind not in (None, column.kind):
                 raise InputError(
                     f"{column} is given as --{column.kind}, but the model has it as {quote(kind)}, "
-                    "and a field keeps its kind"
+                    "and a file does not change that; `pocketron change --field` does"
                 )
             column.kind = kind or column.kind
         self.fields = [column for column in columns if column.kind != "ignore"]
@@ -231,50 +172,78 @@ class Table(ABC):
             + (f" or one of {titles}" if titles else ", as the file has no header")
         )
 
-    def _read_number(self, column: Column, cell: str) -> float | None:
+    def _find_kinds(self, values_of: Callable[[Column], list[Any]]) -> None:
+        for column in self.fields:
+            if column.kind is None or column.dates is None:
+                self._find_kind(column, values_of(column))
+
+    def _find_kind(self, column: Column, values: list[Any]) -> None:
+        values = [it for it in values if isinstance(it, str | int | float) and it == it]
+        texts = [str(value).strip() for value in values]
+        if column.kind is None and (kind := kind_of(texts)):
+            column.kind = kind
+            first = next(at for at, text in enumerate(texts) if not cells.is_missing(text))
+            if kind == "number":
+                column.misleads = not cells.is_number(texts[first]) or cells.is_code(texts[first])
+            else:
+                column.misleads = kind == "text" or not isinstance(values[first], str)
+        column.dates = column.dates or Dates(self.options.dates)
+        for text in texts if column.kind == "time" else ():
+            column.dates.watch(text)
+
+    def _read(self, column: Column, cell: str) -> Any:
+        """A cell with this file's way of writing numbers and dates taken out of it."""
+        text = cell.strip()
+        if column.kind is None:
+            self._find_kind(column, [cell])
         try:
-            return self._numbers.read(cell)
+            if column.kind == "number":
+                if cells.is_code(text) and not column.is_decimal:
+                    return text
+                value = self._numbers.read(text)
+                if isinstance(value, str) and not column.oddity:
+                    column.oddity = f"has words among its numbers, such as {quote(value)}"
+                return value
+            if column.kind in (None, "time") and cells.is_missing(text):
+                return None
+            if column.kind == "time" and column.dates:
+                return column.dates.watch(text) if self.is_scouting else column.dates.read(text)
         except InputError as error:
-            raise InputError(f"{quote(cell)} in {column} {error.reason}") from None
+            raise InputError(f"{quote(text)} in {column} {error.reason}") from None
+        column.watch(cell)
+        return cell
 
-    def _read_labels(self, column: pa.ChunkedArray) -> Any:
-        """Read each distinct label once, and give them all as an array."""
-        coded = column.combine_chunks()
-        coded = coded if pa.types.is_dictionary(coded.type) else coded.dictionary_encode()
-        if coded.null_count:
-            raise InputError("the label is missing")
-        labels = [self.labels.read(str(value)) for value in coded.dictionary.to_pylist()]
-        codes: Any = np.from_dlpack(coded.indices)
-        plain = {type(label) for label in labels} in ({int}, {bool})
-        return np.array(labels, dtype=None if plain else object).take(codes)
+    def _finite(self, x: dict[str, Any]) -> dict[str, Any]:
+        for name, value in x.items():
+            if type(value) is float and value in _ENDLESS:
+                x[name] = None
+                self.counts[_INFINITE] += 1
+        return x
 
-
-def in_batches(
-    rows: Iterable[tuple[int, Any]], add: Callable[[Batch, Any], None]
-) -> Iterator[Batch]:
-    """`add` puts a numbered row's values in the batch, or raises and puts none."""
-    rows = iter(rows)
-    while part := list(islice(rows, BATCH_ROWS)):
-        batch = Batch()
-        for line, row in part:
-            try:
-                add(batch, row)
-                batch.lines.append(line)
-            except InputError as error:
-                batch.bad.append(BadRow(line, error.reason))
-        yield batch
+    def _read_columns(self, arrays: Mapping[int, Any], lines: range) -> Batch | None:
+        """Arrow's arrays, by the position of their columns. None means: read these by rows."""
+        if self.id:
+            return None
+        values = np.empty((len(self.fields), len(lines)))
+        levels: dict[str, list[Any]] = {}
+        batch = Batch(lines)
+        try:
+            for at, column in enumerate(self.fields):
+                values[at], found = read_array(column, arrays[column.position], self._read)
+                levels |= {} if found is None else {column.name: found}
+            if self.label and self.purpose.labelled:
+                batch.y, labelled = read_labels(arrays[self.label.position], self.labels)
+                if len(batch.y) < len(lines):
+                    values, batch.lines = values[:, labelled], np.array(lines)[labelled].tolist()
+                    batch.unlabelled = len(lines) - len(batch.y)
+        except (InputError, TypeError, pa.ArrowException):
+            return None
+        if (infinite := np.isinf(values)).any():
+            values[infinite] = np.nan
+            self.counts[_INFINITE] += int(infinite.sum())
+        batch.x = Matrix([column.name for column in self.fields], values.T, levels)
+        return batch
 
 
 def as_position(given: str | None) -> int | None:
     return int(given) if given and re.fullmatch(r"-?[0-9]{1,9}", given) else None
-
-
-def kind_of_words(values: Iterable[str]) -> Kind | None:
-    """Text if the values run to several words and seldom repeat; else a time or a category."""
-    filled = [value for value in values if value]
-    if not filled:
-        return None
-    if len(times.of_text(filled[0])) == 2:  # as the model will decide
-        return "time"
-    wordy = sum(len(value.split()) for value in filled) >= 4 * len(filled)
-    return "text" if wordy and 2 * len(set(filled)) > len(filled) else "category"

@@ -1,0 +1,151 @@
+"""A Parquet file, or a folder of parts, each of which may have columns and types of its own."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+from pyarrow import parquet, types
+
+from pocketron.cli.options import ReadOptions
+from pocketron.cli.reading.batches import BATCH_ROWS, Batch, in_batches
+from pocketron.cli.reading.records import HEAD_RECORDS, Records
+from pocketron.cli.reading.source import Source
+from pocketron.cli.reading.table import Column, Purpose
+from pocketron.errors import InputError
+
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+class Parquet(Records):
+    format = "Parquet"
+    unit = "row"
+
+    def __init__(
+        self, source: Source, options: ReadOptions, purpose: Purpose, cleanup: ExitStack
+    ) -> None:
+        super().__init__(source, options, purpose)
+        stream: Any = source.stream
+        if source.is_pipe or source.is_zipped:  # Parquet's index is at its end
+            stream = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            shutil.copyfileobj(source.stream, stream)
+        self._parts = _parts(Path(source.name)) if source.is_folder else [(stream, {})]
+        self._rows = self._rows_read = 0
+        keys: dict[str, str | None] = {}
+        names, indexes = [], set()
+        for part, partition in self._parts:
+            file = _open(part)
+            schema = file.schema_arrow
+            if len(set(schema.names)) < len(schema.names):
+                raise InputError("two columns have the same name; rename one")
+            keys |= partition
+            names += [schema.names] if file.metadata.num_rows else []
+            indexes |= set(map(str, (schema.pandas_metadata or {}).get("index_columns", ())))
+            self._rows += file.metadata.num_rows
+        if not self._rows:
+            raise InputError("it has no rows")
+        # The default label is the last column that every part stores.
+        shared = set(names[0]).intersection(*names) - indexes
+        last = [name for name in names[0] if name in shared][-1:]
+        titles = [it for it in dict.fromkeys(chain(keys, *names)) if it not in last] + last
+        ignored = indexes.union(*(given.split(",") for given in options.ignore or ()))
+        self._wanted = [title for title in titles if title not in ignored - {options.label}]
+        rows = chain.from_iterable(table.to_pylist() for table in self._tables(100))
+        head = self._lift_named(list(islice(rows, HEAD_RECORDS)))
+        columns = [Column(at, title) for at, title in enumerate(self._paths + titles)]
+        for column in columns:
+            column.kind = "ignore" if column.title in indexes else None
+        self._assign_roles(columns)
+        self._find_kinds_in(head)
+
+    @property
+    def fraction_read(self) -> float:
+        return float(self._rows_read / self._rows)
+
+    def _tables(self, rows: int) -> Iterator[pa.Table]:
+        for part, partition in self._parts:
+            file = _open(part)
+            stored = [title for title in self._wanted if title in file.schema_arrow.names]
+            for batch in filter(len, file.iter_batches(batch_size=rows, columns=stored)):
+                columns = {title: _plain(batch.column(title)) for title in stored}
+                for title in self._wanted:
+                    if title not in columns:
+                        value = pa.scalar(partition.get(title), pa.string())
+                        columns[title] = pa.repeat(value, len(batch))
+                yield pa.table(columns)
+
+    def batches(self) -> Iterator[Batch]:
+        for table in self._tables(max(100, 500_000 // len(self._wanted))):
+            lines = range(self._rows_read + 1, self._rows_read + len(table) + 1)
+            self._rows_read += len(table)
+            arrays = {
+                column.position: table[column.title]
+                for column in self.columns
+                if column.title in self._wanted
+            }
+            if not self._paths and (batch := self._read_columns(arrays, lines)) is not None:
+                yield batch
+            else:
+                records = (r for rows in table.to_batches(BATCH_ROWS) for r in rows.to_pylist())
+                yield from in_batches(zip(lines, records, strict=True), self._add_record)
+
+
+def _open(part: Any) -> Any:
+    try:
+        return parquet.ParquetFile(part, pre_buffer=False, buffer_size=1 << 20)
+    except pa.ArrowException as error:
+        name = part.name if isinstance(part, Path) else "it"
+        raise InputError(f"{name} is damaged or cut short ({error})") from None
+
+
+def _parts(folder: Path) -> list[tuple[Any, dict[str, str | None]]]:
+    """The files in order, 2 before 10, each with the `key=value` folders that it is in."""
+
+    def place(path: Path) -> list[Any]:
+        pieces = re.split("([0-9]+)", path.as_posix())
+        return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)]
+
+    parts = []
+    for path in sorted(folder.rglob("*"), key=place):
+        steps = path.relative_to(folder).parts
+        if not path.is_file() or any(it.startswith(("_", ".")) and "=" not in it for it in steps):
+            continue
+        with path.open("rb") as file:
+            if path.suffix != ".parquet" and file.read(4) != b"PAR1":
+                continue
+        pairs = (map(unquote, step.split("=", 1)) for step in steps[:-1] if "=" in step)
+        keys = {key: None if it == "__HIVE_DEFAULT_PARTITION__" else it for key, it in pairs}
+        parts.append((path, keys))
+    return parts
+
+
+def _plain(array: pa.Array) -> pa.Array:
+    """Give the types that JSON lacks one that it has."""
+    kind = getattr(array.type, "storage_type", array.type)
+    if types.is_dictionary(kind):
+        return _plain(array.dictionary_decode())
+    if types.is_duration(kind):
+        from pyarrow import compute
+
+        ticks = array.cast(pa.int64()).cast(pa.float64(), safe=False)
+        return compute.divide(ticks, float(_PER_SECOND[kind.unit]))
+    if types.is_decimal(kind):  # by way of text, which rounds as a CSV's number does
+        return array.cast(pa.string()).cast(pa.float64())
+    if types.is_float16(kind):
+        return array.cast(pa.float64())
+    if types.is_binary(kind) or types.is_large_binary(kind) or types.is_fixed_size_binary(kind):
+        return pa.array(map(_as_text, array.to_pylist()), pa.string())
+    return array.cast(pa.string()) if types.is_temporal(kind) else array
+
+
+def _as_text(value: Any) -> str | None:
+    """Of bytes or a UUID. Bytes that are not UTF-8 still tell one category from another."""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return None if value is None else str(value)
