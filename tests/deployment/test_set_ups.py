@@ -1,16 +1,16 @@
 """Ordinary set-ups work, and wrong ones name their cause."""
 
+import os
 import re
-import shutil
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from pocketron import Client, InputError
+from pocketron.api import metrics_folder
 from pocketron.store.opening import open_store
 from pocketron.store.redis.errors import PERMISSIONS
 from tests.support.servers import free_port, patched, wait_until
@@ -69,21 +69,12 @@ def test_it_says_which_sqlite_file_it_uses(start_server):
     assert open_store("sqlite:///models.db").description == "SQLite at /models.db"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can name an open file again")
-def test_counters_outlast_a_cleaner_of_temporary_files(start_server):
-    server = start_server(workers=2).wait_for_workers()
-
-    def learn_and_count():
-        for _ in range(10):
-            server.http.post(f"{M}/learn", json=SAMPLE, headers={"Connection": "close"})
-        text = server.http.get("/metrics").text
-        return float(re.search(r"^pocketron_samples_learned_total (.*)", text, re.MULTILINE)[1])
-
-    assert learn_and_count() == 10
-    time.sleep(1)  # a cleaner takes only files of some age
-    for total in (20, 30):
-        shutil.rmtree(next(server.folder.glob("pocketron-metrics-*")))
-        assert learn_and_count() == total
+@pytest.mark.skipif(sys.platform != "linux", reason="systemd runs only on Linux")
+def test_the_folder_of_counters_has_the_lock_that_keeps_systemds_cleaner_off(monkeypatch):
+    monkeypatch.setenv(metrics_folder.VARIABLE, "")
+    with metrics_folder.shared_folder():
+        taking = ["flock", "--nonblock", os.environ[metrics_folder.VARIABLE], "true"]
+        assert subprocess.run(taking).returncode == 1
 
 
 def test_a_certificate_that_is_not_trusted_is_named(start_redis, start_server, tmp_path):
@@ -111,7 +102,7 @@ def test_requests_with_no_body_take_no_room_and_time_out(start_server):
     silent = [socket.create_connection(("127.0.0.1", server.port), 20) for _ in range(8)]
     for connection in silent:
         connection.sendall(
-            f"POST {M}/learn HTTP/1.1\r\nHost: h\r\nContent-Length: 9\r\n\r\n".encode()
+            f"POST {M}/learn HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n".encode()
         )
     assert server.http.post(f"{M}/learn", json=SAMPLE).status_code == 200
     for connection in silent:

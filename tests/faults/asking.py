@@ -44,6 +44,11 @@ def export(server, name):
     return answer(lambda: server.http.get(f"/v1/models/{name}/export"))
 
 
+def checkpoints(server, name):
+    reply = answer(lambda: server.http.get(f"/v1/models/{name}/checkpoints"))
+    return [each["name"] for each in reply.raise_for_status().json()["checkpoints"]]
+
+
 def is_ready(server):
     return server.http.get("/readyz").status_code == 200
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from tests.faults.checker import check
 from tests.faults.deployment import Deployment
-from tests.faults.faults import ON_A_CLUSTER, ON_ONE_REDIS, Faults
+from tests.faults.faults import KINDS, Faults
 from tests.faults.side_traffic import Changer, Labeller, Streamer
 from tests.faults.traffic import MODELS, Traffic
 from tests.support.servers import wait_until
@@ -80,7 +80,6 @@ def run(deployment, kinds, samples, seed, say=lambda line: None, others=OTHERS):
         traffic.counts.update(other.counts)
     if crashes := deployment.logged("unexpected error") + deployment.logged("model damaged"):
         problems.append(f"the replicas logged {crashes} unexpected errors")
-    traffic.counts["snapshots"] = deployment.logged("snapshot saved")
     traffic.counts["went back"] = deployment.logged("model went back")
     return Report(traffic.counts, problems)
 
@@ -91,23 +90,22 @@ def _create(replica, model, settings):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.faults.chaos", description=__doc__)
-    parser.add_argument("--store", choices=["redis", "cluster", "both"], default="both")
+    parser.add_argument("--store", choices=[*KINDS, "all"], default="all")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--faults", type=int, default=1000, help="on each store")
     parser.add_argument("--samples", type=int, default=200_000, help="at least this many")
     options = parser.parse_args()
     if not shutil.which("redis-server"):
         parser.error("redis-server is not on PATH")
-    stores = ["redis", "cluster"] if options.store == "both" else [options.store]
+    stores = KINDS if options.store == "all" else [options.store]
     return max(_run_on(store, options) for store in stores)
 
 
 def _run_on(store, options):
     started, folder = time.monotonic(), Path(tempfile.mkdtemp(prefix="pocketron-chaos-"))
     print(f"{store}, seed {options.seed}; a run that fails leaves its logs in {folder}", flush=True)
-    clustered = store == "cluster"
-    kinds = plan(ON_A_CLUSTER if clustered else ON_ONE_REDIS, options.faults, options.seed)
-    with Deployment(folder, clustered, workers=[2, 1, 1]) as deployment:
+    kinds = plan(KINDS[store], options.faults, options.seed)
+    with Deployment(folder, store, workers=[2, 1, 1]) as deployment:
         report = run(
             deployment, kinds, options.samples, options.seed, lambda line: print(line, flush=True)
         )

@@ -6,28 +6,33 @@ import signal
 from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
+from redis import RedisError
 
 from tests.support.cluster import Cluster, is_primary
 from tests.support.proxy import Proxy
+from tests.support.sentinel import Watched
 from tests.support.servers import POCKETRON, RedisServer, Server, wait_until
 
 
 class Deployment(ExitStack):
-    """`workers` gives the number of workers of each replica."""
+    """`store` is redis, cluster or sentinel. `workers` gives the number of each replica's."""
 
-    def __init__(self, folder, clustered, workers, command=POCKETRON, wait_replicas=1):
+    def __init__(self, folder, store, workers, command=POCKETRON, quick=False, **settings):
         super().__init__()
-        self.folder, self.killed_workers, self.cluster = folder, set(), None
+        self.folder, self.killed_workers, self.cluster, self.watched = folder, set(), None, None
         with ExitStack() as stack:
-            if clustered:
+            if store == "sentinel":  # with no variable set but the store
+                self.watched = stack.enter_context(Watched(folder / "watched", quick=quick))
+                self.redises, settings["store"] = self.watched.nodes, self.watched.url
+            elif store == "cluster":
                 self.cluster = stack.enter_context(Cluster(folder / "cluster", links=True))
                 self.redises = self.cluster.nodes
-                settings = {"store": self.cluster.url, "wait_replicas": wait_replicas}
+                settings |= {"store": self.cluster.url, "store_timeout_seconds": 1}
             else:
                 self.redises = [stack.enter_context(RedisServer(folder / "redis"))]
                 self.store_proxy = stack.enter_context(Proxy(self.redises[0].port))
-                settings = {"store": f"redis://127.0.0.1:{self.store_proxy.port}"}
-            settings |= {"store_timeout_seconds": 1, "log_level": "debug"}
+                url = f"redis://127.0.0.1:{self.store_proxy.port}"
+                settings |= {"store": url, "store_timeout_seconds": 1}
             self.replicas = [
                 Server(folder / f"replica-{number}", count, command, **settings)
                 for number, count in enumerate(workers)
@@ -64,6 +69,16 @@ class Deployment(ExitStack):
                 if os.getpgid(pid) == group and (group, pid) not in self.killed_workers:
                     found.append(pid)
         return len(found) == replica.workers and found
+
+    def snapshot_at(self, model):
+        """The number of the last entry in its snapshot."""
+        numbers = [0]
+        for redis in self.redises:
+            with suppress(RedisError):  # it is another shard's
+                numbers.append(
+                    int(redis.client.hget(f"pocketron:{{{model}}}:snapshot", "number") or 0)
+                )
+        return max(numbers)
 
     def logged(self, event):
         return sum(replica.output.count(event) for replica in self.replicas)

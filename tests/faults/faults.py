@@ -7,6 +7,7 @@ import time
 
 from tests.faults.side_traffic import Streamer
 from tests.faults.traffic import MARKER, MODELS
+from tests.support.cluster import is_primary
 from tests.support.servers import wait_until
 
 _WAYS = "requests", "replies"
@@ -20,19 +21,23 @@ _ANYWHERE = {
     "hang_up": 2,
     "flush_scripts": 2,
     "race_snapshots": 2,
-    "cut_store_link": 2,
-    "cut_store_link_one_way": 2,
     "cut_http_link": 1,
     "cut_http_link_one_way": 1,
     "fill_store": 2,
     "kill_consumer": 1,
 }
-ON_ONE_REDIS = _ANYWHERE | {"kill_redis": 4, "pause_redis": 3, "drop_redis_reply": 3}
-ON_A_CLUSTER = _ANYWHERE | {
-    "kill_primary": 2,
-    "pause_primary": 2,
-    "strand_primary": 2,
-    "cut_connections": 2,
+_LINKS = {"cut_store_link": 2, "cut_store_link_one_way": 2}
+_FAILOVERS = {"kill_primary": 2, "pause_primary": 2, "strand_primary": 2}
+KINDS = {
+    "redis": _ANYWHERE | _LINKS | {"kill_redis": 4, "pause_redis": 3, "drop_redis_reply": 3},
+    "cluster": _ANYWHERE | _LINKS | _FAILOVERS | {"cut_connections": 2},
+    "sentinel": _ANYWHERE
+    | {
+        "planned_failover": 4,
+        "kill_watched_primary": 1,
+        "kill_watched_replica": 1,
+        "cut_connections": 2,
+    },
 }
 
 
@@ -144,11 +149,11 @@ class Faults:
 
     def race_snapshots(self):
         """Swell a log until every worker wants to save a snapshot, while the producers append."""
-        before = self._deployment.logged("snapshot saved")
+        before = {model: self._deployment.snapshot_at(model) for model in MODELS}
 
         def swell():
-            self._deliver(self._traffic.new_request(self._rng), padding=1 << 20)
-            return self._deployment.logged("snapshot saved") > before
+            self._deliver(request := self._traffic.new_request(self._rng), padding=1 << 20)
+            return self._deployment.snapshot_at(request.model) > before[request.model]
 
         wait_until(swell, 120, "a snapshot")
 
@@ -158,6 +163,26 @@ class Faults:
     def cut_connections(self):
         for redis in self._deployment.redises:
             redis.client.client_kill_filter(_type="normal")
+
+    def planned_failover(self):
+        """SENTINEL FAILOVER, after which the old primary takes writes for ten seconds or more."""
+        with self._deployment.watched.changing() as watched:
+            watched.fail_over(self._rng.randrange(len(watched.sentinels)))
+
+    def kill_watched_primary(self):
+        with self._deployment.watched.changing() as watched:
+            primary, *replicas = watched.roles()
+            primary.kill()
+            wait_until(lambda: any(map(is_primary, replicas)), 90, "the failover")
+            primary.start()
+
+    def kill_watched_replica(self):
+        """For less than it takes Sentinel to call it down, or for more."""
+        with self._deployment.watched.changing() as watched:
+            replica = self._rng.choice(watched.roles()[1:])
+            replica.kill()
+            time.sleep(self._rng.uniform(0.2, 4))
+            replica.start()
 
     def kill_primary(self):
         self._fail_over(self._rng.choice(list(MODELS)), "kill")
@@ -171,12 +196,9 @@ class Faults:
         model = self._rng.choice(list(MODELS))
         cluster = self._deployment.cluster
         primary, replica = cluster.roles(model)
-        log = f"pocketron:{{{model}}}:log"
         replica.client.config_set("masterauth", "wrong")  # so that it cannot connect again
         primary.client.client_kill_filter(_type="replica")
-        last = primary.client.xinfo_stream(log)["last-generated-id"]
-        wait_until(lambda: primary.client.xinfo_stream(log)["last-generated-id"] != last)
-        time.sleep(self._rng.uniform(0, 0.3))
+        time.sleep(self._rng.uniform(0.5, 1))  # for writes that only the primary gets
         with cluster.failover((primary, replica), "kill"):
             replica.client.config_set("masterauth", "")
 

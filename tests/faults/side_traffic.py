@@ -146,7 +146,10 @@ class Streamer(_Caller):
     settings = {"use": "blend", "neighbors": 50}  # noqa: RUF012
 
     def start(self, deployment):
-        self._source = deployment.enter_context(RedisServer(deployment.folder / "source"))
+        self._watched = deployment.watched  # then the stream fails over with the store
+        self._source = self._watched or deployment.enter_context(
+            RedisServer(deployment.folder / "source")
+        )
         self._samples, self._consumers = [], []
         for number, url in enumerate((self._urls * 2)[:2]):
             source = self._source.url, "--stream", "events", "--label", "y", "--url", url
@@ -166,9 +169,24 @@ class Streamer(_Caller):
     def step(self):
         for sample in Request("numbers", f"streamed-{len(self._samples)}", 10).samples():
             sample["y"] = "high" if sample["y"] else "low"
-            self._source.client.xadd("events", sample["x"] | {"y": sample["y"]})
+            self._add(sample["x"] | {"y": sample["y"]})
             self._samples.append(sample)
         time.sleep(0.2)
+
+    def _add(self, record):
+        if self._watched is None:
+            self._source.client.xadd("events", record)
+            return
+        number = f"{len(self._samples) + 1}-0"
+
+        def is_on_every_node():
+            primary, *replicas = self._watched.in_step()
+            if not primary.client.xrange("events", number):
+                primary.client.xadd("events", record, number)
+            return all(each.client.xrange("events", number) for each in replicas)
+
+        with self._watched.steady:  # so that no failover takes a record from the stream itself
+            wait_until(is_on_every_node, 120, "a record to be added")
 
     def check(self, exports):
         size = len(self._samples)

@@ -4,6 +4,7 @@ import pytest
 
 from tests.faults.asking import (
     answer,
+    checkpoints,
     export,
     fresh_prediction,
     is_ready,
@@ -54,6 +55,7 @@ def test_a_rollback_leaves_no_worker_on_the_lost_history(deployment, name, entri
     roll_back = store.back_up(name)
     assert_agree([second, first], name, 10)
     learn(first, name, samples(4, start=10), key="rolled-back")
+    had = export(first, name).json()
 
     roll_back()
     for number in range(entries_since):
@@ -63,6 +65,11 @@ def test_a_rollback_leaves_no_worker_on_the_lost_history(deployment, name, entri
     assert f'model went back  model="{name}"' in first.output
     assert learn(first, name, samples(4, start=10), key="rolled-back")["learned"] == 4
     assert_agree([first, second], name, 14 + 4 * entries_since)
+
+    [rescued] = checkpoints(second, name)
+    assert rescued.startswith("before-store-went-back-14-")
+    second.http.post(f"/v1/models/{name}/rollback", json={"checkpoint": rescued})
+    assert export(first, name).json() | {"receipts": None} == had | {"receipts": None}
 
 
 @pytest.mark.parametrize("lost", [4, 2000])  # Redis checks the place after a large entry apart
@@ -87,6 +94,11 @@ def test_a_model_made_again_owes_nothing_to_the_old_one(deployment, name):
     reply = learn(first, name, {"x": {"height": "short"}, "y": "d"}, key="reused")
     assert (reply["learned"], reply["samples"]) == (1, 4)
     assert_agree([first, second], name, 4)
+    whole = export(first, name).content
+    learn(first, name, {"x": {}, "y": "a"})
+    second.http.put(f"/v1/models/{name}/import?replace=true", content=whole).raise_for_status()
+    assert_agree([first, second], name, 4)
+    assert checkpoints(first, name) == []
 
     assert second.http.delete(f"/v1/models/{name}").status_code == 204
     assert predict(first, name).status_code == 404

@@ -4,7 +4,7 @@ import pytest
 
 from tests.faults.chaos import run
 from tests.faults.deployment import Deployment
-from tests.faults.faults import ON_ONE_REDIS
+from tests.faults.faults import KINDS
 from tests.support.servers import patched
 
 pytestmark = [pytest.mark.usefixtures("needs_redis"), pytest.mark.timeout(600)]
@@ -15,28 +15,28 @@ FORGETS_KEYS = patched(
 
 
 def test_every_kind_of_fault_on_one_redis(tmp_path):
-    with Deployment(tmp_path, clustered=False, workers=[2, 1]) as deployment:
-        report = run(deployment, list(ON_ONE_REDIS), samples=3000, seed=1)
+    with Deployment(tmp_path, "redis", workers=[2, 1]) as deployment:
+        report = run(deployment, list(KINDS["redis"]), samples=3000, seed=1)
     assert report.problems == []
     assert min(report.counts[kind] for kind in ("duplicates", "changes", "ids", "records")) > 0
 
 
 def test_cluster_failovers_while_waiting_for_a_replica(tmp_path):
     kinds = ["strand_primary", "cut_connections", "cut_store_link_one_way", "pause_primary"]
-    with Deployment(tmp_path, clustered=True, workers=[1, 1]) as deployment:
+    with Deployment(tmp_path, "cluster", workers=[1, 1]) as deployment:
         report = run(deployment, kinds, samples=2000, seed=1)
     assert report.problems == []
     assert report.counts["refused"] > 0
 
 
 def test_the_harness_catches_the_loss_in_a_failover_when_nothing_waits(tmp_path):
-    with Deployment(tmp_path, clustered=True, workers=[1], wait_replicas=0) as deployment:
+    with Deployment(tmp_path, "cluster", workers=[1], wait_replicas=0) as deployment:
         report = run(deployment, ["strand_primary"], samples=600, seed=1, others=())
     assert any("were lost" in problem for problem in report.problems)
 
 
 def test_the_harness_catches_a_service_that_forgets_its_keys(tmp_path):
-    with Deployment(tmp_path, clustered=False, workers=[1], command=FORGETS_KEYS) as deployment:
+    with Deployment(tmp_path, "redis", workers=[1], command=FORGETS_KEYS) as deployment:
         report = run(deployment, ["drop_http_reply"] * 3, samples=300, seed=1, others=())
     assert any("learned twice" in problem for problem in report.problems)
     assert any("differs from the rebuilt model" in problem for problem in report.problems)

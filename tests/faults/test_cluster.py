@@ -63,7 +63,8 @@ def test_models_are_spread_over_the_shards_and_listed_together(cluster, servers,
         assert learn(servers[1], name, {"id": "late", "y": 1})["samples"] == 11
         answer(lambda: servers[0].http.delete(url))  # noqa: B023
         assert predict(servers[1], name).status_code == 404
-        assert not any(node.client.keys(f"*{name}}}*") for node in cluster.nodes)
+        left = {key.decode() for node in cluster.nodes for key in node.client.keys(f"*{name}}}*")}
+        assert left == {f"pocketron:{{{name}}}:generation"}
 
 
 @pytest.mark.parametrize("how", ["kill", "pause"])

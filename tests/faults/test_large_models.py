@@ -27,9 +27,9 @@ def large():
     return model.export()
 
 
-def swell_until(server, event, sample=PADDED):
+def swell_until(server, event):
     def swell():
-        server.http.post(f"{L}/learn", json=sample).raise_for_status()
+        server.http.post(f"{L}/learn", json=PADDED).raise_for_status()
         return f'{event}  model="large"' in server.output
 
     wait_until(swell, 60, event)
@@ -50,20 +50,18 @@ def test_it_is_imported_saved_and_rolled_back_whole(store_url, start_server, lar
 
 def test_no_command_to_redis_is_large(start_redis, start_server, large):
     redis = start_redis("--proto-max-bulk-len", MIB, "--client-query-buffer-limit", 2 * MIB)
-    server = start_server(store=redis.url, checkpoints=0, **PATIENT)
+    server = start_server(store=redis.url, **PATIENT)
     server.http.put(f"{L}/import", content=large).raise_for_status()
     server.http.put(f"{L}/checkpoints/kept").raise_for_status()
     server.http.post(f"{L}/rollback", json={"checkpoint": "kept"}).raise_for_status()
-    # A snapshot that falls due while a summary is being saved waits for the next write.
-    swell_until(server, "snapshot saved", {"x": {}, "y": 0})
+    wait_until(lambda: "snapshot saved" in server.output)
 
     value = redis.client.hget("pocketron:{large}:held", "snapshot").decode()
     server.kill()
     redis.client.hdel(f"pocketron:{{large}}:pieces:{value}", 3)
     assert "its snapshot lacks a piece" in server.start().http.get(L).json()["detail"]
     assert server.http.delete(L).status_code == 204
-    # The list of names is a superset: a load at start-up that races the delete may add to it.
-    assert set(redis.client.keys()) <= {b"pocketron:models"}
+    assert redis.client.keys() == [b"pocketron:{large}:generation"]  # the mark of the delete
 
 
 def test_a_snapshot_that_does_not_fit_is_named_and_not_sent(start_redis, start_server, large):
@@ -97,7 +95,7 @@ def test_stalled_readers_take_turns_and_are_dropped(start_server, large):
     with socket.socket() as stalled:
         stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
         stalled.connect(("127.0.0.1", server.port))
-        stalled.sendall(f"GET {L}/export HTTP/1.1\r\nHost: h\r\n\r\n".encode())
+        stalled.sendall(f"GET {L}/export HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
         assert stalled.recv(12) == b"HTTP/1.1 200"
         assert "large exports" in server.http.get(f"{L}/export").json()["detail"]
         assert export(server, "small").status_code == 200
@@ -108,7 +106,7 @@ def test_stalled_readers_take_turns_and_are_dropped(start_server, large):
 
 
 def test_an_import_takes_no_room_from_samples(server, name):
-    head = f"PUT {L}/import HTTP/1.1\r\nHost: h\r\nContent-Length: {200 * MIB}\r\n\r\n"
+    head = f"PUT {L}/import HTTP/1.1\r\nHost: localhost\r\nContent-Length: {200 * MIB}\r\n\r\n"
     with socket.create_connection(("127.0.0.1", server.port)) as importer:
         importer.sendall(head.encode() + b" " * (100 * MIB))
         assert try_to_learn(server, name, samples(5000)).status_code == 200

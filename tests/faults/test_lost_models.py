@@ -1,10 +1,25 @@
 """Redis no longer has a model that a worker holds."""
 
+import time
+
 import pytest
+from fastapi.testclient import TestClient
+from redis import Redis
 
 from pocketron import Client
+from pocketron.api.app import create_app
+from pocketron.api.config import Config
 from pocketron.errors import LostError
-from tests.faults.asking import QUICK, answer, learn, predict, samples, try_to_learn
+from tests.faults.asking import (
+    QUICK,
+    answer,
+    checkpoints,
+    export,
+    learn,
+    predict,
+    samples,
+    try_to_learn,
+)
 from tests.support.servers import wait_until
 
 
@@ -15,7 +30,7 @@ def redis(shared_redis):
 
 @pytest.fixture(scope="module")
 def servers(redis, shared_servers):
-    return shared_servers(2, store=redis.url, **QUICK)
+    return shared_servers(2, store=redis.url, accept_data_loss=True, **QUICK)
 
 
 def evicted(redis, name):
@@ -70,10 +85,63 @@ def test_a_lost_model_is_not_created_again_until_it_is_deleted(redis, servers, n
 
 
 def test_the_last_copy_stays_in_memory_however_long_it_is_idle(redis, start_server, name):
-    server = start_server(store=redis.url, idle_seconds=2, log_level="debug")
+    server = start_server(store=redis.url, accept_data_loss=True, idle_seconds=2, log_level="debug")
     learn(server, name, samples(10))
     flushed(redis, name)
     assert try_to_learn(server, name, samples(1)).status_code == 500
     learn(server, "later", samples(1))
     wait_until(lambda: 'left memory  model="later"' in server.output)
     assert predict(server, name).json()["samples"] == 10
+
+
+def roll_back_to_the_rescued(server, name):
+    [rescued] = checkpoints(server, name)
+    assert rescued.startswith("before-store-went-back-")
+    reply = server.http.post(f"/v1/models/{name}/rollback", json={"checkpoint": rescued})
+    return reply.raise_for_status().json()["counters"]["samples"]
+
+
+def test_the_copy_is_stored_again_after_each_loss(redis, servers, name):
+    learn(servers[0], name, samples(10))
+    for _ in range(2):
+        flushed(redis, name)
+        assert predict(servers[0], name).json()["stale"]
+    assert roll_back_to_the_rescued(servers[1], name) == 10
+    assert [learn(each, name, samples(1))["samples"] for each in servers] == [11, 12]
+
+
+def test_the_copy_is_stored_if_another_worker_has_started_the_model_afresh(redis, servers, name):
+    learn(servers[0], name, samples(10))
+    flushed(redis, name)
+    assert [learn(each, name, samples(1))["samples"] for each in servers[::-1]] == [1, 2]
+    assert roll_back_to_the_rescued(servers[1], name) == 10
+
+
+def test_the_copy_is_stored_if_only_its_snapshot_is_evicted(redis, servers, name):
+    learn(servers[0], name, samples(10))
+    redis.client.delete(f"pocketron:{{{name}}}:snapshot")
+    assert try_to_learn(servers[0], name, samples(1)).json()["code"] == "damaged"
+    assert roll_back_to_the_rescued(servers[1], name) == 10
+
+
+@pytest.mark.parametrize("stops", [False, True], ids=["idle", "stopping"])
+def test_the_copy_is_stored_though_no_request_comes(redis, servers, name, stops):
+    learn(servers[0], name, samples(10))
+    whole, url = export(servers[0], name).content, f"/v1/models/{name}/import?replace=true"
+    servers[0].http.put(url, content=whole)  # so that no snapshot is due at the stop
+    config = Config(store=redis.url, accept_data_loss=True, idle_seconds=600 if stops else 1)
+    with TestClient(create_app(config), "http://localhost") as http:
+        http.get(f"/v1/models/{name}").raise_for_status()
+        time.sleep(0.4)  # for its summary
+        flushed(redis, name)
+        if not stops:
+            wait_until(lambda: redis.client.exists(f"pocketron:{{{name}}}:checkpoints"))
+    assert roll_back_to_the_rescued(servers[1], name) == 10
+
+
+def test_a_deleted_model_stays_deleted_when_another_database_is_flushed(redis, servers, name):
+    learn(servers[0], name, samples(10))
+    assert servers[1].http.delete(f"/v1/models/{name}").status_code == 204
+    with Redis.from_url(f"{redis.url}/5") as other:
+        other.flushdb()
+    assert predict(servers[0], name).status_code == 404

@@ -135,13 +135,13 @@ def test_a_model_can_be_deleted_to_make_room_in_a_full_redis(redis, on_redis, na
     learn(on_redis, name, samples(10))
     with full(redis):
         assert on_redis.http.delete(f"/v1/models/{name}").status_code == 204
-    assert redis.client.keys(f"*{name}*") == []
+    assert redis.client.keys(f"*{name}*") == [f"pocketron:{{{name}}}:generation".encode()]
 
 
 def test_it_starts_with_the_store_down_and_warns_of_its_set_up_later(start_redis, start_server):
     redis = start_redis("--appendonly", "no", "--maxmemory-policy", "allkeys-lru")
     redis.kill()
-    server = start_server(store=redis.url, **QUICK)
+    server = start_server(store=redis.url, accept_data_loss=True, **QUICK)
     assert_unavailable(server.http.get("/readyz"), "cannot be reached")
     assert_unavailable(try_to_learn(server, "early", samples(1)), "cannot be reached")
     assert_unavailable(predict(server, "early"), "cannot be reached")
@@ -149,9 +149,8 @@ def test_it_starts_with_the_store_down_and_warns_of_its_set_up_later(start_redis
     redis.start()
     wait_until(lambda: is_ready(server))
     assert learn(server, "early", samples(3))["samples"] == 3
-    wait_until(lambda: server.output.count("store may lose data") == 2)
+    wait_until(lambda: "store may lose data" in server.output)
     assert "maxmemory-policy allkeys-lru" in server.output
-    assert "appendonly no" in server.output
 
     with paused(redis):
         assert try_to_learn(server, "early", samples(1)).status_code == 503

@@ -1,4 +1,4 @@
-"""POCKETRON_WAIT_REPLICAS on one primary with one replica, and replies that go missing."""
+"""Waiting for the one replica of a primary, and replies that go missing."""
 
 import signal
 
@@ -38,7 +38,7 @@ def proxy(shared, primary):
 @pytest.fixture(scope="module")
 def waiting(shared_servers, replica, proxy):
     store = f"redis://127.0.0.1:{proxy.port}"
-    return shared_servers(1, store=store, wait_replicas=1)[0]
+    return shared_servers(1, store=store)[0]
 
 
 @pytest.fixture

@@ -25,6 +25,7 @@ async def is_gone(store, reference):
 
 
 async def hold_one_of_each(store):
+    generation, _ = await store.log.extent("m")
     async with pieces.stored(store, "m", LARGE + b"e") as entry:
         assert (await store.log.exchange("m", START, A.token, entry)).backlog_bytes == len(
             LARGE
@@ -32,7 +33,7 @@ async def hold_one_of_each(store):
     async with pieces.stored(store, "m", LARGE + b"s") as snapshot:
         assert await store.log.save_snapshot("m", Snapshot(A, snapshot), 0)
     async with pieces.stored(store, "m", LARGE + b"c") as checkpoint:
-        assert await store.blobs.save_checkpoint("m", A, "c", b"", checkpoint)
+        assert await store.blobs.save_checkpoint("m", generation, "c", b"", checkpoint)
     return entry, snapshot, checkpoint
 
 
@@ -66,13 +67,14 @@ async def test_an_import_keeps_the_pieces_of_checkpoints_and_a_delete_keeps_none
 
 
 async def test_nothing_comes_to_hold_pieces_that_are_gone(store):
+    generation, _ = await store.log.extent("m")
     await append(store, A)
     async with pieces.stored(store, "m", LARGE) as unused:
         pass
     assert await is_gone(store, unused)
     for write in (
         lambda: store.log.save_snapshot("m", Snapshot(A, unused), 0),
-        lambda: store.blobs.save_checkpoint("m", A, "c", b"", unused),
+        lambda: store.blobs.save_checkpoint("m", generation, "c", b"", unused),
         lambda: store.log.exchange("m", A, B.token, unused),
         lambda: store.log.create("m", token("x"), unused, {"overview": ""}, True),
     ):
@@ -90,3 +92,13 @@ async def test_a_page_counts_a_reference_at_its_full_size(store, monkeypatch):
     await append(store, B)
     monkeypatch.setattr(log, "PAGE_BYTES", 10_000)
     assert not (await store.log.exchange("m", START)).complete
+
+
+async def test_a_late_checkpoint_does_not_reach_a_model_that_was_deleted_or_made_since(store):
+    generation, _ = await store.log.extent("m")
+    assert await store.blobs.save_checkpoint("m", generation, "early", b"early", b"")
+    await store.log.delete("m")
+    assert not await store.blobs.save_checkpoint("m", generation, "late", b"late", b"")
+    await store.log.create("m", token("x"), b"", {"overview": ""})
+    assert not await store.blobs.save_checkpoint("m", generation, "late", b"late", b"")
+    assert await store.blobs.checkpoints("m") == []

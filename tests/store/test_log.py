@@ -1,6 +1,7 @@
 """The contract of the log, on every store."""
 
 import asyncio
+import itertools
 
 import pytest
 
@@ -105,6 +106,42 @@ async def test_models_are_listed_by_name_and_limited_in_number(store, monkeypatc
         await store.log.create("b", token("x"), b"", {"overview": ""})
     assert await store.log.create("a", token("y"), b"", {"overview": ""}, True)
     assert [each.name for each in await store.log.listings("a", 1)] == ["m"]
+
+
+async def test_only_a_delete_or_an_import_raises_the_generation(store):
+    start = await store.log.extent("m")
+    await append(store, A, B)
+    for position in (A, B):
+        await store.log.save_snapshot("m", Snapshot(position, b""), 0)
+    assert (start.first, await store.log.extent("m")) == (1, (start.generation, A.number))
+    await store.log.create("m", token("x"), b"", {"overview": ""}, True)
+    imported = (await store.log.extent("m")).generation
+    await store.log.delete("m")
+    assert start.generation < imported < (await store.log.extent("m")).generation
+    assert not await store.log.mark_lost("m", imported)
+    assert await store.log.create("m", token("y"), b"", {"overview": ""})
+    assert (await store.log.extent("m")).generation > imported
+
+
+@pytest.mark.parametrize("calls_before", range(4))
+async def test_a_load_that_races_a_delete_does_not_list_the_name_again(start_redis, calls_before):
+    redis = start_redis()
+    loader, deleter = open_store(redis.url, 30), open_store(redis.url, 30)
+    await deleter.log.create("m", START.token, b"", {"overview": ""})
+    redis.client.delete("pocketron:models")  # which a load mends
+    attempt, calls = loader._link._attempt, itertools.count()
+
+    async def attempt_then_delete(*arguments, **options):
+        reply = await attempt(*arguments, **options)
+        if next(calls) == calls_before:
+            await deleter.log.delete("m")
+        return reply
+
+    loader._link._attempt = attempt_then_delete
+    await loader.log.load("m")
+    assert redis.client.keys() == [b"pocketron:{m}:generation"]
+    for store in (loader, deleter):
+        await store.close()
 
 
 async def test_a_claim_keeps_others_off_until_it_ends(store):

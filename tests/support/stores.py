@@ -9,7 +9,7 @@ from pocketron.store.redis.link import RedisLink
 
 def fake_redis_store():
     server = fakeredis.FakeServer()
-    link = RedisLink(lambda _: fakeredis.FakeAsyncRedis(server=server), 30, wait_replicas=0)
+    link = RedisLink(lambda _: fakeredis.FakeAsyncRedis(server=server), 30)
     return RedisStore(link, "fakeredis")
 
 

@@ -18,7 +18,7 @@ Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 class Config(Struct, frozen=True):
     store: str = "sqlite:///./pocketron-data/pocketron.db"
     store_timeout_seconds: Seconds = 2.5
-    wait_replicas: Annotated[int, Meta(ge=0)] = 0
+    wait_replicas: Annotated[int, Meta(ge=0)] | None = None  # by default, all that are online
     accept_data_loss: bool = False
     open_hosts: str = ""
     keys_file: str = ""
@@ -51,7 +51,9 @@ class Config(Struct, frozen=True):
         return cls(**given)
 
     def open_store(self) -> Store:
-        return open_store(self.store, self.store_timeout_seconds, self.wait_replicas)
+        return open_store(
+            self.store, self.store_timeout_seconds, self.wait_replicas, self.accept_data_loss
+        )
 
     def read_default_settings(self) -> Settings:
         try:

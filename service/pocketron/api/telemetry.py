@@ -55,7 +55,7 @@ class Telemetry:
         """`models` is None if the store is away."""
         registry = CollectorRegistry()
         if folder := os.environ.get(metrics_folder.VARIABLE):
-            metrics_folder.make_ready(Path(folder))
+            metrics_folder.forget_dead_workers(Path(folder))
             MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
         else:
             registry.register(self._registry)

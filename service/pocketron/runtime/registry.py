@@ -4,11 +4,19 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
+from functools import partial
 
 import msgspec
 
 from pocketron import limits
-from pocketron.errors import ConflictError, NotFoundError, PocketronError, UnavailableError
+from pocketron.errors import (
+    ConflictError,
+    DamagedError,
+    LostError,
+    NotFoundError,
+    PocketronError,
+    UnavailableError,
+)
 from pocketron.learning.features.layout import Layout
 from pocketron.learning.model import Model
 from pocketron.learning.settings import SETTINGS, Settings
@@ -16,13 +24,14 @@ from pocketron.runtime.events import log_event
 from pocketron.runtime.log.queue import ModelQueue, create, create_from, no_such_model
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.summaries import Overview, overview
-from pocketron.runtime.upkeep.checkpoints import Checkpoints, Room
+from pocketron.runtime.upkeep.checkpoints import Checkpoints, CheckpointStore, Room
 from pocketron.runtime.upkeep.converting import read_export
 from pocketron.runtime.upkeep.snapshots import Snapshots
-from pocketron.store.contract import Store
-from pocketron.store.contract.log import Listing, lost
+from pocketron.store.contract import Remark, Store
+from pocketron.store.contract.log import Listing
 
 _CLOSING_SECONDS = 5.0
+_REVIEW_SECONDS = 1.0
 
 
 class Registry:
@@ -34,12 +43,14 @@ class Registry:
 
     def queue(self, name: str) -> ModelQueue:
         if name not in self._live:
-            queue = ModelQueue(self.store, name, self._defaults, self._after_turn)
-            self._live[name] = queue, Snapshots(self.store, queue, self._checkpoint_room)
+            stored = CheckpointStore(self.store, name, self._checkpoint_room)
+            queue = ModelQueue(self.store, name, self._defaults, self._after_turn, stored.rescue)
+            self._live[name] = queue, Snapshots(self.store, queue, Checkpoints(stored, queue))
         return self._live[name][0]
 
     async def checkpoints(self, name: str) -> Checkpoints:
-        await self.queue(name).settings(fresh=True)  # which says so if there is no such model
+        with suppress(DamagedError):  # a checkpoint is the way back
+            await self.queue(name).settings(fresh=True)  # which says so if there is no such model
         self.queue(name)
         return self._live[name][1].checkpoints
 
@@ -74,8 +85,7 @@ class Registry:
         """True if it is new, False if it was there with the same settings."""
         if name in self._live:
             with suppress(NotFoundError):
-                await self.queue(name).settings(fresh=True)
-            self.refuse_if_lost(name)
+                await self.queue(name).read(lambda *_: None, False, refuse=LostError)
         while not await create(self.store, name, StateMachine(Model(settings))):
             with suppress(NotFoundError):  # deleted since; try again
                 found = await self.queue(name).settings(fresh=True)
@@ -90,8 +100,8 @@ class Registry:
         return True
 
     def refuse_if_lost(self, name: str) -> None:
-        if name in self._live and self.queue(name).is_last_copy:
-            raise lost(name)
+        if name in self._live and isinstance(trouble := self.queue(name).trouble, LostError):
+            raise trouble
 
     async def restore(self, name: str, export: bytes, replace: bool) -> bytes:
         """Gives the model's state, as JSON."""
@@ -122,40 +132,39 @@ class Registry:
         if saved and not listing.behind and not (name in self._live and self.queue(name).trouble):
             return saved
         try:
-            found = await self.queue(name).read(lambda it, _: overview(name, it.model), False)
-            self.refuse_if_lost(name)
-            return found
+            queue = self.queue(name)
+            return await queue.read(lambda it, _: overview(name, it.model), False, refuse=LostError)
         except NotFoundError:
             return None
         except PocketronError as error:
             return msgspec.structs.replace(saved or Overview(name), error=error.detail)
 
     async def review_store(self) -> None:
-        """Once the store can be reached: warn of its set-up, and mend summaries that lag."""
+        """Watch the store's set-up. Once it can be reached, mend summaries that lag."""
+        told: list[Remark] | None = None
         while True:
-            try:
-                for warning in await self.store.warnings():
-                    log_event("store may lose data", logging.WARNING, detail=warning)
-                for event, detail in await self.store.remarks():
+            with suppress(UnavailableError):
+                before, told = told, await self.store.remarks()
+                for event, detail in (each for each in told if each not in (before or ())):
                     log_event(event, logging.WARNING, detail=detail)
-                break
-            except UnavailableError:
-                await asyncio.sleep(1)
-        with suppress(UnavailableError):  # the next listing would mend them too
-            await self.overviews()
+                if before is None:
+                    await self.overviews()
+            await asyncio.sleep(_REVIEW_SECONDS)
 
     async def release_idle(self, idle_seconds: float) -> None:
-        def idle_names() -> list[str]:
-            since = time.monotonic() - idle_seconds
-            queues = (queue for queue, _ in self._live.values() if not queue.is_last_copy)
-            return [each.name for each in queues if each.used_at < since and not each.busy]
+        """Each is looked up in the store first, since memory may hold the only copy."""
+        since = time.monotonic() - idle_seconds
+        for queue, _ in self._live.values():
+            if queue.used_at < since and not queue.busy:
+                looked = queue.read(lambda *_: None, False, refuse=PocketronError)
+                looked.add_done_callback(partial(self._release, queue, queue.used_at))
 
-        if idle_names():
-            with suppress(UnavailableError):  # while the store is away, memory is all there is
-                await self.store.probe()
-                for name in idle_names():
-                    del self._live[name]
-                    log_event("model left memory", logging.DEBUG, model=name)
+    def _release(self, queue: ModelQueue, used_at: float, looked: asyncio.Future[None]) -> None:
+        needed = looked.exception() and queue.follower.machine
+        unused = queue.used_at == used_at and not queue.busy
+        if unused and not needed and self._live.get(queue.name, [None])[0] is queue:
+            del self._live[queue.name]
+            log_event("model left memory", logging.DEBUG, model=queue.name)
 
     async def close(self) -> None:
         savers = [snapshots for _, snapshots in self._live.values()]

@@ -12,7 +12,12 @@ from pocketron.store.redis.link import RedisLink
 from pocketron.store.sqlite import SqliteStore
 
 
-def open_store(url: str, timeout_seconds: float = 3.0, wait_replicas: int = 0) -> Store:
+def open_store(
+    url: str,
+    timeout_seconds: float = 3.0,
+    wait_replicas: int | None = None,
+    accept_data_loss: bool = False,
+) -> Store:
     # No message here quotes the address, which may hold a password.
     scheme, _, rest = url.partition("://")
     if scheme == "sqlite" and rest.startswith("/") and rest.strip("/"):
@@ -28,7 +33,7 @@ def open_store(url: str, timeout_seconds: float = 3.0, wait_replicas: int = 0) -
         parts = urlsplit(url)
         if "@" in parts.fragment or ("@" in parts.query and "=" not in parts.query):
             raise ValueError
-        link = RedisLink(partial(connect, url), timeout_seconds, wait_replicas)
+        link = RedisLink(partial(connect, url), timeout_seconds, wait_replicas, accept_data_loss)
     except Exception:
         place = "host:port,host:port/primary-name" if "sentinel" in scheme else "host:port"
         raise InputError(

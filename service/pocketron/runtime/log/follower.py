@@ -1,9 +1,9 @@
 """Following one model's log: its state machine changes only by entries from the store."""
 
 import logging
-import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import nullcontext, suppress
 from functools import partial
 from secrets import token_bytes
 from typing import Any, TypeVar
@@ -18,6 +18,7 @@ from pocketron.store.contract import TOKEN_BYTES, Store, damaged
 from pocketron.store.contract.log import Entry, Position, lost
 
 Result = TypeVar("Result")
+Rescue = Callable[[StateMachine, int], Awaitable[str]]  # stores a copy, and gives its name
 
 _RELOADS = 8
 _LEFT_BEHIND = "this worker cannot keep up with the model's log"
@@ -26,14 +27,17 @@ _LEFT_BEHIND = "this worker cannot keep up with the model's log"
 class Follower:
     """Others read its attributes, and only it writes them."""
 
-    def __init__(self, store: Store, name: str) -> None:
+    def __init__(self, store: Store, name: str, rescue: Rescue) -> None:
         self.machine: StateMachine | None = None
         self.position = Position(0, b"")
+        self.generation = 0
         self.backlog_bytes = 0
         self.snapshot_bytes = 0
         self.in_thread = False  # while true, another thread is using the machine
         self._pace = Pace()
-        self._seen_at = 0.0  # in the store
+        self._followed = False  # whether the log has borne out the machine since its load
+        self._rescued: Position | None = None
+        self._rescue = rescue
         self._store = store
         self._name = name
 
@@ -60,7 +64,7 @@ class Follower:
                     return None
                 replaying = bool(records)
                 continue
-            self.backlog_bytes, self._seen_at = page.backlog_bytes, time.monotonic()
+            self.backlog_bytes, self._followed = page.backlog_bytes, True
             outcomes = []
             if page.entries:
                 entries = [await self._whole(entry) for entry in page.entries]
@@ -109,13 +113,10 @@ class Follower:
         """Start again from the snapshot: at first, and whenever the log has lost our position."""
         if len(loaded) == _RELOADS:
             raise UnavailableError(_LEFT_BEHIND)
-        snapshot = await self._store.log.load(self._name)
-        if snapshot is None:
-            unseen_seconds = time.monotonic() - self._seen_at
-            if self.machine and await self._store.log.has_lost(self._name, unseen_seconds):
-                if await self._store.log.load(self._name) is None:  # and not made again meanwhile
-                    raise lost(self._name)
-                return True
+        went_back = await self._rescue_if_store_went_back()
+        if (snapshot := await self._store.log.load(self._name)) is None:
+            if went_back:  # and it was too full to be marked
+                raise lost(self._name)
             self.machine = None
             return False
         if snapshot.position in loaded:
@@ -129,11 +130,34 @@ class Follower:
             machine = await run(lambda: StateMachine.from_snapshot(data), len(data) > HEAVY_BYTES)
         except ValueError as error:
             raise damaged(self._name, f"its snapshot {_fault(error)}") from None
-        if self.machine and self.machine.model.samples > machine.model.samples:
-            had = self.machine.model.samples
-            log_event("model went back", logging.WARNING, model=self._name, had_samples=had)
+        self.generation, self._followed = (
+            (await self._store.log.extent(self._name)).generation,
+            False,
+        )
         self.machine, self.position = machine, snapshot.position
         self.snapshot_bytes = len(data)
+        return True
+
+    async def _rescue_if_store_went_back(self) -> bool:
+        """Unless the log was trimmed, deleted or replaced, our copy may be the only good one."""
+        machine, position = self.machine, self.position
+        if not (machine and self._followed) or (position.number, machine.model.samples) == (1, 0):
+            return False
+        generation, first = await self._store.log.extent(self._name)
+        if generation > self.generation or first > position.number:
+            return False
+        # A model that is gone keeps its copy in memory, so a full store can be tried again.
+        with nullcontext() if first else suppress(UnavailableError):
+            newly_lost = not first and await self._store.log.mark_lost(self._name, self.generation)
+            if newly_lost or self._rescued != position:
+                self.in_thread = True
+                try:
+                    checkpoint = await self._rescue(machine, self.generation)
+                finally:
+                    self.in_thread = False
+                self._rescued = position
+                facts = {"had_samples": machine.model.samples, "checkpoint": checkpoint}
+                log_event("model went back", logging.WARNING, model=self._name, **facts)
         return True
 
     async def _apply_page(

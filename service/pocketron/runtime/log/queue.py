@@ -24,7 +24,7 @@ from pocketron.learning.model import Model
 from pocketron.learning.settings import Settings
 from pocketron.runtime.events import log_crash, log_event
 from pocketron.runtime.garbage import drop_tracebacks
-from pocketron.runtime.log.follower import Follower
+from pocketron.runtime.log.follower import Follower, Rescue
 from pocketron.runtime.pace import Pace, run
 from pocketron.runtime.records.changes import Change
 from pocketron.runtime.records.entries import encode_entry, encode_record
@@ -50,6 +50,7 @@ class _Read(NamedTuple):
     look: Callable[[StateMachine, bool], Any]
     heavy: bool | None  # None: only if the model is large
     size: int  # of the samples that it predicts, in bytes
+    refuse: type[PocketronError] | None
     reply: asyncio.Future[Any]
 
 
@@ -57,11 +58,11 @@ def no_such_model(name: str) -> NotFoundError:
     return NotFoundError(f"there is no model '{name}'; send it a sample, or create it")
 
 
-async def create(store: Store, name: str, machine: StateMachine) -> bool:
+async def create(store: Store, name: str, machine: StateMachine, replace: bool = False) -> bool:
     saved = await run(
         lambda: (machine.snapshot(), summarize(name, machine.model)), machine.is_large
     )
-    return await create_from(store, name, *saved)
+    return await create_from(store, name, *saved, replace)
 
 
 async def create_from(
@@ -78,9 +79,10 @@ class ModelQueue:
         name: str,
         defaults: Settings,
         after_turn: Callable[["ModelQueue"], None],
+        rescue: Rescue,
     ) -> None:
         self.name = name
-        self.follower = Follower(store, name)
+        self.follower = Follower(store, name, rescue)
         self.used_at = time.monotonic()
         self.trouble: PocketronError | None = None  # why the last turn failed
         self._write_failed = False
@@ -99,10 +101,6 @@ class ModelQueue:
     @property
     def busy(self) -> bool:
         return self._turns is not None
-
-    @property
-    def is_last_copy(self) -> bool:
-        return isinstance(self.trouble, LostError) and self.follower.machine is not None
 
     def write(self, record: Record, encoded: bytes) -> asyncio.Future[Any]:
         """Done once the record is in the store and applied. Gives its outcome."""
@@ -130,14 +128,22 @@ class ModelQueue:
         return await self.read(lambda machine, _: machine.model.settings, heavy=False)
 
     def read(
-        self, look: Callable[[StateMachine, bool], Result], heavy: bool | None = None, size: int = 0
+        self,
+        look: Callable[[StateMachine, bool], Result],
+        heavy: bool | None = None,
+        size: int = 0,
+        refuse: type[PocketronError] | None = None,
     ) -> asyncio.Future[Result]:
-        """Call `look(machine, stale)` once every acknowledged sample has been applied."""
+        """Call `look(machine, stale)` once every acknowledged sample has been applied.
+
+        If that cannot be, for a cause of the kind to `refuse`, the read fails with the cause.
+        """
         loop = asyncio.get_running_loop()
-        read = _Read(look, heavy, size, loop.create_future())
+        read = _Read(look, heavy, size, refuse, loop.create_future())
         self._reads.append(read)
         self._wake()
-        if self.trouble and heavy is False:  # a store that hangs must not hold up predictions
+        # A store that hangs must not hold up predictions.
+        if self.trouble and heavy is False and not isinstance(self.trouble, refuse or ()):
             loop.call_later(_STALE_PATIENCE_SECONDS, self._answer_from_memory, read)
         return read.reply
 
@@ -235,7 +241,7 @@ class ModelQueue:
 
     async def _answer(self, read: _Read) -> None:
         machine = self.follower.machine
-        if machine is None:
+        if machine is None or (read.refuse and isinstance(self.trouble, read.refuse)):
             _fail([read], self.trouble or no_such_model(self.name))
         elif not self._is_heavy(read, machine):
             self._answer_now(read, machine, stale=self.trouble is not None)

@@ -2,23 +2,42 @@
 
 import logging
 import time
-from datetime import datetime
+import zlib
 
 import msgspec
-from msgspec import Struct
+from msgspec.structs import replace
 
 from pocketron import limits
-from pocketron.errors import ConflictError, NotFoundError, PocketronError, UnavailableError, quote
+from pocketron.errors import (
+    ConflictError,
+    DamagedError,
+    LostError,
+    NotFoundError,
+    PocketronError,
+    UnavailableError,
+    quote,
+)
 from pocketron.learning import saving
+from pocketron.learning.model import Model
 from pocketron.runtime.events import log_event
 from pocketron.runtime.garbage import drop_tracebacks
-from pocketron.runtime.log.queue import ModelQueue
+from pocketron.runtime.log.queue import ModelQueue, create
 from pocketron.runtime.pace import HEAVY_BYTES, run
 from pocketron.runtime.records import changes
 from pocketron.runtime.sealing import seal, unseal
 from pocketron.runtime.state_machine import StateMachine
+from pocketron.runtime.upkeep.retention import (
+    RESCUED,
+    UNDO,
+    Checkpoint,
+    Room,
+    is_abandoned,
+    thinned,
+)
 from pocketron.store import pieces
 from pocketron.store.contract import Store, damaged
+
+__all__ = ["Checkpoint", "CheckpointStore", "Checkpoints", "Room", "thinned"]
 
 _LEAST_SAMPLES = 100  # between automatic ones
 _LEAST_SECONDS = 10.0  # likewise, unless the model has grown by `_GROWTH` meanwhile
@@ -26,87 +45,124 @@ _GROWTH = 1.05
 _TIME_SHARE = 0.03  # the most that automatic ones may take, once they take long
 
 
-class Checkpoint(Struct):
-    name: str
-    samples: int
-    taken: str
-    automatic: bool
-    bytes: int
+class CheckpointStore:
+    """One model's checkpoints in the store. None of this needs the model's log."""
 
+    def __init__(self, store: Store, name: str, room: Room) -> None:
+        self.store, self.name, self.room = store, name, room
 
-class Room(Struct, frozen=True):
-    """For one model's checkpoints."""
+    async def all(self) -> list[Checkpoint]:
+        """The oldest first."""
+        abouts = await self.store.blobs.checkpoints(self.name)
+        try:
+            found = [msgspec.json.decode(about, type=Checkpoint) for about in abouts]
+        except msgspec.DecodeError:
+            raise damaged(self.name, "its list of checkpoints cannot be read") from None
+        found.sort(key=lambda each: (each.taken, each.samples))
+        return [
+            replace(it, abandoned=it.abandoned or is_abandoned(it.taken, found)) for it in found
+        ]
 
-    automatic: int
-    bytes: int
+    async def load(self, name: str) -> tuple[Checkpoint, memoryview]:
+        about = next((each for each in await self.all() if each.name == name), None)
+        stored = await self.store.blobs.load_checkpoint(self.name, name)
+        if not (about and stored and (sealed := await pieces.read(self.store, self.name, stored))):
+            raise _no_such(name)
+        try:
+            return about, await run(lambda: unseal(sealed), heavy=True)
+        except ValueError as error:
+            raise ConflictError(f"the checkpoint {quote(name)} {error}; choose another") from None
+
+    async def save(
+        self, about: Checkpoint, data: bytes, generation: int, durable: bool = True
+    ) -> None:
+        sealed = await run(lambda: seal(data), len(data) > HEAVY_BYTES)
+        async with pieces.stored(self.store, self.name, sealed) as stored:
+            saved = generation, about.name, msgspec.json.encode(about), stored, durable
+            if not await self.store.blobs.save_checkpoint(self.name, *saved):
+                raise UnavailableError("the model was replaced or deleted meanwhile; try again")
+
+    async def thin(self) -> None:
+        for surplus in thinned(await self.all(), self.room):
+            await self.store.blobs.drop_checkpoint(self.name, surplus.name)
+
+    async def rescue(self, machine: StateMachine, generation: int) -> str:
+        """Keep a worker's copy of what the store no longer has. Gives the checkpoint's name."""
+        about, data = await run(lambda: _copy_of(machine.model, machine.number), heavy=True)
+        # Workers with equal copies choose one name. A failing store may be short of replicas.
+        name = f"{RESCUED}{about.samples}-{about.checksum}"
+        await self.save(replace(about, name=name, abandoned=True), data, generation, durable=False)
+        await self.thin()
+        return name
 
 
 class Checkpoints:
-    def __init__(self, store: Store, queue: ModelQueue, room: Room) -> None:
-        self._store = store
+    def __init__(self, stored: CheckpointStore, queue: ModelQueue) -> None:
+        self._stored = stored
         self._queue = queue
-        self._room = room
+        self._room = stored.room
         self._last_samples = 0
         self._last_at = self._rest_until = 0.0
 
     async def all(self) -> list[Checkpoint]:
-        """The oldest first."""
-        abouts = await self._store.blobs.checkpoints(self._queue.name)
-        try:
-            found = [msgspec.json.decode(about, type=Checkpoint) for about in abouts]
-        except msgspec.DecodeError:
-            raise damaged(self._queue.name, "its list of checkpoints cannot be read") from None
-        return sorted(found, key=lambda each: (each.taken, each.samples))
+        return await self._stored.all()
 
     async def take(self, name: str) -> Checkpoint:
-        size = await self._queue.read(lambda machine, _: len(saving.to_binary(machine.model)))
+        before, _, generation = await self._copy()
         named = [each for each in await self.all() if not each.automatic and each.name != name]
         if len(named) >= limits.NAMED_CHECKPOINTS:
             raise ConflictError(
                 f"the model has its limit of {len(named)} named checkpoints; drop one"
             )
-        if size + sum(each.bytes for each in named) > self._room.bytes:
+        if named and before.bytes + sum(each.bytes for each in named) > self._room.bytes:
             raise ConflictError(
                 f"the model's checkpoints would pass their limit of {self._room.bytes:,} bytes; "
                 "drop one, or raise POCKETRON_CHECKPOINT_BYTES"
             )
         samples, data = await self._queue.change(changes.Checkpoint(name, time=changes.now()))
-        return await self._save(name, samples, data, automatic=False)
+        about = Checkpoint(name, samples, changes.now(), False, len(data), before.model)
+        await self._stored.save(about, data, generation)
+        await self._stored.thin()
+        return about
 
     async def drop(self, name: str) -> None:
-        if not await self._store.blobs.drop_checkpoint(self._queue.name, name):
+        if not await self._stored.store.blobs.drop_checkpoint(self._queue.name, name):
             raise _no_such(name)
         log_event("checkpoint dropped", model=self._queue.name, checkpoint=name)
 
     async def latest_at(self, samples: int) -> str:
-        earlier = [each for each in await self.all() if each.samples <= samples]
-        if not earlier:
+        """In the live model's own past: a former champion counted other samples."""
+        number, made = await self._queue.read(lambda it, _: (it.number, [*it.changes]), False)
+        found = await self.all()
+        promotions = (it.time for it in made if it.change == "promotion")
+        since = max((time for time in promotions if not is_abandoned(time, found)), default="")
+        own = (it for it in found if not it.abandoned and (it.taken > since or it.model == number))
+        if not (earlier := [each for each in own if each.samples <= samples]):
             raise NotFoundError(f"the model has no checkpoint at or before sample {samples:,}")
         return earlier[-1].name
 
     async def roll_back(self, name: str) -> None:
-        stored = await self._store.blobs.load_checkpoint(self._queue.name, name)
-        if not (sealed := stored and await pieces.read(self._store, self._queue.name, stored)):
-            raise _no_such(name)
+        target, data = await self._stored.load(name)
         try:
-            data = await run(lambda: unseal(sealed), heavy=True)
-        except ValueError as error:
-            raise ConflictError(f"the checkpoint {quote(name)} {error}; choose another") from None
+            about, before, generation = await self._copy()
+        except DamagedError as error:
+            # Damage is left for its owner to mend, unless a worker saved this copy from it.
+            if not (isinstance(error, LostError) or name.startswith(RESCUED)):
+                raise
+            model = await run(lambda: saving.model_from_binary(data), heavy=True)
+            await create(self._stored.store, self._queue.name, StateMachine(model), replace=True)
+            about, before, generation = await self._copy()
         # What is left is saved beforehand, in case of a crash, and then again exactly.
-        samples, before = await self._queue.read(_saved)
-        undo = f"before-rollback-{time.time_ns() // 1_000_000}"
-        await self._save(undo, samples, before, automatic=True, thin=False)
+        undo = f"{UNDO}{time.time_ns() // 1_000_000}"
+        await self._stored.save(replace(about, name=undo), before, generation)
         left = await self._queue.change(changes.Rollback(name, data, time=changes.now()))
-        exact = await run(lambda: saving.to_binary(left), heavy=True)
-        await self._save(undo, left.samples, exact, automatic=True)
+        about, exact = await run(lambda: _copy_of(left, about.model), heavy=True)
+        about = replace(about, name=undo, went_back_to=target.taken)
+        await self._stored.save(about, exact, generation)
+        await self._stored.thin()
 
     def is_due(self, samples: int) -> bool:
         if not self._room.automatic or abs(samples - self._last_samples) < _LEAST_SAMPLES:
-            return False
-        machine = self._queue.follower.machine
-        if (
-            machine and machine.size_bytes > 2 * self._room.bytes
-        ):  # it is spare room at most by half
             return False
         now, grown = time.monotonic(), samples >= _GROWTH * self._last_samples
         return now >= self._rest_until and (grown or now >= self._last_at + _LEAST_SECONDS)
@@ -117,10 +173,17 @@ class Checkpoints:
             if not await self._queue.claim():
                 self._rest_until = started + _LEAST_SECONDS
                 return
-            samples, data = await self._queue.read(_saved)
-            self._last_samples, self._last_at = samples, started
-            if len(data) <= self._room.bytes:
-                await self._save(f"auto-{samples}", samples, data, automatic=True)
+            about, data, generation = await self._copy()
+            self._last_samples, self._last_at = about.samples, started
+            # The count comes round again after a rollback, a promotion or an import.
+            others = {each.name: each for each in await self.all()}
+            for name in (f"auto-{about.samples}", f"auto-{about.samples}-{about.checksum}"):
+                if name not in others:
+                    await self._stored.save(replace(about, name=name), data, generation)
+                    await self._stored.thin()
+                    break
+                if others[name].checksum == about.checksum and not others[name].abandoned:
+                    break  # another worker took it
             # Small ones cost next to nothing, whatever their wait in line was.
             cost = (time.monotonic() - started) * (len(data) > limits.MIB * 8)
             self._rest_until = started + cost / _TIME_SHARE
@@ -131,43 +194,18 @@ class Checkpoints:
             self._rest_until = time.monotonic() + 6 * _LEAST_SECONDS
             drop_tracebacks(error)
 
-    async def _save(
-        self, name: str, samples: int, data: bytes, automatic: bool, thin: bool = True
-    ) -> Checkpoint:
-        about = Checkpoint(name, samples, changes.now(), automatic, len(data))
-        position = self._queue.follower.position
-        sealed = await run(lambda: seal(data), len(data) > HEAVY_BYTES)
-        async with pieces.stored(self._store, self._queue.name, sealed) as stored:
-            saved = position, name, msgspec.json.encode(about), stored
-            if not await self._store.blobs.save_checkpoint(self._queue.name, *saved):
-                raise UnavailableError("the model was replaced or moved on meanwhile; try again")
-        for surplus in thinned(await self.all(), self._room) if thin else ():
-            await self._store.blobs.drop_checkpoint(self._queue.name, surplus.name)
-        return about
+    async def _copy(self) -> tuple[Checkpoint, bytes, int]:
+        def look(machine: StateMachine, _: bool) -> tuple[Checkpoint, bytes, int]:
+            return *_copy_of(machine.model, machine.number), self._queue.follower.generation
+
+        return await self._queue.read(look, refuse=PocketronError)
 
 
-def thinned(checkpoints: list[Checkpoint], room: Room) -> list[Checkpoint]:
-    """The automatic ones to drop, so that the gaps between the rest grow in step with their age."""
-    kept = [each for each in checkpoints if each.automatic]
-    size, dropped = sum(each.bytes for each in checkpoints), []
-    # A rollback can be undone until the next one, even with automatic checkpoints turned off.
-    undo = [each for each in kept if each.name.startswith("before-rollback-")][-1:]
-    kept = [each for each in kept if each not in undo]
-    while kept and (len(kept) > room.automatic or size > room.bytes):
-        times = [datetime.fromisoformat(each.taken).timestamp() for each in kept]
-        ages = [
-            times[-1] - each + (times[-1] - times[max(len(times) - 2, 0)]) + 1e-3 for each in times
-        ]
-        inner = range(1, len(kept) - 1)
-        dropped.append(kept.pop(min(inner, key=lambda i: ages[i - 1] / ages[i + 1], default=0)))
-        size -= dropped[-1].bytes
-    return dropped
-
-
-def _saved(machine: StateMachine, stale: bool) -> tuple[int, bytes]:
-    if stale:
-        raise UnavailableError("the store is away")
-    return machine.model.samples, saving.to_binary(machine.model)
+def _copy_of(model: Model, number: int | None) -> tuple[Checkpoint, bytes]:
+    """An automatic checkpoint that has yet to be named."""
+    taken, data = changes.now(), saving.to_binary(model)
+    checksum = f"{zlib.crc32(data):08x}"
+    return Checkpoint("", model.samples, taken, True, len(data), number, checksum=checksum), data
 
 
 def _no_such(name: str) -> NotFoundError:

@@ -14,7 +14,7 @@ from pocketron.runtime.garbage import drop_tracebacks
 from pocketron.runtime.log.queue import ModelQueue
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.summaries import summarize
-from pocketron.runtime.upkeep.checkpoints import Checkpoints, Room
+from pocketron.runtime.upkeep.checkpoints import Checkpoints
 from pocketron.store import pieces
 from pocketron.store.contract import Store, Summary
 from pocketron.store.contract.log import Position, Snapshot
@@ -35,8 +35,8 @@ class _Notes(NamedTuple):
 
 
 class Snapshots:
-    def __init__(self, store: Store, queue: ModelQueue, room: Room) -> None:
-        self.checkpoints = Checkpoints(store, queue, room)
+    def __init__(self, store: Store, queue: ModelQueue, checkpoints: Checkpoints) -> None:
+        self.checkpoints = checkpoints
         self._checkpointing: asyncio.Task[None] | None = None
         self._store = store
         self._queue = queue
@@ -49,12 +49,16 @@ class Snapshots:
     def notice(self) -> None:
         """Called after each of the queue's turns."""
         follower = self._queue.follower
-        if follower.machine is None or self._queue.trouble or follower.position == self._saved:
+        if follower.machine is None or self._queue.trouble:
+            return
+        # A snapshot can fall due while a summary of the same position is being saved.
+        due = follower.backlog_bytes >= self._snapshot_threshold()
+        if follower.position == self._saved and not due:
             return
         idle = self._checkpointing is None or self._checkpointing.done()
         if idle and self.checkpoints.is_due(follower.machine.model.samples):
             self._checkpointing = asyncio.create_task(self.checkpoints.take_automatic())
-        if follower.backlog_bytes >= self._snapshot_threshold():
+        if due:
             self._hurry.set()
         if self._task is None:
             self._task = asyncio.create_task(self._save_soon())
@@ -69,6 +73,9 @@ class Snapshots:
         self._task = asyncio.current_task()  # keeps `notice` from starting another
         if self._queue.follower.machine and self._queue.follower.backlog_bytes:
             await self._save(snapshot_after_bytes=1)
+        elif self._queue.follower.machine:
+            with suppress(PocketronError):  # if the store has lost it, this stores our copy
+                await self._queue.settings(fresh=True)
 
     def _snapshot_threshold(self) -> int:
         """A byte of log takes far longer to replay than a byte of snapshot takes to load."""
@@ -97,7 +104,8 @@ class Snapshots:
             elif not await self._queue.claim():
                 snapshot_after_bytes, self._retry_at = _NEVER, started + 1
             notes = await self._queue.read(
-                lambda machine, stale: self._take_notes(machine, stale, snapshot_after_bytes)
+                lambda machine, _: self._take_notes(machine, snapshot_after_bytes),
+                refuse=PocketronError,
             )
             if notes.unsettled:  # before the snapshot, after which no replay would do it
                 await self._store.pending.settle(name, notes.unsettled)
@@ -132,9 +140,7 @@ class Snapshots:
         self._retry_seconds = 1
         self._queue.follower.note_snapshot(len(data))
 
-    def _take_notes(self, machine: StateMachine, stale: bool, snapshot_after_bytes: int) -> _Notes:
-        if stale:
-            raise UnavailableError("the store is away")
+    def _take_notes(self, machine: StateMachine, snapshot_after_bytes: int) -> _Notes:
         follower, started = self._queue.follower, time.thread_time()
         summary = summarize(self._queue.name, machine.model)
         seconds = time.thread_time() - started

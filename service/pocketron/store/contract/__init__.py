@@ -15,7 +15,7 @@ __all__ = ["TOKEN_BYTES", "Remark", "Store", "Summary", "damaged"]
 
 
 class Remark(NamedTuple):
-    """For the log, at start."""
+    """For the log."""
 
     event: str
     detail: str
@@ -30,10 +30,7 @@ class Store(Protocol):
     async def probe(self, name: str | None = None) -> None:
         """Raise unless the store takes writes now: for this model, or for all."""
 
-    async def warnings(self) -> list[str]:
-        """The ways in which this store is set up to lose acknowledged samples."""
-
     async def remarks(self) -> list[Remark]:
-        """What else its owner should know of its set-up."""
+        """What its owner should know of its set-up. It is asked often, and may do chores then."""
 
     async def close(self) -> None: ...

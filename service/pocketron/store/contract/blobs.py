@@ -4,7 +4,6 @@ import re
 from typing import NamedTuple, Protocol, Self
 
 from pocketron.errors import UnavailableError
-from pocketron.store.contract.log import Position
 
 LOOSE_PIECES_SECONDS = 120  # how long pieces that nothing holds last, from the latest that was put
 PIECE_LOST = "lost a piece of a large value before the last one came"
@@ -38,9 +37,15 @@ def size_of(data: bytes) -> int:
 
 class Blobs(Protocol):
     async def save_checkpoint(
-        self, name: str, position: Position, checkpoint: str, about: bytes, data: bytes
+        self,
+        name: str,
+        generation: int,
+        checkpoint: str,
+        about: bytes,
+        data: bytes,
+        durable: bool = True,
     ) -> bool:
-        """Add or replace one. False, with nothing written, unless the position is in the log."""
+        """Add or replace one. False, with nothing written, if the model's generation is later."""
 
     async def checkpoints(self, name: str) -> list[bytes]:
         """The `about` of each."""

@@ -33,6 +33,11 @@ class Snapshot(NamedTuple):
     data: bytes
 
 
+class Extent(NamedTuple):
+    generation: int  # it rises when the model is deleted or replaced, and at no other time
+    first: int  # the number of the oldest entry, or 0 with no log
+
+
 Summary = dict[str, str]
 
 
@@ -77,10 +82,13 @@ class Log(Protocol):
     async def delete(self, name: str) -> bool:
         """Remove all that belongs to a model. False if there was none."""
 
-    async def has_lost(self, name: str, unseen_seconds: float) -> bool:
-        """Of a model that was there so long ago and is not now. False if it was deleted.
+    async def extent(self, name: str) -> Extent:
+        """To tell why the log no longer has a position."""
 
-        Once true, `load` tells every worker, until the model is deleted or replaced.
+    async def mark_lost(self, name: str, generation: int) -> bool:
+        """If it is gone though not deleted, `load` says so until it is deleted or replaced.
+
+        False if it is not gone, or was marked already.
         """
 
     async def listings(self, after: str = "", limit: int = limits.MODELS) -> list[Listing]:
@@ -100,8 +108,8 @@ def damaged(name: str, what: str) -> DamagedError:
 def lost(name: str) -> LostError:
     return LostError(
         f"the store has lost model '{name}': it was evicted or flushed, or never reached the disk. "
-        "Restore the store; or export a worker's copy (?stale=true, or --stale) and import it "
-        "in the model's place; or delete the model to start afresh"
+        "Roll back to its checkpoint before-store-went-back-…, restore the store, import an "
+        "export with ?replace=true, or delete the model to start afresh"
     )
 
 

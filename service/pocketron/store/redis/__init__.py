@@ -19,9 +19,6 @@ class RedisStore(Store):
         for tag in [name] if name else await self._link.one_tag_per_shard():
             await self._link.run("probe", [key_of(tag, "probe")], durable=True)
 
-    async def warnings(self) -> list[str]:
-        return await set_up.warnings(self._link)
-
     async def remarks(self) -> list[Remark]:
         return await set_up.remarks(self._link)
 

@@ -1,7 +1,6 @@
 """Checkpoints and the pieces of large values, on Redis."""
 
 from pocketron.store.contract import blobs as contract
-from pocketron.store.contract.log import Position
 from pocketron.store.redis import set_up
 from pocketron.store.redis.keys import key_of
 from pocketron.store.redis.link import RedisLink
@@ -14,16 +13,16 @@ class RedisBlobs:
         self._link = link
 
     async def save_checkpoint(
-        self, name: str, position: Position, checkpoint: str, about: bytes, data: bytes
+        self,
+        name: str,
+        generation: int,
+        checkpoint: str,
+        about: bytes,
+        data: bytes,
+        durable: bool = True,
     ) -> bool:
-        arguments = *position, checkpoint, about, data
-        return bool(
-            (
-                await self._link.run_on_model(
-                    "blobs/save_checkpoint", name, *arguments, durable=True
-                )
-            ).value
-        )
+        arguments = "blobs/save_checkpoint", name, generation, checkpoint, about, data
+        return bool((await self._link.run_on_model(*arguments, durable=durable)).value)
 
     async def checkpoints(self, name: str) -> list[bytes]:
         return list((await self._link.run_on_model("blobs/checkpoints", name)).value)

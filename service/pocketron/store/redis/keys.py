@@ -16,6 +16,7 @@ PARTS = (
     "held",
     "claim",
     "lost",
+    "generation",
 )
 
 

@@ -15,6 +15,7 @@ from redis.asyncio import RedisCluster
 from pocketron.errors import UnavailableError
 from pocketron.store.contract.log import damaged
 from pocketron.store.redis.address import CONNECTIONS, Client
+from pocketron.store.redis.durability import Durability, Facts, Server, info, reconnect
 from pocketron.store.redis.errors import complaint
 from pocketron.store.redis.keys import PARTS, key_of
 
@@ -43,12 +44,16 @@ def _script(name: str) -> tuple[str, str]:
 
 class RedisLink:
     def __init__(
-        self, connect: Callable[[float], Client], timeout_seconds: float, wait_replicas: int
+        self,
+        connect: Callable[[float], Client],
+        timeout_seconds: float,
+        wait_replicas: int | None = None,
+        accept_data_loss: bool = False,
     ) -> None:
         self._client = connect(timeout_seconds)
         self._bulk_client = connect(timeout_seconds * _BULK_PATIENCE)
         self._timeout_seconds = timeout_seconds
-        self.wait_replicas = wait_replicas
+        self.durability = Durability(wait_replicas, accept_data_loss)
         self._clustered = isinstance(self._client, RedisCluster)
         self._turns = asyncio.Semaphore(CONNECTIONS)
 
@@ -67,9 +72,9 @@ class RedisLink:
         durable: bool = False,
         bulk: bool = False,
     ) -> Reply:
-        """Run a script. If `durable`, succeed only once the replicas have its writes too."""
+        """Run a script. If `durable`, succeed only if Redis and its replicas will keep it."""
         source, digest = _script(script)
-        send = self._send_and_wait if durable and self.wait_replicas else _send
+        send = self._send_and_wait if durable else _send
 
         async def evaluate(client: Client) -> Any:
             try:
@@ -100,17 +105,17 @@ class RedisLink:
                 raise AlteredKeyError("one of its keys has the wrong type") from None
             if "specified in XADD is equal or smaller" in str(error):
                 raise AlteredKeyError("the end of its log is missing") from None
-            read_only = isinstance(error, exceptions.ReadOnlyError) or "READONLY" in str(error)
-            if read_only and not self._clustered:
-                # After a failover, the same host name may lead to the new primary.
-                await client.connection_pool.disconnect(inuse_connections=False)
+            if isinstance(error, exceptions.ReadOnlyError) or "READONLY" in str(error):
+                await reconnect(client)
             raise UnavailableError(f"Redis {complaint(error)}") from None
 
     async def _send_and_wait(self, client: Client, *command: Any) -> Any:
         """WAIT counts only its own connection's writes, so both go down one pipeline."""
-        wait = ("WAIT", self.wait_replicas, int(self._timeout_seconds * 500))
+        key = command[3]
+        if not (wanted := await self.durability.admit(client, key)):
+            return await _send(client, *command)
+        wait = ("WAIT", wanted, int(self._timeout_seconds * 500))
         if self._clustered:
-            key = command[3]
             await client.exists(key)  # follows any redirection, which a pipeline must not
             where = {"target_nodes": client.get_node_from_key(key)}
             pipeline, how = client.pipeline(), {"allow_redirections": False}
@@ -122,10 +127,7 @@ class RedisLink:
         for result in (value, replicas):
             if isinstance(result, Exception):
                 raise result
-        if replicas < self.wait_replicas:
-            raise UnavailableError(
-                f"Redis reached only {replicas} of the {self.wait_replicas} replicas to wait for"
-            )
+        await self.durability.require(client, replicas, wanted)
         return value
 
     async def one_tag_per_shard(self) -> list[str]:
@@ -136,19 +138,19 @@ class RedisLink:
 
         return await self.call(find) if self._clustered else ["0"]
 
-    async def on_servers(
-        self, ask: Callable[..., Awaitable[Result]], key: str | None = None
-    ) -> list[Result]:
-        """`ask(client, **where)` of each server, or of the one that has this key."""
+    async def server_of(self, key: str) -> Server:
+        return await self.call(lambda client: self.durability.server_of(client, key))
 
-        async def ask_all(client: Client) -> list[Result]:
+    async def info(self, key: str, section: str) -> Facts:
+        """Of the server that has this key."""
+
+        async def ask(client: Client) -> Facts:
             if not self._clustered:
-                return [await ask(client)]
+                return await info(client, section)
             await client.initialize()
-            nodes = [client.get_node_from_key(key)] if key else client.get_nodes()
-            return [await ask(client, target_nodes=node) for node in nodes]
+            return await info(client, section, target_nodes=client.get_node_from_key(key))
 
-        return await self.call(ask_all)
+        return await self.call(ask)
 
     async def close(self) -> None:
         await self._client.aclose()

@@ -7,32 +7,39 @@ from itertools import chain
 from pocketron import limits
 from pocketron.errors import DamagedError, UnavailableError
 from pocketron.store.contract import log as contract
-from pocketron.store.contract.log import Entry, Listing, Page, Position, Snapshot, Summary
-from pocketron.store.redis import set_up
-from pocketron.store.redis.keys import NAMES, key_of
+from pocketron.store.contract.log import Entry, Extent, Listing, Page, Position, Snapshot, Summary
+from pocketron.store.redis.keys import NAMES
 from pocketron.store.redis.link import RedisLink
 
 _LONG_SNAPSHOT_BYTES = 32 * limits.MIB
 _LISTED_AT_ONCE = 32
-_DELETE_SECONDS = 0.5  # time for another worker's delete to take the name off the list too
 
 
 class RedisLog:
     def __init__(self, link: RedisLink) -> None:
         self._link = link
-        self._record_at_load: dict[str, set_up.Record] = {}
 
-    async def _register(self, name: str, most: int = 2**31) -> bool:
-        return bool((await self._link.run("log/register", [NAMES], name, most)).value)
+    async def _register(self, name: str, most: int = 2**31, durable: bool = False) -> bool:
+        reply = await self._link.run("log/register", [NAMES], name, most, durable=durable)
+        return bool(reply.value)
+
+    async def _mend_names(self, name: str, listed: bool) -> None:
+        """Each change is checked afterwards, since a create or a delete may have come between."""
+        while (exists := await self._listing(name) is not None) != listed:
+            await (self._register(name) if exists else self._unregister(name))
+            listed = exists
+
+    async def _unregister(self, name: str) -> None:
+        await self._link.call(lambda client: client.srem(NAMES, name))
 
     async def create(
         self, name: str, token: bytes, snapshot: bytes, summary: Summary, replace: bool = False
     ) -> bool:
-        if not await self._register(name, limits.MODELS):
+        if not await self._register(name, limits.MODELS, durable=True):
             raise contract.too_many_models()
         arguments = token, snapshot, int(replace), *chain(*summary.items())
         created = await self._link.run_on_model("log/create", name, *arguments, durable=True)
-        await self._register(name)  # a delete may have taken it out meanwhile
+        await self._mend_names(name, listed=False)  # a delete may have taken it out meanwhile
         return bool(created.value)
 
     async def load(self, name: str) -> Snapshot | None:
@@ -48,8 +55,8 @@ class RedisLog:
         if verdict == b"damaged":
             raise contract.damaged(name, saved[0].decode())
         with suppress(UnavailableError):
-            self._record_at_load[name] = await set_up.record(self._link, key_of(name, "log"))
-            await self._register(name)  # mends a list that lost the name
+            if not await self._link.call(lambda client: client.sismember(NAMES, name)):
+                await self._mend_names(name, listed=False)
         if verdict == b"lost":
             raise contract.lost(name)
         number, token, data = saved
@@ -79,28 +86,16 @@ class RedisLog:
 
     async def delete(self, name: str) -> bool:
         existed, resent = await self._link.run_on_model("log/delete", name, durable=True)
-        await self._link.call(lambda client: client.srem(NAMES, name))
-        if await self._listing(name):  # made again meanwhile
-            await self._register(name)
+        await self._mend_names(name, listed=True)
         return bool(existed or resent)
 
-    async def has_lost(self, name: str, unseen_seconds: float) -> bool:
-        if lost := await self._shows_loss(name, unseen_seconds):
-            with suppress(UnavailableError):  # a Redis that evicts may well be full
-                await self._link.run_on_model("log/mark_lost", name)
-        return lost
+    async def extent(self, name: str) -> Extent:
+        return Extent(*(await self._link.run_on_model("log/extent", name)).value)
 
-    async def _shows_loss(self, name: str, unseen_seconds: float) -> bool:
-        """A delete leaves nothing behind, so this goes by the signs that a loss would leave."""
-        now = await set_up.record(self._link, key_of(name, "log"))
-        then = self._record_at_load.get(name, now._replace(run=""))
-        if now.losses > then.losses or (now.run != then.run and now.uptime < unseen_seconds):
-            return True
-        for pause in (0, _DELETE_SECONDS):
-            await asyncio.sleep(pause)
-            if not await self._link.call(lambda client: client.sismember(NAMES, name)):
-                return False
-        return True
+    async def mark_lost(self, name: str, generation: int) -> bool:
+        if marked := (await self._link.run_on_model("log/mark_lost", name, generation)).value:
+            await self._mend_names(name, listed=False)
+        return bool(marked)
 
     async def listings(self, after: str = "", limit: int = limits.MODELS) -> list[Listing]:
         members: set[bytes] = await self._link.call(lambda client: client.smembers(NAMES))

@@ -23,11 +23,8 @@ class SqliteStore(Store):
     async def probe(self, name: str | None = None) -> None:
         await self._link.run(_probe, writes=True)
 
-    async def warnings(self) -> list[str]:
-        return []
-
     async def remarks(self) -> list[Remark]:
-        self._sweeper.start()  # on what an earlier run left
+        self._sweeper.start()  # on what an earlier run, or a failure, left
         return []
 
     async def close(self) -> None:

@@ -1,30 +1,38 @@
 """Checkpoints and large values on SQLite. Values that nothing holds are left to the sweep."""
 
+import sys
 import time
 from sqlite3 import Connection
 
 from pocketron.errors import UnavailableError
 from pocketron.store.contract import blobs as contract
 from pocketron.store.contract.blobs import Reference
-from pocketron.store.contract.log import Position
 from pocketron.store.sqlite.part import Part, transaction
+
+_LIVE = "model = (SELECT name FROM models WHERE name = ? AND NOT deleted)"
 
 
 def _save_checkpoint(
-    db: Connection, name: str, position: Position, checkpoint: str, about: bytes, data: bytes
+    db: Connection,
+    name: str,
+    generation: int,
+    checkpoint: str,
+    about: bytes,
+    data: bytes,
+    durable: bool = True,
 ) -> bool:
-    if current := in_log(db, name, position):
+    if current := generation_of(db, name) <= generation:
         db.execute("REPLACE INTO checkpoints VALUES (?, ?, ?, ?)", [name, checkpoint, about, data])
         hold(db, name, f"checkpoint {checkpoint}", data)
     return current
 
 
 def _checkpoints(db: Connection, name: str) -> list[bytes]:
-    return [row[0] for row in db.execute("SELECT about FROM checkpoints WHERE model = ?", [name])]
+    return [row[0] for row in db.execute(f"SELECT about FROM checkpoints WHERE {_LIVE}", [name])]
 
 
 def _load_checkpoint(db: Connection, name: str, checkpoint: str) -> bytes | None:
-    query = "SELECT CAST(data AS BLOB) FROM checkpoints WHERE model = ? AND name = ?"
+    query = f"SELECT CAST(data AS BLOB) FROM checkpoints WHERE {_LIVE} AND name = ?"
     row = db.execute(query, [name, checkpoint]).fetchone()
     return row[0] if row else None
 
@@ -67,9 +75,10 @@ def release(db: Connection, name: str, which: str, *arguments: object) -> None:
     db.execute(update, [name, *arguments])
 
 
-def in_log(db: Connection, name: str, position: Position) -> bool:
-    query = "SELECT 1 FROM log WHERE model = ? AND number = ? AND token = ?"
-    return db.execute(query, [name, *position]).fetchone() is not None
+def generation_of(db: Connection, name: str) -> int:
+    """A model's rowid is the time when its log began. Only a delete takes its row away."""
+    row = db.execute("SELECT rowid FROM models WHERE name = ? AND NOT deleted", [name]).fetchone()
+    return row[0] if row else sys.maxsize
 
 
 class SqliteBlobs(Part):

@@ -4,9 +4,9 @@ import asyncio
 import shutil
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import TypeVar
@@ -18,7 +18,10 @@ Result = TypeVar("Result")
 Work = Callable[[sqlite3.Connection], Result]
 
 _SCHEMA_VERSION = 3
+_LAST_UNERASED_VERSION = 3  # up to it, what was deleted stayed in the file's free pages
 _JOURNAL_BYTES = 16 * limits.MIB
+_COMPACTED_BYTES = 64 * limits.MIB  # writing more anew would hold up learning
+_READER_PATIENCE_MS = 50
 _RESERVE_PAUSE_SECONDS = 60
 _SMALL_FILE_BYTES = limits.MIB  # nothing worth freeing, so no reserve
 
@@ -32,10 +35,22 @@ class SqliteLink:
         self._timeout_seconds = timeout_seconds
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
         self._connection: sqlite3.Connection | None = None
+        self._lock: sqlite3.Connection | None = None
         self._inode: int | None = None  # of the file that was opened last
 
     async def run(self, work: Work[Result], writes: bool, frees: bool = False) -> Result:
-        job = self._thread.submit(self._transact, work, writes, frees)
+        return await self._in_turn(lambda: self._transact(work, writes, frees))
+
+    async def empty_journal(self) -> bool:
+        """It holds old copies of pages. False if a reader still needs them."""
+        return await self._in_turn(self._empty_journal)
+
+    async def compact(self) -> None:
+        """Erase the stray copies of rows that SQLite leaves when it moves them between pages."""
+        await self._in_turn(self._compact)
+
+    async def _in_turn(self, call: Callable[[], Result]) -> Result:
+        job = self._thread.submit(call)
         # Work that has begun is seen through, however large; work stuck in line gives up.
         timer = asyncio.get_running_loop().call_later(self._timeout_seconds, job.cancel)
         try:
@@ -56,7 +71,7 @@ class SqliteLink:
     def _transact(self, work: Work[Result], writes: bool, frees: bool) -> Result:
         try:
             connection = self._connection = self._connection or self._open()
-            with connection:
+            with self._alone() if writes else nullcontext(), connection:
                 connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
                 result = work(connection)
             # A file that was moved or deleted still takes writes, which the next start would lack.
@@ -70,6 +85,43 @@ class SqliteLink:
             if frees and _is_out_of_space(error) and self._spend_reserve():
                 return self._transact(work, writes, frees=False)
             raise UnavailableError(f"SQLite cannot be used: {error}") from None
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Keeps other workers from writing, also through the checkpoint that may follow a commit.
+
+        Before SQLite 3.51.3, a write that races a checkpoint can corrupt the file: the WAL-reset
+        bug. SQLite's own lock ends at the commit, so this takes that of a second, empty database.
+        """
+        if self._lock is None:
+            path = _private(self._path.with_name(f"{self._path.name}-lock"))
+            self._lock = sqlite3.connect(path, self._timeout_seconds, isolation_level=None)
+            self._lock.execute("PRAGMA journal_mode = MEMORY")
+        self._lock.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+        finally:
+            self._lock.execute("ROLLBACK")
+
+    def _compact(self) -> None:
+        query = """SELECT (page_count - freelist_count) * page_size
+                   FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+        with suppress(sqlite3.Error, OSError):  # it needs room for a second copy
+            if (db := self._connection) and db.execute(query).fetchone()[0] <= _COMPACTED_BYTES:
+                db.execute("PRAGMA temp_store = MEMORY")
+                with self._alone():
+                    db.execute("VACUUM")
+
+    def _empty_journal(self) -> bool:
+        with suppress(sqlite3.Error, OSError):
+            if db := self._connection:
+                db.execute(f"PRAGMA busy_timeout = {_READER_PATIENCE_MS}")  # writers wait too
+                try:
+                    with self._alone():
+                        return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+                finally:
+                    db.execute(f"PRAGMA busy_timeout = {int(1000 * self._timeout_seconds)}")
+        return False
 
     def _keep_reserve(self) -> None:
         """A part at a time, since other requests wait for this thread."""
@@ -90,7 +142,8 @@ class SqliteLink:
 
     def _open(self) -> sqlite3.Connection:
         if self._inode is None:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            _private(self._path)
         else:
             self._path.stat()  # an empty file in place of a lost one would hide the loss
         connection = sqlite3.connect(self._path, self._timeout_seconds, isolation_level=None)
@@ -100,23 +153,33 @@ class SqliteLink:
             connection.execute("PRAGMA fullfsync = ON")  # on macOS, nothing less reaches the disk
             connection.execute("PRAGMA foreign_keys = ON")
             connection.execute(f"PRAGMA journal_size_limit = {_JOURNAL_BYTES}")
-            # Some builds write zeros over all that is deleted, by way of the journal.
-            connection.execute("PRAGMA secure_delete = FAST")
+            connection.execute("PRAGMA secure_delete = ON")  # or free pages would keep samples
             if _version(connection) != _SCHEMA_VERSION:
-                _migrate(connection)
+                with self._alone():
+                    _migrate(connection)
         except (sqlite3.Error, OSError):
             connection.close()
             raise
         return connection
 
     def _disconnect(self) -> None:
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
+        for connection in filter(None, (self._connection, self._lock)):
+            connection.close()
+        self._connection = self._lock = None
 
     async def close(self) -> None:
         await asyncio.wrap_future(self._thread.submit(self._disconnect))
         self._thread.shutdown()
+
+
+def _private(path: Path) -> Path:
+    """Make the file, or close one that is there to other users, along with its journal."""
+    with suppress(FileExistsError):
+        path.touch(0o600, exist_ok=False)
+    for each in (path.with_name(path.name + end) for end in ("", "-wal", "-shm")):
+        with suppress(OSError):  # it is not there, or not ours
+            each.chmod(each.stat().st_mode & 0o700)
+    return path
 
 
 def _is_out_of_space(error: Exception) -> bool:
@@ -136,8 +199,12 @@ def _migrate(connection: sqlite3.Connection) -> None:
     """Under the write lock, since other workers may be starting on the same file."""
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("BEGIN IMMEDIATE")
-    for step in range(_version(connection) + 1, _SCHEMA_VERSION + 1):
+    found = _version(connection)
+    for step in range(found + 1, _SCHEMA_VERSION + 1):
         script = (files("pocketron.store.sqlite") / f"schema/{step}.sql").read_text()
         for statement in script.split("\n\n"):
             connection.execute(statement)
     connection.execute("COMMIT")
+    if 0 < found <= _LAST_UNERASED_VERSION:
+        with suppress(sqlite3.OperationalError):  # it needs room for a second copy
+            connection.execute("VACUUM")

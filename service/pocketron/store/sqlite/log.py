@@ -7,10 +7,9 @@ from sqlite3 import Connection
 from pocketron import limits
 from pocketron.store.contract import log as contract
 from pocketron.store.contract.blobs import Reference, size_of
-from pocketron.store.contract.log import Entry, Listing, Page, Position, Snapshot, Summary
-from pocketron.store.sqlite.blobs import hold, in_log, release
+from pocketron.store.contract.log import Entry, Extent, Listing, Page, Position, Snapshot, Summary
+from pocketron.store.sqlite.blobs import generation_of, hold, release
 from pocketron.store.sqlite.part import Part, transaction
-from pocketron.store.sqlite.sweep import sweep_ids
 
 
 def _create(
@@ -32,6 +31,8 @@ def _create(
         release(db, name, "holder LIKE 'entry %'")
     else:
         return False
+    begin = "UPDATE models SET rowid = max(?, (SELECT max(rowid) + 1 FROM models)) WHERE name = ?"
+    db.execute(begin, [time.time_ns() // 1000, name])  # see `generation_of`
     hold(db, name, "snapshot", snapshot)
     db.execute("INSERT INTO log VALUES (?, 1, ?, x'')", [name, token])
     db.execute("INSERT INTO snapshots VALUES (?, 1, ?, ?)", [name, token, snapshot])
@@ -54,7 +55,7 @@ def _exchange(
     # Without its snapshot, nobody could replay what is appended to a log.
     query = "SELECT backlog FROM models JOIN snapshots ON model = name WHERE name = ?"
     found = db.execute(query, [name]).fetchone()
-    if found is None or not in_log(db, name, after):
+    if found is None or not _in_log(db, name, after):
         return None
     (backlog,) = found
     entries: list[Entry] = []
@@ -81,7 +82,7 @@ def _save_snapshot(db: Connection, name: str, snapshot: Snapshot, least_backlog_
     query = """SELECT number FROM snapshots JOIN models ON name = model
                WHERE name = ? AND number < ? AND backlog >= ?"""
     old = db.execute(query, [name, snapshot.position.number, least_backlog_bytes]).fetchone()
-    if old is None or not in_log(db, name, snapshot.position):
+    if old is None or not _in_log(db, name, snapshot.position):
         return False
     db.execute(
         "REPLACE INTO snapshots VALUES (?, ?, ?, ?)", [name, *snapshot.position, snapshot.data]
@@ -95,7 +96,7 @@ def _save_snapshot(db: Connection, name: str, snapshot: Snapshot, least_backlog_
 
 def _save_summary(db: Connection, name: str, position: Position, summary: Summary) -> None:
     query = "SELECT 1 FROM summaries WHERE model = ? AND number >= ?"
-    if in_log(db, name, position) and not db.execute(query, [name, position.number]).fetchone():
+    if _in_log(db, name, position) and not db.execute(query, [name, position.number]).fetchone():
         row = [name, position.number, summary["overview"], json.dumps(summary)]
         db.execute("REPLACE INTO summaries VALUES (?, ?, ?, ?)", row)
 
@@ -103,9 +104,8 @@ def _save_summary(db: Connection, name: str, position: Position, summary: Summar
 def _delete(db: Connection, name: str) -> bool:
     existed = _exists(db, name)
     db.execute("UPDATE models SET deleted = 1 WHERE name = ?", [name])
-    _empty(db, name, "log", "snapshots", "summaries", "checkpoints")
+    _empty(db, name, "snapshots", "summaries")
     release(db, name, "holder IS NOT NULL")
-    sweep_ids(db, name)
     return existed
 
 
@@ -123,6 +123,11 @@ def _listings(db: Connection, after: str = "", limit: int = limits.MODELS) -> li
     return [Listing(name, overview, bool(behind)) for name, overview, behind in rows]
 
 
+def _extent(db: Connection, name: str) -> Extent:
+    (first,) = db.execute("SELECT min(number) FROM log WHERE model = ?", [name]).fetchone()
+    return Extent(generation_of(db, name), first or 0)
+
+
 def _claim(db: Connection, name: str, seconds: float) -> bool:
     update = "UPDATE models SET claimed_until = ?1 + ?2 WHERE name = ?3 AND claimed_until <= ?1"
     return db.execute(update, [time.time(), seconds, name]).rowcount > 0
@@ -133,10 +138,16 @@ def _exists(db: Connection, name: str) -> bool:
     return db.execute(query, [name]).fetchone() is not None
 
 
+def _in_log(db: Connection, name: str, position: Position) -> bool:
+    query = """SELECT 1 FROM log JOIN models ON name = model
+               WHERE model = ? AND number = ? AND token = ? AND NOT deleted"""
+    return db.execute(query, [name, *position]).fetchone() is not None
+
+
 class SqliteLog(Part):
     load = transaction(_load, writes=False)
     save_summary = transaction(_save_summary, writes=True)
-    delete = transaction(_delete, writes=True, frees=True)
+    extent = transaction(_extent, writes=False)
     listings = transaction(_listings, writes=False)
     claim = transaction(_claim, writes=True)
 
@@ -164,5 +175,11 @@ class SqliteLog(Part):
             lambda db: _exchange(db, name, after, token, payload), writes=bool(token)
         )
 
-    async def has_lost(self, name: str, unseen_seconds: float) -> bool:
+    async def delete(self, name: str) -> bool:
+        existed = await self.link.run(lambda db: _delete(db, name), writes=True, frees=True)
+        if existed:
+            await self.sweeper.erase()
+        return existed
+
+    async def mark_lost(self, name: str, generation: int) -> bool:
         return False  # it evicts nothing, and a file that goes is an outage

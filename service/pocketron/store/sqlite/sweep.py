@@ -10,6 +10,9 @@ from pocketron.store.sqlite.link import SqliteLink
 
 _IDS_A_STEP = 100
 _PIECES_A_STEP = 8
+_ROWS_A_STEP = 200
+_BYTES_A_STEP = _ROWS_A_STEP * 10_000
+_ERASE_PATIENCE_SECONDS = 2.0
 _DELETED = "SELECT name FROM models WHERE deleted LIMIT 1"
 _LOOSE = "SELECT value FROM large_values WHERE holder IS NULL AND expires <= ? LIMIT 1"
 
@@ -18,16 +21,28 @@ class Sweeper:
     def __init__(self, link: SqliteLink) -> None:
         self._link = link
         self._task: asyncio.Task[None] | None = None
+        self._journal_has_deleted = True  # an earlier run may have been killed
+        self._file_has_deleted = False
 
     def start(self) -> None:
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._sweep())
 
+    async def erase(self) -> None:
+        """Leave nothing of deleted models in the files. A long sweep ends in the background."""
+        self.stop()
+        self._journal_has_deleted = self._file_has_deleted = True
+        self._task = asyncio.create_task(self._sweep())
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_ERASE_PATIENCE_SECONDS):
+                while not self._task.done():  # another delete may take it over
+                    await asyncio.wait([self._task])
+
     async def make_way_for(self, name: str) -> None:
-        """A name is free again once the last of its old ids has gone."""
+        """A name is free again once the last of its old rows has gone."""
         query = "SELECT 1 FROM models WHERE name = ? AND deleted"
         while await self._link.run(lambda db: db.execute(query, [name]).fetchone(), False):
-            await self._link.run(lambda db: sweep_ids(db, name), writes=True, frees=True)
+            await self._link.run(lambda db: _sweep_model(db, name), writes=True, frees=True)
 
     def stop(self) -> None:
         if self._task is not None:
@@ -39,6 +54,24 @@ class Sweeper:
                 started = time.monotonic()
                 await self._link.run(_step, writes=True, frees=True)
                 await asyncio.sleep(time.monotonic() - started)  # lets other workers have the lock
+            if self._file_has_deleted:
+                await self._link.compact()
+                self._file_has_deleted = False
+            if self._journal_has_deleted:
+                self._journal_has_deleted = not await self._link.empty_journal()
+
+
+def _sweep_model(db: Connection, name: str) -> None:
+    """What is deleted is overwritten by way of the journal, which a full disk keeps short."""
+    size = 0
+    for table, column in ("log", "payload"), ("checkpoints", "data"):
+        query = f"""SELECT {table}.rowid, length({column}) FROM {table}
+                    JOIN models ON models.name = model WHERE model = ? AND deleted LIMIT ?"""
+        for rowid, length in db.execute(query, [name, _ROWS_A_STEP]).fetchall():
+            db.execute(f"DELETE FROM {table} WHERE rowid = ?", [rowid])
+            if (size := size + max(length, _BYTES_A_STEP // _ROWS_A_STEP)) >= _BYTES_A_STEP:
+                return
+    sweep_ids(db, name)
 
 
 def sweep_ids(db: Connection, name: str) -> None:
@@ -65,4 +98,4 @@ def _step(db: Connection) -> None:
         if gone.rowcount < _PIECES_A_STEP:
             db.execute("DELETE FROM large_values WHERE value = ?", loose)
     elif deleted := db.execute(_DELETED).fetchone():
-        sweep_ids(db, *deleted)
+        _sweep_model(db, *deleted)

@@ -2,7 +2,7 @@
 -- checks before its first write.
 local log, snapshot, summary, pending, expiry = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
 local settled, checkpoints, checkpoint_data = KEYS[6], KEYS[7], KEYS[8]
-local held, claim, lost = KEYS[9], KEYS[10], KEYS[11]
+local held, claim, lost, generation = KEYS[9], KEYS[10], KEYS[11], KEYS[12]
 
 local function entry_id(number)
   return string.format('%d-0', number)
@@ -21,6 +21,10 @@ end
 local function in_log(number, token)
   local entry = redis.call('XRANGE', log, entry_id(number), entry_id(number))[1]
   return entry ~= nil and entry[2][2] == token
+end
+
+local function generation_now()
+  return redis.call('TYPE', generation).ok == 'string' and tonumber(redis.call('GET', generation)) or 0
 end
 
 local function now_ms()

@@ -1,7 +1,7 @@
 -- A late checkpoint must not outlive its model, or pass for one of a model made since.
-local number, token, name, about, data = tonumber(ARGV[1]), ARGV[2], ARGV[3], ARGV[4], ARGV[5]
+local name, about, data = ARGV[2], ARGV[3], ARGV[4]
 
-if not in_log(number, token) then
+if generation_now() > tonumber(ARGV[1]) then
   return 0
 end
 require_pieces(data)

@@ -1,6 +1,6 @@
 -- Two workers may create one model at once: the second finds it there and writes nothing.
 local token, data, replace = ARGV[1], ARGV[2], ARGV[3] == '1'
-local unlabelled = 0
+local unlabelled, ended = 0, generation_now()
 
 require_pieces(data)
 if redis.call('EXISTS', log, snapshot, lost) > 0 then
@@ -20,6 +20,7 @@ if redis.call('EXISTS', log, snapshot, lost) > 0 then
       redis.call('UNLINK', key)
     end
   end
+  end_generation(ended)
 end
 redis.call('XADD', log, entry_id(1), 'token', token, 'payload', '')
 release_all(function(holder) return not string.match(holder, '^checkpoint') end)

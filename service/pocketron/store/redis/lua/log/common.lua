@@ -1,0 +1,8 @@
+-- The mark of a delete or an import is its time. It lasts far longer than a worker keeps a model
+-- that it has not looked up.
+local MARK_MS = 30 * 24 * 3600 * 1000
+
+local function end_generation(ended)
+  redis.call('SET', generation, string.format('%d', math.max(now_ms(), ended + 1)), 'PX', MARK_MS)
+end
+
