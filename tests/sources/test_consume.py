@@ -2,75 +2,21 @@
 
 import json
 import random
-import subprocess
 import time
 
 import pytest
-from confluent_kafka import Producer
 
 from pocketron import Client, PocketPerceptron
 from pocketron.errors import MovedOnError
-from tests.support.jobs import payments
-from tests.support.servers import POCKETRON, clean_environment
-
-SAMPLES = payments(12_000, rate=0.2)
-RECORDS = [x | {"fraud": y} for x, y in SAMPLES]
-
-
-class Stream:
-    def __init__(self, redis, as_json=False):
-        self.client, self.as_json = redis.client, as_json
-        self.arguments, self.name = [redis.url, "--stream", "events"], "redis:events"
-
-    def add(self, records):
-        pipeline = self.client.pipeline()
-        for record in records:
-            fields = {"data": json.dumps(record)} if self.as_json else record
-            pipeline.xadd("events", {key: str(value) for key, value in fields.items()})
-        return pipeline.execute()[-1].decode()
-
-
-class Topic:
-    def __init__(self):
-        self._producer, self._count = Producer({"test.mock.num.brokers": 1, "log_level": 0}), 0
-        [broker] = self._producer.list_topics(timeout=10).brokers.values()
-        self.arguments = [f"kafka://{broker.host}:{broker.port}", "--topic", "events"]
-        self.name = "kafka:events:0"
-
-    def add(self, records):
-        for record in records:
-            self._producer.produce("events", json.dumps(record), partition=0)
-        assert not self._producer.flush(30)
-        self._count += len(records)
-        return self._count - 1
-
-
-@pytest.fixture(params=["fields", "json", "kafka"])
-def source(request, start_redis):
-    return Topic() if request.param == "kafka" else Stream(start_redis(), request.param == "json")
-
-
-def start(server, name, source, *flags):
-    command = [*POCKETRON, "consume", name, *source.arguments, "--label", "fraud", "--until-end"]
-    return subprocess.Popen(
-        [*command, "--url", server.url, *flags],
-        env=clean_environment(),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
-
-
-def run(*arguments):
-    process = start(*arguments)
-    return *process.communicate(timeout=100), process.returncode
+from pocketron.sources.contract import plain
+from tests.sources.feeds import RECORDS, SAMPLES, Stream, start
 
 
 def test_two_consumers_and_kills_give_the_classs_model(source, start_server):
     server, chance = start_server(), random.Random(0)
     for part in range(3):
         position = source.add(RECORDS[part * 4000 : (part + 1) * 4000])
-        doomed, other = (start(server, "m", source) for _ in range(2))
+        doomed, other = (start(server, "m", source, "--until-end") for _ in range(2))
         time.sleep(chance.uniform(0.8, 1.6))
         doomed.kill()
         doomed.communicate()
@@ -81,35 +27,57 @@ def test_two_consumers_and_kills_give_the_classs_model(source, start_server):
     expected = PocketPerceptron()
     expected.learn_many(*zip(*SAMPLES, strict=True))
     with Client(server.url) as client:
-        assert client.state("m")["sources"] == {source.name: position}
+        positions = client.state("m")["sources"]
+        assert {name: plain(at) for name, at in positions.items()} == {source.name: str(position)}
         assert PocketPerceptron.from_export(client.export("m")).export() == expected.export()
 
 
-def test_a_bad_record_stops_it_or_is_counted(source, server, name):
+def test_a_bad_record_stops_it_or_is_counted(source, run, server, name):
     source.add(RECORDS[:50])
     position = source.add([RECORDS[50] | {"amount": "much"}])
     source.add([*RECORDS[51:60], RECORDS[60] | {"fraud": "maybe"}])
-    _, err, code = run(server, name, source)
+    _, err, code = run(source)
     assert (code, f"position {position}: 'much'" in err) == (3, True), err
     assert server.http.get(f"/v1/models/{name}").json()["counters"]["samples"] == 50
-    assert (
-        run(server, name, source, "--skip-bad")[0]
-        == "Learned 9 records, and skipped 2 bad records.\n"
-    )
-    assert run(server, name, source)[0] == "Learned 0 records.\n"
+    assert run(source, "--skip-bad")[0] == "Learned 9 records, and skipped 2 bad records.\n"
+    assert run(source)[0] == "Learned 0 records.\n"
 
 
-def test_a_trimmed_stream_is_noted_and_late_labels_are_taken(start_redis, server, name):
+def test_late_labels_that_conflict_or_are_unknown_are_reported(start_redis, run, server, name):
     source = Stream(start_redis())
     with Client(server.url) as client:
         client.create(name)
         client.predict_many(name, [{"a": 1}] * 3, ids=["p", "q", "r"])
-        source.add([{"payment": "p", "fraud": 1}])
-        assert run(server, name, source, "--id", "payment")[0] == "Learned 1 record.\n"
-        source.add([{"payment": id_, "fraud": 0} for id_ in "qr"])
-        source.client.xtrim("events", 1, approximate=False)
-        assert "trimmed past" in run(server, name, source, "--id", "payment")[1]
+        source.add([{"payment": "p", "fraud": 1}, {"payment": "q", "fraud": 0}])
+        assert run(source, "--id", "payment")[0] == "Learned 2 records.\n"
+        source.add([{"payment": id_, "fraud": 0} for id_ in "pqz"])
+        out, err, _ = run(source, "--id", "payment")
+        assert "'p' was already learned with another label" in err
+        assert ("'z' is unknown" in err, "'q'" in err) == (True, False)
+        assert "Left out 1 label for ids that already had another." in out
+        source.add([{"payment": "q", "fraud": 1}])
+        counts = json.loads(run(source, "--id", "payment", "--json")[0])
+        assert (counts["conflicting_ids"], counts["unknown_ids"], counts["learned"]) == (1, 0, 0)
         assert client.pending(name)["waiting"] == 1
+
+
+def test_correct_goes_through_with_a_late_label(source, run, server, name, monkeypatch):
+    sent, learn_from = [], Client.learn_from
+
+    def watch(client, model, samples, *progress):
+        sent.extend(samples)
+        return learn_from(client, model, [], *progress)
+
+    monkeypatch.setattr(Client, "learn_from", watch)
+    flags = [{"correct": True}, {"correct": False}, {}, {"correct": "maybe"}]
+    source.add([{"payment": "p", "fraud": 1} | flag for flag in flags])
+    _, err, code = run(source, "--id", "payment")
+    assert (code, "'correct' is not true or false" in err) == (3, True), err
+    label = {"id": "p", "y": 1}
+    assert sent == [label | {"correct": True}, label, label]
+    source.add([{"payment": "p", "fraud": 1, "correct": True}])
+    assert run(source, "--id", "payment", "--ignore", "correct")[2] == 0
+    assert sent[3:] == [label, label]
 
 
 def test_a_position_outlasts_a_rollback_and_must_match(server, name):

@@ -1,17 +1,11 @@
-"""`pocketron consume`: follow a Redis Stream or a Kafka topic, and learn each record exactly once.
+"""`pocketron consume`: follow a Redis Stream or a Kafka topic, and learn each record once."""
 
-A request names the position that it follows and the one that it reaches, and the server takes it
-only if the model stands at the first. So whatever goes wrong, it is safe to ask the model where it
-stands and read on from there.
-"""
-
-import random
-import time
 import warnings
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from pocketron.cli.consumer import Consumer
 from pocketron.cli.options import (
     Json,
     Model,
@@ -21,31 +15,23 @@ from pocketron.cli.options import (
     SkipBad,
     pairs,
 )
-from pocketron.cli.terminal import INTERRUPTED, count, note, say, say_json
-from pocketron.errors import (
-    BusyError,
-    InputError,
-    InputWarning,
-    MovedOnError,
-    NotFoundError,
-    TooLargeError,
-    UnavailableError,
-    quote,
-)
-from pocketron.sources.contract import Chunk, Position, Source
+from pocketron.cli.terminal import INTERRUPTED, count, say, say_json
+from pocketron.errors import InputError, InputWarning
+from pocketron.sources.contract import Source
 
-if TYPE_CHECKING:
-    from pocketron.cli.reading.messages import Messages
-    from pocketron.client import Client
-
-_REPORT_SECONDS = 10
-_NAMED = 20  # bad records and unknown ids
+_SUMMARY = {
+    "tombstones": ("Passed over {}.", "tombstone"),
+    "corrected_ids": ("Corrected {}.", "label"),
+    "conflicting_ids": ("Left out {} for ids that already had another.", "label"),
+    "unknown_ids": ("Left out {} for unknown or expired ids.", "label"),
+}
 
 
 def consume(
     model: Model,
     source: Annotated[
-        str, Argument(metavar="SOURCE", help="redis://host:6379 or kafka://host:9092")
+        str,
+        Argument(metavar="SOURCE", help="kafka://host:9092, or a Redis address as for the store."),
     ],
     reading: ReadOptions,
     settings: ModelOptions,
@@ -59,6 +45,9 @@ def consume(
         str | None, Option("--id", metavar="FIELD", help="The records are late labels for ids.")
     ] = None,
     until_end: Annotated[bool, Option("--until-end", help="Stop once it has caught up.")] = False,
+    accept_gap: Annotated[
+        bool, Option("--accept-gap", help="Go on if records were lost or the source was made anew.")
+    ] = False,
     skip_bad: SkipBad = False,
     as_json: Json = False,
 ) -> None:
@@ -71,23 +60,22 @@ def consume(
         server.connect() as client,
         warnings.catch_warnings(action="ignore", category=InputWarning),
     ):
-        consumer = _Consumer(client, model, records, reading, settings.given(), id_column, skip_bad)
+        consumer = Consumer(
+            client, model, records, reading, settings.given(), id_column, skip_bad, accept_gap
+        )
         try:
             consumer.run(until_end, server.retry_seconds)
         except KeyboardInterrupt:
             interrupted = True
-    counts = {
-        "learned": consumer.learned,
-        "skipped": consumer.skipped,
-        "unknown_ids": consumer.unknown,
-    }
+    counts = consumer.counts
     if as_json:
         say_json({"model": model, **counts, "sources": consumer.positions})
     else:
-        skipped = (
-            f", and skipped {count(consumer.skipped, 'bad record')}" if consumer.skipped else ""
-        )
-        say(f"Learned {count(consumer.learned, 'record')}{skipped}.")
+        skipped = f", and skipped {count(counts['skipped'], 'bad record')}"
+        say(f"Learned {count(counts['learned'], 'record')}{skipped if counts['skipped'] else ''}.")
+        for name, (sentence, noun) in _SUMMARY.items():
+            if counts[name]:
+                say(sentence.format(count(counts[name], noun)))
     if interrupted:
         raise Exit(INTERRUPTED)
 
@@ -98,126 +86,10 @@ def _open(url: str, stream: str | None, topic: str | None, kafka_options: list[s
 
         options = pairs(kafka_options, str, "--kafka-option", "NAME=VALUE", split=str.split)
         return KafkaTopic(url, topic, options)
-    if url.startswith(("redis://", "rediss://", "unix://")) and stream and not topic:
+    if stream and not topic:
         from pocketron.sources.redis_stream import RedisStream
+        from pocketron.store.redis.address import SCHEMES
 
-        return RedisStream(url, stream)
+        if url.partition("://")[0] in SCHEMES:
+            return RedisStream(url, stream)
     raise InputError("give redis://HOST with --stream NAME, or kafka://HOST with --topic NAME")
-
-
-class _Consumer:
-    def __init__(
-        self,
-        client: "Client",
-        model: str,
-        source: Source,
-        reading: ReadOptions,
-        given: dict[str, Any],
-        id_column: str | None,
-        skip_bad: bool,
-    ) -> None:
-        self._client, self._model, self._source = client, model, source
-        self._reading, self._given, self._id_column = reading, given, id_column
-        self._skip_bad = skip_bad
-        self._state: dict[str, Any] | None = None
-        self._table: Messages | None = None
-        self._reported_at = time.monotonic()
-        self.positions: dict[str, Position] = {}
-        self.learned = self.skipped = self.unknown = 0
-
-    def run(self, until_end: bool, patience_seconds: float | None) -> None:
-        """With no limit to its patience, it waits out any outage."""
-        away_since = None
-        while True:
-            try:
-                self._ask_position()
-                for chunk in self._source.read(dict(self.positions), until_end, note):
-                    self._learn(chunk)
-                    away_since = None
-            except MovedOnError:  # another consumer, or our own request whose reply was lost
-                time.sleep(random.uniform(0, 0.5))
-            except (UnavailableError, BusyError) as error:
-                if away_since is None:
-                    away_since = time.monotonic()
-                    note(f"waiting: {error.detail}")
-                if (
-                    patience_seconds is not None
-                    and time.monotonic() - away_since >= patience_seconds
-                ):
-                    raise
-                time.sleep(1)
-            else:
-                return
-
-    def _ask_position(self) -> None:
-        try:
-            self._state = self._client.state(self._model)
-        except NotFoundError:
-            self._state = None
-        self.positions = self._state["sources"] if self._state else {}
-
-    def _learn(self, chunk: Chunk) -> None:
-        from pocketron.cli.feeding import purpose_of, settings_for
-        from pocketron.cli.reading import describe
-        from pocketron.cli.reading.messages import Messages
-
-        if self._table is None:
-            config = self._state["config"] if self._state else self._given
-            purpose = purpose_of(config, self._state, id_column=self._id_column)
-            describe(table := Messages(self._source.name, self._reading, purpose, chunk.messages))
-            self._table = table
-        batch = self._table.read(chunk.messages)
-        if self._state is None:
-            if settings := settings_for(self._table, batch, self._given):
-                self._client.create(self._model, **settings)
-            self._state = {}
-        samples = dict(zip(batch.lines, batch.samples(), strict=True))
-        self._send(chunk, range(len(chunk.messages)), samples, dict(batch.bad))
-        if time.monotonic() - self._reported_at >= _REPORT_SECONDS:
-            self._reported_at = time.monotonic()
-            note(f"{count(self.learned, 'record')} learned; {chunk.partition} is {chunk.lag}")
-
-    def _send(
-        self, chunk: Chunk, places: range, samples: dict[int, Any], bad: dict[int, str]
-    ) -> None:
-        """Learn up to the first bad record, or with `skip_bad` all that are good."""
-        while places:
-            first_bad = min((place for place in bad if place in places), default=places.stop)
-            if first_bad == places.start and not self._skip_bad:
-                error = InputError(f"{self._locate(chunk, first_bad)}: {bad[first_bad]}")
-                error.add_note("--skip-bad would count bad records and go on")
-                raise error
-            part = places if self._skip_bad else range(places.start, first_bad)
-            good = [place for place in part if place not in bad]
-            try:
-                self._request(chunk, part, [samples[place] for place in good])
-            except InputError as error:
-                if isinstance(error, TooLargeError) and len(good) > 1:
-                    self._send(chunk, part := part[: len(part) // 2], samples, bad)
-                elif error.index is None and not isinstance(error, TooLargeError):
-                    raise
-                else:
-                    bad[good[error.index or 0]] = error.reason
-                    continue
-            else:
-                for place in sorted(bad.keys() & part):
-                    self.skipped += 1
-                    if self.skipped <= _NAMED:
-                        note(f"skipped {self._locate(chunk, place)}: {bad[place]}")
-            places = range(part.stop, places.stop)
-
-    def _request(self, chunk: Chunk, part: range, samples: list[Any]) -> None:
-        name, position = chunk.partition, chunk.messages[part[-1]].position
-        result = self._client.learn_from(
-            self._model, samples, name, self.positions.get(name), position
-        )
-        self.positions[name] = position
-        self.learned += result.learned
-        for id_ in result.unknown_ids[: max(_NAMED - self.unknown, 0)]:
-            note(f"the id {quote(id_)} is unknown or has expired")
-        self.unknown += len(result.unknown_ids)
-        for warning in result.warnings:
-            note(f"warning: {warning}")
-
-    def _locate(self, chunk: Chunk, place: int) -> str:
-        return f"{chunk.partition}, position {chunk.messages[place].position}"

@@ -1,66 +1,163 @@
-"""A Redis Stream. Its entries hold fields, or one field of JSON."""
+"""A Redis Stream. Its entries hold fields, or one field of JSON.
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+Each read starts at the last entry learned. While that is there and unchanged, nothing after it
+was trimmed. Once it is gone, Redis's count of removed entries says whether later ones went too.
+"""
 
-import redis
+from collections import OrderedDict
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing
+from typing import NamedTuple, Self
 
-from pocketron.errors import InputError, UnavailableError, quote
-from pocketron.sources.contract import RECORDS_AT_ONCE, Chunk, Message, Position
+from pocketron.errors import InputError, quote
+from pocketron.sources.contract import Chunk, Gap, Message, Position
+from pocketron.sources.redis_reader import NO_ID, Entry, Outline, StreamReader, order
 
-_BLOCK_MS = 1000
+_REMEMBERED = 50_000  # entries: the most that a failover may drop without stopping the run
+
+
+class _Place(NamedTuple):
+    """A position. Any part but the id may be unknown."""
+
+    id: str
+    number: int | None = None  # of entries that the stream has had, up to this one
+    checksum: str = ""
+    head: str = ""  # the checksum of what was then the stream's first entry
+
+    @classmethod
+    def parse(cls, position: Position) -> Self:
+        id_, number, checksum, head, *_ = *str(position).split("/"), "", "", ""
+        return cls(
+            id_ if "-" in id_ else f"{id_}-0", int(number) if number else None, checksum, head
+        )
+
+    def __str__(self) -> str:
+        return "/".join("" if part is None else str(part) for part in self)
 
 
 class RedisStream:
     def __init__(self, url: str, stream: str) -> None:
         self.name = f"redis:{stream}"
-        self._stream = stream
-        try:
-            self._redis: Any = redis.Redis.from_url(url, protocol=2, socket_timeout=10)
-        except ValueError:  # whose message could quote a password
-            raise InputError(
-                "the source is not a Redis address, such as redis://host:6379"
-            ) from None
+        self._url, self._stream = url, stream
+        self._read_lately: OrderedDict[tuple[str, str], int | None] = OrderedDict()
 
     def read(
-        self, after: Mapping[str, Position], until_end: bool, tell: Callable[[str], None]
-    ) -> Iterator[Chunk]:
-        try:
-            yield from self._read(after.get(self.name), until_end, tell)
-        except (redis.AuthenticationError, redis.ResponseError) as error:
-            raise InputError(f"Redis will not read {quote(self._stream)}: {error}") from None
-        except redis.RedisError as error:
-            raise UnavailableError(f"the source is away ({error})") from None
+        self, after: Mapping[str, Position], until_end: bool, on_gap: Callable[[Gap], None]
+    ) -> Generator[Chunk, None, None]:
+        at = _Place.parse(after[self.name]) if self.name in after else None
+        # What was read past the position was not learned.
+        last = (at.id, at.checksum) if at else None
+        while self._read_lately and next(reversed(self._read_lately)) != last:
+            self._read_lately.popitem()
+        with closing(StreamReader(self._url, self._stream)) as reader:
+            if until_end and at is None and not reader.outline().exists:
+                raise InputError(f"there is no stream {quote(self._stream)}")
+            for chunk in self._follow(reader, at, until_end, on_gap):
+                is_awaited = self.name not in after and not chunk.messages
+                yield chunk._replace(end=None) if is_awaited else chunk
 
-    def _read(
-        self, last: Position | None, until_end: bool, tell: Callable[[str], None]
+    def _follow(
+        self,
+        reader: StreamReader,
+        at: _Place | None,
+        until_end: bool,
+        on_gap: Callable[[Gap], None],
     ) -> Iterator[Chunk]:
-        if until_end and last is None and not self._redis.exists(self._stream):
-            raise InputError(f"there is no stream {quote(self._stream)}")
         while True:
-            # Reading from the last entry itself shows whether the stream still reaches back to it.
-            entries = self._redis.xrange(self._stream, last or "-", count=RECORDS_AT_ONCE + 1)
-            messages = [Message(id_.decode(), _content(fields)) for id_, fields in entries]
-            if messages and messages[0].position == last:
-                del messages[0]
-            elif messages and last:
-                tell(
-                    f"{self.name} was trimmed past the model's position, {last}; any records "
-                    f"from there to {messages[0].position} are lost"
-                )
-            if messages:
-                last = messages[-1].position
-                yield Chunk(self.name, messages, self._lag(str(last)))
-            elif until_end:
-                return
-            else:
-                self._redis.xread({self._stream: last or 0}, count=1, block=_BLOCK_MS)
+            outline, entries = reader.outline(), reader.entries_from(at.id if at else NO_ID)
+            if at is None:
+                at = _before(entries, outline)
+            elif entries and entries[0].id == at.id and at.checksum in ("", entries[0].checksum):
+                at = self._step(at, entries.pop(0), outline)
+            elif (way_on := self._find_way_on(reader, at, on_gap)) != at:
+                at = way_on
+                continue
+            messages = []
+            for entry in entries:
+                is_new = (entry.id, entry.checksum) not in self._read_lately
+                at = self._step(at, entry, outline)
+                if is_new:
+                    messages.append(Message(str(at), _content(entry.fields)))
+            lag = max(order(outline.last_id)[0] - order(at.id)[0], 0) / 1000
+            yield Chunk(self.name, messages, str(at), f"{lag:,.1f} s behind")
+            if not entries:
+                if until_end:
+                    return
+                reader.wait_for_more(at.id)
 
-    def _lag(self, last: str) -> str:
-        newest = self._redis.xrevrange(self._stream, count=1)
-        ids = last, newest[0][0].decode() if newest else last
-        ours, theirs = (int(id_.partition("-")[0]) for id_ in ids)
-        return f"{(theirs - ours) / 1000:,.1f} s behind"
+    def _step(self, at: _Place, entry: Entry, outline: Outline) -> _Place:
+        """Move to this entry, which is the next one or the same."""
+        number, moves = at.number, entry.id != at.id
+        if entry.id == outline.last_id:
+            number = outline.added
+        elif number is not None:
+            number += moves
+        self._read_lately[entry.id, entry.checksum] = number
+        self._read_lately.move_to_end((entry.id, entry.checksum))
+        if len(self._read_lately) > _REMEMBERED:
+            self._read_lately.popitem(last=False)
+        head = outline.first.checksum if outline.first and (moves or not at.head) else at.head
+        return _Place(entry.id, number, entry.checksum, head)
+
+    def _find_way_on(
+        self, reader: StreamReader, at: _Place, on_gap: Callable[[Gap], None]
+    ) -> _Place | None:
+        """The entry at the position is gone. None is the start of the stream."""
+        outline = reader.outline()  # taken after the entries, so it shows any loss among them
+        if not outline.first or order(outline.first.id) > order(at.id):
+            if cause := _loss(at, outline):
+                on_gap(Gap(self.name, cause))
+                self._read_lately.clear()
+                return None
+            return at
+        if order(outline.last_deleted_id) >= order(at.id):
+            return at
+        if shared := self._last_shared(reader, at):
+            return shared
+        if outline.first.checksum == at.head or outline.removed:
+            cause = f"went back, and no longer has the model's last record, {at.id}"
+            on_gap(Gap(self.name, cause, "with the records that have later ids"))
+            entry = reader.last_up_to(at.id)
+            return _Place(entry.id, None, entry.checksum, at.head) if entry else None
+        on_gap(Gap(self.name, "was made anew"))
+        self._read_lately.clear()
+        return None
+
+    def _last_shared(self, reader: StreamReader, at: _Place) -> _Place | None:
+        """Where a new primary parts from what the old one gave us. Its later ids may be lower."""
+        shared = None
+        start = min((id_ for id_, _ in self._read_lately), key=order, default=None)
+        while start and (entries := reader.entries_from(start)):
+            for id_, checksum, _ in entries:
+                if (id_, checksum) not in self._read_lately:
+                    return shared
+                shared = _Place(id_, self._read_lately[id_, checksum], checksum, at.head)
+            start = f"({entries[-1].id}"
+        return shared
+
+
+def _before(entries: list[Entry], outline: Outline) -> _Place:
+    """The place before a stream's first entries."""
+    unchanged = outline.first == (entries[0] if entries else None)
+    has_holes = bool(entries) and order(outline.last_deleted_id) > order(entries[0].id)
+    return _Place(NO_ID, outline.removed if unchanged and not has_holes else None)
+
+
+def _loss(at: _Place, outline: Outline) -> str | None:
+    """What went wrong, if anything, with a stream that has no entry up to the position."""
+    if at.id == NO_ID and (at.number is None or outline.removed is None):
+        return None
+    if not outline.exists and (at.id != NO_ID or at.number):
+        return "was deleted"
+    if order(outline.last_id) < order(at.id) or (outline.removed == 0 and at.id != NO_ID):
+        return "was made anew"
+    if outline.last_id == at.id:
+        return None
+    if at.number is None or outline.removed is None:
+        return f"no longer reaches back to the model's position, {at.id}, so records may be lost"
+    if (lost := outline.removed - at.number) > 0:
+        return f"was trimmed past the model's position, {at.id}: {lost:,} lost"
+    return "was made anew" if lost else None
 
 
 def _content(fields: dict[bytes, bytes]) -> bytes | dict[bytes, bytes]:
