@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import time
 
 import pytest
@@ -36,10 +37,14 @@ def test_a_bad_record_stops_it_or_is_counted(source, run, server, name):
     source.add(RECORDS[:50])
     position = source.add([RECORDS[50] | {"amount": "much"}])
     source.add([*RECORDS[51:60], RECORDS[60] | {"fraud": "maybe"}])
-    _, err, code = run(source)
-    assert (code, f"position {position}: 'much'" in err) == (3, True), err
+    _, err, code = run(source, "--number", "amount")
+    assert code == 3, err
+    assert re.search(f"position {position}: .*'amount'.*'much'", err), err
     assert server.http.get(f"/v1/models/{name}").json()["counters"]["samples"] == 50
-    assert run(source, "--skip-bad")[0] == "Learned 9 records, and skipped 2 bad records.\n"
+    assert (
+        run(source, "--number", "amount", "--skip-bad")[0]
+        == "Learned 9 records, and skipped 2 bad records.\n"
+    )
     assert run(source)[0] == "Learned 0 records.\n"
 
 
