@@ -14,8 +14,8 @@ demo: .venv/has-service  ## serve, and stream a data set in
 	$(BIN)/python -m pocketron.cli.demo $(ARGS)
 
 test: .venv/has-test
-	@# Compile the kernel and the blend once, for all the tests.
-	$(BIN)/python -c "import pocketron.estimator, pocketron.learning.blend.entry_points"
+	@# Compile the learner once, for all the tests.
+	$(BIN)/python -c "import pocketron; pocketron.PocketPerceptron(use='blend').learn_one([1], 1)"
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 quick:  ## the tests that take under a minute together

@@ -79,7 +79,7 @@ def measure(name, samples):
     settings = streams.SETTINGS.get(name, {})
     rules = {"Pocketron": "perceptron", "Pocketron PA": "passive-aggressive"}
     ours = {
-        title: river_errors(PocketPerceptron(rule, **settings), samples)
+        title: river_errors(PocketPerceptron(rule=rule, **settings), samples)
         for title, rule in rules.items()
     }
     return ours, peer_errors(samples), baseline_errors(samples)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from pocketron.textbook.certificate import certify
     from pocketron.textbook.fitting import fit
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 __all__ = [
     "Client",
     "InputError",

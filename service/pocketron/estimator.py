@@ -13,8 +13,8 @@ from river.utils import dataframe
 from pocketron.errors import InputWarning
 from pocketron.learning import frames, saving
 from pocketron.learning.batch import Batch
-from pocketron.learning.changing import FIXED, changed
-from pocketron.learning.kernel.columns import USES, Floats
+from pocketron.learning.changing import FIXED, patched
+from pocketron.learning.compiled.arrays import Floats
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
@@ -23,6 +23,7 @@ from pocketron.learning.reports.predictions import predictions
 from pocketron.learning.reports.state import counters, labels_seen, state
 from pocketron.learning.reports.warnings import new_warnings
 from pocketron.learning.reports.weights import weights
+from pocketron.learning.sample import SERVED
 from pocketron.learning.settings import SETTINGS, Settings, Use, as_dict, read_settings
 
 Report = TypeVar("Report")
@@ -31,9 +32,9 @@ _BOOLEANS = [False, True]  # river expects even odds of these before any learnin
 
 
 # The settings' defaults are attributes of the class, so a pickle that lacks a newer one opens.
-@dataclasses.dataclass(eq=False, repr=False)
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
 class PocketPerceptron(base.MiniBatchClassifier, Settings):
-    """A perceptron that also keeps its best and its averaged weights, and serves the leader.
+    """A pocket perceptron, mixed with a few other learners by how well each has done.
 
     It takes numbers, booleans, categories, text, lists, nested objects and gaps as they come.
     `scale=False, use="current"` is the textbook perceptron.
@@ -64,10 +65,10 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
         if name == "_model":  # river's `clone` gives a trained one, perhaps with new arguments
             wanted, had = as_dict(read_settings(as_dict(self))), as_dict(value.settings)
             changes = {each: it for each, it in wanted.items() if it != had[each]}
-            value = changed(value, changes) if changes else value
+            value = patched(value, changes) if changes else value
         elif name in SETTINGS and (model := vars(self).get("_model")):
             with model.lock:
-                model.become(changed(model, {name: value}))
+                model.become(patched(model, {name: value}))
             value = model.settings.fields if name == "fields" else value
         super().__setattr__(name, value)
 
@@ -94,7 +95,7 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
         model = self._model
         model.lock.acquire()
         try:
-            label = model.predict_label(x)
+            label = model.predict_one(x, [])
         finally:
             model.lock.release()
         if model.notes.has_news:
@@ -104,7 +105,8 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
     def predict_proba_one(self, x: Any, **kwargs: Any) -> dict[Any, float]:
         model = self._model
         with model.lock:
-            shares = model.predict_one(x, USES[model.settings.use]).probabilities
+            model.predict_one(x, [])
+            shares = model.learner.sample.scores[SERVED].tolist()
             by_label = {label: shares[index] for index, label in model.labels.shown}
         if model.notes.has_news:
             self._warn()
@@ -168,7 +170,16 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
     @property
     def centers(self) -> dict[str, float]:
         """score = bias + the sum of weight * (value - center) over the features present."""
-        return self._report(weights).centers
+        return self._report(weights, "current").centers
+
+    @property
+    def linear_weights(self) -> dict[Any, Any]:
+        """Those of the linear mix, which answers by default."""
+        return self._weights("linear", "weights")  # type: ignore[no-any-return]
+
+    @property
+    def linear_bias(self) -> Any:
+        return self._weights("linear", "bias")
 
     def _weights(self, use: Use, part: str) -> Any:
         report = self._report(weights, use)

@@ -1,7 +1,4 @@
-"""Limits that are checked before anything is stored. They may rise, and must never fall.
-
-Those that a log is judged by are in learning/editions.py. docs/api.md lists both for users.
-"""
+"""Limits on what is taken in. They may rise, and must never fall. docs/api.md lists them."""
 
 MIB = 1 << 20
 
@@ -11,8 +8,16 @@ REQUEST_CONTAINERS = 1_000_000  # JSON objects and arrays, each far larger in me
 REPLY_PROBABILITIES = 1_000_000  # samples times labels
 IMPORT_BYTES = 1024 * MIB  # above the largest export that the limits on a model allow
 
-MAGNITUDE = 1e30  # a sample's weight, a setting, or a number in the textbook's data
-NAME_BYTES = 256  # a label, id or key, or a name in the settings
+# A log may hold requests that these refused, so raising one needs a new format of entry.
+MAGNITUDE = 1e30  # a number, a weight or a setting
+NAME_BYTES = 256  # a field's name, a label, an id or a key
+SAMPLE_FEATURES = 10_000
+NESTING = 8
+CLASSES = 256
+MODEL_WEIGHTS = 1 << 22  # classes times named features
+MODEL_NAME_BYTES = 32 * MIB  # the names of a model's features, together
+REMEMBERED_KEYS = 100_000  # idempotency keys, and as many completed late labels
+
 MAX_FEATURES = 1 << 20  # the highest value of the `max_features` setting
 NEIGHBORS = 10_000  # likewise, of `neighbors`
 

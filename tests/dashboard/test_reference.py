@@ -13,7 +13,7 @@ def test_every_example_runs_from_top_to_bottom(visit, start_server):
     server = start_server()
     page, answered = visit(server, "docs"), []
     operations = page.locator(".opblock")
-    expect(operations).to_have_count(25)
+    expect(operations).to_have_count(26)
 
     def execute(operation):
         with page.expect_response(lambda reply: reply.request.resource_type == "fetch") as sent:

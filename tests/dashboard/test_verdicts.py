@@ -48,8 +48,8 @@ def is_ever_green(page, samples, **settings):
     model, trace = PocketPerceptron(**settings), []
     for x, y in samples:
         model.learn_one(x, y)
-        progress = model._model.arrays.progress[0]
-        trace.append([y, *(1 - progress["recent_errors"][-3:] / progress["recent_samples"])])
+        scores = model._model.learner.scoreboard.scores[3:6]
+        trace.append([y, *(1 - scores["recent_errors"] / scores["recent_samples"])])
     served, baselines = model.metrics["served"], model.metrics["baselines"]
     reported = [it["recent_accuracy"] for it in (served, *baselines.values())]
     assert trace[-1][1:] == pytest.approx(reported)

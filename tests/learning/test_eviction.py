@@ -4,7 +4,7 @@ import pickle
 import pytest
 
 from pocketron import InputError, PocketPerceptron
-from tests.learning.kernel.test_twin import learn_in_random_batches
+from tests.learning.members.test_twin import learn_in_random_batches
 from tests.support.jobs import churn
 
 pytestmark = pytest.mark.filterwarnings("ignore::pocketron.InputWarning")

@@ -10,8 +10,6 @@ from river import datasets
 
 from pocketron import Client, PocketPerceptron
 from pocketron.runtime.upkeep.checkpoints import Checkpoint, Room, thinned
-from tests.stored.observing import read
-from tests.stored.test_opening import FOLDERS
 from tests.support.jobs import plane
 from tests.support.servers import wait_until
 
@@ -57,9 +55,8 @@ def test_a_patch_acts_between_two_samples_on_every_worker(open_app):
     [
         ({"scale": False}, "challenger"),
         ({"colour": 1}, "unknown setting"),
-        ({"edition": 1}, "'edition' is 1"),
-        ({"edition": 2**70}, "'edition'"),
-        ({"default_label": "maybe"}, "third"),
+        ({"edition": 2}, "unknown setting"),
+        ({"default_label": "maybe"}, "not one of the model's labels"),
     ],
 )
 def test_a_refused_patch_changes_nothing(http, change, cause):
@@ -78,17 +75,6 @@ def test_no_change_creates_a_model(http):
         http.get(M),
     ]
     assert [reply.status_code for reply in replies] == [404] * 5
-
-
-def test_a_released_store_moves_to_edition_2(open_app, tmp_path):
-    (tmp_path / "store.db").write_bytes(read(FOLDERS[0] / "store.db.gz"))
-    http = open_app()
-    for model in http.get("/v1/models").json()["models"]:
-        url = f"/v1/models/{model['name']}"
-        before, weights = http.get(url).json(), http.get(f"{url}/weights").json()
-        after = http.patch(url, json={"edition": 2}).json()
-        assert (before["edition"], after) == (1, before | {"edition": 2})
-        assert open_app().get(f"{url}/weights").json() == weights
 
 
 def test_a_rollback_restores_the_model_and_nothing_else_and_can_be_undone(http):

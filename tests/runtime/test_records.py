@@ -3,11 +3,12 @@ from contextlib import closing
 
 import msgspec
 import pytest
-from msgspec.structs import replace
 
-from pocketron.learning.editions import latest
+from pocketron import limits
+from pocketron.learning import saving
 from pocketron.learning.model import Model
 from pocketron.learning.settings import read_settings
+from pocketron.runtime.records.changes import StartChallenger
 from pocketron.runtime.records.entries import decode_entry, encode_entry, encode_record
 from pocketron.runtime.records.learn import Learn, Packed
 from pocketron.runtime.sealing import digest
@@ -26,8 +27,34 @@ def test_an_unknown_kind_or_field_is_named(change, named):
         decode_entry(encode_entry([msgspec.msgpack.encode(stored | change)]))
 
 
-def test_the_latest_keys_are_remembered_and_no_more():
-    machine = StateMachine(Model(read_settings({}), replace(latest(), remembered_keys=3)))
+NEWER_MODEL = msgspec.msgpack.decode(saving.to_binary(Model(read_settings({})))) | {"version": 99}
+
+
+@pytest.mark.parametrize(
+    ("record", "named"),
+    [
+        ({"kind": "settings", "settings": {"patience": 3}}, "patience"),
+        ({"kind": "settings", "settings": {"fields": {"a": "colour"}}}, "colour"),
+        ({"kind": "challenger", "settings": {"use": "forest"}}, "forest"),
+        (
+            {"kind": "rollback", "checkpoint": "c", "model": msgspec.msgpack.encode(NEWER_MODEL)},
+            "99",
+        ),
+    ],
+)
+def test_a_change_that_is_not_understood_stops_the_worker(record, named):
+    with pytest.raises(ValueError, match=f"does not know.*{named}.*upgrade"):
+        decode_entry(encode_entry([msgspec.msgpack.encode(record | {"time": "now"})]))
+
+
+def test_a_challengers_record_holds_every_setting():
+    record = StartChallenger.beside(read_settings({"pending_seconds": 5}), {"use": "blend"})
+    assert record.settings == vars(read_settings({"pending_seconds": 5, "use": "blend"}))
+
+
+def test_the_latest_keys_are_remembered_and_no_more(monkeypatch):
+    monkeypatch.setattr(limits, "REMEMBERED_KEYS", 3)
+    machine = StateMachine(Model(read_settings({})))
 
     def is_duplicate(key):
         return machine.apply(Learn(Packed([{}]), [1], None, digest(key), digest(b""))).duplicate

@@ -66,9 +66,14 @@ def assert_holds(found, expected, path=""):
     if isinstance(expected, dict):
         path = "blend" if "members" in expected.get("state", ()) else path
         by_feature = path.startswith(".weights") or path.endswith((".contributions", ".fields"))
+        expected = {key: it for key, it in expected.items() if key != "edition"}
         assert list(found) == list(expected) if by_feature else found.keys() >= expected.keys()
         for key in expected:
             assert_holds(found[key], expected[key], f"{path}.{key}")
+    elif path.endswith(".members"):
+        assert_holds(
+            [it for old in expected for it in found if it["name"] == old["name"]], expected, "blend"
+        )
     elif isinstance(expected, list):
         assert len(found) == len(expected), path
         for i, pair in enumerate(zip(found, expected, strict=True)):
@@ -79,3 +84,30 @@ def assert_holds(found, expected, path=""):
         )
     elif not (expected is None and path.endswith(MEASURED)):  # which format 1 did not keep
         assert found == expected, path
+
+
+def assert_opened(found, expected):
+    """A saved model shows all that it did, but that `balanced` no longer overstates."""
+    if "threshold_in_use" not in expected["state"]:
+        for prediction in expected["predictions"] if _is_balanced(expected) else ():
+            prediction.pop("probabilities", None)
+    assert_holds(found, expected)
+
+
+def assert_went_on(found, expected):
+    """After more samples, which an older release learned by its own rules."""
+    state = expected["state"]
+    if "threshold_in_use" in state:  # from format 3 on
+        return assert_holds(found, expected)
+    assert found["state"]["counters"]["samples"] == state["counters"]["samples"]
+    assert found["state"]["labels"] == state["labels"]
+    if state.get("edition") == 2 and not _is_balanced(expected):  # the perceptron's are the same
+        assert_holds(found, {name: expected[name] for name in ("weights", "biases")})
+        assert_holds(
+            found["state"], {name: state[name] for name in ("counters", "pocket", "fields")}
+        )
+    return None
+
+
+def _is_balanced(expected):
+    return expected["state"]["config"]["class_weight"] is not None

@@ -1,16 +1,69 @@
-import os
-import subprocess
-import sys
+"""A release to come, with one more member, setting and kind of record. It opens what is stored."""
 
-import pytest
+import dataclasses
+import io
+import json
+import pickle
+
+from pocketron import PocketPerceptron
+from pocketron.learning.compiled.arrays import column
+from pocketron.learning.members.member import Member, Output
+from pocketron.learning.mixing import mixes
+from pocketron.learning.saving import old
+from pocketron.runtime.records import entries
+from pocketron.runtime.state_machine import Record
+from tests.stored import test_opening as opening
+from tests.stored.observing import expectations, read
 
 
-@pytest.mark.slow
-def test_old_data_opens_after_a_column_a_setting_and_a_kind_of_record_are_added(tmp_path):
-    done = subprocess.run(
-        [sys.executable, "-m", "tests.stored.next_release", tmp_path],
-        env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
+class Stars(Member):
+    outputs = (Output("stars", 0.0),)
+    stars: int = column("i8", initial=3)
+
+    def score(self, sample):
+        for label in range(sample.labels):
+            sample.scores[self.row, label] = 0.0
+
+    def learn(self, sample):
+        pass
+
+
+class Star(Record, tag="star"):
+    more: int
+
+    def apply(self, machine):
+        machine.model.learner.members["stars"].stars += self.more
+
+
+@dataclasses.dataclass(eq=False, repr=False)
+class WithNewSetting(PocketPerceptron):
+    patience: int = 7
+
+
+class Unpickler(pickle.Unpickler):
+    def find_class(self, module, name):
+        return WithNewSetting if name == "PocketPerceptron" else super().find_class(module, name)
+
+
+def test_old_data_opens(monkeypatch, tmp_path, open_app):
+    monkeypatch.setattr(old, "STEPS", [*old.STEPS, lambda document: None])
+    monkeypatch.setattr(entries, "KINDS", [*entries.KINDS, Star])
+    monkeypatch.setitem(mixes.MIXES, "blend", lambda it: mixes.blend(it) | {"stars": Stars()})
+    folder = opening.FOLDERS[1]
+    (tmp_path / "store.db").write_bytes(read(folder / "store.db.gz"))
+    http, other = open_app(), open_app()
+    opening.assert_all_there(http, folder)
+
+    async def star():
+        queue = http.app.state.service.registry.queue("blended")
+        await queue.write(Star(1), entries.encode_record(Star(1)))
+
+    http.portal.call(star)
+    export = other.get("/v1/models/blended/export").content
+    assert json.loads(PocketPerceptron.from_export(export).export())["arrays"]["stars"][
+        "stars"
+    ] == [4]
+
+    model = Unpickler(io.BytesIO(read(folder / "blended.pickle.gz"))).load()
+    assert (model.patience, model.clone().patience) == (7, 7)
+    opening.assert_class_goes_on(model, expectations(folder)["blended"])

@@ -46,7 +46,7 @@ class BlendTwin:
     def __init__(self, classes, window):
         labels, self.two = len(classes), len(classes) == 2
         self.classes = classes
-        self.perceptron = Twin(classes, "perceptron", 1, True, True, None, not self.two)
+        self.perceptron = Twin(classes, "perceptron", 1, True, True, not self.two)
         self.lines = [Bayes(labels, self.two, forgetting) for forgetting in (1e-4, 0.1)]
         self.shapes = Bayes(labels, self.two, 1e-4)
         self.gates = defaultdict(lambda: [1.0, 0.0])

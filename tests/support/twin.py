@@ -1,4 +1,4 @@
-"""The learner in plain Python, the slow and obvious way, for the kernel to be held against.
+"""The perceptron in plain Python, the slow and obvious way, for the compiled one to be held against.
 
 It copies the whole pocket, sums the whole average at every sample, and knows its labels.
 """
@@ -49,9 +49,9 @@ class Scaler:
 
 
 class Twin:
-    def __init__(self, classes, rule, learning_rate, scale, fit_bias, class_weight, multiclass):
+    def __init__(self, classes, rule, learning_rate, scale, fit_bias, multiclass):
         self.classes, self.rule, self.learning_rate = classes, rule, learning_rate
-        self.scale, self.fit_bias, self.class_weight = scale, fit_bias, class_weight
+        self.scale, self.fit_bias = scale, fit_bias
         self.scalers = defaultdict(Scaler)
         self.vectors = classes if multiclass else classes[1:]
         self.current = {label: defaultdict(float) for label in self.vectors}
@@ -59,8 +59,8 @@ class Twin:
         self.past = copy.deepcopy(self.current)
         self.age = self.samples = self.mistakes = self.updates = 0
         self.run = self.record = self.misses = 0
-        self.seen, self.errors = Counter(), Counter()
-        self.losses = {"current": 0.0, "average": 0.0, "pocket": 0.0}  # ties go to the first
+        self.errors = Counter()
+        self.losses = {"current": 0.0, "average": 0.0, "pocket": 0.0}
 
     @property
     def average(self):
@@ -93,16 +93,12 @@ class Twin:
 
     def learn(self, x, y, w):
         self.samples += 1
-        self.seen[y] += 1
-        cost = self.samples / (len(self.seen) * self.seen[y]) if self.class_weight else 1.0
 
         scores = {use: self.scores(getattr(self, use), self.scaled(x)) for use in self.losses}
         wrong = {use: max(self.classes, key=scores[use].get) != y for use in scores}
-        candidates = [use for use in self.losses if use != "pocket" or self.record]
-        self.errors["served"] += wrong[min(candidates, key=self.losses.get)]
         for use in scores:
             self.errors[use] += wrong[use]
-            self.losses[use] = 0.998 * self.losses[use] + cost * wrong[use]
+            self.losses[use] = 0.998 * self.losses[use] + wrong[use]
 
         others = [label for label in self.classes if label != y]
         rival = max(others, key=scores["current"].get)
@@ -111,16 +107,16 @@ class Twin:
         if mistake:
             self.run = self.misses = 0
         else:
-            self.run += cost
+            self.run += 1
             if scores["pocket"][y] <= max(scores["pocket"][label] for label in others):
-                self.misses += min(cost, 2)
+                self.misses += 1
             if self.run > self.record or self.misses >= 4:
                 self.pocket, self.record, self.misses = copy.deepcopy(self.current), self.run, 0
 
         for name, value in x.items():
             if self.scale and not isinstance(value, str):
                 self.scalers[name].observe(value, self.samples)
-        self.update(self.scaled(x, limit=4), y, rival, self.learning_rate * w * cost, mistake)
+        self.update(self.scaled(x, limit=4), y, rival, self.learning_rate * w, mistake)
 
         self.age += 1
         for label, weights in self.current.items():

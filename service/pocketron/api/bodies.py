@@ -13,7 +13,6 @@ from pocketron.api.plain_batches import read_plain_batch
 from pocketron.api.repeated_keys import refuse_repeated_keys
 from pocketron.errors import InputError, MalformedError, TooLargeError, quote
 from pocketron.learning.batch import Batch, factorize, read_weights
-from pocketron.learning.editions import latest
 from pocketron.learning.features.layout import Layout
 from pocketron.learning.features.values import too_deep
 from pocketron.learning.labels import check_name, read_label
@@ -41,7 +40,6 @@ _decode_sample_lines = msgspec.json.Decoder(_Sample).decode_lines
 _decode_questions = msgspec.json.Decoder(_Question | list[_Question]).decode
 _decode_question_lines = msgspec.json.Decoder(_Question).decode_lines
 _decode_lines = msgspec.json.Decoder().decode_lines
-_EDITION = latest()
 _CONTAINERS = frozenset({dict, list})
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
 
@@ -129,7 +127,7 @@ def decode(data: bytes, decoder: Callable[[bytes], Result], what: str = "the bod
     except UnicodeDecodeError:
         raise MalformedError(f"{what} is not UTF-8") from None
     except RecursionError:
-        raise too_deep(_EDITION) from None
+        raise too_deep() from None
     refuse_repeated_keys(data, decoded)
     return decoded
 
@@ -196,8 +194,8 @@ def _check_shapes(xs: list[Any]) -> None:
         if type(x) not in _CONTAINERS:
             found = "missing" if x is None else quote(x)
             raise InputError(f"'x' is {found}; give an object or a list of features", row)
-        if _deeper_than(x, _EDITION.nesting):
-            raise too_deep(_EDITION).at(row)
+        if _deeper_than(x, limits.NESTING):
+            raise too_deep().at(row)
 
 
 def _deeper_than(container: Any, levels: int) -> bool:

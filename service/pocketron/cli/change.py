@@ -18,13 +18,12 @@ def change(
     unset: Annotated[
         list[str] | None, Option(metavar="SETTING", help="Give a setting its default again.")
     ] = None,
-    edition: Annotated[int | None, Option(help="Move an older model to newer rules.")] = None,
     as_json: Json = False,
 ) -> None:
     """Change a model's settings, and keep what it has learned."""
     names = (name.replace("-", "_") for name in unset or ())
     given = {name: SETTINGS[name].default if name in SETTINGS else None for name in names}
-    given |= settings.flags() | ({} if edition is None else {"edition": edition})
+    given |= settings.flags()
     if not given:
         raise InputError("give a setting to change, such as --use blend")
     with server.connect() as client:

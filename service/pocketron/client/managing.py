@@ -38,7 +38,7 @@ class Managing:
         return self._server.send("PUT", model_path(name), body).status_code == httpx.codes.CREATED
 
     def change(self, name: str, **settings: Any) -> Json:
-        """Change these settings, or the `edition`, and keep what was learned. Gives the state."""
+        """Change these settings, and keep what was learned. Gives the state."""
         return dict(self._server.ask("PATCH", model_path(name), _encode(settings)))
 
     def delete(self, name: str) -> None:
@@ -96,7 +96,4 @@ def _checkpoint_path(name: str, checkpoint: str) -> str:
 
 def _encode(settings: Json) -> bytes:
     """Only those that are given, since the server fills in the rest."""
-    plain = {
-        name: it if name == "edition" else read_setting(name, it) for name, it in settings.items()
-    }
-    return msgspec.json.encode(plain)
+    return msgspec.json.encode({name: read_setting(name, it) for name, it in settings.items()})

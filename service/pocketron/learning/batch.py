@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from pocketron import limits
 from pocketron.errors import InputError, quote
-from pocketron.learning.kernel.columns import Floats
+from pocketron.learning.compiled.arrays import Floats
 from pocketron.learning.labels import Label, read_label
+from pocketron.learning.rows import COUNT, TEACH
 
 Labels = Sequence[Any] | NDArray[Any]
 
@@ -50,16 +51,19 @@ Inputs = Sequence[Any] | Matrix
 
 
 class Answer(NamedTuple):
+    """What a model answered when it was asked, and what the label that has come now is to do."""
+
     label: Label | None
     said: bytes = b""  # by each of the model's predictors; see said.py
+    replaces: Label | None = None  # what the sample has counted as so far
+    actions: int = TEACH | COUNT
 
 
 class Batch(NamedTuple):
     xs: Inputs
     labels: Labels
     weights: Sequence[Any] | Floats | None = None
-    # For late labels, by row: what the model answered when it was asked.
-    given: dict[int, Answer] | None = None
+    given: dict[int, Answer] | None = None  # for late labels, by row
 
     def between(self, start: int, end: int) -> "Batch":
         weights = None if self.weights is None else self.weights[start:end]

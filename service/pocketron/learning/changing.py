@@ -9,55 +9,100 @@ from typing import Any
 
 import numpy as np
 
-from pocketron.errors import InputError, quote
-from pocketron.learning import saving
-from pocketron.learning.blend.state import TABLES as BLEND_TABLES
-from pocketron.learning.editions import EDITIONS
-from pocketron.learning.labels import identity
+from pocketron import limits
+from pocketron.errors import InputError, NotFoundError, quote
+from pocketron.learning.compiled.arrays import NO_LABEL
+from pocketron.learning.labels import Label, LabelSet, identity
 from pocketron.learning.model import Model
-from pocketron.learning.saving import Document
+from pocketron.learning.saving.document import Document, from_document, to_document
 from pocketron.learning.settings import DEFAULT_LEARNING_RATES, Settings, as_dict, read_settings
 
 FIXED = "scale", "fit_bias", "initial_weights", "initial_bias"
 
 
+def decided(old: Settings, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The changes, with what follows from them, and with no default left to be filled in."""
+    given = dict(changes)
+    if "rule" in given and old.learning_rate == DEFAULT_LEARNING_RATES[old.rule]:
+        given.setdefault("learning_rate", None)
+    if given.get("learning_rate", 1) is None:
+        given["learning_rate"] = read_settings({"rule": given.get("rule", old.rule)}).learning_rate
+    return given
+
+
+def patched(model: Model, changes: Mapping[str, Any]) -> Model:
+    """As a user may change it."""
+    copy = changed(model, changes)
+    check_default_label(copy, copy.settings.default_label if "default_label" in changes else None)
+    return copy
+
+
 def changed(model: Model, changes: Mapping[str, Any]) -> Model:
-    """A copy with these settings, or with this `edition`. `fields` are added to those it has."""
-    old, given = model.settings, dict(changes)
-    edition = given.pop("edition", model.edition.number)
-    if type(edition) is not int or edition not in EDITIONS or edition < model.edition.number:
-        raise InputError(
-            f"'edition' is {quote(edition)}; this model can go from {model.edition.number} "
-            f"up to {max(EDITIONS)}"
-        )
+    """A copy with these settings. `fields` are added to those it has."""
+    old, given = model.settings, decided(model.settings, changes)
     if "fields" in given:
         declared = read_settings({"fields": given["fields"]}).fields or {}
         given["fields"] = {**(old.fields or {}), **declared}
-    if "rule" in given and old.learning_rate == DEFAULT_LEARNING_RATES[old.rule]:
-        given.setdefault("learning_rate", None)
     new = read_settings(as_dict(old) | given)
     _check(model, new)
 
-    document = saving.to_document(model, lambda array: array.ravel().copy())
-    document.settings, document.edition = as_dict(new), edition
+    document = _document_of(model)
+    document.settings = as_dict(new)
     _declare_fields(document, new)
     if new.classes:
         document.labels = [*new.classes] if not new.multiclass else _with_classes(model, new)
     if new.multiclass and not old.multiclass:
-        _give_each_label_weights(document)
-    if new.use != "blend" or new.multiclass != old.multiclass:
-        document.blend = {}
-    elif new.neighbors != old.neighbors:
-        for name in document.blend:
-            if BLEND_TABLES[name].private:
-                document.blend[name] = {column: [] for column in document.blend[name]}
-    if edition > model.edition.number:
-        _start_watching(document)
-    copy = saving.from_document(
-        document, more_labels=len(document.labels) - len(model.labels.known)
-    )
+        _give_each_label_weights(model, document)
+    if new.neighbors != old.neighbors:
+        document.arrays.pop("neighbors", None)
+    more_labels = max(len(document.labels), 2) - max(len(model.labels.known), 2)
+    copy = from_document(document, whole=False, more_labels=more_labels)
+    if new.flag_share != old.flag_share:
+        copy.learner.decision.start_flagging(copy.learner.ranking)
     copy.warnings_told = model.warnings_told
     return copy
+
+
+def check_default_label(model: Model, label: Label | None) -> None:
+    """A mistyped one would be learned as a label of its own, for every id that waits."""
+    labels = model.labels
+    if label is not None and labels.index(label) is None and len(labels.indexes) >= 2:
+        names = ", ".join(quote(each) for _, each in labels.shown[:10])
+        raise InputError(
+            f"'default_label' is {quote(label)}, which is not one of the model's labels: {names}"
+        )
+
+
+def without_label(model: Model, label: Label, into: Label | None) -> Model:
+    """A copy that has dropped the label. With `into`, its samples count as that one's."""
+    labels, settings = model.labels, model.settings
+    if not labels.multiclass:
+        raise InputError("only a multiclass model can drop a label; roll this one back instead")
+    place = labels.indexes.get(identity(label))
+    target = NO_LABEL if into is None else labels.indexes.get(identity(into))
+    if place is None or target is None:
+        raise NotFoundError(f"the model has no label {quote(label if place is None else into)}")
+    if place == target:
+        raise InputError("a label cannot be merged into itself")
+    if len(labels.known) <= 2:
+        raise InputError("a model must keep two labels; send another first, or delete the model")
+    if settings.default_label is not None and labels.index(settings.default_label) == place:
+        raise InputError("that is the model's 'default_label'; change that first")
+
+    copy = from_document(_document_of(model))
+    for part in copy.learner.parts.values():
+        part.drop_label(place, target)
+    heirs = [(it, into if labels.index(to) == place else to) for it, to in labels.merged]
+    merged = [(it, to) for it, to in [*heirs, (label, into)] if to is not None]
+    known = [each for index, each in enumerate(labels.known) if index != place]
+    copy.know(LabelSet(known, True, labels.closed, merged=merged[-limits.CLASSES :]))
+    if settings.classes:
+        copy.settings.classes = [it for it in settings.classes if labels.index(it) != place]
+    return copy
+
+
+def _document_of(model: Model) -> Document:
+    return to_document(model, lambda array: array.ravel().copy())
 
 
 def _check(model: Model, new: Settings) -> None:
@@ -82,10 +127,6 @@ def _check(model: Model, new: Settings) -> None:
                 raise _cannot(f"'classes' cannot leave out {quote(label)}")
             if not new.multiclass and places[identity(label)] != labels.index(label):
                 raise _cannot("'classes' cannot change which label is positive")
-    default = new.default_label
-    if default is not None and not new.classes and not new.multiclass:  # noqa: SIM102
-        if len(labels.indexes) == 2 and labels.index(default) is None:
-            raise InputError(f"'default_label' is {quote(default)}, which would be a third label")
 
 
 def _cannot(what: str) -> InputError:
@@ -96,11 +137,10 @@ def _cannot(what: str) -> InputError:
 
 
 def _declare_fields(document: Document, new: Settings) -> None:
-    declared = new.fields or {}
-    fields = {each.name: each for each in document.fields}
-    for name, kind in declared.items():
-        fields[name] = saving.SavedField(name, kind, fields[name].features if name in fields else 0)
-    document.fields = list(fields.values())
+    fields = {field: (field, kind, made) for field, kind, made in document.features.fields}
+    for field, kind in (new.fields or {}).items():
+        fields[field] = field, kind, fields[field][2] if field in fields else 0
+    document.features.fields = list(fields.values())
 
 
 def _with_classes(model: Model, new: Settings) -> list[Any]:
@@ -109,17 +149,15 @@ def _with_classes(model: Model, new: Settings) -> list[Any]:
     return [*model.labels.known, *added]
 
 
-def _give_each_label_weights(document: Document) -> None:
-    """The negative label's are the opposite of the positive one's."""
-    for name, column in document.weights.items():
-        opposite = column if name == "changed" else 0.0 - column
-        document.weights[name] = np.column_stack([opposite, column]).ravel()
-    document.progress["slopes"][:] = 0  # scores are now twice as far apart
-    document.ranking = {name: [] for name in document.ranking}
-
-
-def _start_watching(document: Document) -> None:
-    """Edition 1 kept no note of when a category was last seen, or of the variance before."""
-    scalers = document.scalers
-    scalers["seen_at"][scalers["count"] == 0] = document.progress["samples"][0]
-    scalers["earlier_variance"] = scalers["variance"]
+def _give_each_label_weights(model: Model, document: Document) -> None:
+    """The negative label's are the opposite of the positive one's. The other members start afresh."""
+    perceptron = document.arrays["perceptron"]
+    for name in [name for name in perceptron if name.startswith("sets.")]:
+        opposite = perceptron[name] if name == "sets.changed" else 0.0 - perceptron[name]
+        perceptron[name] = np.column_stack([opposite, perceptron[name]]).ravel()
+    document.arrays["calibration"]["sides.slope"][:] = 0  # scores are now twice as far apart
+    for name in {*model.learner.members, "mixer", "profiles", "ranking", "decision"} - {
+        "perceptron"
+    }:
+        document.arrays.pop(name, None)
+    document.outputs, document.negative = [], None

@@ -6,31 +6,33 @@ the samples were batched.
 
 import numpy as np
 
+from pocketron import limits
 from pocketron.learning.features.table import FeatureTable
-from pocketron.learning.kernel.arrays import Arrays
+from pocketron.learning.statistics.scaler import Scaler
+
+CROWDED_SHARE, SWEPT_SHARE = 0.875, 0.75
+MOST_SIGHTINGS = 4
 
 
-def interval(table: FeatureTable, max_features: int) -> int:
+def interval(max_features: int) -> int:
     """Samples from one sweep to the next: few enough that the last eighth seldom fills."""
-    return max(64, min(max_features // 32, table.edition.sweep_interval))
+    return max(64, min(max_features // 32, 4096))
 
 
 def is_crowded(table: FeatureTable) -> bool:
-    share = table.edition.crowded_share
-    return (
-        len(table.slots) > share * table.room
-        or table.name_bytes > share * table.edition.model_name_bytes
-    )
+    return _fullness(table) > CROWDED_SHARE
 
 
-def stalest(table: FeatureTable, arrays: Arrays, kept: int, least_idle: int) -> list[int]:
+def stalest(table: FeatureTable, scaler: Scaler, kept: int, least_idle: int) -> list[int]:
     """Slots to free, none of the first `kept`. Each sighting, up to a few, buys more idle time."""
-    edition, used = table.edition, len(table.slots)
-    scalers = arrays.scalers[kept : len(table.names)]
-    idle = arrays.progress["samples"][0] - scalers["seen_at"]
+    used, stats = len(table.slots), scaler.features[kept : len(table.names)]
+    idle = scaler.clock - stats["seen_at"]
     candidates = np.flatnonzero(idle >= least_idle)
-    staleness = idle[candidates] / np.clip(scalers["count"][candidates], 1, edition.most_sightings)
-    fullness = max(used / table.room, table.name_bytes / edition.model_name_bytes)
-    surplus = used - int(used * edition.swept_share / fullness)
+    staleness = idle[candidates] / np.clip(stats["count"][candidates], 1, MOST_SIGHTINGS)
+    surplus = used - int(used * SWEPT_SHARE / _fullness(table))
     chosen = candidates[np.argsort(-staleness, kind="stable")[:surplus]]
     return list((chosen + kept).tolist())
+
+
+def _fullness(table: FeatureTable) -> float:
+    return max(len(table.slots) / table.room, table.name_bytes / limits.MODEL_NAME_BYTES)

@@ -9,8 +9,8 @@ import numpy as np
 
 from pocketron.errors import InputError
 from pocketron.learning.batch import Inputs, Labels, Matrix
+from pocketron.learning.compiled.arrays import Floats
 from pocketron.learning.features.times import as_datetime
-from pocketron.learning.kernel.columns import Floats
 from pocketron.learning.settings import Kind
 
 

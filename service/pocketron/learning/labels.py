@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -65,32 +66,44 @@ def in_order(labels: Iterable[Label]) -> list[Label]:
 
 
 class LabelSet:
-    """The labels that a model knows, by the index that the kernel uses.
+    """The labels that a model knows, by the index that its learner uses.
 
     With two labels, index 1 is the positive one. A lone first label takes the side that it
     usually has, and changes sides if the second one proves that wrong.
     """
 
-    def __init__(self, known: Iterable[Label | None], multiclass: bool, closed: bool) -> None:
+    def __init__(
+        self,
+        known: Iterable[Label | None],
+        multiclass: bool,
+        closed: bool,
+        negative: Label | None = None,
+        merged: Iterable[tuple[Label, Label]] = (),
+    ) -> None:
         self.known = list(known)
         self.multiclass = multiclass
         self.closed = closed
+        self.negative = negative  # of two, though it sorts last
+        self.merged = list(merged)  # labels that were dropped, each with what it counts as
         self.indexes = {identity(y): i for i, y in enumerate(self.known) if y is not None}
+        self._aliases = {identity(y): self.indexes[identity(into)] for y, into in self.merged}
 
     def index(self, label: Label) -> int | None:
-        return self.indexes.get(identity(label))
+        return self.indexes.get(key := identity(label), self._aliases.get(key))
 
-    def admitting(self, label: Label, most: int) -> "LabelSet":
-        """A copy that knows one more label."""
+    def admitting(self, label: Label, default: Label | None = None) -> "LabelSet":
+        """A copy that knows one more label. Of two, a `default` one is the negative, unless 1."""
         if self.closed:
             names = ", ".join(map(quote, self.known[:10]))
             raise InputError(f"the label {quote(label)} is not among the model's classes: {names}")
         if self.multiclass:
-            if len(self.known) >= most:
+            if len(self.known) >= limits.CLASSES:
+                most = limits.CLASSES
                 raise InputError(f"the label {quote(label)} is over the limit of {most} classes")
-            more = LabelSet([], multiclass=True, closed=False)
+            more = copy(self)
             more.known = [*self.known, label]
             more.indexes = self.indexes | {identity(label): len(self.known)}
+            vars(more).pop("shown", None)
             return more
         known = [other for other in self.known if other is not None]
         if len(known) == 2:
@@ -100,7 +113,10 @@ class LabelSet:
             )
         pair: list[Label | None]
         if known:
-            pair = [*in_order([*known, label])]
+            first, last = in_order([*known, label])
+            if default is not None and identity(default) == identity(last) != 1:
+                return LabelSet([last, first], multiclass=False, closed=False, negative=last)
+            pair = [first, last]
         elif isinstance(label, bool):
             pair = [False, True]
         else:
@@ -111,4 +127,5 @@ class LabelSet:
     def shown(self) -> list[tuple[int, Label]]:
         """Each label with its index, in the order that replies use."""
         known = [label for label in self.known if label is not None]
-        return [(self.indexes[identity(y)], y) for y in (known if self.closed else in_order(known))]
+        ordered = in_order(known) if self.multiclass and not self.closed else known
+        return [(self.indexes[identity(label)], label) for label in ordered]

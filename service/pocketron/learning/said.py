@@ -1,46 +1,56 @@
 """What a model's predictors said of a sample, kept as bytes until its label comes.
 
-It is a checksum of the labels, and then doubles: their number, and a row for each set of weights,
-for the probabilities served, and for each voice of a blend.
+It is a checksum of the labels, their number, and then the sample's `scores` in single precision.
 """
 
+import struct
 import zlib
 
 import numpy as np
 
 from pocketron.learning.batch import Answer
-from pocketron.learning.editions import Edition
-from pocketron.learning.kernel.columns import NO_LABEL, SAID, Floats, Records
-from pocketron.learning.labels import LabelSet, identity
+from pocketron.learning.compiled.arrays import NO_LABEL, Floats, Records
+from pocketron.learning.labels import Label, LabelSet, identity
+from pocketron.learning.sample import OUTPUTS
+
+HEADER = struct.Struct("<IH")
 
 
-def pack(rows: Floats, labels: LabelSet) -> bytes:
-    """Nothing while there is at most one label, which may yet change sides."""
+def pack(scores: Floats, labels: LabelSet) -> list[bytes]:
+    """By sample. Nothing while there is at most one label, which may yet change sides."""
     width = len(labels.indexes)
     if width < 2:
-        return b""
-    return _checksum(labels, width) + np.append(width, rows[:, :width]).astype("<f8").tobytes()
+        return [b""] * len(scores)
+    header = HEADER.pack(_checksum(labels, width), width)
+    return [header + each.tobytes() for each in scores[..., :width].clip(-1e38, 1e38).astype("<f4")]
 
 
-def attach(rows: Records, answers: dict[int, Answer], labels: LabelSet, edition: Edition) -> Floats:
-    """Give these rows what was answered and said, as the kernel takes it."""
-    parts, checksums = [], {}
-    for row, (given, said) in sorted(answers.items()):
-        index = None if given is None else labels.index(given)
-        rows["given"][row] = NO_LABEL if index is None else index
-        if said and edition.judges_as_said:
-            numbers = np.frombuffer(said, "<f8", offset=4)
-            width = int(numbers[0])
+def attach(rows: Records, answers: dict[int, Answer], labels: LabelSet) -> Floats:
+    """Give these rows what was answered and said. Each one's numbers begin with their width."""
+
+    def index(label: Label | None) -> int:
+        return NO_LABEL if label is None or (found := labels.index(label)) is None else found
+
+    parts, checksums, places = [], {}, sorted(answers)
+    for name, column in {
+        "served": [index(answers[row].label) for row in places],
+        "replaces": [index(answers[row].replaces) for row in places],
+        "actions": [answers[row].actions for row in places],
+    }.items():
+        rows[name][places] = column
+    for row in places:
+        if said := answers[row].said:
+            checksum, width = HEADER.unpack_from(said)
             if width not in checksums:
                 checksums[width] = _checksum(labels, width)
             # After an import or a rollback, the same places may hold other labels.
-            if said[:4] == checksums[width] and len(numbers) > SAID * width:
-                parts.append(numbers)
-                rows["said_end"][row] = len(numbers)
+            if checksum == checksums[width] and len(said) >= HEADER.size + 4 * OUTPUTS * width:
+                parts.append(struct.pack("<f", width) + said[HEADER.size :])
+                rows["said_end"][row] = len(parts[-1]) // 4
     rows["said_end"] = rows["said_end"].cumsum()
-    return np.concatenate(parts) if parts else np.zeros(0)
+    return np.frombuffer(b"".join(parts), "<f4").astype(np.float64)
 
 
-def _checksum(labels: LabelSet, width: int) -> bytes:
+def _checksum(labels: LabelSet, width: int) -> int:
     known = [None if label is None else identity(label) for label in labels.known[:width]]
-    return zlib.crc32(ascii(known).encode()).to_bytes(4, "little")
+    return zlib.crc32(ascii(known).encode())

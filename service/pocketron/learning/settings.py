@@ -9,11 +9,10 @@ from msgspec import Meta
 
 from pocketron import limits
 from pocketron.errors import InputError, quote
-from pocketron.learning.editions import latest
 from pocketron.learning.labels import Label, check_name, identity, read_label
 
 Rule = Literal["perceptron", "passive-aggressive"]
-Use = Literal["auto", "current", "pocket", "average", "blend"]
+Use = Literal["auto", "linear", "blend", "current", "pocket", "average"]
 Kind = Literal["number", "category", "text", "time", "ignore"]
 Number = Annotated[float, Meta(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 Positive = Annotated[float, Meta(gt=0, le=limits.MAGNITUDE)]
@@ -34,11 +33,10 @@ def _about(meaning: str, expected: str = "true or false") -> Meta:
     return Meta(description=meaning, extra={"expected": expected})
 
 
-@dataclasses.dataclass(eq=False)
+@dataclasses.dataclass(eq=False, kw_only=True)
 class Settings:
     """How a model learns. Every setting has a default."""
 
-    # Programs may give these by position, so a new one goes last.
     rule: Annotated[
         Rule, _about("Passive-aggressive (PA-I) also learns from narrow wins.", one_of(Rule))
     ] = "perceptron"
@@ -53,7 +51,7 @@ class Settings:
     use: Annotated[
         Use,
         _about(
-            "Which weights predict; auto is the recent leader, and blend adds other learners.",
+            "What predicts: auto is the linear mix, blend adds curves, the rest are the perceptron.",
             one_of(Use),
         ),
     ] = "auto"
@@ -75,10 +73,7 @@ class Settings:
     ] = None
     class_weight: Annotated[
         Literal["balanced"] | None,
-        _about(
-            "Balanced favours rare labels. Outside a blend it overstates their probability.",
-            "'balanced' or null",
-        ),
+        _about("Balanced predicts the label furthest above its share.", "'balanced' or null"),
     ] = None
     fields: Annotated[
         Mapping[Any, Kind] | None,
@@ -103,12 +98,17 @@ class Settings:
         Annotated[float, Meta(ge=0, le=1)] | None,
         _about("Predict the positive label from this probability up.", "a number from 0 to 1"),
     ] = None
+    flag_share: Annotated[
+        Annotated[float, Meta(gt=0, lt=1)] | None,
+        _about("Predict the positive label for this share of traffic.", "a number between 0 and 1"),
+    ] = None
     pending_seconds: Annotated[
         Annotated[float, Meta(gt=0, le=1e9)] | None,
         _about("How long a served prediction's id waits for its label.", "seconds, above 0"),
     ] = None
     default_label: Annotated[
-        Label | None, _about("What an id is learned as when no label comes in time.", "a label")
+        Label | None,
+        _about("What an id counts as until its label comes, or if none does.", "a label"),
     ] = None
 
 
@@ -162,19 +162,21 @@ def _check_together(settings: Settings) -> None:
         settings.initial_weights or {},
         settings.classes,
     )
-    edition = latest()
     for name in fields:
         check_name(name, "the field name")
     for name in weights:
         check_name(name, "the feature name")
-    if len(fields) > edition.sample_features:
-        raise InputError(f"'fields' is over the limit of {edition.sample_features:,} fields")
+    if len(fields) > limits.SAMPLE_FEATURES:
+        raise InputError(f"'fields' is over the limit of {limits.SAMPLE_FEATURES:,} fields")
     if len(weights) > settings.max_features:
         raise InputError("'initial_weights' names more features than 'max_features' allows")
     if settings.multiclass and (weights or settings.initial_bias):
         raise InputError("'initial_weights' and 'initial_bias' are for two-label models only")
-    if settings.multiclass and settings.threshold is not None:
-        raise InputError("'threshold' is for two-label models only")
+    ways = [name for name in ("threshold", "flag_share") if getattr(settings, name) is not None]
+    if settings.multiclass and ways:
+        raise InputError(f"'{ways[0]}' is for two-label models only")
+    if len(ways) == 2:
+        raise InputError("'threshold' and 'flag_share' do not go together; set one to null")
     if classes is None:
         return
     default = settings.default_label
@@ -182,7 +184,7 @@ def _check_together(settings: Settings) -> None:
         raise InputError("'default_label' is not among the 'classes'")
     if len({identity(label) for label in classes}) < len(classes):
         raise InputError("'classes' names one label twice")
-    if not 2 <= len(classes) <= edition.classes:
-        raise InputError(f"'classes' takes from 2 to {edition.classes} labels")
+    if not 2 <= len(classes) <= limits.CLASSES:
+        raise InputError(f"'classes' takes from 2 to {limits.CLASSES} labels")
     if len(classes) > 2 and not settings.multiclass:
         raise InputError("'classes' has more than two labels; set 'multiclass' too")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pocketron.errors import InputError
 from pocketron.learning import saving
 from pocketron.learning.batch import Batch
-from pocketron.learning.kernel.columns import Records
+from pocketron.learning.compiled.arrays import Records
 from pocketron.learning.model import Model
 from pocketron.learning.packing import pack
 from pocketron.learning.reports.comparison import OUTCOME
@@ -30,21 +30,21 @@ class Challenger:
     def outcomes(self) -> Records:
         return self._ring[: self.compared]
 
-    def learn(self, batch: Batch, champions: list[Records], comparable: Sequence[bool]) -> None:
-        """`champions` are the kernel's rows from the champion's learning of the same batch."""
+    def learn(self, batch: Batch, champions: Records, comparable: Sequence[bool]) -> None:
+        """`champions` are the rows from the champion's learning of the same batch."""
         taken = np.ones(len(batch.xs), bool)
         try:
-            own = self.model.learn_rows(batch)[1]
+            own = [self.model.learn_rows(batch).rows]
         except InputError:
             own = []
             for row in range(len(taken)):
                 try:
-                    own += self.model.learn_rows(batch.between(row, row + 1))[1]
+                    own.append(self.model.learn_rows(batch.between(row, row + 1)).rows)
                 except InputError:
                     taken[row] = False
                     self.refused += 1
         if own:
-            pairs = np.column_stack([_outcomes(champions)[taken], _outcomes(own)])
+            pairs = np.column_stack([_outcomes(champions)[taken], _outcomes(np.concatenate(own))])
             self._remember(pairs[np.asarray(comparable)[taken]][-WINDOW:])
 
     def swap(self, champion: Model, number: int) -> tuple[Model, int]:
@@ -73,9 +73,8 @@ class Challenger:
         self.compared += len(pairs)
 
 
-def _outcomes(parts: list[Records]) -> NDArray[np.void]:
-    rows = np.concatenate(parts)
+def _outcomes(rows: Records) -> NDArray[np.void]:
     outcomes = np.zeros(len(rows), OUTCOME)
-    outcomes["wrong"], outcomes["label"] = rows["given"] != rows["label"], rows["label"]
+    outcomes["wrong"], outcomes["label"] = rows["served"] != rows["label"], rows["label"]
     outcomes["chance"] = rows["chance"]
     return outcomes

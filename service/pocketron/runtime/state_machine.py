@@ -10,7 +10,6 @@ from msgspec import Struct
 from pocketron import limits
 from pocketron.errors import InputError, PocketronError
 from pocketron.learning import saving
-from pocketron.learning.blend.blend import is_compiled
 from pocketron.learning.model import Model
 from pocketron.learning.reports.types import Change
 from pocketron.runtime.challenger import Challenger
@@ -46,7 +45,7 @@ class StateMachine:
     """Only records change it."""
 
     def __init__(self, model: Model, receipts: dict[str, bytes] | None = None) -> None:
-        packed, most = receipts or {}, model.edition.remembered_keys
+        packed, most = receipts or {}, limits.REMEMBERED_KEYS
         self.model = model
         self.keys = Receipts(packed.get("keys", b""), KEY_RECEIPT.size, most)
         self.tickets = Receipts(packed.get("labels", b""), len(UNKNOWN_LABEL), most)
@@ -85,7 +84,7 @@ class StateMachine:
         return seal(saving.to_binary(self.model, self._receipts() | rival))
 
     def export(self, private: bool = True) -> bytes:
-        return saving.to_json(self.model, self._receipts(), private)
+        return saving.to_json(self.model, self._receipts())
 
     def _receipts(self) -> dict[str, bytes]:
         changes = self.number, self.models_made, [*self.changes]
@@ -100,13 +99,13 @@ class StateMachine:
     @property
     def is_large(self) -> bool:
         """Whether describing or saving it would hold up other requests."""
-        size = self.model.arrays.weights.size + len(self.keys) + len(self.tickets)
-        return size > 10_000 or bool(self.model.blend or self.challenger)
+        size = self.size_bytes + 100 * (len(self.keys) + len(self.tickets))
+        return size > limits.MIB or self.challenger is not None
 
     @property
     def size_bytes(self) -> int:
         """About as many as its snapshot has."""
-        return sum(it.arrays.weights.nbytes + it.arrays.scalers.nbytes for it in self._models)
+        return sum(it.learner.size_bytes for it in self.models)
 
     @property
     def is_huge(self) -> bool:
@@ -115,10 +114,10 @@ class StateMachine:
 
     @property
     def must_compile(self) -> bool:
-        return any(model.blend for model in self._models) and not is_compiled()
+        return not all(model.is_compiled for model in self.models)
 
     @property
-    def _models(self) -> list[Model]:
+    def models(self) -> list[Model]:
         return [self.model, self.challenger.model] if self.challenger else [self.model]
 
     def apply(self, record: "Record") -> Any:
@@ -144,6 +143,9 @@ class Record(Struct, tag_field="kind", forbid_unknown_fields=True, omit_defaults
     def apply(self, machine: StateMachine) -> Any:
         """Make the change, or raise a PocketronError and make none, by the machine alone."""
         raise NotImplementedError
+
+    def verify(self) -> None:
+        """Raise if it holds what this release does not know, and so must not merely refuse."""
 
     def check(self, machine: StateMachine) -> bool:
         """Raise as `apply` would. True if a state that lags the log could easily judge wrong."""

@@ -6,7 +6,7 @@ from msgspec import UNSET, Struct, UnsetType
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
 from pocketron.learning.reports import state, types
-from pocketron.learning.reports.metrics import areas, loss_score, score
+from pocketron.learning.reports.metrics import areas, score
 from pocketron.learning.reports.weights import weights as weights_of
 from pocketron.store.contract import Summary
 
@@ -35,9 +35,9 @@ class Overview(Struct):
 
 
 def overview(name: str, model: Model) -> Overview:
-    counters, served = state.counters(model), loss_score(model, "served")
+    counters, served = state.counters(model), score(model, "served")
     baselines = [score(model, rule).recent_accuracy for rule in ("commonest", "previous")]
-    auc, average_precision = areas(model)
+    auc, average_precision = areas(model.learner.ranking.ever)
     return Overview(
         name,
         counters.samples,

@@ -10,7 +10,7 @@ from typing import ParamSpec, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from pocketron.learning.kernel.compiling import cached
+from pocketron.learning.compiled.compiling import cached
 from pocketron.textbook.dataset import Floats, Integers
 
 BLOCK = 256  # rows that stay in the cache while many weights are checked on them

@@ -7,10 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec.structs import replace
 
-from pocketron import InputError, PocketPerceptron
-from pocketron.learning.editions import EDITIONS, latest
+from pocketron import InputError, PocketPerceptron, limits
 from tests.support.samples import TEXTBOOK, mixed, trained
 
 
@@ -134,7 +132,7 @@ def test_learning_goes_on_in_bounded_memory_past_max_features():
     state = model.state()
     assert state["features"]["full"]
     assert state["features"]["count"] <= 10 + 8192
-    assert len(state["fields"]) <= 10 + latest().sample_features
+    assert len(state["fields"]) <= 10 + limits.SAMPLE_FEATURES
     model.learn_many([{"late": "yes"}, {"late": "no"}] * 300, [1, 0] * 300)
     assert [model.predict_one({"late": word}) for word in ("yes", "no")] == [1, 0]
 
@@ -145,7 +143,7 @@ def test_the_hash_is_the_same_in_every_process_and_release():
 
 
 def test_classes_times_features_is_bounded(monkeypatch):
-    monkeypatch.setitem(EDITIONS, latest().number, replace(EDITIONS[1], model_weights=40_000))
+    monkeypatch.setattr(limits, "MODEL_WEIGHTS", 40_000)
     model = PocketPerceptron(multiclass=True)
     model.learn_many([{"id": str(i)} for i in range(30_000)], np.arange(30_000) % 2)
     assert model.state()["fields"]["id"]["features"] == 10_000

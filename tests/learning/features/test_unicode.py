@@ -1,4 +1,4 @@
-"""Edition 2 reads text alike on every Python, whatever version of Unicode that one knows."""
+"""Text is read alike on every Python, whatever version of Unicode that one knows."""
 
 import sys
 import zlib
@@ -6,7 +6,6 @@ import zlib
 import pytest
 
 from pocketron import InputError, PocketPerceptron
-from pocketron.learning.editions import EDITIONS
 from pocketron.learning.features.text import words
 
 # A currency sign, an emoji, a letter that now folds to "a", and two digits, all from after 14.0.
@@ -15,7 +14,7 @@ LATER = ["\u20c1", "\U0001faea", "\U0001ccd6", "\U0001e030", "\U00011f55"]
 
 @pytest.mark.parametrize("later", LATER, ids=ascii)
 def test_a_later_character_is_a_token_as_it_stands(later):
-    assert words(f"Win{later}NOW", EDITIONS[2]) == ["win", later, "now"]
+    assert words(f"Win{later}NOW") == ["win", later, "now"]
 
 
 def test_a_later_digit_is_no_number():
@@ -30,17 +29,10 @@ def test_every_character_is_read_as_it_always_was():
     checksum = 0
     for start in range(0, sys.maxunicode + 1, 1024):
         text = " ".join(f"a{chr(point)}" for point in range(start, start + 1024))
-        checksum = zlib.crc32(" ".join(words(text, EDITIONS[2])).encode(), checksum)
+        checksum = zlib.crc32(" ".join(words(text)).encode(), checksum)
     assert checksum == 2494703062
-
-
-@pytest.mark.parametrize(
-    "text", ["Ünï-cöde\u00ad ﬁne €5! 免费领 ภาษา ١٢٣ 😀", "a_b $5!! x\ty\x00z"]
-)
-def test_the_editions_agree_on_what_unicode_14_knows(text):
-    assert words(text, EDITIONS[1]) == words(text, EDITIONS[2])
 
 
 def test_ascii_is_read_as_it_is_among_other_scripts():
     text = "".join(f"{chr(point)}Ab1" for point in range(128))
-    assert words(text, EDITIONS[2]) == words(text + "\u00a0", EDITIONS[2])
+    assert words(text) == words(text + "\u00a0")

@@ -15,11 +15,11 @@ from pocketron.api.replies import Json
 from pocketron.api.routes.models import report
 from pocketron.api.service import Service
 from pocketron.errors import InputError
-from pocketron.learning.editions import latest
+from pocketron.learning.changing import decided
 from pocketron.learning.reports.comparison import Comparison, compare
 from pocketron.learning.reports.state import state
 from pocketron.learning.reports.types import State
-from pocketron.learning.settings import Settings, read_setting, read_settings
+from pocketron.learning.settings import Settings, read_setting
 from pocketron.runtime.records import changes
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.upkeep.checkpoints import Checkpoint
@@ -40,10 +40,11 @@ CheckpointName = Annotated[str, path_name("before-launch")]
 async def change(name: Name, request: Request, service: Shared) -> Response:
     """Change these settings between two samples, and keep what was learned.
 
-    `fields` are added to those declared. `{"edition": 2}` moves an older model to today's rules.
+    `fields` are added to those declared.
     """
-    given = await _settings(request, service, also="edition")
-    await service.registry.queue(name).change(changes.Patch(given, time=changes.now()))
+    given, queue = await _settings(request, service), service.registry.queue(name)
+    settings = decided(await queue.settings(fresh=True), given)
+    await queue.change(changes.Patch(settings, time=changes.now()))
     return await _state(name, service)
 
 
@@ -112,8 +113,7 @@ async def start_challenger(name: Name, request: Request, service: Shared) -> Res
     201 if it is new, 200 if there is one with the same settings, and 409 if with others.
     """
     given, queue = await _settings(request, service), service.registry.queue(name)
-    read_settings(given)
-    record = changes.StartChallenger(given, latest().number, time=changes.now())
+    record = changes.StartChallenger.beside(await queue.settings(fresh=True), given)
     status = 201 if await queue.change(record) else 200
     return Json(await queue.read(_comparison), status)
 
@@ -140,13 +140,11 @@ async def drop_challenger(name: Name, service: Shared) -> Response:
     return Response(status_code=204)
 
 
-async def _settings(request: Request, service: Service, also: str = "") -> dict[str, Any]:
+async def _settings(request: Request, service: Service) -> dict[str, Any]:
     """Each is checked alone here, so that only what a log can hold goes on."""
     sent = await service.load.body(request)
     given = await decoded(sent, lambda: bodies.read_object(sent))
-    if type(given.get(also, 1)) is not int or abs(given.get(also, 1)) > 2**31:
-        raise InputError(f"'{also}' must be a small integer")
-    return {name: it if name == also else read_setting(name, it) for name, it in given.items()}
+    return {name: read_setting(name, it) for name, it in given.items()}
 
 
 async def _state(name: str, service: Service) -> Response:

@@ -1,1 +1,1 @@
-"""From samples as users send them to the slots and values that the kernel takes."""
+"""From samples as users send them to the slots and values that the learner takes."""

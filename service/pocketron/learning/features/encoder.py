@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from functools import partial
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from pocketron import limits
 from pocketron.errors import InputError
 from pocketron.learning.batch import Inputs, Matrix
+from pocketron.learning.compiled.arrays import Floats, Integers
 from pocketron.learning.features import matrices
 from pocketron.learning.features.kinds import (
     READERS,
@@ -21,25 +23,19 @@ from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.features.values import (
     SCALARS,
     Value,
+    any_too_large,
     flatten,
     in_field_order,
     too_large,
     too_many_features,
 )
-from pocketron.learning.kernel.columns import NOT_GIVEN, ROW, Floats, Integers, Records
-from pocketron.learning.kernel.entry_points import any_too_large
 from pocketron.learning.labels import check_name
+from pocketron.learning.rows import Encoded, new_rows
 from pocketron.learning.settings import Kind
 
 _MOST_SHAPE_FIELDS = 1024  # in all the shapes that are remembered
 _LARGEST_BUFFER = 64
 _PLAIN = SCALARS | {type(None)}
-
-
-class Encoded(NamedTuple):
-    rows: Records
-    slots: Integers
-    values: Floats
 
 
 class _Shape:
@@ -60,14 +56,13 @@ class Encoder:
 
     def __init__(self, table: FeatureTable) -> None:
         self.table = table
-        self.edition = table.edition
         self.layout: Layout | None = None
         self._shapes: dict[object, _Shape | None] = {}  # by keys; None for keys seen once
         self._shape_fields = 0
         self._buffers: dict[int, Buffers] = {}  # by size, for samples with no number
 
     def sample(self, x: Any, unknown: list[str] | None = None) -> tuple[Integers, Floats]:
-        """Good until the next call. A value may be too large, which the kernel notices."""
+        """Good until the next call. A value may be too large, which the learner notices."""
         layout = self.layout
         if layout is not None and type(x) is layout.shape and len(x) == layout.width:
             try:
@@ -86,7 +81,7 @@ class Encoder:
 
     def checked(self, x: Any, unknown: list[str] | None) -> tuple[Integers, Floats]:
         slots, values = self.sample(x, unknown)
-        if any_too_large(values, self.edition.magnitude):
+        if any_too_large(values):
             raise self.too_large(slots, values)
         return slots, values
 
@@ -101,11 +96,11 @@ class Encoder:
         read = partial(self._general, unknown=None if grow else [])
         slots, values = matrices.encode(self.table, xs, read)
         ends = np.arange(1, len(xs) + 1) * values.shape[1]
-        return Encoded(_ending(ends), slots.ravel(), values.ravel())
+        return Encoded(new_rows(ends), slots.ravel(), values.ravel())
 
     def too_large(self, slots: Integers, values: Floats) -> InputError:
-        place = int((np.abs(values) > self.edition.magnitude).argmax())
-        return too_large(self.table.names[slots[place]], float(values[place]), self.edition)
+        place = int((np.abs(values) > limits.MAGNITUDE).argmax())
+        return too_large(self.table.names[slots[place]], float(values[place]))
 
     def drop_outdated_layouts(self) -> None:
         """For when the table has lost features."""
@@ -119,7 +114,7 @@ class Encoder:
     def _general(self, x: Any, unknown: list[str] | None) -> tuple[Integers, Floats]:
         """The path that says what a sample means."""
         table = self.table
-        flat, lists = flatten(x, table.kinds, self.edition)
+        flat, lists = flatten(x, table.kinds)
         for field, width in lists:
             table.note_list(field, width, grow=unknown is None)
         return self._by_field(flat, in_field_order(flat), unknown)
@@ -127,7 +122,7 @@ class Encoder:
     def _by_field(
         self, flat: dict[str, Any], order: Iterable[str], unknown: list[str] | None
     ) -> tuple[Integers, Floats]:
-        table, edition, grow, count = self.table, self.edition, unknown is None, 0
+        table, grow, count = self.table, unknown is None, 0
         slots: list[int] = []
         numbers: dict[int, float] = {}  # by place among the slots
         for field in order:
@@ -136,8 +131,8 @@ class Encoder:
                 continue
             kind = table.kinds.get(field) or self._kind_of_new(field, value, unknown)
             if kind == "number":
-                if type(value) is not float or abs(value) > edition.magnitude:
-                    value = read_number(field, value, edition)
+                if type(value) is not float or abs(value) > limits.MAGNITUDE:
+                    value = read_number(field, value)
                 count += 1
                 if value == value and (
                     slot := table.slots.get(field) or table.place(field, field, grow)
@@ -147,12 +142,12 @@ class Encoder:
             elif kind != "ignore":
                 guessed = kind == "time" and field not in table.declared
                 read = read_time_or_category if guessed else READERS[kind]
-                prefix, texts = read(field, value, edition)
+                prefix, texts = read(field, value)
                 count += len(texts)
-                if count <= edition.sample_features:
+                if count <= limits.SAMPLE_FEATURES:
                     slots += table.indicator_slots(field, prefix, texts, grow)
-        if count > edition.sample_features:
-            raise too_many_features(edition)
+        if count > limits.SAMPLE_FEATURES:
+            raise too_many_features()
         if numbers or (size := len(slots)) > _LARGEST_BUFFER:
             values = [*map(numbers.get, range(len(slots)), repeat(1.0))]
             return np.array(slots, np.int64), np.array(values, np.float64)
@@ -161,8 +156,8 @@ class Encoder:
         return encoded
 
     def _kind_of_new(self, field: str, value: Value, unknown: list[str] | None) -> Kind:
-        check_name(field, "the field name", self.edition.field_name_bytes)
-        kind = infer_kind(value, self.edition)
+        check_name(field, "the field name")
+        kind = infer_kind(value)
         if self.table.takes_fields:
             if unknown is None:
                 self.table.declare(field, kind)
@@ -200,13 +195,7 @@ class Encoder:
         except InputError as error:
             raise error.at(len(ends)) from None
         slots, values = np.frombuffer(all_slots, np.int64), np.frombuffer(all_values)
-        if any_too_large(values, self.edition.magnitude):
-            place = (np.abs(values) > self.edition.magnitude).argmax()
+        if any_too_large(values):
+            place = (np.abs(values) > limits.MAGNITUDE).argmax()
             raise self.too_large(slots, values).at(int(np.searchsorted(ends, place, "right")))
-        return Encoded(_ending(ends), slots, values)
-
-
-def _ending(ends: list[int] | Integers) -> Records:
-    rows = np.zeros(len(ends), ROW)
-    rows["end"], rows["weight"], rows["given"] = ends, 1.0, NOT_GIVEN
-    return rows
+        return Encoded(new_rows(ends), slots, values)

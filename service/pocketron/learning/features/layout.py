@@ -8,11 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from pocketron import limits
 from pocketron.learning.batch import Matrix
+from pocketron.learning.compiled.arrays import Floats, Integers
 from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.features.times import of_text
 from pocketron.learning.features.values import in_field_order
-from pocketron.learning.kernel.columns import Floats, Integers
 
 MISFIT = KeyError, TypeError, ValueError, OverflowError, struct.error
 _KINDS = "number", "category", "time", "ignore"
@@ -77,7 +78,7 @@ class Layout:
                 return None
             keys[name] = key
             used += {"ignore": 0, "time": 2}.get(kind, 1)
-        fits = len(keys) == len(x) and 0 < used <= table.edition.sample_features
+        fits = len(keys) == len(x) and 0 < used <= limits.SAMPLE_FEATURES
         return cls(table, type(x), keys) if fits else None
 
     def is_current(self) -> bool:

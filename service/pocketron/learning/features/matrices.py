@@ -5,19 +5,25 @@ from typing import Any
 
 import numpy as np
 
+from pocketron import limits
 from pocketron.errors import InputError
 from pocketron.learning.batch import Matrix
+from pocketron.learning.compiled.arrays import Floats, Integers
 from pocketron.learning.features.table import FeatureTable
-from pocketron.learning.features.values import in_field_order, too_large, too_many_features
-from pocketron.learning.kernel.columns import BIAS, Floats, Integers
-from pocketron.learning.kernel.entry_points import any_too_large
+from pocketron.learning.features.values import (
+    any_too_large,
+    in_field_order,
+    too_large,
+    too_many_features,
+)
+from pocketron.learning.sample import BIAS
 
 ReadSample = Callable[[dict[str, Any]], tuple[Integers, Floats]]
 
 
 def fits(table: FeatureTable, matrix: Matrix) -> bool:
     """Whether every value makes a feature or two, and the numbers are in number fields."""
-    if matrix.levels and 2 * len(matrix.names) > table.edition.sample_features:
+    if matrix.levels and 2 * len(matrix.names) > limits.SAMPLE_FEATURES:
         return False
     return all(
         table.kinds.get(name) != "text"
@@ -33,8 +39,8 @@ def encode(table: FeatureTable, matrix: Matrix, read: ReadSample) -> tuple[Integ
     if len(columns) < len(matrix.names):
         raise InputError("two columns have the same name; rename one")
     names = [name for name in in_field_order(columns) if table.kinds.get(name) != "ignore"]
-    if len(names) > table.edition.sample_features:
-        raise too_many_features(table.edition)
+    if len(names) > limits.SAMPLE_FEATURES:
+        raise too_many_features()
     codes = {
         name: _codes(matrix.values[:, columns[name]], len(matrix.levels[name]))
         for name in names
@@ -94,9 +100,9 @@ def _checked_numbers(
 ) -> Floats:
     whole = columns == list(range(len(matrix.names)))
     values = np.ascontiguousarray(matrix.values if whole else matrix.values[:, columns], np.float64)
-    if any_too_large(values.ravel(), table.edition.magnitude):
-        row, place = np.argwhere(np.abs(values) > table.edition.magnitude)[0].tolist()
-        raise too_large(names[place], float(values[row, place]), table.edition).at(row)
+    if any_too_large(values):
+        row, place = np.argwhere(np.abs(values) > limits.MAGNITUDE)[0].tolist()
+        raise too_large(names[place], float(values[row, place])).at(row)
     return values
 
 

@@ -5,10 +5,10 @@ import string
 import unicodedata
 from functools import cache, lru_cache
 
-import regex
-
-from pocketron.learning.editions import Edition
+from pocketron import limits
 from pocketron.learning.features import unicode
+
+_PIECE, _OVERRUN = 16_384, 256  # characters read at once, and so many more to end a word
 
 # What is left of ASCII in words and signs: all else becomes a space.
 _ASCII = bytes(
@@ -17,34 +17,34 @@ _ASCII = bytes(
 )
 
 
-def words(text: str, edition: Edition) -> list[str]:
+def words(text: str) -> list[str]:
     """The distinct words and signs of a text, with case and Unicode form folded.
 
     A number also gives its length, since few phone numbers come twice. A script without spaces
     gives its characters and their pairs.
 
-    >>> words("FREE Café, free cafe\\u0301! Call 87121", Edition())
+    >>> words("FREE Café, free cafe\\u0301! Call 87121")
     ['free', 'café', '!', 'call', '87121', '<5 digits>']
-    >>> words("免费领", Edition())
+    >>> words("免费领")
     ['免', '费', '领', '免费', '费领']
     """
-    if len(text) <= edition.text_piece:
-        return _distinct_tokens(text, edition.fixed_unicode)
+    if len(text) <= _PIECE:
+        return _distinct_tokens(text)
     # Tokens take many times their text's memory, so a long text is read a piece at a time.
     found: dict[str, None] = {}
-    pieces = rf"(?s).{{1,{edition.text_piece}}}\S{{0,{edition.text_piece_overrun}}}"
+    pieces = rf"(?s).{{1,{_PIECE}}}\S{{0,{_OVERRUN}}}"
     for piece in re.finditer(pieces, text):
-        found |= dict.fromkeys(_distinct_tokens(piece[0], edition.fixed_unicode))
-        if len(found) > edition.sample_features:
+        found |= dict.fromkeys(_distinct_tokens(piece[0]))
+        if len(found) > limits.SAMPLE_FEATURES:
             break  # enough for the sample to be refused
     return list(found)
 
 
 @lru_cache(maxsize=1)  # a text is often predicted, and learned straight after
-def _distinct_tokens(text: str, fixed_unicode: bool) -> list[str]:
-    tokens = _ascii_tokens(text) if text.isascii() else _tokens_of_any_script(text, fixed_unicode)
+def _distinct_tokens(text: str) -> list[str]:
+    tokens = _ascii_tokens(text) if text.isascii() else _tokens_of_any_script(text)
     for number in [*filter(str.isdecimal, tokens)]:
-        if not (fixed_unicode and unicode.has_later(number)):
+        if not unicode.has_later(number):
             tokens.append(f"<{len(number)} digits>")
     return [*dict.fromkeys(tokens)]
 
@@ -55,14 +55,12 @@ def _ascii_tokens(text: str) -> list[str]:
     return spaced.replace("!", " ! ").replace("$", " $ ").split()
 
 
-def _tokens_of_any_script(text: str, fixed_unicode: bool) -> list[str]:
-    invisible, token = _patterns(fixed_unicode)
+def _tokens_of_any_script(text: str) -> list[str]:
+    invisible, token = _patterns()
     # Soft hyphens and zero-width marks cannot be seen, so they must not tell two words apart.
     text = invisible.sub("", text)
     tokens: list[str] = []
-    for unspaced, word in token.findall(
-        unicode.apply(_fold, text) if fixed_unicode else _fold(text)
-    ):
+    for unspaced, word in token.findall(unicode.apply(_fold, text)):
         if word:
             tokens.append(word)
         else:
@@ -76,12 +74,8 @@ def _fold(text: str) -> str:
 
 
 @cache
-def _patterns(fixed_unicode: bool) -> tuple["re.Pattern[str] | regex.Pattern[str]", ...]:
+def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     """What is invisible, and what is a token: an unspaced run, or else a word or a sign."""
-    if fixed_unicode:
-        of = unicode.characters
-        token = f"({of('unspaced', run=True)})|({of('word', run=True)}|{of('sign')}|{of('later')})"
-        return re.compile(of("invisible")), re.compile(token)
-    unspaced = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-    token = rf"([{unspaced}]+)|([[\p{{L}}\p{{M}}\p{{N}}_]--[{unspaced}]]+|[\p{{Sc}}\p{{So}}!])"
-    return regex.compile(r"\p{Default_Ignorable_Code_Point}"), regex.compile(token, regex.V1)
+    of = unicode.characters
+    token = f"({of('unspaced', run=True)})|({of('word', run=True)}|{of('sign')}|{of('later')})"
+    return re.compile(of("invisible")), re.compile(token)

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
+from numpy.typing import NDArray
 
+from pocketron import limits
 from pocketron.errors import InputError, quote
-from pocketron.learning.editions import Edition
 from pocketron.learning.features.times import as_datetime, iso_text
 from pocketron.learning.settings import Kind
 
@@ -27,19 +28,19 @@ def in_field_order(names: Iterable[str]) -> list[str]:
     return sorted(sorted(names), key=len)
 
 
-def flatten(x: Any, kinds: Mapping[str, Kind], edition: Edition) -> Flat:
+def flatten(x: Any, kinds: Mapping[str, Kind]) -> Flat:
     """The fields that are present and not ignored.
 
     >>> x = {"a": {"b": 1}, "c": [2, None, 3], "tags": ["x", "y"]}
-    >>> flatten(x, {"c.2": "ignore"}, Edition())
+    >>> flatten(x, {"c.2": "ignore"})
     Flat(fields={'a.b': 1, 'c.0': 2, 'tags': ['x', 'y']}, lists=[('c', 3)])
     """
     if type(x) is not dict:
-        x = _plain("x", x, edition)
+        x = _plain("x", x)
         if not isinstance(x, dict | list):
             raise InputError(f"'x' is {quote(x)}; give an object or a list of features")
     flat = Flat({}, [])
-    _flatten_into(flat, x, kinds, edition, prefix="", depth=1)
+    _flatten_into(flat, x, kinds, prefix="", depth=1)
     return flat
 
 
@@ -47,12 +48,11 @@ def _flatten_into(
     flat: Flat,
     container: dict[Any, Any] | list[Any],
     kinds: Mapping[str, Kind],
-    edition: Edition,
     prefix: str,
     depth: int,
 ) -> None:
-    if depth > edition.nesting:
-        raise too_deep(edition)
+    if depth > limits.NESTING:
+        raise too_deep()
     if isinstance(container, list) and container:
         flat.lists.append((prefix[:-1], len(container)))
     for key, value in container.items() if isinstance(container, dict) else enumerate(container):
@@ -61,40 +61,35 @@ def _flatten_into(
         if kind == "ignore":
             continue
         if type(value) not in SCALARS:
-            value = _plain(field, value, edition)
-            if (
-                isinstance(value, list)
-                and (members := _members(field, value, kind, edition)) is not None
-            ):
+            value = _plain(field, value)
+            if isinstance(value, list) and (members := _members(field, value, kind)) is not None:
                 value = members or None
             elif isinstance(value, dict | list):
                 if kind is not None and value:
                     raise misfit(field, value, kind)
-                _flatten_into(flat, value, kinds, edition, f"{field}.", depth + 1)
+                _flatten_into(flat, value, kinds, f"{field}.", depth + 1)
                 continue
         if value is None or value != value:
             continue
         if field in flat.fields:
             raise InputError(f"field {quote(field)} is given twice; rename one of the two")
         flat.fields[field] = value
-        if len(flat.fields) > edition.sample_features:
-            raise too_many_features(edition)
+        if len(flat.fields) > limits.SAMPLE_FEATURES:
+            raise too_many_features()
 
 
-def _members(
-    field: str, items: list[Any], kind: Kind | None, edition: Edition
-) -> list[Scalar] | None:
+def _members(field: str, items: list[Any], kind: Kind | None) -> list[Scalar] | None:
     """The list as categories or pieces of text, or None if its items are fields of their own."""
     allowed, present = SCALARS if kind in ("category", "text", "time") else {str}, []
     for item in items:
-        if (item := _plain(field, item, edition)) is not None and item == item:
+        if (item := _plain(field, item)) is not None and item == item:
             if type(item) not in allowed:
                 return None
             present.append(item)
     return present
 
 
-def _plain(field: str, value: Any, edition: Edition) -> Any:
+def _plain(field: str, value: Any) -> Any:
     """Turn what Python and data frames offer into JSON's few types."""
     if value is None or type(value) in SCALARS or type(value) in (dict, list):
         return value
@@ -103,11 +98,11 @@ def _plain(field: str, value: Any, edition: Edition) -> Any:
     if isinstance(value, str):
         return str.__str__(value)
     if hasattr(value, "isoformat"):
-        return iso_text(value) if edition.infers_times else value.isoformat()
-    if isinstance(value, np.datetime64) and edition.infers_times:  # or nanoseconds make an integer
-        return _plain(field, as_datetime(value), edition)
+        return iso_text(value)
+    if isinstance(value, np.datetime64):  # or nanoseconds make an integer
+        return _plain(field, as_datetime(value))
     if isinstance(value, np.ndarray | np.generic) and value.dtype.char not in "gG":
-        return _plain(field, value.tolist(), edition)
+        return _plain(field, value.tolist())
     if hasattr(value, "items"):
         return dict(value.items())
     if isinstance(value, set | frozenset):
@@ -133,17 +128,21 @@ def misfit(field: str, value: object, kind: Kind) -> InputError:
     )
 
 
-def too_large(field: str, value: float, edition: Edition) -> InputError:
-    most = f"{edition.magnitude:g}".replace("+", "")
+def any_too_large(values: NDArray[np.float64]) -> bool:
+    return bool((values > limits.MAGNITUDE).any() or (values < -limits.MAGNITUDE).any())
+
+
+def too_large(field: str, value: float) -> InputError:
+    most = f"{limits.MAGNITUDE:g}".replace("+", "")
     return InputError(f"field {quote(field)} is {quote(value)}, over the limit of {most} in size")
 
 
-def too_deep(edition: Edition) -> InputError:
-    return InputError(f"'x' is nested deeper than the limit of {edition.nesting}; flatten it")
+def too_deep() -> InputError:
+    return InputError(f"'x' is nested deeper than the limit of {limits.NESTING}; flatten it")
 
 
-def too_many_features(edition: Edition) -> InputError:
+def too_many_features() -> InputError:
     return InputError(
-        f"'x' makes more than the limit of {edition.sample_features:,} features; "
+        f"'x' makes more than the limit of {limits.SAMPLE_FEATURES:,} features; "
         "shorten it, or declare fields as 'ignore'"
     )

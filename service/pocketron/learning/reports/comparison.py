@@ -5,7 +5,8 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from pocketron.learning.kernel.columns import Floats, Records
+from pocketron.learning.compiled.arrays import Floats, Records
+from pocketron.learning.reports.metrics import areas
 from pocketron.learning.settings import Settings
 
 # `chance` is the probability that the true label had.
@@ -70,11 +71,6 @@ def _lead(costs: Floats) -> float:
 
 def _areas(outcomes: Records) -> tuple[float | None, float | None]:
     positive = outcomes["label"] == 1
-    if positive.all() or not positive.any():
-        return None, None
     scores = np.where(positive, outcomes["chance"], 1 - outcomes["chance"])
     _, band = np.unique(-scores, return_inverse=True)
-    positives, negatives = np.bincount(band, positive), np.bincount(band, ~positive)
-    caught = positives.cumsum()
-    auc = negatives @ (caught - positives / 2) / (caught[-1] * negatives.sum())
-    return float(auc), float(positives @ (caught / (caught + negatives.cumsum())) / caught[-1])
+    return areas(np.column_stack([np.bincount(band, ~positive), np.bincount(band, positive)])[::-1])

@@ -2,36 +2,36 @@
 
 from typing import Any, cast
 
-from pocketron.learning.kernel.history import DRIFTS
+from pocketron.learning.members.weight_sets import DRIFTS
+from pocketron.learning.metrics.scoreboard import MIX, PREDICTORS
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
-from pocketron.learning.reports.metrics import areas, loss_score
+from pocketron.learning.reports.metrics import areas, recent_flagged, score
 
 
 def drift_events(model: Model) -> list[types.DriftEvent]:
-    ring, total = model.arrays.drifts.tolist(), int(model.arrays.progress["drifts"][0])
+    ring, total = model.learner.perceptron.drifts.tolist(), model.learner.perceptron.drift_count
     events = (ring[number % len(ring)] for number in range(max(total - len(ring), 0), total))
     return [types.DriftEvent(sample, cast(Any, DRIFTS[kind])) for sample, kind in events]
 
 
 def history(model: Model) -> types.History:
     """Evenly spaced points over the model's life, and last the present."""
-    progress = model.arrays.progress[0]
+    learner = model.learner
+    kept = learner.curve.points[: learner.curve.count].tolist()
+    if kept and kept[-1][0] < (judged := model.judged):
+        accuracies = [score(model, name).recent_accuracy or 0.0 for name in PREDICTORS[:MIX]]
+        now = judged, learner.serving, learner.perceptron.drift_count, accuracies
+        loss = score(model, "served").recent_log_loss
+        kept.append((*now, loss, *areas(learner.ranking.recent), recent_flagged(model)))
     points = [
         types.HistoryPoint(
             sample,
             types.set_name(use),
             drifts,
-            *accuracies.tolist(),
-            *(None if it < 0 else it for it in ranked),
+            *map(float, accuracies),
+            *(None if it is None or it < 0 else it for it in measures),
         )
-        for sample, use, drifts, accuracies, *ranked in (
-            model.arrays.history[: progress["history_points"]].tolist()
-        )
+        for sample, use, drifts, accuracies, *measures in kept
     ]
-    if points and points[-1].sample < model.samples:
-        now = (1 - progress["recent_errors"] / progress["recent_samples"]).tolist()
-        use, drifts = types.set_name(model.resolve()), int(progress["drifts"])
-        now += [loss_score(model, "served").recent_log_loss, *areas(model, recent=True)]
-        points.append(types.HistoryPoint(model.samples, use, drifts, *now))
     return types.History(points, drift_events(model))

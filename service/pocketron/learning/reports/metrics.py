@@ -7,103 +7,113 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import astuple
 
 from pocketron.errors import InputError
-from pocketron.learning.blend.state import VOICES
-from pocketron.learning.kernel import entry_points as kernel
-from pocketron.learning.kernel.columns import PREDICTORS, SETS, Record
-from pocketron.learning.kernel.ranking import THRESHOLDS
+from pocketron.learning.compiled.arrays import Floats
+from pocketron.learning.compiled.compiling import in_python
+from pocketron.learning.learner import USES
+from pocketron.learning.metrics.ranking import THRESHOLDS
+from pocketron.learning.metrics.scoreboard import MIX, PREDICTORS
 from pocketron.learning.model import Model
+from pocketron.learning.policies import decision
 from pocketron.learning.reports import types
+from pocketron.learning.sample import SETS
+
+_LEAST_LABELS = 10  # of each kind for recall, and among those flagged for precision
 
 
-def score(model: Model, predictor: str) -> types.Score:
-    progress, index = model.arrays.progress[0], PREDICTORS.index(predictor)
-    errors = int(progress["errors"][index])
-    if not model.samples:
-        return types.Score(errors, None, None)
-    recent = float(progress["recent_errors"][index] / progress["recent_samples"])
-    return types.Score(errors, 1 - errors / model.samples, 1 - recent)
-
-
-def loss_score(model: Model, predictor: str) -> types.LossScore:
-    progress, index = model.arrays.progress[0], PREDICTORS.index(predictor)
-    plain = score(model, predictor)
+def score(model: Model, predictor: str) -> types.LossScore:
+    it = model.learner.scoreboard.scores[PREDICTORS.index(predictor)]
     return types.LossScore(
-        plain.errors,
-        plain.accuracy,
-        plain.recent_accuracy,
-        _ratio(progress["log_losses"][index], progress["measured"]),
-        _ratio(progress["recent_log_losses"][index], progress["recent_measured"]),
+        int(it["errors"]),
+        _share_right(it["errors"], it["samples"]),
+        _share_right(it["recent_errors"], it["recent_samples"]),
+        _ratio(it["log_loss"], it["measured"]),
+        _ratio(it["recent_log_loss"], it["recent_measured"]),
     )
 
 
 def metrics(model: Model) -> types.Metrics:
+    mix = {USES[model.learner.use]: score(model, "mix")} if model.learner.sample.mixed else {}
+    previous = types.Score(*astuple(score(model, "previous"))[:3])
     return types.Metrics(
         _served(model),
-        **{name: loss_score(model, name) for name in SETS},
-        baselines=types.Baselines(loss_score(model, "commonest"), score(model, "previous")),
-        blend=UNSET if model.blend is None else _blend(model.blend.state.record[0]),
+        baselines=types.Baselines(score(model, "commonest"), previous),
+        **{name: score(model, name) for name in SETS} | mix,
     )
 
 
 def members(model: Model) -> list[types.Member] | UnsetType:
-    if model.blend is None:
-        return UNSET
-    samples = model.blend.state.record["recent_samples"][0]
+    learner, mixer = model.learner, model.learner.mixer
+    samples = learner.scoreboard.scores["recent_samples"][MIX]
+    errors = mixer.outputs["recent_errors"].clip(0, samples)
     return [
-        types.Member(name, float(it["weight"]), _ratio(samples - it["recent_errors"], samples))
-        for name, it in zip(VOICES, model.blend.state.voices, strict=False)
-    ]
+        types.Member(name, weight, _share_right(wrong, samples))
+        for name, weight, wrong in zip(
+            mixer.names, mixer.weights(learner.sample), errors, strict=True
+        )
+    ] or UNSET
 
 
-def areas(model: Model, recent: bool = False) -> list[float | None]:
-    """AUC and average precision."""
-    return [None if area < 0 else area for area in kernel.areas(model.arrays, recent)]
+def areas(counts: Floats) -> tuple[float | None, float | None]:
+    """AUC and average precision, from counts by rising probability and by true label."""
+    negatives, positives = counts[::-1].T.astype(float)
+    if not (negatives.any() and positives.any()):
+        return None, None
+    caught = positives.cumsum()
+    auc = negatives @ (caught - positives / 2) / (caught[-1] * negatives.sum())
+    precision = positives @ (caught / (caught + negatives.cumsum()).clip(1e-9)) / caught[-1]
+    return min(float(auc), 1.0), min(float(precision), 1.0)
+
+
+def recent_flagged(model: Model) -> float | None:
+    return _or_none(in_python(decision.recent_flagged)(model.learner.decision))
+
+
+def threshold_in_use(model: Model) -> float | None:
+    return _or_none(in_python(decision.threshold_in_use)(model.learner.decision))
 
 
 def thresholds(model: Model) -> types.Thresholds:
-    """One for each band of probability that recent samples fell in."""
+    """One for each band of probability that recent predictions fell in."""
     if model.settings.multiclass:
         raise InputError("thresholds are for two-label models only")
-    counts = model.arrays.ranking["recent"].astype(float)
-    above = counts[::-1].cumsum(axis=0)[::-1]
-    flagged, caught = above.sum(axis=1).tolist(), above[:, 1].tolist()
+    ranking = model.learner.ranking
+    labelled = ranking.recent.astype(float)
+    # A model from before predictions were counted has only those that got labels.
+    predicted = ranking.predicted.astype(float) if ranking.predictions else labelled.sum(axis=1)
+    flagged, above = predicted[::-1].cumsum()[::-1], labelled[::-1].cumsum(axis=0)[::-1]
+    known, caught = above.sum(axis=1), above[:, 1]
+    enough = above[0].min() >= _LEAST_LABELS
     return types.Thresholds(
         [
             types.Threshold(
                 float(THRESHOLDS[band]),
-                flagged[band] / flagged[0],
-                caught[band] / flagged[band],
-                _ratio(caught[band], caught[0]),
+                float(flagged[band] / flagged[0]),
+                _ratio(caught[band], known[band])
+                if enough and known[band] >= _LEAST_LABELS
+                else None,
+                _ratio(caught[band], caught[0]) if enough else None,
             )
-            for band in np.flatnonzero(counts.sum(axis=1) > 0.01)
+            for band in np.flatnonzero(predicted)
         ]
     )
 
 
-def _blend(record: Record) -> types.LossScore:
-    return types.LossScore(
-        int(record["errors"]),
-        _ratio(record["samples"] - record["errors"], record["samples"]),
-        _ratio(record["recent_samples"] - record["recent_errors"], record["recent_samples"]),
-        _ratio(record["log_loss"], record["measured"]),
-        _ratio(record["recent_log_loss"], record["recent_measured"]),
-    )
-
-
 def _served(model: Model) -> types.ServedScore:
-    confusion, shown = model.arrays.confusion, model.labels.shown
+    board, shown = model.learner.scoreboard, model.labels.shown
+    confusion = board.confusion
     indexes = [index for index, _ in shown]
     classes = []
     for index, label in shown:
         right = int(confusion[index, index])
-        true, answered = int(confusion[index].sum()), int(confusion[:, index].sum())
+        true = int(confusion[index].sum() + board.unanswered[index])
+        answered = int(confusion[:, index].sum())
         shares = _ratio(right, answered), _ratio(right, true), _ratio(2 * right, true + answered)
         classes.append(types.ClassScore(label, true, *shares))
     seen = [each for each in classes if each.samples]
     positive = [each for index, each in zip(indexes, classes, strict=True) if index == 1]
     headline = seen if model.labels.multiclass else positive
     served = types.ServedScore(  # type: ignore[misc]
-        *astuple(loss_score(model, "served")),
+        *astuple(score(model, "served")),
         precision=_mean([each.precision for each in headline]),
         recall=_mean([each.recall for each in headline]),
         f1=_mean([each.f1 for each in headline]),
@@ -111,17 +121,26 @@ def _served(model: Model) -> types.ServedScore:
         confusion=types.Confusion(
             labels=[label for _, label in shown],
             counts=confusion[indexes][:, indexes].tolist(),
-            unanswered=int(confusion[:, -1].sum()),
+            unanswered=int(board.unanswered.sum()),
         ),
         classes=classes,
     )
     if not model.labels.multiclass:
-        served.auc, served.average_precision = areas(model)
+        served.auc, served.average_precision = areas(model.learner.ranking.ever)
+        served.recent_flagged = recent_flagged(model)
     return served
 
 
 def _ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
+
+
+def _share_right(errors: float, samples: float) -> float | None:
+    return float(1 - errors / samples) if samples else None
+
+
+def _or_none(value: float) -> float | None:
+    return None if value == decision.NONE else value
 
 
 def _mean(shares: list[float | None]) -> float | None:

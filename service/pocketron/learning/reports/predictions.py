@@ -5,16 +5,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from msgspec import UNSET
 
 from pocketron.errors import InputError
-from pocketron.learning import said
-from pocketron.learning.batch import Answer
-from pocketron.learning.blend.explaining import contributions as blend_contributions
-from pocketron.learning.kernel.columns import BIAS, BLEND, SETS
-from pocketron.learning.model import Model, Verdict
+from pocketron.learning.compiled.arrays import Floats
+from pocketron.learning.labels import Label
+from pocketron.learning.learner import BLEND
+from pocketron.learning.model import Model
 from pocketron.learning.reports import types
+from pocketron.learning.sample import OUTPUTS, SERVED
 from pocketron.learning.settings import Use
 
 
@@ -25,62 +24,56 @@ def predictions(
     explain: bool = False,
     stale: bool = False,
     top: int | None = None,
-    answers: list[Answer] | None = None,
 ) -> list[types.Prediction]:
-    """Given a list, it adds to it the `answers` that late labels are judged by."""
-    chosen, samples, shown = model.resolve(use), model.samples, model.labels.shown
+    chosen, samples, learner = model.resolve(use), model.samples, model.learner
     made: list[types.Prediction] = []
     for x in xs:
+        unknown: list[str] = []
         try:
-            verdict = model.predict_one(x, chosen)
+            label = model.predict_one(x, unknown, chosen)
         except InputError as error:
             raise error.at(len(made)) from None
-        probabilities = [types.Probability(label, verdict.probabilities[i]) for i, label in shown]
-        if top is not None:
-            probabilities = sorted(probabilities, key=lambda each: -each.probability)[:top]
-        if answers is not None:
-            answers.append(_answer(model, verdict, with_voices=chosen == BLEND))
+        score, chances = learner.row["score"].item(), learner.sample.scores[SERVED]
         made.append(
             types.Prediction(
-                label=model.answers[verdict.winner],
-                score=verdict.score,
-                use=types.set_name(chosen),
-                samples=samples,
-                stale=stale,
-                unknown_fields=verdict.unknown_fields,
-                probabilities=probabilities,
-                explanation=_explanation(model, verdict) if explain else UNSET,
+                label,
+                score,
+                types.set_name(chosen),
+                samples,
+                stale,
+                unknown,
+                probabilities(model, chances, top),
+                _explanation(model, chosen, label, score) if explain else UNSET,
             )
         )
     return made
 
 
-def _answer(model: Model, verdict: Verdict, with_voices: bool) -> Answer:
-    rows: list[Any] = [model.arrays.scores[: len(SETS)], [verdict.probabilities]]
-    if with_voices and model.blend:
-        rows.append(model.blend.voices(len(verdict.probabilities)))
-    return Answer(model.answers[verdict.winner], said.pack(np.concatenate(rows), model.labels))
+def probabilities(model: Model, chances: Floats, top: int | None) -> list[types.Probability]:
+    by_index = chances.tolist()
+    found = [types.Probability(label, by_index[index]) for index, label in model.labels.shown]
+    return found if top is None else sorted(found, key=lambda each: -each.probability)[:top]
 
 
-def _explanation(model: Model, verdict: Verdict) -> types.Explanation:
-    if verdict.use == BLEND and model.blend:
-        label, state = max(verdict.winner, 0) if model.labels.multiclass else 1, model.blend.state
-        state.now["explained"] = label
-        shares = np.zeros(len(verdict.probabilities))
-        model.blend.predict_one(model.arrays, verdict.slots, verdict.values, shares)
-        by_name = blend_contributions(model.arrays, state, model.features.names, label)
-        return _strongest_first(verdict.score - math.fsum(by_name.values()), by_name)
-    present = ~np.isnan(verdict.values)
-    slots, values = verdict.slots[present], verdict.values[present]
-    vector = max(verdict.winner, 0) if model.labels.multiclass else 0
-    bias, *scaled = model.arrays.weights_of(verdict.use, np.append(BIAS, slots))[:, vector].tolist()
-    scalers = model.arrays.scalers[slots]
-    parts = scaled * ((values - scalers["center"]) * scalers["scale"])
-    contributions: defaultdict[str, float] = defaultdict(float)
-    for slot, part in zip(slots.tolist(), parts.tolist(), strict=True):
-        contributions[model.features.names[slot]] += part  # hashed features can share a slot
-    return _strongest_first(bias, contributions)
-
-
-def _strongest_first(bias: float, contributions: dict[str, float]) -> types.Explanation:
-    return types.Explanation(bias, dict(sorted(contributions.items(), key=lambda it: -abs(it[1]))))
+def _explanation(model: Model, use: int, label: Label | None, score: float) -> types.Explanation:
+    """Of the sample just predicted. A blend's has each feature's share of each output."""
+    learner, sample = model.learner, model.learner.sample
+    features = sample.features[: sample.size + 1]
+    names = [model.features.names[slot] for slot in features["slot"].tolist()]
+    vector = model.labels.index(label) or 0 if sample.multiclass and label is not None else 0
+    shares: defaultdict[str, float] = defaultdict(float)  # hashed features can share a slot
+    if use != BLEND:
+        amounts = learner.weights_of(use, features["slot"])[:, vector] * features["scaled"]
+        for name, amount in zip(names, amounts.tolist(), strict=True):
+            shares[name] += amount
+    for row, (member, output, weight) in enumerate(learner.outputs() if use == BLEND else ()):
+        logits = sample.scores[OUTPUTS + row]
+        logit = logits[vector] if sample.multiclass else logits[1] - logits[0]
+        parts = list(member.explain(sample, output, vector))
+        total, size = sum(part for _, part in parts), sum(abs(part) for _, part in parts)
+        for places, part in parts if logit and abs(total) > 1e-9 * size else ():
+            title = places if isinstance(places, str) else " & ".join(names[at] for at in places)
+            shares[title] += float(weight * logit) * part / total
+    bias = shares.pop("", 0.0)  # the intercept's slot has no name
+    bias = score - math.fsum(shares.values()) if use == BLEND else bias
+    return types.Explanation(bias, dict(sorted(shares.items(), key=lambda it: -abs(it[1]))))

@@ -6,25 +6,22 @@ from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.reports.history import drift_events
-from pocketron.learning.reports.metrics import members, metrics
+from pocketron.learning.reports.metrics import members, metrics, threshold_in_use
 from pocketron.learning.reports.warnings import warnings
 
 
 def state(model: Model, name: str | None = None, most_fields: int | None = None) -> types.State:
-    progress, table = model.arrays.progress[0], model.features
-    run, evicted = float(progress["pocket_run"]), int(progress["evicted"])
+    perceptron, table, evicted = model.learner.perceptron, model.features, model.learner.evicted
+    run = perceptron.pocket_run
     return types.State(
         name=name,
         config=model.settings,
-        edition=model.edition.number,
         labels=labels_seen(model),
         positive=None if model.labels.multiclass or not model.labels.known else model.answers[1],
         use=types.set_name(model.resolve()),
         counters=counters(model),
         metrics=metrics(model),
-        pocket=types.Pocket(
-            int(run) if run.is_integer() else run, int(progress["pocket_taken_at"])
-        ),
+        pocket=types.Pocket(int(run) if run.is_integer() else run, perceptron.pocket_taken_at),
         fields={
             field: types.Field(kind, table.made[field])
             for field, kind in islice(table.kinds.items(), most_fields)
@@ -32,13 +29,17 @@ def state(model: Model, name: str | None = None, most_fields: int | None = None)
         features=types.FeatureCount(len(table.slots), table.is_full or evicted > 0, evicted),
         drift=drift_events(model),
         warnings=warnings(model),
+        threshold_in_use=threshold_in_use(model),
         members=members(model),
     )
 
 
 def labels_seen(model: Model) -> list[Label]:
-    return [label for index, label in model.labels.shown if model.arrays.classes["count"][index]]
+    return [
+        label for index, label in model.labels.shown if model.learner.sample.counts.counts[index]
+    ]
 
 
 def counters(model: Model) -> types.Counters:
-    return types.Counters(*model.arrays.progress[["samples", "mistakes", "updates"]][0].tolist())
+    perceptron = model.learner.perceptron
+    return types.Counters(perceptron.samples, perceptron.mistakes, perceptron.updates)

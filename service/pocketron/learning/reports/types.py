@@ -7,7 +7,7 @@ from msgspec import UNSET, Struct, UnsetType
 from pocketron.learning.labels import Label
 from pocketron.learning.settings import Kind, Settings
 
-WeightSet = Literal["current", "pocket", "average", "blend"]
+WeightSet = Literal["current", "pocket", "average", "blend", "linear"]
 
 
 def set_name(use: int) -> WeightSet:
@@ -88,6 +88,7 @@ class ServedScore(LossScore):
     classes: list[ClassScore]
     auc: float | UnsetType | None = UNSET
     average_precision: float | UnsetType | None = UNSET
+    recent_flagged: float | UnsetType | None = UNSET  # of predictions, labelled or not
 
 
 class Baselines(Struct):
@@ -103,11 +104,12 @@ class Metrics(Struct):
     pocket: LossScore
     average: LossScore
     baselines: Baselines
+    linear: LossScore | UnsetType = UNSET
     blend: LossScore | UnsetType = UNSET
 
 
 class Member(Struct):
-    """One voice of a blend, and its weight in the mix."""
+    """One output of a member of the mix, and its weight there."""
 
     name: str
     weight: float
@@ -115,11 +117,11 @@ class Member(Struct):
 
 
 class Threshold(Struct):
-    """`flagged` is the share of recent samples that were at least this likely to be positive."""
+    """`flagged` is the share of recent predictions that reached this probability."""
 
     threshold: float
     flagged: float
-    precision: float
+    precision: float | None
     recall: float | None
 
 
@@ -156,7 +158,6 @@ class DriftEvent(Struct):
 class State(Struct):
     name: str | None
     config: Settings
-    edition: int
     labels: list[Label]
     positive: Label | None
     use: WeightSet
@@ -167,6 +168,7 @@ class State(Struct):
     features: FeatureCount
     drift: list[DriftEvent]
     warnings: list[str]
+    threshold_in_use: float | None = None
     members: list[Member] | UnsetType = UNSET
     sources: dict[str, str | int] = {}  # a served model's position in each stream or partition
     stale: bool = False
@@ -215,6 +217,7 @@ class HistoryPoint(Struct):
     log_loss: float | None
     auc: float | None
     average_precision: float | None
+    flagged: float | None
 
 
 class Change(Struct):

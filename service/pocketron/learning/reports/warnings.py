@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from pocketron.errors import quote
 from pocketron.learning.features.notes import Note
-from pocketron.learning.kernel.imbalance import comes_sorted
 from pocketron.learning.model import Model
 
 _LATEST_FEATURES = 4096
@@ -56,14 +55,14 @@ def _all(model: Model, notes: dict[Note, int]) -> Iterator[tuple[object, str]]:
             f"the values of {_named(ids)} hardly ever repeat, like ids, and so teach nothing; "
             "leave such a field out, or declare it as 'ignore' or 'text' in 'fields'",
         )
-    if comes_sorted(model.arrays):
+    if model.learner.sample.counts.sorted:
         yield (
             "sorted",
             "the rarer labels come in long runs, as if sorted, which flatters whatever follows the "
             "latest ones; send samples in the order they happened, or predict with an 'id' and "
             "send the label for that id",
         )
-    table, evicted = model.features, int(model.arrays.progress["evicted"][0])
+    table, evicted = model.features, model.learner.evicted
     if evicted or table.is_full:
         effect = "stale ones make way for new ones" if evicted else "new ones share hashed slots"
         cause = f" (most are from {_named(dict(table.made.most_common(1)))})" if table.made else ""
@@ -90,8 +89,8 @@ def _id_fields(model: Model) -> list[str]:
     found = []
     for field in sorted(suspects):
         if len(latest[field]) >= _LEAST_IDS:
-            scalers = model.arrays.scalers[latest[field]]
-            samples = model.samples - scalers["seen_at"].min()
+            scalers = model.learner.sample.scaler.features[latest[field]]
+            samples = model.learner.sample.scaler.clock - scalers["seen_at"].min()
             if max(samples, scalers["count"].sum()) <= _MOST_REPEATS * len(scalers):
                 found.append(field)
     return found

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from msgspec import UNSET
 
-from pocketron.learning.kernel.columns import BIAS, BLEND
+from pocketron.learning.learner import BLEND
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
+from pocketron.learning.sample import BIAS
 from pocketron.learning.settings import Use
 
 
@@ -21,8 +22,8 @@ def weights(
     chosen, names = model.resolve(use), model.features.names
     if chosen == BLEND:  # which has no one set of weights, so the perceptron's best stands in
         chosen = model.resolve("auto")
-    scaled = model.arrays.weights_of(chosen, slice(len(names)))
-    scalers = model.arrays.scalers[: len(names)]
+    scaled = model.learner.weights_of(chosen, np.arange(len(names)))
+    scalers = model.learner.sample.scaler.features[: len(names)]
     centers: dict[str, float] = {}
 
     def describe(vector: int) -> dict[str, Any]:

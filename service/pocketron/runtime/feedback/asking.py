@@ -5,7 +5,9 @@ from typing import Any
 
 from pocketron import limits
 from pocketron.errors import InputError, TooLargeError
-from pocketron.learning.batch import Answer
+from pocketron.learning import said
+from pocketron.learning.labels import Label
+from pocketron.learning.model import Model
 from pocketron.learning.reports.predictions import predictions
 from pocketron.learning.reports.types import Prediction
 from pocketron.learning.settings import Settings, Use
@@ -38,14 +40,19 @@ class Asking:
             )
         if not self._remembers:
             return predictions(model, xs, self._use, self._explain, stale, self._top)
-        served: list[Answer] = []
-        made = predictions(model, xs, self._use, self._explain, stale, self._top, served)
-        self.settings = model.settings
-        self.answers = [[Remembered(machine.number, *answer)] for answer in served]
-        if rival := machine.challenger:
-            for x, answers in zip(xs, self.answers, strict=True):
-                own: list[Answer] = []
+        made, self.settings, self.answers = [], model.settings, []
+        for x in xs:
+            try:
+                made += predictions(model, [x], self._use, self._explain, stale, self._top)
+            except InputError as error:
+                raise error.at(len(made)) from None
+            self.answers.append([_remembered(model, machine.number, made[-1].label)])
+            if rival := machine.challenger:
                 with suppress(InputError):
-                    predictions(rival.model, [x], answers=own)
-                answers += (Remembered(rival.number, *answer) for answer in own)
+                    label = rival.model.predict_one(x, [])
+                    self.answers[-1].append(_remembered(rival.model, rival.number, label))
         return made
+
+
+def _remembered(model: Model, number: int, label: Label | None) -> Remembered:
+    return Remembered(number, label, *said.pack(model.learner.sample.scores[None], model.labels))

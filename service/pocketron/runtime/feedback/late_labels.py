@@ -11,6 +11,7 @@ from msgspec import Struct
 from pocketron import limits
 from pocketron.errors import TooLargeError, UnavailableError
 from pocketron.learning.labels import Label
+from pocketron.learning.saving.old import said_in_format_2
 from pocketron.learning.settings import Settings
 from pocketron.runtime.log.queue import no_such_model
 from pocketron.runtime.records.learn import LateLabel, Outcome, Remembered
@@ -18,7 +19,7 @@ from pocketron.runtime.sealing import digest, seal, unseal
 from pocketron.store.contract import TOKEN_BYTES, Store, damaged
 from pocketron.store.contract.pending import Pending, id_taken
 
-_FORMAT = 2
+_FORMAT = 3
 _RECALLED_AT_ONCE = 500
 _decode = msgspec.msgpack.Decoder(tuple[bytes, list[Remembered]]).decode
 
@@ -108,6 +109,8 @@ def _read(name: str, record: Pending) -> tuple[Any, Label | None, list[Remembere
         if record.payload[0] == 1:
             return *msgspec.json.decode(data, type=tuple[Any, Label | None]), []
         x, answers = _decode(data)
+        if record.payload[0] == 2:
+            answers = [it._replace(said=said_in_format_2(it.said)) for it in answers]
         return msgspec.json.decode(x), answers[0].label, answers
     except ValueError:
         raise damaged(name, "a pending sample cannot be read") from None

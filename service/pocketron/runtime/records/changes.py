@@ -1,17 +1,17 @@
 """The records that change a live model: its settings, a rollback, and its challenger."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import msgspec
 
 from pocketron.errors import ConflictError, NotFoundError
 from pocketron.learning import saving
-from pocketron.learning.changing import changed
-from pocketron.learning.editions import EDITIONS
+from pocketron.learning.changing import patched
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
-from pocketron.learning.settings import as_dict, read_settings
+from pocketron.learning.settings import Settings, as_dict, read_setting, read_settings
 from pocketron.runtime.challenger import Challenger
 from pocketron.runtime.state_machine import Record, StateMachine
 
@@ -48,15 +48,21 @@ class Change(Record, kw_only=True):
         return ""
 
 
-class Patch(Change, tag="settings"):
+class _OfSettings(Change):
     settings: dict[str, Any]
 
+    def verify(self) -> None:
+        for name, value in self.settings.items():
+            read_setting(name, value)
+
+
+class Patch(_OfSettings, tag="settings"):
     def check(self, machine: StateMachine) -> bool:
-        changed(machine.model, self.settings)
+        patched(machine.model, self.settings)
         return True
 
     def make(self, machine: StateMachine) -> None:
-        machine.model = changed(machine.model, self.settings)
+        machine.model = patched(machine.model, self.settings)
 
     @property
     def detail(self) -> str:
@@ -82,6 +88,13 @@ class Rollback(Change, tag="rollback"):
     checkpoint: str
     model: memoryview
 
+    def verify(self) -> None:
+        saving.version_of(self.model)
+
+    def check(self, machine: StateMachine) -> bool:
+        self.verify()
+        return False
+
     def make(self, machine: StateMachine) -> Model:
         """Gives the model that it replaces."""
         left, machine.model = machine.model, saving.model_from_binary(self.model)
@@ -94,9 +107,15 @@ class Rollback(Change, tag="rollback"):
         return self.checkpoint
 
 
-class StartChallenger(Change, tag="challenger"):
-    settings: dict[str, Any]
-    edition: int
+class StartChallenger(_OfSettings, tag="challenger"):
+    """It holds every setting, so that no later change of a default can change its replay."""
+
+    own: Sequence[str] = ()  # those that were given
+
+    @classmethod
+    def beside(cls, champion: Settings, given: dict[str, Any]) -> Self:
+        inherited = {name: getattr(champion, name) for name in _INHERITED}
+        return cls(as_dict(read_settings(inherited | given)), [*given], time=now())
 
     def check(self, machine: StateMachine) -> bool:
         self._wanted(machine)
@@ -112,15 +131,17 @@ class StartChallenger(Change, tag="challenger"):
         return True
 
     def _wanted(self, machine: StateMachine) -> Model:
-        inherited = {name: getattr(machine.model.settings, name) for name in _INHERITED}
-        settings, rival = read_settings(inherited | self.settings), machine.challenger
-        if rival and as_dict(rival.model.settings) != as_dict(settings):
+        model, rival = self._model(machine), machine.challenger
+        if rival and as_dict(rival.model.settings) != as_dict(model.settings):
             raise ConflictError("the model has a challenger with other settings; delete that first")
-        return Model(settings, EDITIONS[self.edition])
+        return model
+
+    def _model(self, machine: StateMachine) -> Model:
+        return Model(read_settings(self.settings))
 
     @property
     def detail(self) -> str:
-        return _brief(self.settings)
+        return _brief({name: self.settings[name] for name in self.own})
 
 
 class _OnChallenger(Change):

@@ -6,14 +6,14 @@ from typing import Any
 
 import msgspec
 
-from pocketron.learning.labels import Label
+from pocketron.errors import InputError
 from pocketron.learning.packing import pack, pack_list
-from pocketron.runtime.records import changes
-from pocketron.runtime.records.learn import LateLabel, Learn, Packed
+from pocketron.runtime.records import changes, old
+from pocketron.runtime.records.learn import Learn
 from pocketron.runtime.sealing import seal, unseal
 from pocketron.runtime.state_machine import Record
 
-FORMAT = 2
+FORMAT = 3
 KINDS: list[type[Record]] = [
     Learn,
     changes.Patch,
@@ -23,9 +23,6 @@ KINDS: list[type[Record]] = [
     changes.Promote,
     changes.DropChallenger,
 ]
-
-# Format 1 had one kind of record and no tags: the stored samples, and then the rest of `Learn`.
-_Format1 = tuple[Any, bytes, list[Label], list[float] | None, bytes, bytes, list[LateLabel]]
 
 _encode = msgspec.msgpack.Encoder(enc_hook=lambda value: value.to_stored()).encode
 
@@ -44,15 +41,17 @@ def decode_entry(payload: bytes) -> list[Record]:
     """Raises ValueError. A worker that passed over the unknown would have a model of its own."""
     data = unseal(payload, FORMAT)
     if payload[0] == 1:
-        stored = msgspec.msgpack.decode(data, type=list[_Format1])
-        return [Learn(Packed.from_stored(each[:2]), *each[2:]) for each in stored]
+        return old.decode_format_1(data)
     try:
-        return _decoder(*KINDS).decode(data)
-    except msgspec.ValidationError as error:
+        records = _decoder(*(KINDS if payload[0] == FORMAT else old.KINDS)).decode(data)
+        for record in records:
+            record.verify()
+    except (msgspec.ValidationError, InputError) as error:
         raise ValueError(
-            f"holds a kind of record or a field that this release does not know ({error}); "
+            f"holds a record, a field or a value that this release does not know ({error}); "
             "upgrade this worker"
         ) from None
+    return records
 
 
 @cache

@@ -104,7 +104,7 @@ class Learn(Record, tag="learn"):
         answers = {at: it.answer_of(machine.number) or Answer(it.given) for at, it in fresh.items()}
         with _naming_rows(rows):
             if rival:
-                mistakes, served = model.learn_rows(batch._replace(given=answers))
+                mistakes, served, _ = model.learn_rows(batch._replace(given=answers))
             else:
                 mistakes = model.learn(batch._replace(given=answers))
         if rival:

@@ -1,0 +1,1 @@
+"""The one way to declare arrays, and to compile the functions that work on them."""

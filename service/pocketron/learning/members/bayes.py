@@ -1,0 +1,112 @@
+"""Bayesian logistic regression, with a mean and a variance for each weight.
+
+A weight that is well known moves little, so there is no learning rate. A member lists the sample's
+*terms*. Each has a `z`, a `sort` that picks its prior, and a `slot` where its weights begin.
+"""
+
+import math
+
+from pocketron.learning.compiled.arrays import (
+    NO_LABEL,
+    SIZE,
+    Floats,
+    Records,
+    column,
+    scratch,
+    table,
+)
+from pocketron.learning.compiled.compiling import compiled, inlined
+from pocketron.learning.members.member import Member
+from pocketron.learning.sample import Sample, clipped
+
+PRIORS = 0.15, 0.25, 0.25, 0.5  # a weight's variance before any sample, by the sort of feature
+STEADY_FORGETTING = 1e-4
+DOUBT = 0.2
+LEAST_GRADIENT = 1e-4
+
+
+def cells(*shape: int | str, sparse: bool = False) -> Records:
+    """A weight's variance is its prior times `1 - known`."""
+    mean, known = column("f4", SIZE, signed=True), column("f4", (0, 1))
+    return table(shape, sparse=sparse, mean=mean, known=known)  # type: ignore[no-any-return]
+
+
+class Bayesian(Member):
+    forgetting: float = scratch("f8")
+    largest_z: float = scratch("f8")
+    stride: int = scratch("i8")  # from one slot's cells to the next's
+    priors: Floats = table((8,), scratch("f8"))
+    beliefs: Records = table(
+        ("labels",), **{name: scratch("f8") for name in ("score", "variance", "gain", "loss")}
+    )
+
+
+@compiled
+def believe(self: Bayesian, sample: Sample, cells: Records, terms: Records) -> float:
+    """Find each label's score. Gives what makes its odds milder while the weights are uncertain.
+
+    That is MacKay's approximation.
+    """
+    total, first = 0.0, sample.first_vector
+    self.beliefs[0].score = 0.0
+    for label in range(first, sample.labels):
+        score = variance = 0.0
+        for term in terms:
+            cell, z = (
+                cells[term.slot * self.stride + label - first],
+                clipped(term.z, self.largest_z),
+            )
+            score += cell.mean * z
+            variance += (1.0 - cell.known) * self.priors[term.sort] * z * z
+        self.beliefs[label].score, self.beliefs[label].variance = score, variance
+        total += variance
+    share = DOUBT * (1.0 if first else 2.0)
+    return 1.0 / math.sqrt(1.0 + share * total / max(sample.labels - first, 1))
+
+
+@inlined
+def write_logits(self: Bayesian, sample: Sample, cells: Records, terms: Records) -> None:
+    doubt = believe(self, sample, cells, terms)
+    for label in range(sample.labels):
+        sample.scores[self.row, label] = doubt * self.beliefs[label].score
+
+
+@compiled
+def find_steps(self: Bayesian, sample: Sample, cells: Records, terms: Records) -> None:
+    """One Newton step for each label's weights.
+
+    The gradients for two labels differ by the same whatever the probability, so a correction is a
+    step toward the one and away from the other, with no second change of variance.
+    """
+    doubt, beliefs, best, total = believe(self, sample, cells, terms), self.beliefs, -math.inf, 0.0
+    for label in range(sample.labels):
+        best = max(best, beliefs[label].score)
+    for label in range(sample.labels):
+        behind = doubt * (beliefs[label].score - best)
+        beliefs[label].gain = math.exp(behind) if behind else 1.0
+        total += beliefs[label].gain
+    for label in range(sample.first_vector, sample.labels):
+        belief, is_new = beliefs[label], sample.replaces == NO_LABEL
+        chance = belief.gain / total
+        expected = chance if is_new else 1.0 * (label == sample.replaces)
+        gradient = sample.weight * doubt * ((label == sample.label) - expected)
+        curvature = sample.weight * doubt * doubt * chance * (1.0 - chance)
+        damping = 1.0 + curvature * belief.variance
+        belief.gain = gradient / damping if abs(gradient) >= LEAST_GRADIENT else 0.0
+        belief.loss = is_new * curvature / damping
+
+
+@compiled
+def take_steps(self: Bayesian, sample: Sample, cells: Records, terms: Records) -> None:
+    kept, first = 1.0 - self.forgetting, sample.first_vector
+    for label in range(first, sample.labels):
+        gain, loss = self.beliefs[label].gain, self.beliefs[label].loss
+        for term in terms[: len(terms) if gain else 0]:
+            cell, z = (
+                cells[term.slot * self.stride + label - first],
+                clipped(term.z, self.largest_z),
+            )
+            unknown = 1.0 - cell.known
+            reach = unknown * self.priors[term.sort] * z
+            cell.mean += reach * gain
+            cell.known = kept * (cell.known + unknown * reach * z * loss)

@@ -1,0 +1,133 @@
+"""Which label's mean sample this one is most like. It is crude, but the first to learn.
+
+Numbers and categories count as in a naive Bayes model whose labels share one variance. Words count
+by their cosine with the label's, each weighted by its inverse document frequency.
+"""
+
+import math
+
+import numpy as np
+
+from pocketron.learning.compiled.arrays import (
+    POSITIVE,
+    Floats,
+    Integers,
+    Record,
+    Records,
+    column,
+    table,
+)
+from pocketron.learning.compiled.compiling import compiled, inlined
+from pocketron.learning.members.member import Member, Output, by_vector, z_units
+from pocketron.learning.sample import BIAS, CATEGORY, NUMBER, WORD, Sample
+
+SMOOTHING = 0.5
+WORD_UNIT = 10.0  # the logit of a cosine of 1
+MEMORY = 200.0  # of the usual size of a sample
+RECOUNT_GROWTH, LONGEST_RECOUNT = 0.05, 4096
+
+
+class ClassMeans(Member):
+    outputs = Output("class means", 0.3, relative=True), Output("word means", 0.5, relative=True)
+
+    samples: int = column("i8")
+    usual_features: float = column("f8", POSITIVE)  # that are no words, in a sample
+    usual_length: float = column("f8", POSITIVE)  # of a sample's words, as a vector
+    # The squared lengths of each label's numbers and words. Both are counted anew now and then.
+    squares: Records = table(
+        ("labels",), numbers=column("f8", POSITIVE), words=column("f8", POSITIVE, additive=True)
+    )
+    next_recount: int = column("i8")
+
+    def score(self, sample: Sample) -> None:
+        profiles, labels = sample.profiles, sample.labels
+        fields, words = sample.scores[self.row], sample.scores[self.row + 1]
+        total = 0.0
+        for label in range(labels):
+            fields[label] = -0.5 * sample.bias_input * self.squares[label].numbers
+            words[label] = 0.0
+            total += profiles.totals[label]
+        for feature in sample.features[: sample.size]:
+            by_label, seen = profiles.by_label[feature.slot], profiles.features[feature.slot].seen
+            if feature.sort == NUMBER:
+                for label in range(labels):
+                    fields[label] += feature.z * _mean(by_label[label])
+            elif feature.sort == CATEGORY:
+                for label in range(labels if total else 0):
+                    expected = profiles.totals[label] * seen / total
+                    ratio = (by_label[label].count + SMOOTHING) / (expected + SMOOTHING)
+                    fields[label] += feature.z * math.log(ratio)
+            else:
+                weight = feature.z * _rarity(self.samples, seen) ** 2
+                for label in range(labels):
+                    words[label] += weight * by_label[label].count
+        for label in range(labels):
+            fields[label] /= math.sqrt(self.usual_features + 1.0)
+            if words[label]:
+                size = (self.usual_length + 1.0) * math.sqrt(self.squares[label].words + 1.0)
+                words[label] *= WORD_UNIT / size
+
+    def learn(self, sample: Sample) -> None:
+        """The profiles have taken the sample already."""
+        self.samples += 1
+        features, square, own = 0, 0.0, self.squares[sample.label]
+        for feature in sample.features[: sample.size]:
+            if feature.sort == WORD:
+                rarity = _rarity(self.samples, sample.profiles.features[feature.slot].seen)
+                count = sample.profiles.by_label[feature.slot, sample.label].count
+                own.words += rarity**2 * sample.weight * max(2.0 * count - sample.weight, 0.0)
+                square += rarity**2
+            else:
+                features += 1
+        rate = 1.0 / min(self.samples, MEMORY)
+        self.usual_features += rate * (features - self.usual_features)
+        self.usual_length += rate * (math.sqrt(square) - self.usual_length)
+        if self.samples >= self.next_recount:
+            _recount(self, sample)
+
+    def weights(self, sample: Sample, output: int, slots: Integers) -> Floats:
+        profiles, sorts = sample.profiles, sample.about["sort"][slots, None]
+        counts = profiles.by_label["count"][slots].astype(float)
+        seen = profiles.features["seen"][slots, None].astype(float)
+        if output:
+            rarity = np.log((self.samples + 1.0) / (seen + 1.0)).clip(0) + 1.0
+            size = (self.usual_length + 1.0) * np.sqrt(self.squares["words"] + 1.0)
+            found = (sorts == WORD) * rarity**2 * counts * WORD_UNIT / size
+        else:
+            total = profiles.totals.sum()
+            expected = profiles.totals * seen / (total or 1.0)
+            ratios = np.log((counts + SMOOTHING) / (expected + SMOOTHING)) * (total > 0)
+            means = profiles.by_label["mean"][slots] * counts / (counts + 1.0)
+            found = (sorts == NUMBER) * means + (sorts == CATEGORY) * ratios
+            found[slots == BIAS] = -0.5 * sample.bias_input * self.squares["numbers"]
+            found /= math.sqrt(self.usual_features + 1.0)
+        return by_vector(sample, found * z_units(sample, slots))
+
+
+@inlined
+def _mean(profile: Record) -> float:
+    """Drawn toward the mean of all labels while it rests on few values."""
+    count = float(profile.count)
+    return float(profile.mean * count / (count + 1.0))
+
+
+@inlined
+def _rarity(samples: int, seen: float) -> float:
+    return max(math.log((samples + 1.0) / (seen + 1.0)), 0.0) + 1.0
+
+
+@compiled
+def _recount(self: ClassMeans, sample: Sample) -> None:
+    self.next_recount = self.samples + min(int(RECOUNT_GROWTH * self.samples), LONGEST_RECOUNT)
+    squares, profiles = self.squares[: sample.labels], sample.profiles
+    for each in squares:
+        each.numbers = each.words = 0.0
+    for slot in range(1, sample.known_slots):
+        seen, sort = profiles.features[slot].seen, sample.about[slot].sort
+        rarity, presence = _rarity(self.samples, seen), min(seen / self.samples, 1.0)
+        for label in range(len(squares) if sort != CATEGORY else 0):
+            profile = profiles.by_label[slot, label]
+            if sort == NUMBER:
+                squares[label].numbers += presence * _mean(profile) ** 2
+            else:
+                squares[label].words += (rarity * profile.count) ** 2

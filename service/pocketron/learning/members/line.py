@@ -1,0 +1,39 @@
+"""A Bayesian linear model. A steady one hardly forgets, and a quick one follows drift."""
+
+from pocketron.learning.compiled.arrays import Floats, Integers, Records
+from pocketron.learning.members import bayes
+from pocketron.learning.members.bayes import Bayesian
+from pocketron.learning.members.member import Output, z_units
+from pocketron.learning.sample import LARGEST_Z, Sample
+
+LARGEST_LINEAR_Z = 30.0  # in learning; what is served is not clipped at all
+
+
+class Line(Bayesian):
+    cells: Records = bayes.cells("slots", "vectors")
+
+    def __init__(self, output: Output, forgetting: float) -> None:
+        super().__init__(outputs=(output,), forgetting=forgetting, largest_z=LARGEST_Z)
+        self.priors[: len(bayes.PRIORS)] = bayes.PRIORS
+
+    def score(self, sample: Sample) -> None:
+        terms, self.stride = sample.features[: sample.size + 1], self.cells.shape[1]
+        if not sample.linear:
+            bayes.write_logits(self, sample, self.cells.reshape(-1), terms)
+            return
+        sample.scores[self.row, 0] = 0.0
+        for label in range(sample.first_vector, sample.labels):
+            score = 0.0
+            for term in terms:
+                score += self.cells[term.slot, label - sample.first_vector].mean * term.z
+            sample.scores[self.row, label] = score
+
+    def learn(self, sample: Sample) -> None:
+        cells, terms = self.cells.reshape(-1), sample.features[: sample.size + 1]
+        self.stride = self.cells.shape[1]
+        self.largest_z = LARGEST_LINEAR_Z if sample.linear else LARGEST_Z
+        bayes.find_steps(self, sample, cells, terms)
+        bayes.take_steps(self, sample, cells, terms)
+
+    def weights(self, sample: Sample, output: int, slots: Integers) -> Floats:
+        return self.cells["mean"][slots] * z_units(sample, slots)  # type: ignore[no-any-return]

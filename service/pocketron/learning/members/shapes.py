@@ -1,0 +1,229 @@
+"""A Bayesian model over curves and pairs: a bent line for each number, and features two at a time.
+
+Its weights share one hashed table, so its memory is bounded. While they are few, a far smaller
+table holds them by their keys.
+"""
+
+import math
+
+import numpy as np
+
+from pocketron.learning.compiled.arrays import (
+    KEY,
+    NO_LABEL,
+    POSITIVE,
+    SIZE,
+    Integers,
+    Records,
+    Sizes,
+    column,
+    scratch,
+    table,
+)
+from pocketron.learning.compiled.compiling import compiled, inlined
+from pocketron.learning.members import bayes
+from pocketron.learning.members.bayes import Bayesian
+from pocketron.learning.members.member import Output, Shares
+from pocketron.learning.sample import CATEGORY, INTERCEPT, LARGEST_Z, NUMBER, Sample, clipped
+
+CELLS, FEW_CELLS, FEW_LABELS, MOST_LABELS = 1 << 19, 1 << 15, 4, 256
+COARSE, FINE, PAIR = range(INTERCEPT + 1, INTERCEPT + 4)  # more sorts of term
+
+MOST_CURVES = 128
+COARSE_KNOTS, FINE_KNOTS, BINS = 1.5, 5.0, 1.3  # per deviation
+COARSE_PRIOR, FINE_PRIOR = 0.2, 0.1
+
+MOST_PAIRED = 24
+PAIR_PRIOR = 0.3  # shared among the paired features
+PAIR_WORK = 16_384.0  # twice the most pairs times labels in a sample
+LEAST_SIGHTINGS = 5.0  # before a category is paired
+GATES, GATE_RATE, GATE_FLOOR, GATE_MEMORY, LEAST_GATE, MOST_GATE = 4096, 0.05, 0.01, 0.9999, 0.1, 6
+
+_NONE = -1
+
+
+class Shapes(Bayesian):
+    outputs = (Output("shapes", 0.3),)
+
+    cells: Records = bayes.cells("cells", sparse=True)
+    is_large: bool = column("?")
+    keys_used: int = column("i8")
+    keys: Integers = table(("keys",), column("u4", KEY), sparse=True)  # each plus 1
+    # How much each pair of fields matters, learned too, so that idle pairs add little noise.
+    # A pair's value is 1 plus the excess.
+    gates: Records = table(
+        (GATES,), sparse=True, excess=column("f8", SIZE), squares=column("f8", POSITIVE)
+    )
+
+    width: int = scratch("i8")  # of a key's cells in the small table
+    is_full: bool = scratch("?")
+    count: int = scratch("i8")  # of terms
+    # `first` and `second` are the places in the sample of the features behind a term.
+    terms: Records = table(
+        ("terms",),
+        slot=scratch("u4"),
+        sort=scratch("u4"),
+        z=scratch("f8"),
+        first=scratch("i4"),
+        second=scratch("i4"),
+    )
+    paired: Records = table(
+        (MOST_PAIRED,), key=scratch("i8"), place=scratch("i8"), rank=scratch("f8")
+    )
+
+    def __init__(self, multiclass: bool) -> None:
+        super().__init__(forgetting=bayes.STEADY_FORGETTING, largest_z=math.inf, stride=1)
+        self.width = FEW_LABELS if multiclass else 1
+        self.priors[:PAIR] = *bayes.PRIORS, COARSE_PRIOR, FINE_PRIOR
+
+    def sizes(self, shared: Sizes) -> Sizes:
+        return {
+            **shared,
+            "cells": (CELLS if self.is_large else FEW_CELLS) + MOST_LABELS,
+            "keys": FEW_CELLS // self.width,
+            "terms": shared["features"] + 4 * MOST_CURVES + MOST_PAIRED**2 // 2,
+        }
+
+    def make_room(self, shared: Sizes) -> None:
+        if self.is_full:
+            used, vectors = np.flatnonzero(self.keys), np.arange(self.width)
+            learned = self.cells[used[:, None] * self.width + vectors]
+            self.cells = np.zeros(CELLS + MOST_LABELS, self.cells.dtype)
+            self.cells[(self.keys[used, None] - 1) % CELLS + vectors] = learned
+            self.keys[:], self.is_large, self.is_full = 0, True, False
+        super().make_room(shared)
+
+    def drop_label(self, label: int, into: int) -> None:
+        """Labels' cells overlap in a hashed table, so they cannot move down: it starts afresh."""
+        self.cells[:] = 0
+
+    def score(self, sample: Sample) -> None:
+        _find_terms(self, sample, False)
+        bayes.write_logits(self, sample, self.cells, self.terms[: self.count])
+
+    def learn(self, sample: Sample) -> None:
+        too_wide = not self.is_large and sample.labels - sample.first_vector > self.width
+        if not too_wide:
+            _find_terms(self, sample, True)
+            terms = self.terms[: self.count]
+            bayes.find_steps(self, sample, self.cells, terms)
+            if sample.replaces == NO_LABEL:
+                _learn_gates(self, sample, terms)
+            bayes.take_steps(self, sample, self.cells, terms)
+        if too_wide or (not self.is_large and 2 * self.keys_used > len(self.keys)):
+            self.is_full = sample.wants_room = True
+
+    def explain(self, sample: Sample, output: int, vector: int) -> Shares:
+        terms = self.terms[: self.count]
+        shares = (self.cells["mean"][terms["slot"] + vector] * terms["z"]).tolist()
+        for (first, second), share in zip(terms[["first", "second"]].tolist(), shares, strict=True):
+            if second == _NONE or share:
+                yield (first,) if second == _NONE else (first, second), share
+
+
+@inlined
+def _mixed(first: int, second: int) -> int:
+    key = (np.uint64(first) * np.uint64(0x9E3779B97F4A7C15)) ^ np.uint64(second)
+    key *= np.uint64(0xBF58476D1CE4E5B9)
+    key = (key ^ (key >> np.uint64(29))) * np.uint64(0x94D049BB133111EB)
+    return int(np.int64(key >> np.uint64(32)))
+
+
+@compiled
+def _add(self: Shapes, key: int, z: float, sort: int, first: int, second: int) -> None:
+    term = self.terms[self.count]
+    term.slot, term.z, term.sort, term.first, term.second = key, z, sort, first, second
+    self.count += 1
+
+
+@compiled
+def _offer(self: Shapes, count: int, most: int, key: int, place: int, rank: float) -> int:
+    """Keep the `most` features of highest rank for pairing."""
+    at = count
+    if count == most:
+        at = 0
+        for other in range(1, count):
+            at = other if self.paired[other].rank < self.paired[at].rank else at
+        if rank <= self.paired[at].rank:
+            return count
+    entry = self.paired[at]
+    entry.key, entry.place, entry.rank = key, place, rank
+    return max(count, at + 1)
+
+
+@inlined
+def _gate(sample: Sample, first: int, second: int) -> int:
+    one = sample.about[sample.features[first].slot].field
+    other = sample.about[sample.features[second].slot].field
+    return _mixed(min(one, other), max(one, other)) & (GATES - 1)
+
+
+@compiled
+def _find_terms(self: Shapes, sample: Sample, claim: bool) -> None:
+    self.count = curves = paired = 0
+    vectors = max(sample.labels - sample.first_vector, 1)
+    most = min(MOST_PAIRED, int(math.sqrt(PAIR_WORK / vectors)))
+    _add(self, 0, sample.bias_input, INTERCEPT, sample.size, _NONE)
+    for place in range(sample.size):
+        feature = sample.features[place]
+        key, overall = int(sample.about[feature.slot].key), sample.profiles.features[feature.slot]
+        z = clipped(feature.z, LARGEST_Z)
+        if feature.sort == CATEGORY:
+            _add(self, _mixed(key, 0), 1.0, CATEGORY, place, _NONE)
+            if overall.seen >= LEAST_SIGHTINGS + claim:  # by then this sample is among them
+                paired = _offer(self, paired, most, key, place, 1.0)
+        elif feature.sort == NUMBER:
+            _add(self, _mixed(key, 0), z, NUMBER, place, _NONE)
+            if curves < MOST_CURVES:
+                curves, bent = curves + 1, math.asinh(feature.z)
+                for sort in range(COARSE, FINE + 1):
+                    curve = key if sort == COARSE else _mixed(key, 1)
+                    position = bent * (COARSE_KNOTS if sort == COARSE else FINE_KNOTS)
+                    below = math.floor(position)
+                    _add(
+                        self, _mixed(curve, below + 1000), below + 1 - position, sort, place, _NONE
+                    )
+                    _add(self, _mixed(curve, below + 1001), position - below, sort, place, _NONE)
+                bin_key = _mixed(key, math.floor(z * BINS) + 2000)
+                paired = _offer(self, paired, most, bin_key, place, overall.relevance)
+    self.priors[PAIR] = PAIR_PRIOR / max(paired, 1)
+    for i in range(paired):
+        for j in range(i):
+            one, other = self.paired[i], self.paired[j]
+            key = _mixed(min(one.key, other.key), max(one.key, other.key))
+            value = 1.0 + self.gates[_gate(sample, one.place, other.place)].excess
+            _add(self, key, value, PAIR, other.place, one.place)
+    for term in self.terms[: self.count]:
+        term.slot = term.slot & (CELLS - 1) if self.is_large else _find(self, term.slot, claim)
+        if claim and term.slot == FEW_CELLS and not self.is_large:
+            term.z = 0.0  # those cells stand for every key that is missing, and must stay blank
+
+
+@inlined
+def _find(self: Shapes, key: int, claim: bool) -> int:
+    """Where a key's cells are in the small table."""
+    key, mask = (key & 0x7FFFFFFF) + 1, len(self.keys) - 1
+    for step in range(64):
+        at = (key + step) & mask
+        if claim and not self.keys[at]:
+            self.keys[at] = key
+            self.keys_used += 1
+        if self.keys[at] == key:
+            return at * self.width
+        if not self.keys[at]:
+            break
+    return FEW_CELLS
+
+
+@compiled
+def _learn_gates(self: Shapes, sample: Sample, terms: Records) -> None:
+    for term in terms:
+        if term.sort == PAIR:
+            gradient = 0.0
+            for label in range(sample.first_vector, sample.labels):
+                cell = self.cells[term.slot + label - sample.first_vector]
+                gradient += self.beliefs[label].gain * cell.mean
+            gate = self.gates[_gate(sample, term.first, term.second)]
+            gate.squares = gate.squares * GATE_MEMORY + gradient * gradient
+            step = GATE_RATE * gradient / math.sqrt(gate.squares + GATE_FLOOR)
+            gate.excess = max(LEAST_GATE - 1.0, min(gate.excess + step, MOST_GATE - 1.0))

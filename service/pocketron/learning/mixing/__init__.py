@@ -1,0 +1,1 @@
+"""One mixer, and the lists of members that make `linear` and `blend`."""

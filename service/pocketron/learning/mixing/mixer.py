@@ -1,0 +1,180 @@
+"""One weight for each of the members' outputs, fitted to the log loss by an online Newton step."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from pocketron.learning.compiled.arrays import (
+    NO_LABEL,
+    POSITIVE,
+    SIZE,
+    Arrays,
+    Floats,
+    Records,
+    Sizes,
+    column,
+    scratch,
+    table,
+)
+from pocketron.learning.compiled.compiling import compiled, in_python, inlined
+from pocketron.learning.members.member import Output
+from pocketron.learning.metrics.scoreboard import DECAY, LOWEST_LOGIT
+from pocketron.learning.sample import OUTPUTS, Sample, added_errors, clipped
+from pocketron.learning.statistics.label_counts import share_of
+
+PRIOR = 0.1
+FORGETTING = 0.003  # with each error that is expected
+LARGEST_STEP = 0.5
+WIDEST_SPREAD = 30.0  # of one output's logits, in learning: a wild value must not stall the mixer
+TRIAL_MEMORY, TRIAL_LEAD = 0.998, 5.0  # in log likelihood
+
+
+class Mixer(Arrays):
+    outputs: Records = table(
+        ("outputs",),
+        weight=column("f8", SIZE),
+        recent_errors=column("f8", POSITIVE),
+        **{name: scratch("?") for name in Output._fields[2:]},
+    )
+    curvature: Floats = table(("outputs", "outputs"), column("f8", SIZE))
+    has_provisional_labels: bool = column("?")
+    # Members that join a trained perceptron let it answer until they lead it.
+    on_trial: bool = column("?")
+    lead: float = column("f8", SIZE)
+
+    logits: Floats = table(("labels",), scratch("f8"))
+    chances: Floats = table(("labels",), scratch("f8"))
+    centred: Floats = table(("outputs", "labels"), scratch("f8"))
+    system: Floats = table(("outputs", "outputs"), scratch("f8"))
+    steps: Floats = table(("outputs",), scratch("f8"))
+
+    def __init__(self, outputs: Sequence[Output]) -> None:
+        super().__init__()
+        self.names = [each.name for each in outputs]
+        self.outputs = np.array([(it.weight, 0, *it[2:]) for it in outputs], self.outputs.dtype)
+
+    def with_outputs(self, names: list[str]) -> "Mixer":
+        return Mixer([Output(name, 0.0) for name in names])
+
+    def take_over(self, earlier: "Mixer") -> None:
+        """From the mixer of some of these outputs."""
+        places = [self.names.index(name) for name in earlier.names]
+        self.outputs["weight"], self.outputs["recent_errors"] = (
+            0,
+            earlier.outputs["recent_errors"].max(),
+        )
+        for name in ("weight", "recent_errors"):
+            self.outputs[name][places] = earlier.outputs[name]
+        lower, both = earlier.curvature, np.zeros_like(self.curvature)
+        both[np.ix_(places, places)] = lower + np.tril(lower, -1).T
+        self.curvature = np.tril(both)
+        for about, value in earlier.columns():
+            setattr(self, about.name, value)
+
+    def sizes(self, shared: Sizes) -> Sizes:
+        return {**shared, "outputs": len(self.names)}
+
+    def weights(self, sample: Sample) -> list[float]:
+        """As they count now."""
+        muted = in_python(_is_muted)
+        outputs = self.outputs.view(np.recarray)
+        return [0.0 if muted(self, sample, it) else float(it.weight) for it in outputs]
+
+
+@inlined
+def _is_muted(self: Mixer, sample: Sample, output: Records) -> bool:
+    if self.has_provisional_labels:  # corrections come in runs too
+        return bool(output.follows_latest or not output.provisional)  # type: ignore[attr-defined]
+    return bool(output.follows_latest and sample.counts.sorted)  # type: ignore[attr-defined]
+
+
+@compiled
+def mix(self: Mixer, sample: Sample) -> None:
+    logits, chances, best, total = self.logits, self.chances, -math.inf, 0.0
+    for label in range(sample.labels):
+        logits[label] = 0.0
+    for i in range(len(self.outputs)):
+        if not _is_muted(self, sample, self.outputs[i]):
+            for label in range(sample.labels):
+                logits[label] += self.outputs[i].weight * sample.scores[OUTPUTS + i, label]
+    for label in range(sample.first_label, sample.end_label):
+        best = max(best, logits[label])
+    for label in range(sample.first_label, sample.end_label):
+        behind = logits[label] - best
+        chances[label] = math.exp(max(behind, LOWEST_LOGIT)) if behind else 1.0
+        total += chances[label]
+    for label in range(sample.first_label, sample.end_label):
+        chances[label] /= total
+
+
+@compiled
+def mark(self: Mixer, sample: Sample) -> None:
+    """Count each output's errors."""
+    usual, decay = self.centred[0], DECAY if sample.replaces == NO_LABEL else 1.0
+    for label in range(sample.first_label, sample.end_label):
+        usual[label] = math.log(share_of(sample.counts, label, sample.end_label))
+    for i in range(len(self.outputs)):
+        output, favourite, best = self.outputs[i], NO_LABEL, -math.inf
+        for label in range(sample.first_label, sample.end_label):
+            logit = sample.scores[OUTPUTS + i, label] + output.relative * usual[label]
+            favourite, best = (label, logit) if logit > best else (favourite, best)
+        errors = decay * output.recent_errors + added_errors(sample, favourite)
+        output.recent_errors = max(errors, 0.0)
+
+
+@compiled
+def learn(self: Mixer, sample: Sample) -> None:
+    """After `mix`. A correction is only a step, as in bayes.py."""
+    size, labels, chances = len(self.outputs), sample.end_label, self.chances
+    centred, system, is_new = self.centred, self.system, sample.replaces == NO_LABEL
+    for i in range(size):
+        logits, expected, widest = sample.scores[OUTPUTS + i], 0.0, WIDEST_SPREAD
+        for label in range(labels):
+            expected += chances[label] * logits[label]
+        for label in range(labels):
+            widest = max(widest, abs(logits[label] - expected))
+        unit = 0.0 if _is_muted(self, sample, self.outputs[i]) else WIDEST_SPREAD / widest
+        for label in range(labels):
+            centred[i, label] = unit * (logits[label] - expected)
+        before = 0.0 if is_new else centred[i, sample.replaces]
+        self.steps[i] = sample.weight * (centred[i, sample.label] - before)
+    # Forgetting follows the evidence, which is thin when the model is sure or positives are rare.
+    weight, sure = is_new * sample.weight, 0.0
+    for label in range(labels):
+        sure += chances[label] * chances[label]
+    kept = 1.0 - min(FORGETTING * weight * (1.0 - sure), 0.5)
+    for i in range(size):
+        for j in range(i + 1):
+            covariance = 0.0
+            for label in range(labels):
+                covariance += chances[label] * centred[i, label] * centred[j, label]
+            system[i, j] = self.curvature[i, j] = kept * self.curvature[i, j] + weight * covariance
+        system[i, i] = system[i, i] * (1.0 + 1e-9) + 1.0 / PRIOR
+    _solve(system, self.steps)
+    for i in range(size):
+        self.outputs[i].weight += clipped(self.steps[i], LARGEST_STEP)
+
+
+@inlined
+def extend_trial(self: Mixer, loss_saved: float) -> None:
+    self.lead = TRIAL_MEMORY * self.lead + loss_saved
+    self.on_trial = self.lead < TRIAL_LEAD
+
+
+@compiled
+def _solve(lower: Floats, values: Floats) -> None:
+    """In place, given the lower half of a positive definite matrix, which needs no pivoting."""
+    size = len(values)
+    for i in range(size):
+        lower[i, i] = inverse = 1.0 / max(lower[i, i], 1.0)
+        for j in range(i + 1, size):
+            factor = lower[j, i] * inverse
+            values[j] -= factor * values[i]
+            for k in range(i + 1, j + 1):
+                lower[j, k] -= factor * lower[k, i]
+    for i in range(size - 1, -1, -1):
+        rest = values[i]
+        for j in range(i + 1, size):
+            rest -= lower[j, i] * values[j]
+        values[i] = rest * lower[i, i]

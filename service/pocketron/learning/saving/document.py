@@ -1,0 +1,115 @@
+"""Today's format: from a model to its document, and back."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from pocketron import limits
+from pocketron.learning.features.table import HASHED_SLOTS, SavedTable
+from pocketron.learning.labels import Label, LabelSet, read_label
+from pocketron.learning.model import Model
+from pocketron.learning.saving import columns, old
+from pocketron.learning.saving.columns import Columns, Write, require
+from pocketron.learning.settings import as_dict, read_settings
+
+
+class Document(Struct, forbid_unknown_fields=True):
+    """A model's whole state. `arrays` maps each part of the learner to its columns of numbers."""
+
+    format: Literal["pocketron-model"]
+    version: int
+    settings: dict[str, Any]
+    labels: list[Label | None]
+    features: SavedTable
+    arrays: dict[str, Columns]
+    outputs: list[str] = []  # the members', in the order of the mixer's weights
+    negative: Label | None = None  # one of two labels that is so, however they sort
+    merged: list[tuple[Label, Label]] = []  # labels that were dropped, and what they count as
+    # The service's record of what it has already learned. The class has no use for it.
+    receipts: dict[str, bytes] = {}
+
+
+def to_document(model: Model, write: Write, receipts: dict[str, bytes] | None = None) -> Document:
+    learner, labels = model.learner, model.labels
+    in_use = learner.in_use(len(model.features.names), len(labels.known))
+    saved = {name: columns.save(part, in_use, write) for name, part in learner.parts.items()}
+    return Document(
+        "pocketron-model",
+        old.latest_version(),
+        as_dict(model.settings),
+        labels.known,
+        model.features.saved(),
+        {name: part for name, part in saved.items() if part},
+        learner.mixer.names,
+        labels.negative,
+        labels.merged,
+        receipts or {},
+    )
+
+
+def from_document(document: Document, whole: bool = True, more_labels: int = 0) -> Model:
+    """Unless it must be `whole`, members and columns may be missing, and then start afresh.
+
+    The last of the document's labels may be so many `more_labels` than its arrays have.
+    """
+    model, named = (
+        Model(read_settings(document.settings), is_new=False),
+        len(document.features.names),
+    )
+    labels, learner = _restore_labels(model, document), model.learner
+    vectors = len(labels.known) if labels.multiclass else 1
+    most = min(model.settings.max_features, limits.MODEL_WEIGHTS // max(vectors, 1))
+    require(named - HASHED_SLOTS <= most, "there are more features than 'max_features' allows")
+    model.features.restore(document.features)
+    model.know(labels)
+    learner.grow({"slots": named + 1})
+
+    in_use = learner.in_use(named + 1, len(labels.known) - more_labels)
+    arrays = document.arrays | {"mixer": _for_todays_members(model, document, whole)}
+    require(not whole or arrays.keys() <= learner.parts.keys(), "'arrays' has an unknown part")
+    for name, part in learner.parts.items():
+        columns.load(part, name, arrays.get(name, {}), in_use, learner.room, whole)
+    if not whole and learner.sample.mixed and "profiles" not in arrays:
+        learner.mixer.on_trial |= model.samples > 0
+    learner.sample.known_slots = named + 1
+    model.hash_names()
+    for part in learner.parts.values():
+        for what in part.disagreements():
+            require(False, f"{what} and the rest of the model disagree")
+    return model
+
+
+def _for_todays_members(model: Model, document: Document, whole: bool) -> Columns:
+    """Members that join a mix start with no weight in it. If any has left, it starts afresh."""
+    mixer, saved, had = model.learner.mixer, document.arrays.get("mixer", {}), document.outputs
+    if had == mixer.names:
+        return saved
+    require(not whole, "'outputs' do not fit the settings")
+    if had and len(set(had)) == len(had) and set(had) <= set(mixer.names):
+        earlier = mixer.with_outputs(had)
+        columns.load(earlier, "mixer", saved, sizes := model.learner.room, sizes, whole)
+        mixer.take_over(earlier)
+        return {}
+    return {name: it for name, it in saved.items() if "." not in name and name != "curvature"}
+
+
+def _restore_labels(model: Model, document: Document) -> LabelSet:
+    """Admit the labels one by one, which holds them to every rule that learning does."""
+    labels, known = model.labels, document.labels
+    for label in known:
+        if label is not None and labels.index(read_label(label)) is None:
+            # As a number, a boolean implies no opposite; it may have come after another label.
+            as_number = isinstance(label, bool) and not labels.multiclass
+            labels = labels.admitting(int(label) if as_number else label, document.negative)
+    restored = LabelSet(known, labels.multiclass, labels.closed, document.negative)
+    # Classes that were declared later may be listed in another order than they came in.
+    same = restored.indexes.keys() == labels.indexes.keys() and len(known) == len(labels.known)
+    require(
+        same and (labels.multiclass or restored.indexes == labels.indexes),
+        "'labels' do not fit the settings",
+    )
+    require(len(document.merged) <= limits.CLASSES, "too many labels were merged")
+    for label, into in document.merged:
+        require(restored.index(label) is None, "a label is both known and merged")
+        require(restored.index(into) is not None, "a label was merged into an unknown one")
+    return LabelSet(known, labels.multiclass, labels.closed, document.negative, document.merged)

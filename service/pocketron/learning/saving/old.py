@@ -1,0 +1,224 @@
+"""Bringing a saved model from the format that it was written in to today's.
+
+A new column or member needs only a new version: what an older document lacks starts afresh.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from pocketron.errors import InputError
+from pocketron.learning import said
+from pocketron.learning.sample import CATEGORY, NUMBER, OUTPUTS, WORD
+from pocketron.learning.saving.columns import Columns, read
+
+Plain = dict[str, Any]
+
+# Format 2's tables, or a column of one, and where each is now.
+_MOVED = {
+    "scalers": "scaler/features",
+    "weights": "perceptron/sets",
+    "classes": "perceptron/classes",
+    "history": "curve/points",
+    **{
+        f"progress.{name}": f"perceptron/{name}"
+        for name in (
+            *("samples", "mistakes", "updates", "run", "pocket_run", "pocket_misses"),
+            *("pocket_taken_at", "pocket_updates", "average_age", "average_updates"),
+        )
+    },
+    "progress.losses": "perceptron/recent_errors",
+    "progress.drifts": "perceptron/drift_count",
+    "progress.slopes": "calibration/sides.slope",
+    "progress.curvatures": "calibration/sides.curvature",
+    "progress.commonest_label": "label_counts/commonest",
+    "progress.previous_label": "label_counts/previous",
+    "progress.lopsided": "label_counts/imbalanced",
+    **{f"progress.{it}": f"label_counts/{it}" for it in ("others", "in_runs", "late", "sorted")},
+    "progress.history_points": "curve/count",
+    "progress.history_stride": "curve/stride",
+    "progress.heaviest": "sample_weights/heaviest",
+    "progress.evicted": "learner/evicted",
+}
+# A blend's tables held only their rows that were not blank. Those with a shape are now whole.
+_BLEND: dict[str, tuple[str, dict[str, str], tuple[str | int, ...]]] = {
+    "score_sizes": ("perceptron/spreads", {"size": ".total"}, (2,)),
+    "steady": ("steady/cells", {}, ("slots", "vectors")),
+    "quick": ("quick/cells", {}, ("slots", "vectors")),
+    "profiles": ("profiles/by_label", {}, ("slots", "labels")),
+    "relevance": ("profiles/features", {"value": ".relevance"}, ("slots",)),
+    "totals": ("profiles/totals", {"samples": ""}, ("labels",)),
+    "shares": ("label_shares/shares", {}, ("labels",)),
+    "kept": ("neighbors/samples", {"samples": ""}, (1,)),
+    "shapes": ("shapes/cells", {}, ()),
+    "gates": ("shapes/gates", {}, ()),
+    "columns": ("neighbors/fields", {}, ()),
+    "kept_numbers": ("neighbors/numbers", {"value": ""}, ()),
+    "kept_categories": ("neighbors/categories", {"key": ""}, ()),
+    "kept_labels": ("neighbors/kept", {}, ()),
+}
+_BLEND_OUTPUTS = [
+    *("current", "average", "steady", "quick", "shapes", "naive Bayes", "neighbors"),
+    *("nearest neighbors", "common labels", "latest labels"),
+]
+_TYPES = {
+    **dict.fromkeys(("steady", "quick", "profiles", "relevance"), "f4"),
+    **dict.fromkeys(("kept", "weighing.samples", "record.samples", "record.errors"), "i8"),
+    **{"record.measured": "i8", "record.on_trial": "?", "columns.field": "u4"},
+}
+
+
+def _to_format_3(document: Plain) -> None:
+    for gone in ("edition", "tuning"):
+        document.pop(gone, None)
+    arrays: dict[str, Columns] = {}
+
+    def put(path: str, values: Any) -> None:
+        part, name = path.split("/")
+        arrays.setdefault(part, {})[name] = values
+
+    names = "progress", "scalers", "weights", "classes", "history", "drifts", "ranking"
+    old = msgspec.convert({name: document.pop(name, {}) for name in names}, dict[str, Columns])
+    for table, columns in old.items():
+        for name, values in columns.items():
+            if f"{table}.{name}" in _MOVED:
+                put(_MOVED[f"{table}.{name}"], values)
+            elif table in _MOVED:
+                put(f"{_MOVED[table]}.{name}", values)
+    features = {"names": document["features"], "fields": document.pop("fields")}
+    document["features"] = features | {"notes": document.pop("notes", [])}
+    multiclass, labels = document["settings"]["multiclass"], max(len(document["labels"]), 2)
+    sizes = {"slots": len(features["names"]) + 1, "labels": labels}
+    sizes["vectors"] = labels if multiclass else 1
+
+    def numbers(table: str, name: str, kind: str = "f8", size: int = 1) -> NDArray[Any]:
+        given = old[table].get(name, np.zeros(size, kind))
+        return np.array(read(given, np.dtype(kind), f"{table}.{name}"))
+
+    samples = numbers("progress", "samples", "i8")
+    for path in ("scaler/clock", "learner/steps", "label_counts/total"):
+        put(path, samples)
+    confusion = read(document.pop("confusion"), np.dtype("i8"), "confusion").reshape(labels, -1)
+    counts = confusion.sum(axis=1)
+    put("scoreboard/confusion", confusion[:, :-1])
+    put("scoreboard/unanswered", confusion[:, -1])
+    put("label_counts/counts", counts)
+    put("perceptron/classes.seen", counts > 0)
+    for name in ("sample", "kind"):
+        ring = numbers("drifts", name, "i8")
+        put(f"perceptron/drifts.{name}", np.pad(ring, (0, 64 - len(ring))))
+
+    # Format 1 kept no note of when a category was last seen, or of the variance before.
+    count, seen_at = numbers("scalers", "count", "i8"), numbers("scalers", "seen_at", "i8")
+    put("scaler/features.seen_at", np.where(count == 0, samples, seen_at))
+    arrays["scaler"].setdefault("features.earlier_variance", old["scalers"]["variance"])
+    put("sample/about.sort", _sorts(features))
+
+    for name, kind in ("ever", "f8"), ("recent", "f4"):
+        bands = numbers("ranking", name, kind, 0)
+        put(f"ranking/{name}.at", np.flatnonzero(bands))
+        put(f"ranking/{name}", bands[bands != 0])
+    for name in ("labelled", "labelled_halves_at"):
+        put(f"ranking/{name}", numbers("progress", "measured", "i8") * (not multiclass))
+
+    offsets = numbers("progress", "head_starts", size=6) * numbers("progress", "lopsided", "?")
+    if document["settings"]["class_weight"] and not multiclass and counts.all():
+        # Its weights were taught as if both labels were as common, which this takes back.
+        odds = np.log((counts[0] + 1) / (counts[1] + 1)).clip(-10, 10)
+        offsets = np.tile([odds, -odds], 3)
+    put("calibration/sides.offset", offsets)
+    curvatures = numbers("progress", "head_curvatures", size=12)
+    put("calibration/sides.offset_curvature", curvatures[::2])
+    put("calibration/sides.cross_curvature", curvatures[1::2])
+
+    blend = msgspec.convert(document.pop("blend", {}), dict[str, Columns])
+
+    def dense(table: str, name: str, size: int = 1) -> NDArray[Any]:
+        kind = np.dtype(_TYPES.get(f"{table}.{name}") or _TYPES.get(table, "f8"))
+        whole = np.zeros(size, kind)
+        if blend:
+            places = read(blend[table]["at"], np.dtype("i4"), f"{table}.at", (0, size - 1))
+            whole[places] = read(blend[table][name], kind, f"{table}.{name}")
+        return whole
+
+    for name, source, kind, size in (
+        ("samples", "samples", "i8", 1),
+        ("errors", "errors", "i8", 6),
+        ("recent_samples", "recent_samples", "f8", 1),
+        ("recent_errors", "recent_errors", "f8", 6),
+        ("measured", "measured", "i8", 1),
+        ("log_loss", "log_losses", "f8", 5),
+        ("recent_measured", "recent_measured", "f8", 1),
+        ("recent_log_loss", "recent_log_losses", "f8", 5),
+    ):
+        scores = numbers("progress", source, kind, size)
+        scores = scores.repeat(6) if size == 1 else np.pad(scores, (0, 6 - size))
+        put(f"scoreboard/scores.{name}", np.append(scores, dense("record", name)))
+
+    for table, (path, renamed, shape) in _BLEND.items() if blend else ():
+        size = int(np.prod([sizes.get(str(each), each) for each in shape]))
+        for name, values in blend[table].items():
+            if not (shape and name == "at"):
+                column = renamed.get(name, f".{name}")
+                put(path + column, dense(table, name, size) if shape else values)
+    if blend:
+        document["outputs"], used = _BLEND_OUTPUTS, len(_BLEND_OUTPUTS)
+        for name in ("weight", "recent_errors"):
+            put(f"mixer/outputs.{name}", dense("voices", name, 12)[:used])
+        put("mixer/curvature", dense("curvature", "value", 144).reshape(12, 12)[:used, :used])
+        put("mixer/on_trial", dense("record", "on_trial"))
+        put("mixer/lead", dense("record", "lead"))
+        put("shapes/is_large", [True])
+        put("sample_weights/count", dense("weighing", "samples"))
+        heaviest = numbers("progress", "heaviest").clip(1)  # a wild weight could ruin the mean
+        put("sample_weights/mean", np.minimum(dense("weighing", "mean"), heaviest))
+        claimed = np.count_nonzero(dense("columns", "field", 256).reshape(2, 128), axis=1)
+        put("neighbors/number_columns", claimed[:1])
+        put("neighbors/category_columns", claimed[1:])
+    document["arrays"] = arrays
+
+
+def _sorts(features: Plain) -> NDArray[Any]:
+    """These followed from the kind of the field that a name begins with."""
+    kinds = {name: kind for name, kind, _ in features["fields"]}
+
+    def sort_of(name: str) -> int:
+        if name in kinds:
+            return NUMBER
+        while "=" in name:
+            name = name.rpartition("=")[0]
+            if name in kinds or kinds.get(name.rpartition(".")[0]) == "time":
+                return WORD if kinds.get(name) == "text" else CATEGORY
+        return WORD
+
+    return np.array([NUMBER, *map(sort_of, features["names"])])
+
+
+# The step at place n takes format n + 1 to the next. Format 2 only added columns.
+STEPS: list[Callable[[Plain], None]] = [lambda document: None, _to_format_3]
+
+
+def latest_version() -> int:
+    return len(STEPS) + 1
+
+
+def migrate(document: Plain) -> None:
+    try:
+        for step in STEPS[document["version"] - 1 :]:
+            step(document)
+    except (InputError, msgspec.ValidationError):
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError):
+        raise InputError(f"it is not laid out as format {document['version']} is") from None
+
+
+def said_in_format_2(data: bytes) -> bytes:
+    """It was doubles: the width, and then its rows. A blend's outputs were in another order."""
+    if not data:
+        return b""
+    width, *scores = np.frombuffer(data, "<f8", offset=4).clip(-1e38, 1e38)
+    kept = np.array(scores[: OUTPUTS * int(width)], "<f4")
+    return said.HEADER.pack(int.from_bytes(data[:4], "little"), int(width)) + kept.tobytes()
