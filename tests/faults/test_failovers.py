@@ -61,7 +61,7 @@ def test_a_planned_failover_loses_nothing(needs_redis, open_app, tmp_path, repli
         old, workers = watched.roles()[0], [open_app(open_store(watched.url))]
         acknowledged = [try_to_learn(workers[0]).raise_for_status().json()["samples"]]
         watched.fail_over()
-        workers.append(open_app(open_store(watched.url)))
+        workers.insert(0, open_app(open_store(watched.url)))
         for turn in count():
             if (reply := try_to_learn(workers[turn % 2])).is_success:
                 acknowledged.append(reply.json()["samples"])

@@ -24,7 +24,7 @@ local function in_log(number, token)
 end
 
 local function generation_now()
-  return redis.call('TYPE', generation).ok == 'string' and tonumber(redis.call('GET', generation)) or 0
+  return redis.call('TYPE', generation).ok == 'hash' and count_in(generation, 'since') or 0
 end
 
 local function now_ms()

@@ -3,6 +3,7 @@
 local MARK_MS = 30 * 24 * 3600 * 1000
 
 local function end_generation(ended)
-  redis.call('SET', generation, string.format('%d', math.max(now_ms(), ended + 1)), 'PX', MARK_MS)
+  redis.call('HSET', generation, 'since', string.format('%d', math.max(now_ms(), ended + 1)))
+  redis.call('PEXPIRE', generation, string.format('%d', MARK_MS))
 end
 
