@@ -19,7 +19,9 @@ def check(name, settings, acknowledged, exports):
         for sample in request.samples():
             model.learn_one(sample["x"], sample["y"])
     expected = without_receipts(model.export())
-    counts = [without_receipts(export)["progress"]["samples"][0] for export in exports.values()]
+    counts = [
+        PocketPerceptron.from_export(export).counters["samples"] for export in exports.values()
+    ]
     lost += max(end - min(counts), 0)
     twice += max(max(counts) - end, 0)
 

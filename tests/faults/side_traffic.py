@@ -130,7 +130,10 @@ class Labeller(_Caller):
     def check(self, exports):
         wait_until(lambda: self.insist("GET")["counters"]["samples"] >= self._ids, 60, "expiry")
         time.sleep(1)  # for any that would be learned again
-        sightings = [json.loads(export)["scalers"]["count"][1:] for export in exports().values()]
+        sightings = [
+            json.loads(export)["arrays"]["scaler"]["features.count"][1:]
+            for export in exports().values()
+        ]
         once = all(each == [1] * self._ids for each in sightings)
         return [] if once else ["expiring: an id was not learned exactly once"]
 

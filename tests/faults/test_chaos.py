@@ -5,6 +5,7 @@ import pytest
 from tests.faults.chaos import run
 from tests.faults.deployment import Deployment
 from tests.faults.faults import KINDS
+from tests.faults.side_traffic import Streamer
 from tests.support.servers import patched
 
 pytestmark = [pytest.mark.usefixtures("needs_redis"), pytest.mark.timeout(600)]
@@ -27,6 +28,14 @@ def test_cluster_failovers_while_waiting_for_a_replica(tmp_path):
         report = run(deployment, kinds, samples=2000, seed=1)
     assert report.problems == []
     assert report.counts["refused"] > 0
+
+
+def test_a_planned_failover_with_consumers_behind_it(tmp_path):
+    with Deployment(tmp_path, "sentinel", workers=[1], quick=True) as deployment:
+        kinds = ["hang_up", "planned_failover"]
+        report = run(deployment, kinds, samples=3000, seed=1, others=[Streamer])
+    assert report.problems == []
+    assert min(report.counts["refused"], report.counts["records"]) > 0
 
 
 def test_the_harness_catches_the_loss_in_a_failover_when_nothing_waits(tmp_path):

@@ -9,7 +9,7 @@ import pytest
 
 from pocketron.errors import UnavailableError
 from pocketron.store.opening import open_store
-from tests.faults.asking import QUICK, export, fresh_prediction, learn, samples
+from tests.faults.asking import QUICK, fresh_prediction, learn, samples
 from tests.support.cluster import QUICK_REPLICATION, has_replica, is_primary
 from tests.support.proxy import Proxy
 from tests.support.sentinel import Sentinel, Watched
@@ -116,5 +116,5 @@ def test_a_failover_behind_one_address(start_pair, start_server, processes, kind
     primary.client.replicaof("127.0.0.1", replica.port)
     address.target_port = replica.port
     assert learn(server, "m", samples(5))["samples"] == 15
-    assert export(server, "m").json()["progress"]["samples"] == [15]
+    assert fresh_prediction(server, "m")["samples"] == 15
     assert "store may lose data" not in server.output
