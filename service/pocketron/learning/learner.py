@@ -60,6 +60,8 @@ class Learner(Arrays):
     learning_rate: float = scratch("f8")
     steps: int = column("i8")  # rows that could bring features
     evicted: int = column("i8")
+    has_predicted: bool = scratch("?")  # the sample at hand, and nothing has changed since
+    predicted: int = scratch("i8")
     row: Records = table(
         (1,), **{name: scratch(ROW[name]) for name in ROW.names or ()}
     )  # a lone one

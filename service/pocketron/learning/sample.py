@@ -7,6 +7,7 @@ from pocketron.learning.compiled.arrays import (
     Arrays,
     Floats,
     Integers,
+    Record,
     Records,
     column,
     part,
@@ -66,6 +67,7 @@ class Sample(Arrays):
     label: int = scratch("i8")
     replaces: int = scratch("i8")  # the label that this sample was learned with before, if any
     weight: float = scratch("f8")  # beside the other samples'
+    has_first_values: bool = scratch("?")  # of a number that is new, or whose statistics start over
     wants_room: bool = scratch("?")  # a member sets it, to have `make_room` called after this one
 
 
@@ -99,6 +101,17 @@ def read(self: Sample, slots: Integers, values: Floats, for_learning: bool) -> N
 
 
 @compiled
+def is_same(self: Sample, slots: Integers, values: Floats) -> bool:
+    """Whether reading these for a prediction would give the features at hand."""
+    size, same = 0, True
+    for i in range(len(slots)):
+        if not math.isnan(values[i]) and slots[i] < self.known_slots:
+            feature, size = self.features[size], size + 1
+            same &= feature.slot == slots[i] and feature.value == values[i]
+    return same and size == self.size
+
+
+@compiled
 def observe(self: Sample, slots: Integers, values: Floats) -> None:
     """Let the scaler see the values."""
     self.scaler.clock += 1
@@ -108,9 +121,15 @@ def observe(self: Sample, slots: Integers, values: Floats) -> None:
             stats = self.scaler.features[slots[i] & 0xFFFFFFFF]
             if keeps_statistics and not stats.fixed:
                 scaler.observe(self.scaler, stats, values[i])
+                self.has_first_values |= stats.count == 1
             else:  # for eviction
                 stats.count += 1
                 stats.seen_at = self.scaler.clock
+
+
+@inlined
+def is_first_value(self: Sample, feature: Record) -> bool:
+    return bool(feature.sort == NUMBER and self.scaler.features[feature.slot].count == 1)
 
 
 @compiled
@@ -120,6 +139,9 @@ def add_to_profiles(self: Sample) -> None:
     if self.replaces != NO_LABEL:
         totals[self.replaces] = max(totals[self.replaces] - 1.0, 0.0)
     for feature in self.features[: self.size]:
+        if self.has_first_values and is_first_value(self, feature):
+            for profile in by_label[feature.slot]:
+                profile.count = 0.0
         profile, overall = by_label[feature.slot, self.label], self.profiles.features[feature.slot]
         profile.count += self.weight
         if self.replaces == NO_LABEL:

@@ -159,6 +159,7 @@ def _learn(
         if band >= 0:
             ranking.add_label(self.ranking, band, sample.label, replaces)
         _mark_served(self, served, end, is_late)
+        sample.has_first_values = False
         if replaces == NO_LABEL:
             reading.observe(sample, slots, values)
 
@@ -189,7 +190,7 @@ def run(
     out: Floats,
 ) -> int:
     """Take the rows from `at`, and copy their scores `out`. It stops where more room is wanted."""
-    sample = self.sample
+    sample, self.has_predicted = self.sample, False
     while at < len(rows):
         row = rows[at]
         start, said_start = (rows[at - 1].end, rows[at - 1].said_end) if at else (0, 0)
@@ -217,12 +218,16 @@ def run_one(
             return TOO_LARGE
     if len(values) >= len(sample.features):
         return NO_ROOM
-    row.use, row.label, row.weight = use, label, weight
+    row.label, row.weight = label, weight
     row.replaces, row.served, row.actions = NO_LABEL, NOT_GIVEN, PLAIN
-    predicted = _predict(self, row, slots, values)
+    # A sample is often predicted, and learned straight after.
+    if not (label != NO_LABEL and self.has_predicted and reading.is_same(sample, slots, values)):
+        row.use = use
+        self.predicted = _predict(self, row, slots, values)
+    self.has_predicted = label == NO_LABEL and row.use == serving(self)
     if label == NO_LABEL:
-        return predicted
-    _learn(self, row, predicted, slots, values, values[:0])
+        return self.predicted
+    _learn(self, row, self.predicted, slots, values, values[:0])
     news = self.perceptron.mistakes - before + WANTS_ROOM * sample.wants_room
     return int(news + SORTED * sample.counts.sorted)
 

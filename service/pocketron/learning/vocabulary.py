@@ -43,6 +43,7 @@ class Vocabulary:
         self.features.room = self._room_for_features(labels)
         self._take_stock()
         self.learner.grow({"labels": len(labels.known)})
+        self.learner.has_predicted = False
         self.learner.sample.first_label = min(labels.indexes.values(), default=0)
         self.learner.sample.end_label = max(labels.indexes.values(), default=-1) + 1
 

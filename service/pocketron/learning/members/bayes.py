@@ -6,6 +6,8 @@ A weight that is well known moves little, so there is no learning rate. A member
 
 import math
 
+import numpy as np
+
 from pocketron.learning.compiled.arrays import (
     NO_LABEL,
     SIZE,
@@ -34,7 +36,6 @@ def cells(*shape: int | str, sparse: bool = False) -> Records:
 class Bayesian(Member):
     forgetting: float = scratch("f8")
     largest_z: float = scratch("f8")
-    stride: int = scratch("i8")  # from one slot's cells to the next's
     priors: Floats = table((8,), scratch("f8"))
     beliefs: Records = table(
         ("labels",), **{name: scratch("f8") for name in ("score", "variance", "gain", "loss")}
@@ -47,17 +48,14 @@ def believe(self: Bayesian, sample: Sample, cells: Records, terms: Records) -> f
 
     That is MacKay's approximation.
     """
-    total, first = 0.0, sample.first_vector
+    total, first, most, priors = 0.0, sample.first_vector, self.largest_z, self.priors
     self.beliefs[0].score = 0.0
     for label in range(first, sample.labels):
-        score = variance = 0.0
+        score, variance, vector = 0.0, 0.0, np.uint32(label - first)
         for term in terms:
-            cell, z = (
-                cells[term.slot * self.stride + label - first],
-                clipped(term.z, self.largest_z),
-            )
+            cell, z = cells[term.slot, vector], clipped(term.z, most)
             score += cell.mean * z
-            variance += (1.0 - cell.known) * self.priors[term.sort] * z * z
+            variance += (1.0 - cell.known) * priors[term.sort] * z * z
         self.beliefs[label].score, self.beliefs[label].variance = score, variance
         total += variance
     share = DOUBT * (1.0 if first else 2.0)
@@ -98,14 +96,12 @@ def find_steps(self: Bayesian, sample: Sample, cells: Records, terms: Records) -
 
 @compiled
 def take_steps(self: Bayesian, sample: Sample, cells: Records, terms: Records) -> None:
-    kept, first = 1.0 - self.forgetting, sample.first_vector
+    kept, first, most = 1.0 - self.forgetting, sample.first_vector, self.largest_z
     for label in range(first, sample.labels):
         gain, loss = self.beliefs[label].gain, self.beliefs[label].loss
+        vector = np.uint32(label - first)  # unsigned, to spare the check for a negative index
         for term in terms[: len(terms) if gain else 0]:
-            cell, z = (
-                cells[term.slot * self.stride + label - first],
-                clipped(term.z, self.largest_z),
-            )
+            cell, z = cells[term.slot, vector], clipped(term.z, most)
             unknown = 1.0 - cell.known
             reach = unknown * self.priors[term.sort] * z
             cell.mean += reach * gain

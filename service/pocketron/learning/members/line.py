@@ -4,7 +4,7 @@ from pocketron.learning.compiled.arrays import Floats, Integers, Records
 from pocketron.learning.members import bayes
 from pocketron.learning.members.bayes import Bayesian
 from pocketron.learning.members.member import Output, z_units
-from pocketron.learning.sample import LARGEST_Z, Sample
+from pocketron.learning.sample import LARGEST_Z, Sample, is_first_value
 
 LARGEST_LINEAR_Z = 30.0  # in learning; what is served is not clipped at all
 
@@ -17,9 +17,9 @@ class Line(Bayesian):
         self.priors[: len(bayes.PRIORS)] = bayes.PRIORS
 
     def score(self, sample: Sample) -> None:
-        terms, self.stride = sample.features[: sample.size + 1], self.cells.shape[1]
+        terms = sample.features[: sample.size + 1]
         if not sample.linear:
-            bayes.write_logits(self, sample, self.cells.reshape(-1), terms)
+            bayes.write_logits(self, sample, self.cells, terms)
             return
         sample.scores[self.row, 0] = 0.0
         for label in range(sample.first_vector, sample.labels):
@@ -29,8 +29,11 @@ class Line(Bayesian):
             sample.scores[self.row, label] = score
 
     def learn(self, sample: Sample) -> None:
-        cells, terms = self.cells.reshape(-1), sample.features[: sample.size + 1]
-        self.stride = self.cells.shape[1]
+        cells, terms = self.cells, sample.features[: sample.size + 1]
+        for term in terms[: sample.size if sample.has_first_values else 0]:
+            if is_first_value(sample, term):  # what was known was on another scale
+                for cell in self.cells[term.slot]:
+                    cell.mean = cell.known = 0.0
         self.largest_z = LARGEST_LINEAR_Z if sample.linear else LARGEST_Z
         bayes.find_steps(self, sample, cells, terms)
         bayes.take_steps(self, sample, cells, terms)

@@ -45,7 +45,8 @@ _NONE = -1
 class Shapes(Bayesian):
     outputs = (Output("shapes", 0.3),)
 
-    cells: Records = bayes.cells("cells", sparse=True)
+    # A key's cells run on, one a label, into those of the keys after it.
+    cells: Records = bayes.cells("cells", 1, sparse=True)
     is_large: bool = column("?")
     keys_used: int = column("i8")
     keys: Integers = table(("keys",), column("u4", KEY), sparse=True)  # each plus 1
@@ -72,7 +73,7 @@ class Shapes(Bayesian):
     )
 
     def __init__(self, multiclass: bool) -> None:
-        super().__init__(forgetting=bayes.STEADY_FORGETTING, largest_z=math.inf, stride=1)
+        super().__init__(forgetting=bayes.STEADY_FORGETTING, largest_z=math.inf)
         self.width = FEW_LABELS if multiclass else 1
         self.priors[:PAIR] = *bayes.PRIORS, COARSE_PRIOR, FINE_PRIOR
 
@@ -88,7 +89,7 @@ class Shapes(Bayesian):
         if self.is_full:
             used, vectors = np.flatnonzero(self.keys), np.arange(self.width)
             learned = self.cells[used[:, None] * self.width + vectors]
-            self.cells = np.zeros(CELLS + MOST_LABELS, self.cells.dtype)
+            self.cells = np.zeros((CELLS + MOST_LABELS, 1), self.cells.dtype)
             self.cells[(self.keys[used, None] - 1) % CELLS + vectors] = learned
             self.keys[:], self.is_large, self.is_full = 0, True, False
         super().make_room(shared)
@@ -115,7 +116,7 @@ class Shapes(Bayesian):
 
     def explain(self, sample: Sample, output: int, vector: int) -> Shares:
         terms = self.terms[: self.count]
-        shares = (self.cells["mean"][terms["slot"] + vector] * terms["z"]).tolist()
+        shares = (self.cells["mean"][terms["slot"] + vector, 0] * terms["z"]).tolist()
         for (first, second), share in zip(terms[["first", "second"]].tolist(), shares, strict=True):
             if second == _NONE or share:
                 yield (first,) if second == _NONE else (first, second), share
@@ -221,7 +222,7 @@ def _learn_gates(self: Shapes, sample: Sample, terms: Records) -> None:
         if term.sort == PAIR:
             gradient = 0.0
             for label in range(sample.first_vector, sample.labels):
-                cell = self.cells[term.slot + label - sample.first_vector]
+                cell = self.cells[term.slot, label - sample.first_vector]
                 gradient += self.beliefs[label].gain * cell.mean
             gate = self.gates[_gate(sample, term.first, term.second)]
             gate.squares = gate.squares * GATE_MEMORY + gradient * gradient

@@ -43,7 +43,7 @@ def _fit_of(self: Calibration, sample: Sample, which: int, winner: int) -> tuple
     side = 0 if sample.multiclass else winner
     own = self.sides[which, side]
     slope = own.slope if own.slope > 0 else self.sides[which, 1 - side].slope
-    return side, slope, own.offset if sample.counts.imbalanced else 0.0
+    return side, slope, own.offset
 
 
 @compiled
@@ -103,7 +103,7 @@ def fit(self: Calibration, sample: Sample, which: int, winner: int, stands_for: 
     else:
         mean /= total
         gradient, curvature = true_logit - mean, max(square / total - mean * mean, 1e-12)
-        if sample.counts.imbalanced:  # the offset and the slope move together
+        if sample.counts.imbalanced or offset:  # the offset and the slope move together
             chance = 1.0 / total
             kept = 1.0 - IMBALANCED_FORGETTING * stands_for * (1.0 - chance)
             own.curvature = kept * own.curvature + stands_for * curvature

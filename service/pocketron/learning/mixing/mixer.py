@@ -26,6 +26,7 @@ from pocketron.learning.statistics.label_counts import share_of
 PRIOR = 0.1
 FORGETTING = 0.003  # with each error that is expected
 LARGEST_STEP = 0.5
+YOUNG_SAMPLES, STEP_EVERY = 1024, 5  # after those, a step is small, and so can wait for others
 WIDEST_SPREAD = 30.0  # of one output's logits, in learning: a wild value must not stall the mixer
 TRIAL_MEMORY, TRIAL_LEAD = 0.998, 5.0  # in log likelihood
 
@@ -35,9 +36,12 @@ class Mixer(Arrays):
         ("outputs",),
         weight=column("f8", SIZE),
         recent_errors=column("f8", POSITIVE),
+        gradient=column("f8", SIZE),  # since the last step
         **{name: scratch("?") for name in Output._fields[2:]},
     )
     curvature: Floats = table(("outputs", "outputs"), column("f8", SIZE))
+    samples: int = column("i8")
+    evidence: float = column("f8", POSITIVE)  # since the last step
     has_provisional_labels: bool = column("?")
     # Members that join a trained perceptron let it answer until they lead it.
     on_trial: bool = column("?")
@@ -45,14 +49,15 @@ class Mixer(Arrays):
 
     logits: Floats = table(("labels",), scratch("f8"))
     chances: Floats = table(("labels",), scratch("f8"))
-    centred: Floats = table(("outputs", "labels"), scratch("f8"))
+    usual: Floats = table(("labels",), scratch("f8"))
+    centred: Floats = table(("labels", "outputs"), scratch("f8"))
     system: Floats = table(("outputs", "outputs"), scratch("f8"))
     steps: Floats = table(("outputs",), scratch("f8"))
 
     def __init__(self, outputs: Sequence[Output]) -> None:
         super().__init__()
         self.names = [each.name for each in outputs]
-        self.outputs = np.array([(it.weight, 0, *it[2:]) for it in outputs], self.outputs.dtype)
+        self.outputs = np.array([(it.weight, 0, 0, *it[2:]) for it in outputs], self.outputs.dtype)
 
     def with_outputs(self, names: list[str]) -> "Mixer":
         return Mixer([Output(name, 0.0) for name in names])
@@ -66,9 +71,7 @@ class Mixer(Arrays):
         )
         for name in ("weight", "recent_errors"):
             self.outputs[name][places] = earlier.outputs[name]
-        lower, both = earlier.curvature, np.zeros_like(self.curvature)
-        both[np.ix_(places, places)] = lower + np.tril(lower, -1).T
-        self.curvature = np.tril(both)
+        self.curvature[np.ix_(places, places)] = earlier.curvature
         for about, value in earlier.columns():
             setattr(self, about.name, value)
 
@@ -111,7 +114,7 @@ def mix(self: Mixer, sample: Sample) -> None:
 @compiled
 def mark(self: Mixer, sample: Sample) -> None:
     """Count each output's errors."""
-    usual, decay = self.centred[0], DECAY if sample.replaces == NO_LABEL else 1.0
+    usual, decay = self.usual, DECAY if sample.replaces == NO_LABEL else 1.0
     for label in range(sample.first_label, sample.end_label):
         usual[label] = math.log(share_of(sample.counts, label, sample.end_label))
     for i in range(len(self.outputs)):
@@ -125,35 +128,46 @@ def mark(self: Mixer, sample: Sample) -> None:
 
 @compiled
 def learn(self: Mixer, sample: Sample) -> None:
-    """After `mix`. A correction is only a step, as in bayes.py."""
-    size, labels, chances = len(self.outputs), sample.end_label, self.chances
-    centred, system, is_new = self.centred, self.system, sample.replaces == NO_LABEL
-    for i in range(size):
+    """After `mix`. A correction adds only to the gradient, as in bayes.py."""
+    outputs, chances, centred, curvature = self.outputs, self.chances, self.centred, self.curvature
+    labels, is_new = sample.end_label, sample.replaces == NO_LABEL
+    for i in range(len(outputs)):
         logits, expected, widest = sample.scores[OUTPUTS + i], 0.0, WIDEST_SPREAD
         for label in range(labels):
             expected += chances[label] * logits[label]
         for label in range(labels):
             widest = max(widest, abs(logits[label] - expected))
-        unit = 0.0 if _is_muted(self, sample, self.outputs[i]) else WIDEST_SPREAD / widest
+        unit = 0.0 if _is_muted(self, sample, outputs[i]) else WIDEST_SPREAD / widest
         for label in range(labels):
-            centred[i, label] = unit * (logits[label] - expected)
-        before = 0.0 if is_new else centred[i, sample.replaces]
-        self.steps[i] = sample.weight * (centred[i, sample.label] - before)
-    # Forgetting follows the evidence, which is thin when the model is sure or positives are rare.
-    weight, sure = is_new * sample.weight, 0.0
-    for label in range(labels):
-        sure += chances[label] * chances[label]
-    kept = 1.0 - min(FORGETTING * weight * (1.0 - sure), 0.5)
-    for i in range(size):
+            centred[label, i] = unit * (logits[label] - expected)
+        before = 0.0 if is_new else centred[sample.replaces, i]
+        outputs[i].gradient += sample.weight * (centred[sample.label, i] - before)
+    for label in range(labels if is_new else 0):
+        weight, own = sample.weight * chances[label], centred[label]
+        # Forgetting follows the evidence, which is thin when the model is sure or labels are rare.
+        self.evidence += weight * (1.0 - chances[label])
+        for i in range(len(outputs)):
+            row, factor = curvature[i], weight * own[i]
+            for j in range(len(outputs)):
+                row[j] += factor * own[j]
+    self.samples += 1
+    if self.samples < YOUNG_SAMPLES or self.samples % STEP_EVERY == 0:
+        _take_step(self)
+
+
+@compiled
+def _take_step(self: Mixer) -> None:
+    outputs, system, steps = self.outputs, self.system, self.steps
+    kept, self.evidence = 1.0 - min(FORGETTING * self.evidence, 0.5), 0.0
+    for i in range(len(outputs)):
         for j in range(i + 1):
-            covariance = 0.0
-            for label in range(labels):
-                covariance += chances[label] * centred[i, label] * centred[j, label]
-            system[i, j] = self.curvature[i, j] = kept * self.curvature[i, j] + weight * covariance
+            system[i, j] = self.curvature[i, j]
+            self.curvature[i, j] = self.curvature[j, i] = kept * system[i, j]
         system[i, i] = system[i, i] * (1.0 + 1e-9) + 1.0 / PRIOR
-    _solve(system, self.steps)
-    for i in range(size):
-        self.outputs[i].weight += clipped(self.steps[i], LARGEST_STEP)
+        steps[i], outputs[i].gradient = outputs[i].gradient, 0.0
+    _solve(system, steps)
+    for i in range(len(outputs)):
+        outputs[i].weight += clipped(steps[i], LARGEST_STEP)
 
 
 @inlined

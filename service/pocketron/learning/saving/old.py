@@ -168,7 +168,8 @@ def _to_format_3(document: Plain) -> None:
         document["outputs"], used = _BLEND_OUTPUTS, len(_BLEND_OUTPUTS)
         for name in ("weight", "recent_errors"):
             put(f"mixer/outputs.{name}", dense("voices", name, 12)[:used])
-        put("mixer/curvature", dense("curvature", "value", 144).reshape(12, 12)[:used, :used])
+        lower = dense("curvature", "value", 144).reshape(12, 12)[:used, :used]
+        put("mixer/curvature", lower + np.tril(lower, -1).T)
         put("mixer/on_trial", dense("record", "on_trial"))
         put("mixer/lead", dense("record", "lead"))
         put("shapes/is_large", [True])
