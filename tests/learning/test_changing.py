@@ -94,4 +94,6 @@ def test_a_blend_that_joins_is_no_worse_at_first_and_then_takes_over():
     assert errors_on(model, bananas[3000:4000]) < 200
     model.neighbors = 0
     model.use = "auto"
+    assert "shapes" not in [member["name"] for member in model.state()["members"]]
+    model.use = "average"
     assert "members" not in model.state()

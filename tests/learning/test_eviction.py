@@ -71,4 +71,4 @@ def test_a_refused_batch_evicts_nothing_and_initial_weights_stay():
     with pytest.raises(InputError, match="index 500"):
         model.learn_many([*xs, {"n": "many"}], [*ys, True])
     assert model.export() == before
-    assert json.loads(before)["features"][0] == "never=seen"
+    assert json.loads(before)["features"]["names"][0] == "never=seen"

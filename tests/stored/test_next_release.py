@@ -6,6 +6,7 @@ import json
 import pickle
 
 from pocketron import PocketPerceptron
+from pocketron.api.routes import models
 from pocketron.learning.compiled.arrays import column
 from pocketron.learning.members.member import Member, Output
 from pocketron.learning.mixing import mixes
@@ -49,6 +50,7 @@ def test_old_data_opens(monkeypatch, tmp_path, open_app):
     monkeypatch.setattr(old, "STEPS", [*old.STEPS, lambda document: None])
     monkeypatch.setattr(entries, "KINDS", [*entries.KINDS, Star])
     monkeypatch.setitem(mixes.MIXES, "blend", lambda it: mixes.blend(it) | {"stars": Stars()})
+    monkeypatch.setattr(models, "LARGE_BYTES", 2**30)  # another process would lack the member
     folder = opening.FOLDERS[1]
     (tmp_path / "store.db").write_bytes(read(folder / "store.db.gz"))
     http, other = open_app(), open_app()
