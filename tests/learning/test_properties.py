@@ -1,6 +1,7 @@
 """What holds for every model, whatever it was taught."""
 
 import random
+import tracemalloc
 
 import pytest
 from hypothesis import given, settings
@@ -122,6 +123,11 @@ def test_balanced_moves_the_label_and_never_the_probabilities(use):
 
 @pytest.mark.parametrize(("use", "most_bytes"), [("auto", 200_000), ("blend", 1 << 20)])
 def test_a_small_model_is_small(use, most_bytes):
+    xs, ys = zip(*plane(1000), strict=True)
+    PocketPerceptron(use=use).learn_many(xs, ys)  # which loads the compiled code
+    tracemalloc.start()
     model = PocketPerceptron(use=use)
-    model.learn_many(*zip(*plane(1000), strict=True))
-    assert model._model.learner.size_bytes < model._raw_memory_usage < most_bytes
+    model.learn_many(xs, ys)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < most_bytes
