@@ -12,6 +12,7 @@ IMPORT_BYTES = 1024 * MIB  # above the largest export that the limits on a model
 MAGNITUDE = 1e30  # a number, a weight or a setting
 NAME_BYTES = 256  # a field's name, a label, an id or a key
 SAMPLE_FEATURES = 10_000
+SAMPLE_WORDS = 100_000  # distinct, in a sample that is learned; a prediction may have any number
 NESTING = 8
 CLASSES = 256
 MODEL_WEIGHTS = 1 << 22  # classes times named features

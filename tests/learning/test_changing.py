@@ -41,7 +41,6 @@ def test_rivers_ways_of_changing_an_argument_change_the_model(way):
     ("name", "value"),
     [
         ("scale", False),
-        ("fields", {"amount": "category"}),
         ("classes", [True, False]),
         ("classes", ["a", "b"]),
         ("max_features", 3),

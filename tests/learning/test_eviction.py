@@ -69,6 +69,6 @@ def test_a_refused_batch_evicts_nothing_and_initial_weights_stay():
     model.learn_many(xs, ys)
     before = model.export()
     with pytest.raises(InputError, match="index 500"):
-        model.learn_many([*xs, {"n": "many"}], [*ys, True])
+        model.learn_many([*xs, {"n": 1e31}], [*ys, True])
     assert model.export() == before
     assert json.loads(before)["features"]["names"][0] == "never=seen"

@@ -8,10 +8,9 @@ from pocketron import Client, InputWarning, PocketPerceptron
 from tests.support.jobs import churn, payments
 
 MISTAKES = {
-    "numbers came as strings in fields 'a', 'b'": [{"a": "0.5", "b": "7"}] * 3,
     "'x' came with 3 values, and before with 2": [[1, 2]] * 3 + [[1, 2, 3]] * 3,
     "'x' came with 1 values, and before with 2": [[1, 2]] * 3 + [[1]] * 3,
-    "field 'v' came with 3 values": [{"v": [1, 2]}, {"v": [1, 2, 3]}, {"v": [1]}],
+    "field 'v' came with 3 values": [{"v": [0.5, 2]}, {"v": [1, 2, 3]}, {"v": [1]}],
     "knows its fields by name": [{"a": 1}] * 3 + [[1]] * 3,
     "values of field 'id' hardly ever repeat": [{"id": f"r{i}"} for i in range(3000)],
 }
@@ -67,6 +66,7 @@ def test_a_full_table_is_warned_of():
     ("samples", "fields"),
     [
         (payments(3000), None),
+        ([({"a": "0.5", "basket": [7, 8, 9][: i % 3 + 1]}, 1) for i in range(9)], None),
         (churn(5000, live=20_000, lifetime=5000), None),
         ([({"zip": "00501", "card": "4111111111111111", "n": np.nan}, 1)], None),
         (
@@ -82,4 +82,5 @@ def test_good_input_is_not_warned_of(samples, fields):
 
 def test_the_client_passes_warnings_on(server, name):
     with Client(server.url) as client, pytest.warns(InputWarning, match="as strings"):
+        client.create(name, scale=False)
         assert len(client.learn(name, [({"a": "1.5"}, 1)] * 3, batch_size=1).warnings) == 1

@@ -11,12 +11,11 @@ from itertools import starmap
 from typing import Any
 
 import msgspec
-import numpy as np
 from msgspec.structs import astuple
 
 from pocketron import limits
 from pocketron.api.repeated_keys import most_keys
-from pocketron.learning.batch import Batch, Matrix
+from pocketron.learning.batch import Batch
 from pocketron.learning.features.layout import Layout
 from pocketron.learning.labels import Label, read_label
 
@@ -63,7 +62,8 @@ def read_plain_batch(body: bytes, ndjson: bool, layout: Layout) -> Batch | None:
     keys = len(labels) * (2 if as_list else 2 + len(names)) + weighted
     if not labels or keys != most_keys(body):  # a key may be there twice
         return None
-    matrix = Matrix(names, np.frombuffer(b"".join(packed)).reshape(len(labels), -1))
+    if (matrix := layout.matrix(names, b"".join(packed))) is None:
+        return None
     return Batch(matrix, labels, [1.0 if w is None else w for w in weights] if weighted else None)
 
 

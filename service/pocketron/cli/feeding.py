@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any
 
+from pocketron import limits
 from pocketron.cli.reading import BadRow, Batch, Purpose, Table, count_labels, locate, read_batches
 from pocketron.cli.terminal import count, listing, note
 from pocketron.errors import InputError, PocketronError, TooLargeError, UnavailableError, quote
@@ -16,7 +17,6 @@ from pocketron.learning.labels import Label, in_order
 MANY_LABELS = {"multiclass": True, "classes": None}  # the change for a third label that comes late
 NAMED_BAD_ROWS = 20
 REFRESH_SECONDS = 0.5
-_MOST_LABELS = 256  # that a model takes
 
 
 class Feed:
@@ -188,7 +188,7 @@ def purpose_of(
     if state:
         fields |= {name: field["kind"] for name, field in state["fields"].items()}
         labels += state["labels"]
-    return Purpose(labelled, id_column, fields, labels)
+    return Purpose(labelled, id_column, fields, labels, scale=settings.get("scale", True))
 
 
 def leaves_labels_open(given: Mapping[str, Any]) -> bool:
@@ -222,7 +222,7 @@ def _are_many(table: Table, labels: Counter[Label]) -> bool:
     numbers = [label for label in labels if type(label) is int]
     # Many classes may be numbered, but then from 0 or 1 and with few left out.
     is_quantity = len(numbers) > 20 and not (min(numbers) in (0, 1) and max(numbers) < 1.1 * size)
-    if is_quantity or size > max(5, rows / 2) or size > _MOST_LABELS:
+    if is_quantity or size > max(5, rows / 2) or size > limits.CLASSES:
         raise InputError(
             f"{table.source.name}: {table.label or 'y'} looks like a quantity or an id, with "
             f"{size:,} values in {count(rows, 'row')} ({listing(map(quote, labels), 5)}); name the "

@@ -105,13 +105,11 @@ class _Run:
         if new and known:
             note(f"note: new to the model: {listing(map(str, new))}")
         for column in new:
-            if column.kind == "text" and column.flagged:
+            if column.kind == "text" and column.name in table.declarations():
                 raise ConflictError(
-                    f"model {quote(self.model)} exists without the text field "
+                    f"model {quote(self.model)} exists without the {column.kind} field "
                     f"{quote(column.name)}; declare it with `pocketron change --field`"
                 )
-            if column.kind == "text":
-                note(f"note: {column} will be a category, as the model was not told it is text")
 
     def send(self, table: "Table", batch: "Batch", feed: "Feed") -> None:
         from pocketron.cli.feeding import settings_for

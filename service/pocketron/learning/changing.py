@@ -116,10 +116,6 @@ def _check(model: Model, new: Settings) -> None:
         raise _cannot("'multiclass' cannot change while the model knows just one label")
     if new.max_features < min(len(model.features.slots), old.max_features):
         raise _cannot(f"'max_features' cannot fall below the {len(model.features.slots):,} in use")
-    for field, kind in (new.fields or {}).items():
-        had = model.features.kinds.get(field, kind)
-        if had != kind and "ignore" not in (had, kind):
-            raise _cannot(f"field {quote(field)} cannot change from '{had}' to '{kind}'")
     if new.classes:
         places = {identity(label): place for place, label in enumerate(new.classes)}
         for _, label in labels.shown:

@@ -10,6 +10,7 @@ from pocketron.errors import InputError
 from pocketron.learning import said
 from pocketron.learning.batch import Batch, factorize, read_weights
 from pocketron.learning.compiled.arrays import Floats
+from pocketron.learning.features.encoder import SETTLING_ROWS
 from pocketron.learning.labels import Label, LabelSet
 from pocketron.learning.rows import Encoded
 from pocketron.learning.vocabulary import Vocabulary
@@ -34,7 +35,8 @@ def prepare(model: Vocabulary, batch: Batch) -> list[Stretch]:
     arrivals = _arrivals(model, distinct)
 
     # A sample that brings a new label is a stretch of its own: it is predicted without that label.
-    cuts = sorted({0, size, *arrivals, *(row + 1 for row in arrivals)})
+    settling = [SETTLING_ROWS] * (size > 8 * SETTLING_ROWS)  # the rest can then stay in columns
+    cuts = sorted({0, size, *settling, *arrivals, *(row + 1 for row in arrivals)})
     stretches, labels = [], model.labels
     for start, end in pairwise(cuts):
         try:

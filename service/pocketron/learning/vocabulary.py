@@ -19,7 +19,7 @@ from pocketron.learning.settings import Settings
 class Vocabulary:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.features = FeatureTable(settings.max_features, settings.fields or {})
+        self.features = FeatureTable(settings.max_features, settings.fields or {}, settings.scale)
         self.notes = self.features.notes
         self.encoder = Encoder(self.features)
         self.learner = Learner(settings)
@@ -79,6 +79,7 @@ class Vocabulary:
 
     def keep_growth(self) -> None:
         """Keep the features that were added to the table, and give them weights."""
+        self.version += self.features.has_grown  # a field's habit may have changed
         sorts, end, sample = self.features.commit(), len(self.features.names), self.learner.sample
         if end > self.learner.room["slots"]:
             self.learner.grow({"slots": end})

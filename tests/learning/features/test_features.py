@@ -30,7 +30,7 @@ def features_of(x, **fields):
         ({"day": datetime.date(2020, 1, 2)}, {"day=2020-01-02": 1}),
     ],
 )
-def test_a_field_takes_its_kind_from_its_value(x, features):
+def test_with_no_scaling_a_field_takes_its_kind_from_its_first_value(x, features):
     assert features_of(x) == features
 
 
@@ -81,7 +81,7 @@ def nested(levels):
     ("x", "message"),
     [
         ({"amount": "lots"}, "'amount' is of kind 'number', and 'lots' does not fit"),
-        ({"amount": "nan"}, "'amount'"),
+        ({"amount": "inf"}, "'amount'"),
         ({"amount": "1_0"}, "'amount'"),
         ({"amount": ["a"]}, "'amount' .* a list"),
         ({"country": {"code": 1}}, "'country' is of kind 'category', and an object"),
@@ -99,7 +99,7 @@ def nested(levels):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_what_cannot_fit_is_refused_by_name_and_changes_nothing(x, message):
-    model = trained(mixed(20))
+    model = trained(mixed(20), fields={"amount": "number", "country": "category"})
     before = model.export()
     with pytest.raises(InputError, match=f"sample 2 .*{message}"):
         model.learn_many([{"brand new": "feature"}, x], ["fine", "fraud"])
@@ -128,7 +128,7 @@ def test_the_state_gives_away_an_id_column():
 
 def test_learning_goes_on_in_bounded_memory_past_max_features():
     model = PocketPerceptron(max_features=10)
-    model.learn_many([{"id": str(i), f"f{i}": 1} for i in range(60_000)], np.arange(60_000) % 2)
+    model.learn_many([{"id": f"u{i}", f"f{i}": 1} for i in range(60_000)], np.arange(60_000) % 2)
     state = model.state()
     assert state["features"]["full"]
     assert state["features"]["count"] <= 10 + 8192
@@ -145,7 +145,7 @@ def test_the_hash_is_the_same_in_every_process_and_release():
 def test_classes_times_features_is_bounded(monkeypatch):
     monkeypatch.setattr(limits, "MODEL_WEIGHTS", 40_000)
     model = PocketPerceptron(multiclass=True)
-    model.learn_many([{"id": str(i)} for i in range(30_000)], np.arange(30_000) % 2)
+    model.learn_many([{"id": f"u{i}"} for i in range(30_000)], np.arange(30_000) % 2)
     assert model.state()["fields"]["id"]["features"] == 10_000
     with pytest.raises(InputError, match="limit of 40,000 weights"):
         model.learn_many([{}] * 9, list(range(9)))

@@ -68,9 +68,10 @@ def test_a_declared_time_refuses_what_is_none(value, cause):
         features(value, fields={"at": "time"})
 
 
-def test_an_inferred_time_takes_all_that_a_category_does():
+def test_a_time_by_its_first_value_takes_all_that_a_category_does():
     later = ["at=never", "at=7", "at=1", "at=2", "at.weekday=Mon"]
-    assert features(MOMENT, "never", 7, [1, 2], date(2026, 1, 5), None) == LATE_SUNDAY + later
+    values = MOMENT, "never", 7, [1, 2], date(2026, 1, 5), None
+    assert features(*values, scale=False) == LATE_SUNDAY + later
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])

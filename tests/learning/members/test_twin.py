@@ -47,7 +47,8 @@ def test_the_perceptron_equals_its_plain_twin(seed, case):
     settings["classes"] = ["x", "y", "z"] if settings["multiclass"] else ["x", "y"]
     samples = list(stream(seed, settings["classes"]))
     shared = {name: it for name, it in settings.items() if name != "class_weight"}
-    model, twin = PocketPerceptron(**settings), Twin(**shared)
+    numbers = dict.fromkeys(["a", "rare"], "number")  # the twin has no features for presence
+    model, twin = PocketPerceptron(**settings, fields=numbers), Twin(**shared)
 
     learn_in_random_batches(model, samples, seed)
     for sample in samples:

@@ -31,7 +31,7 @@ class WholeFile:
 
 
 def read_whole(path: str, options: ReadOptions, skip_bad: bool) -> WholeFile:
-    with open_table(path, options, Purpose(in_order=False)) as table:
+    with open_table(path, options, Purpose(in_order=False, scale=False)) as table:
         collector, bad, unlabelled = _Collector(table), [], 0
         for batch in read_batches(table):
             if batch.bad and not skip_bad:

@@ -1,30 +1,29 @@
 """Numbers and labels as people type them."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from typing import Literal
 
 from pocketron.errors import InputError, quote
+from pocketron.learning.features.kinds import GAPS, tidy
 from pocketron.learning.labels import Label, read_label
 
 Decimal = Literal["point", "comma"]
 
 NO_LABEL = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"})
-NO_NUMBER = NO_LABEL | {"none", "-", "--", "."}
 TRUTHS = {"false": False, "true": True}
 
 _INFINITE = {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity")}
-_GAPS = " '\u2019\u00a0\u202f"
+_SPACES = " '\u2019\u00a0\u202f"
 _MONEY = "[$€£¥]"
 _NUMBER = re.compile(
     rf"{_MONEY}?\s*(?P<sign>[-+\u2212]?){_MONEY}?"
-    rf"(?P<digits>[.,]?[0-9](?:[0-9.,{_GAPS}]{{0,400}}[0-9])?\.?)"
+    rf"(?P<digits>[.,]?[0-9](?:[0-9.,{_SPACES}]{{0,400}}[0-9])?\.?)"
     rf"(?P<power>[eE][-+]?[0-9]+)?\s*(?:{_MONEY}|(?P<percent>%))?"
 )
 _DIGITS: dict[Decimal, re.Pattern[str]] = {
-    "point": re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}(?:[,{_GAPS}][0-9]{{3}})+)(?:\.([0-9]*))?"),
-    "comma": re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}(?:[.{_GAPS}][0-9]{{3}})+)(?:,([0-9]*))?"),
+    "point": re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}(?:[,{_SPACES}][0-9]{{3}})+)(?:\.([0-9]*))?"),
+    "comma": re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}(?:[.{_SPACES}][0-9]{{3}})+)(?:,([0-9]*))?"),
 }
 _DEBIT = re.compile(r"\((.+)\)|(.+)-")  # negative numbers, as accounts write them
 _WIDE_DIGITS = {ord(narrow) + 0xFEE0: narrow for narrow in "0123456789.,+-"}
@@ -66,7 +65,7 @@ def is_code(cell: str) -> bool:
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in NO_NUMBER
+    return cell.lower() in GAPS and cell.lower() not in _INFINITE
 
 
 def mostly_numbers(cells: Iterable[str]) -> bool:
@@ -122,10 +121,6 @@ class Numbers:
 def fold(word: str) -> str:
     """What spellings share that differ in letter case, or in how Unicode writes a letter."""
     return tidy(word).casefold()
-
-
-def tidy(word: str) -> str:
-    return unicodedata.normalize("NFKC", word)
 
 
 class Labels:

@@ -1,5 +1,6 @@
 """A file's column, and its values where Arrow has read them all at once."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,7 +12,8 @@ from pyarrow import compute, types
 from pocketron.cli.reading import cells
 from pocketron.cli.reading.dates import Dates, is_date
 from pocketron.errors import quote
-from pocketron.learning.features import times
+from pocketron.learning.features import habits
+from pocketron.learning.features.kinds import tidy
 from pocketron.learning.settings import Kind
 
 _EXACT = 2**53  # a double holds every whole number below this
@@ -35,8 +37,8 @@ class Column:
         """Look out for two categories that may be one, such as 'Oslo' and 'OSLO'."""
         if self.kind == "category" and value not in self._seen and len(self._seen) < 1000:
             self._seen.add(value)
-            other = self._spellings.setdefault(cells.fold(value).strip().rstrip("."), value)
-            if cells.tidy(other).strip() != cells.tidy(value).strip():
+            other = self._spellings.setdefault(cells.fold(value).rstrip("."), value)
+            if tidy(other) != tidy(value):
                 pair = f"{quote(other)} and {quote(value)}"
                 self.oddity = f"has {pair}, which count as different categories"
 
@@ -54,10 +56,12 @@ def kind_of(texts: list[str]) -> Kind | None:
     strays = {text for text in first if not cells.is_number(text)}
     if cells.mostly_numbers(first) and len(strays) < max(2, len(first) / 5):
         return "number"
-    if 2 * sum(is_date(text) or bool(times.of_text(text)) for text in first) > len(first):
+    kinds = Counter("time" if is_date(it) else habits.read("", it, habits.NEW).kind for it in first)
+    if 2 * kinds["time"] > len(first):
         return "time"
-    wordy = sum(len(text.split()) for text in filled) >= 4 * len(filled)
-    return "text" if wordy and 2 * len(set(filled)) > len(filled) else "category"
+    return (
+        "text" if 2 * kinds["text"] > len(first) and 2 * len({*first}) > len(first) else "category"
+    )
 
 
 def read_array(

@@ -42,6 +42,7 @@ class Purpose:
     fields: Mapping[str, Kind] = field(default_factory=dict)
     labels: Sequence[Label] = ()
     in_order: bool = True  # whether the order of the rows matters
+    scale: bool = True  # a model that does not scale takes each field's kind from its first value
 
 
 class Table(ABC):
@@ -89,7 +90,8 @@ class Table(ABC):
 
     def declarations(self) -> dict[str, Kind]:
         """The kinds that a new model has to be told."""
-        return {c.name: c.kind for c in self.fields if c.kind and (c.flagged or c.misleads)}
+        told = (it for it in self.fields if it.flagged or (it.misleads and not self.purpose.scale))
+        return {column.name: column.kind for column in told if column.kind}
 
     def _named(self) -> list[str]:
         """What the flags give as columns."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
-from itertools import repeat
+from struct import pack
 from typing import Any
 
 import numpy as np
@@ -11,30 +11,24 @@ from pocketron import limits
 from pocketron.errors import InputError
 from pocketron.learning.batch import Inputs, Matrix
 from pocketron.learning.compiled.arrays import Floats, Integers
-from pocketron.learning.features import matrices
-from pocketron.learning.features.kinds import (
-    READERS,
-    infer_kind,
-    read_number,
-    read_time_or_category,
-)
-from pocketron.learning.features.layout import MISFIT, Buffers, Layout, buffers
+from pocketron.learning.features import fields, habits, matrices, times
+from pocketron.learning.features.fields import ONE, pack_value
+from pocketron.learning.features.kinds import NOTHING
+from pocketron.learning.features.layout import FLAGS, MISFIT, Buffers, Layout
 from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.features.values import (
     SCALARS,
-    Value,
     any_too_large,
     flatten,
     in_field_order,
     too_large,
     too_many_features,
 )
-from pocketron.learning.labels import check_name
 from pocketron.learning.rows import Encoded, new_rows
-from pocketron.learning.settings import Kind
+
+SETTLING_ROWS = 2 * habits.MOST_TRIED  # by when most fields' habits have stopped changing
 
 _MOST_SHAPE_FIELDS = 1024  # in all the shapes that are remembered
-_LARGEST_BUFFER = 64
 _PLAIN = SCALARS | {type(None)}
 
 
@@ -45,11 +39,11 @@ class _Shape:
         by_name = type(x) is dict and all(type(key) is str for key in x)
         self.order = in_field_order(x) if by_name else None
         self.layout: Layout | None = None
-        self.tried_at = -1  # the table's size when a layout last could not be made
+        self.version = -1  # the table's, when the layout was made or could not be
 
 
 class Encoder:
-    """Given a list to fill with a sample's `unknown` fields, it only reads the table.
+    """Given a list to fill with a sample's `unknown` fields, it changes no model.
 
     Without one it adds what is new, and the caller commits or undoes that.
     """
@@ -59,28 +53,43 @@ class Encoder:
         self.layout: Layout | None = None
         self._shapes: dict[object, _Shape | None] = {}  # by keys; None for keys seen once
         self._shape_fields = 0
-        self._buffers: dict[int, Buffers] = {}  # by size, for samples with no number
+        self._buffers = Buffers()
 
     def sample(self, x: Any, unknown: list[str] | None = None) -> tuple[Integers, Floats]:
         """Good until the next call. A value may be too large, which the learner notices."""
         layout = self.layout
         if layout is not None and type(x) is layout.shape and len(x) == layout.width:
             try:
-                layout.fill(*layout.pick(x))
+                picked = layout.pick(x)
+                if not layout.is_plain:
+                    return layout.read(picked)
+                layout.fill(*picked)
+                if unknown is not None or not layout.counts_gaps:
+                    return layout.encoded
+                flags, total = layout.flags, sum(picked)
+                if total == total and (not flags or FLAGS.issuperset(flags(picked))):
+                    return layout.encoded
             except MISFIT:
                 pass
-            else:
-                return layout.encoded
-        if shape := self._shape_of(x):
-            if shape.layout and shape.layout is not layout:
-                self.layout = shape.layout
-                return self.sample(x, unknown)
-            if shape.order and _PLAIN.issuperset(map(type, x.values())):
+        shape, version = self._shape_of(x), self.table.version
+        if shape and shape.layout and shape.layout is not layout:
+            self.layout = shape.layout
+            return self.sample(x, unknown)
+        try:
+            if shape and shape.order and _PLAIN.issuperset(map(type, x.values())):
                 return self._by_field(x, shape.order, unknown)
-        return self._general(x, unknown)
+            return self._general(x, unknown)
+        finally:
+            if self.table.version != version:
+                self.layout = None
 
-    def checked(self, x: Any, unknown: list[str] | None) -> tuple[Integers, Floats]:
-        slots, values = self.sample(x, unknown)
+    def checked(self, x: Any, unknown: list[str]) -> tuple[Integers, Floats]:
+        """Refuse what learning would."""
+        self.table.is_checking = True
+        try:
+            slots, values = self.sample(x, unknown)
+        finally:
+            self.table.is_checking = False
         if any_too_large(values):
             raise self.too_large(slots, values)
         return slots, values
@@ -91,12 +100,21 @@ class Encoder:
             return self._rows(xs, grow) if matrix is None else self.batch(matrix, grow)
         if xs.is_array and len(xs):
             self.table.note_list("", len(xs.names), grow)
-        if not matrices.fits(self.table, xs):
-            return self._rows(xs.records(), grow)
-        read = partial(self._general, unknown=None if grow else [])
-        slots, values = matrices.encode(self.table, xs, read)
-        ends = np.arange(1, len(xs) + 1) * values.shape[1]
-        return Encoded(new_rows(ends), slots.ravel(), values.ravel())
+        # By columns where that will do. Each time it will not, more rows are taken one by one.
+        parts, start, span, stride = [], 0, len(xs), 16
+        while start < len(xs):
+            version, rest = self.table.version, xs[start : start + span]
+            size, slots, values = matrices.encode(self.table, rest, grow)
+            if self.table.version != version:
+                self.layout = None
+            if size:
+                ends = np.arange(1, size + 1) * values.shape[1]
+                parts.append(Encoded(new_rows(ends), slots.ravel(), values.ravel()))
+            start, span = start + size, 8 * span
+            if size < len(rest):
+                parts.append(self._rows(xs[start : start + stride].records(), grow, start))
+                start, span, stride = start + stride, 32 * stride, 2 * stride
+        return _joined(parts) if parts else self._rows([], grow)
 
     def too_large(self, slots: Integers, values: Floats) -> InputError:
         place = int((np.abs(values) > limits.MAGNITUDE).argmax())
@@ -104,67 +122,56 @@ class Encoder:
 
     def drop_outdated_layouts(self) -> None:
         """For when the table has lost features."""
-        for shape in filter(None, self._shapes.values()):
-            if shape.layout and not shape.layout.is_current():
-                shape.layout = None
-            shape.tried_at = -1
-        if self.layout and not self.layout.is_current():
-            self.layout = None
+        self.layout = None
 
     def _general(self, x: Any, unknown: list[str] | None) -> tuple[Integers, Floats]:
         """The path that says what a sample means."""
-        table = self.table
-        flat, lists = flatten(x, table.kinds)
+        table, grow = self.table, unknown is None
+        flat, lists = flatten(x, table.fixed, partial(table.is_set, grow=grow))
         for field, width in lists:
-            table.note_list(field, width, grow=unknown is None)
+            table.note_list(field, width, grow)
         return self._by_field(flat, in_field_order(flat), unknown)
 
     def _by_field(
         self, flat: dict[str, Any], order: Iterable[str], unknown: list[str] | None
     ) -> tuple[Integers, Floats]:
-        table, grow, count = self.table, unknown is None, 0
-        slots: list[int] = []
-        numbers: dict[int, float] = {}  # by place among the slots
+        table, grow, size, words = self.table, unknown is None, 0, 0
+        slots, values, timed = [], [], []
+        numbers, known, most = table.number_slots, table.known, limits.MAGNITUDE
         for field in order:
             value = flat[field]
-            if value is None or value != value:
-                continue
-            kind = table.kinds.get(field) or self._kind_of_new(field, value, unknown)
-            if kind == "number":
-                if type(value) is not float or abs(value) > limits.MAGNITUDE:
-                    value = read_number(field, value)
-                count += 1
-                if value == value and (
-                    slot := table.slots.get(field) or table.place(field, field, grow)
-                ):
-                    numbers[len(slots)] = value
-                    slots.append(slot)
-            elif kind != "ignore":
-                guessed = kind == "time" and field not in table.declared
-                read = read_time_or_category if guessed else READERS[kind]
-                prefix, texts = read(field, value)
-                count += len(texts)
-                if count <= limits.SAMPLE_FEATURES:
-                    slots += table.indicator_slots(field, prefix, texts, grow)
-        if count > limits.SAMPLE_FEATURES:
-            raise too_many_features()
-        if numbers or (size := len(slots)) > _LARGEST_BUFFER:
-            values = [*map(numbers.get, range(len(slots)), repeat(1.0))]
-            return np.array(slots, np.int64), np.array(values, np.float64)
-        fill, _, encoded = self._buffers.get(size) or self._buffers.setdefault(size, buffers(size))
-        fill(*slots)
-        return encoded
-
-    def _kind_of_new(self, field: str, value: Value, unknown: list[str] | None) -> Kind:
-        check_name(field, "the field name")
-        kind = infer_kind(value)
-        if self.table.takes_fields:
-            if unknown is None:
-                self.table.declare(field, kind)
-                self.table.notes.first_value(field, value)
+            if (own := numbers.get(field)) and type(value) in (float, int) and abs(value) <= most:
+                slots.append(own)
+                values.append(pack_value(value) if len(own) == 8 else pack_value(value) + ONE)
+                size += 1
+            elif field in known and type(value) is not list and value in (seen := known[field])[0]:
+                slots.append(seen[0][value])
+                values.append(seen[1][value])
+                size += bool(seen[0][value])
             else:
-                unknown.append(field)
-        return kind
+                features: Any = fields.read(table, field, value, unknown)
+                slots.append(features.slots)
+                values.append(features.values)
+                size, words = size + features.size, words + features.words
+                if features.reading.time:
+                    timed.append((field, features.reading.time))
+                if size > limits.SAMPLE_FEATURES:
+                    break
+                if words > limits.SAMPLE_WORDS and (grow or table.is_checking):
+                    raise fields.too_many_words(field)
+                continue
+            if grow and field in table.unsure:
+                fields.vote(table, field, value)
+        if size > limits.SAMPLE_FEATURES:
+            raise too_many_features()
+        for field, time in timed[1:]:
+            name = times.distance_name(timed[0][0], field)
+            if slot := table.slots.get(name) or table.place(name, "", grow):
+                slots.append(pack("q", slot))
+                values.append(pack_value(times.seconds_of(time) - times.seconds_of(timed[0][1])))
+        for field in table.watched.difference(flat) if grow and table.watched else ():
+            table.set_habit(field, habits.updated(table.habits[field], NOTHING))
+        return self._buffers.holding(b"".join(slots), b"".join(values))
 
     def _shape_of(self, x: Any) -> _Shape | None:
         if type(x) is not dict and type(x) is not list:
@@ -178,11 +185,11 @@ class Encoder:
                 self._shapes[keys] = None
                 return None
             shape = self._shapes[keys] = _Shape(x)
-        if shape.layout is None and shape.tried_at != (size := self.table.field_changes):
-            shape.layout, shape.tried_at = Layout.of(self.table, x), size
+        if shape.version != (version := self.table.version):
+            shape.layout, shape.version = Layout.of(self.table, x), version
         return shape
 
-    def _rows(self, xs: Any, grow: bool) -> Encoded:
+    def _rows(self, xs: Any, grow: bool, first: int = 0) -> Encoded:
         ends: list[int] = []
         all_slots, all_values = bytearray(), bytearray()
         unknown: list[str] | None = None if grow else []
@@ -193,9 +200,20 @@ class Encoder:
                 all_values += values.tobytes()
                 ends.append(len(all_slots) >> 3)
         except InputError as error:
-            raise error.at(len(ends)) from None
+            raise error.at(first + len(ends)) from None
         slots, values = np.frombuffer(all_slots, np.int64), np.frombuffer(all_values)
         if any_too_large(values):
             place = (np.abs(values) > limits.MAGNITUDE).argmax()
-            raise self.too_large(slots, values).at(int(np.searchsorted(ends, place, "right")))
+            row = first + int(np.searchsorted(ends, place, "right"))
+            raise self.too_large(slots, values).at(row)
         return Encoded(new_rows(ends), slots, values)
+
+
+def _joined(parts: list[Encoded]) -> Encoded:
+    if len(parts) == 1:
+        return parts[0]
+    starts = np.cumsum([0, *(len(part.values) for part in parts)])
+    ends = [part.rows["end"] + start for part, start in zip(parts, starts, strict=False)]
+    slots = np.concatenate([np.resize(part.slots, len(part.values)) for part in parts])
+    values = np.concatenate([part.values for part in parts])
+    return Encoded(new_rows(np.concatenate(ends)), slots, values)

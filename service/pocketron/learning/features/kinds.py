@@ -1,28 +1,51 @@
-"""How a value of each kind of field is read.
+"""How a value is read in a field of a fixed kind: declared, or decided by its first value.
 
-A number is one feature with a value. Every other kind gives indicators: features that are 1 when
-present, named by a prefix and a text, such as "country=" and "NZ".
+A number is one feature with a value. All else gives indicators: features that are 1 when present.
 """
 
 import math
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from hashlib import blake2b
+
+from msgspec import Struct
 
 from pocketron import limits
 from pocketron.errors import InputError, quote
 from pocketron.learning.features import times, unicode
-from pocketron.learning.features.text import words
 from pocketron.learning.features.values import Scalar, Value, misfit, too_large, too_many_features
 from pocketron.learning.settings import Kind
 
-Indicators = tuple[str, list[str]]  # in an order that the value alone decides
-
 LONGEST_CATEGORY = 100
-_TRUTHS = {"true": 1.0, "false": 0.0}
+TRUTHS = {"true": 1.0, "false": 0.0}
+GAPS = frozenset(
+    {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"}
+)
+GAPS |= {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity")}
 _MOST_SECONDS = 1e11  # the year 5138; as milliseconds, 1973
 _normalize = partial(unicodedata.normalize, "NFKC")
+
+
+class Reading(Struct, gc=False):
+    """A value's features, in an order that the value alone decides."""
+
+    kind: Kind | None  # None for a gap
+    number: float = math.nan
+    categories: Sequence[str] = ()  # each is named as in "country=NZ"
+    parts: Sequence[str] = ()  # each is named as in "at.hour=23"
+    text: str = ""  # whose words are features
+    time: str = ""  # from which the sample's other times are measured
+
+
+NOTHING = Reading(None)
+
+
+def forgiven(kind: Kind, text: str) -> str:
+    """Other spellings of what a declared number or time takes."""
+    if text.strip().lower() in GAPS and "inf" not in text.lower():
+        return ""
+    return times.padded(text) if kind == "time" else text
 
 
 def infer_kind(value: Value) -> Kind:
@@ -40,7 +63,7 @@ def read_number(field: str, value: Value) -> float:
         if not text:
             return math.nan
         try:
-            number = _TRUTHS[text] if text in _TRUTHS else float(text)
+            number = TRUTHS[text] if text in TRUTHS else float(text)
         except ValueError:
             number = math.nan
         if number != number or "_" in text or unicode.has_later(value):
@@ -51,21 +74,21 @@ def read_number(field: str, value: Value) -> float:
     return float(value)
 
 
-def read_categories(field: str, value: Value) -> Indicators:
+def read_categories(field: str, value: Value) -> Reading:
     if isinstance(value, str):
-        return field + "=", [value]
+        return Reading("category", math.nan, [value])
     distinct = {tidy(text): text for text in sorted(_texts(field, value))}
-    return field + "=", [*distinct.values()]
+    return Reading("category", math.nan, [*distinct.values()])
 
 
-def read_words(field: str, value: Value) -> Indicators:
+def read_words(field: str, value: Value) -> Reading:
     text = value if isinstance(value, str) else "\n".join(_texts(field, value))
-    return field + "=", words(text)
+    return Reading("text", text=text)
 
 
-def read_time(field: str, value: Value) -> Indicators:
+def read_time(field: str, value: Value) -> Reading:
     if isinstance(value, str) and ((found := times.of_text(value)) or not value.strip()):
-        return field + ".", found
+        return Reading("time", parts=found)
     try:
         seconds = math.nan if isinstance(value, bool) else read_number(field, value)
     except InputError:
@@ -76,17 +99,19 @@ def read_time(field: str, value: Value) -> Indicators:
             f"field {quote(field)} is of kind 'time', and {quote(value)} does not fit; "
             f"send ISO 8601, such as 2026-01-31T23:30:00Z, or Unix seconds{hint}"
         )
-    return field + ".", times.of_unix_seconds(seconds)
+    return Reading("time", parts=times.of_unix_seconds(seconds))
 
 
-def read_time_or_category(field: str, value: Value) -> Indicators:
+def read_time_or_category(field: str, value: Value) -> Reading:
     """For a field that was only guessed to be a time, and so must take all that a category does."""
     if isinstance(value, str) and (found := times.of_text(value)):
-        return field + ".", found
+        return Reading("time", parts=found)
     return read_categories(field, value)
 
 
-READERS: dict[Kind, Callable[[str, Value], Indicators]] = {
+READERS: dict[Kind, Callable[[str, Value], Reading]] = {
+    "number": lambda field, value: Reading("number", read_number(field, value)),
+    "ignore": lambda field, value: NOTHING,
     "category": read_categories,
     "text": read_words,
     "time": read_time,

@@ -3,9 +3,9 @@
 import re
 import string
 import unicodedata
+from collections.abc import Callable
 from functools import cache, lru_cache
 
-from pocketron import limits
 from pocketron.learning.features import unicode
 
 _PIECE, _OVERRUN = 16_384, 256  # characters read at once, and so many more to end a word
@@ -17,11 +17,14 @@ _ASCII = bytes(
 )
 
 
-def words(text: str) -> list[str]:
+def words(
+    text: str, most: int = 1 << 30, is_known: Callable[[str], bool] | None = None
+) -> list[str]:
     """The distinct words and signs of a text, with case and Unicode form folded.
 
     A number also gives its length, since few phone numbers come twice. A script without spaces
-    gives its characters and their pairs.
+    gives its characters and their pairs. It stops soon after `most` words, or with `is_known`
+    keeps only the known ones of so long a text.
 
     >>> words("FREE Café, free cafe\\u0301! Call 87121")
     ['free', 'café', '!', 'call', '87121', '<5 digits>']
@@ -33,10 +36,14 @@ def words(text: str) -> list[str]:
     # Tokens take many times their text's memory, so a long text is read a piece at a time.
     found: dict[str, None] = {}
     pieces = rf"(?s).{{1,{_PIECE}}}\S{{0,{_OVERRUN}}}"
+    is_long = False
     for piece in re.finditer(pieces, text):
-        found |= dict.fromkeys(_distinct_tokens(piece[0]))
-        if len(found) > limits.SAMPLE_FEATURES:
-            break  # enough for the sample to be refused
+        tokens = _distinct_tokens(piece[0])
+        found |= dict.fromkeys(filter(is_known, tokens) if is_long else tokens)
+        if not is_long and (is_long := len(found) > most):
+            if is_known is None:
+                break  # enough for the sample to be refused
+            found = dict.fromkeys(filter(is_known, found))
     return list(found)
 
 

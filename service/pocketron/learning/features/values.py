@@ -1,7 +1,7 @@
 """A sample's `x` as flat fields, each with a plain value."""
 
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
@@ -14,6 +14,7 @@ from pocketron.learning.settings import Kind
 
 Scalar = bool | int | float | str
 Value = Scalar | list[Scalar]
+IsSet = Callable[[str, list[Any]], bool]  # whether a field's list of numbers holds codes
 
 SCALARS = frozenset({bool, int, float, str})
 
@@ -28,8 +29,8 @@ def in_field_order(names: Iterable[str]) -> list[str]:
     return sorted(sorted(names), key=len)
 
 
-def flatten(x: Any, kinds: Mapping[str, Kind]) -> Flat:
-    """The fields that are present and not ignored.
+def flatten(x: Any, kinds: Mapping[str, Kind], is_set: IsSet = lambda field, items: False) -> Flat:
+    """The fields that are present and not ignored. `kinds` are those that are fixed.
 
     >>> x = {"a": {"b": 1}, "c": [2, None, 3], "tags": ["x", "y"]}
     >>> flatten(x, {"c.2": "ignore"})
@@ -40,7 +41,7 @@ def flatten(x: Any, kinds: Mapping[str, Kind]) -> Flat:
         if not isinstance(x, dict | list):
             raise InputError(f"'x' is {quote(x)}; give an object or a list of features")
     flat = Flat({}, [])
-    _flatten_into(flat, x, kinds, prefix="", depth=1)
+    _flatten_into(flat, x, kinds, is_set, prefix="", depth=1)
     return flat
 
 
@@ -48,6 +49,7 @@ def _flatten_into(
     flat: Flat,
     container: dict[Any, Any] | list[Any],
     kinds: Mapping[str, Kind],
+    is_set: IsSet,
     prefix: str,
     depth: int,
 ) -> None:
@@ -62,12 +64,15 @@ def _flatten_into(
             continue
         if type(value) not in SCALARS:
             value = _plain(field, value)
-            if isinstance(value, list) and (members := _members(field, value, kind)) is not None:
+            members = _members(field, value, kind) if isinstance(value, list) else None
+            if members is None and kind is None and type(value) is list and is_set(field, value):
+                members = _members(field, value, "category")
+            if members is not None:
                 value = members or None
             elif isinstance(value, dict | list):
                 if kind is not None and value:
                     raise misfit(field, value, kind)
-                _flatten_into(flat, value, kinds, f"{field}.", depth + 1)
+                _flatten_into(flat, value, kinds, is_set, f"{field}.", depth + 1)
                 continue
         if value is None or value != value:
             continue
@@ -97,6 +102,10 @@ def _plain(field: str, value: Any) -> Any:
         return None
     if isinstance(value, str):
         return str.__str__(value)
+    if hasattr(value, "total_seconds"):
+        return value.total_seconds()
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind == "m":
+        return np.divide(value, np.timedelta64(1, "s")).tolist()
     if hasattr(value, "isoformat"):
         return iso_text(value)
     if isinstance(value, np.datetime64):  # or nanoseconds make an integer
@@ -124,7 +133,7 @@ def misfit(field: str, value: object, kind: Kind) -> InputError:
     shown = containers.get(type(value)) or quote(value)
     return InputError(
         f"field {quote(field)} is of kind '{kind}', and {shown} does not fit; send a value that "
-        "does, or null, or make a model that declares another kind in 'fields'"
+        "does, or null, or declare another kind in 'fields'"
     )
 
 

@@ -33,10 +33,11 @@ def _all(model: Model, notes: dict[Note, int]) -> Iterator[tuple[object, str]]:
         yield (
             "number as text",
             f"numbers came as strings in {_named(texts)}, so each value is a category of its own; "
-            "send them as numbers to a new model, or declare each field's kind in 'fields'",
+            "declare each field's kind in 'fields'",
         )
+    lists = model.features.lists
     for (sort, field), width in notes.items():
-        if sort == "other width":
+        if sort == "other width" and not (field in lists and lists[field].is_set):
             what, before = f"field {quote(field)}" if field else "'x'", notes["width", field]
             yield (
                 (sort, field),
@@ -53,7 +54,7 @@ def _all(model: Model, notes: dict[Note, int]) -> Iterator[tuple[object, str]]:
         yield (
             "ids",
             f"the values of {_named(ids)} hardly ever repeat, like ids, and so teach nothing; "
-            "leave such a field out, or declare it as 'ignore' or 'text' in 'fields'",
+            "leave such a field out, or declare it as 'ignore' in 'fields'",
         )
     if model.learner.sample.counts.sorted:
         yield (

@@ -46,6 +46,9 @@ class OldPatch(changes.Patch, tag="settings"):
         if self.settings.get("edition", 1) not in (1, 2):
             raise InputError("there is no such edition")
         model = changed(machine.model, self._without_edition)
+        for field, had in machine.model.features.kinds.items():
+            if had != (kind := model.features.kinds[field]) and "ignore" not in (had, kind):
+                raise InputError("a field could not change its kind then")
         if not model.labels.multiclass:
             check_default_label(model, model.settings.default_label)
         machine.model = model
