@@ -40,6 +40,7 @@ REFUSALS = {
 @pytest.mark.parametrize(("method", "path", "content", "status"), REFUSALS.values(), ids=REFUSALS)
 def test_a_refused_request_leaves_no_cycle(open_app, method, path, content, status, size):
     http = open_app()
+    http.put("/v1/models/m", json={"fields": {"a": "number"}})
     http.post("/v1/models/m/learn", json={"x": {"a": 1}, "y": 1})
     body = json.dumps(content).replace('"x": {"', f'"x": {{"b": "{"b" * size}", "').ljust(size)
 

@@ -107,6 +107,7 @@ REFUSED = [
 
 
 def test_a_bad_sample_is_named_and_changes_nothing_even_as_the_last_of_a_batch(http):
+    http.put(M, json={"fields": {"amount": "number"}})
     http.post(f"{M}/learn", json=mixed(30))
     before = http.get(f"{M}/export").content
     for bad, status, cause in REFUSED:

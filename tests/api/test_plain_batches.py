@@ -31,16 +31,24 @@ def post(http, samples, ndjson):
 @pytest.mark.parametrize("shape", [dict, list])
 @pytest.mark.parametrize(
     ("value", "extra", "is_plain"),
-    [(0.5, {}, True), (0.5, {"w": 2, "y": "1"}, True), (None, {}, False), ("7", {}, False)],
+    [
+        (0.5, {}, True),
+        (0.5, {"w": 2, "y": "1"}, True),
+        (None, {}, False),
+        ("7", {}, False),
+        (2**60 + 1, {}, False),
+    ],
 )
 def test_it_learns_what_the_class_does(open_app, ndjson, shape, value, extra, is_plain):
     http, samples = open_app(), stream(shape)
     samples[-1]["x"][0 if shape is list else "zz"] = value
     samples[-1] |= extra
-    layout = trained(samples[:5])._model.encoder.layout
-    assert (read_plain_batch(encoded(samples[5:], ndjson), ndjson, layout) is not None) == is_plain
-    post(http, samples[:5], ndjson)
-    assert post(http, samples[5:], ndjson).json()["learned"] == 595
+    layout = trained(samples[:300])._model.encoder.layout
+    assert (
+        read_plain_batch(encoded(samples[300:], ndjson), ndjson, layout) is not None
+    ) == is_plain
+    post(http, samples[:300], ndjson)
+    assert post(http, samples[300:], ndjson).json()["learned"] == 300
     assert http.get(f"{M}/export").content == trained(samples).export()
 
 
@@ -56,7 +64,7 @@ def test_it_learns_what_the_class_does(open_app, ndjson, shape, value, extra, is
 )
 def test_a_bad_last_sample_is_named_and_nothing_is_learned(open_app, change, cause):
     http, samples = open_app(), stream(dict)
-    post(http, samples[:20], ndjson=True)
-    refusal = post(http, [*samples[20:], samples[0] | change], ndjson=True).json()
-    assert (refusal["index"], cause in refusal["detail"]) == (580, True)
-    assert http.get(M).json()["counters"]["samples"] == 20
+    post(http, samples[:300], ndjson=True)
+    refusal = post(http, [*samples[300:], samples[0] | change], ndjson=True).json()
+    assert (refusal["index"], cause in refusal["detail"]) == (300, True)
+    assert http.get(M).json()["counters"]["samples"] == 300

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import pty
+import random
 import signal
 import subprocess
 import sys
@@ -68,7 +69,7 @@ def test_text_and_weights_reach_the_model(pocketron):
     samples = [{"x": {"body": f"Win prize {n} right now"}, "y": n % 2, "w": n} for n in range(1, 9)]
     Path("data.jsonl").write_text("\n".join(map(json.dumps, samples)))
     assert pocketron("evaluate", "data.jsonl", "--export", "m.json").code == 0
-    model = PocketPerceptron(fields={"body": "text"})
+    model = PocketPerceptron()
     for sample in samples:
         model.learn_one(**sample)
     assert PocketPerceptron.from_export(Path("m.json").read_bytes()).weights == model.weights
@@ -196,3 +197,25 @@ def test_unix_seconds_are_a_time_when_flagged(pocketron):
     path = write_csv([({"at": 1767569400 + row}, row % 2) for row in range(9)])
     fields = pocketron("evaluate", path, "--time", "at", "--json").json["fields"]
     assert fields == {"at": {"kind": "time", "features": 2}}
+
+
+def test_a_label_delay_takes_away_what_only_the_last_labels_tell(pocketron):
+    chance = random.Random(0)
+    runs = [({"card": f"c{card}"}, chance.randrange(2)) for card in range(60)]
+    file = write_csv([sample for sample in runs for _ in range(20)])
+    prompt, late = (pocketron("evaluate", file, "--label-delay", n, "--json").json for n in (0, 25))
+    assert late["counters"]["samples"] == 1200
+    assert (
+        late["metrics"]["served"]["accuracy"] < 0.65 < 0.8 < prompt["metrics"]["served"]["accuracy"]
+    )
+
+
+@pytest.mark.parametrize("flags", [[], ["--default-label", "false"]])
+def test_late_labels_are_each_learned_once(pocketron, flags):
+    samples = [(x | {"serial": at}, y) for at, (x, y) in enumerate(PHISHING)]
+    file = write_csv(samples, {700: "0," * 10 + "maybe"})
+    state = pocketron("evaluate", file, "--label-delay", 200, "--skip-bad", "--json", *flags).json
+    served = state["metrics"]["served"]
+    assert sum(map(sum, served["confusion"]["counts"])) == state["counters"]["samples"] == 1249
+    assert served["accuracy"] > 0.65
+    assert state["fields"]["serial"]["features"] == 1  # it was read twice, and is no code

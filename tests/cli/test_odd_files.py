@@ -34,7 +34,7 @@ def write(name, text):
     [
         (
             "a.csv",
-            "code,y\nK/7 1,a\n40211,b\n40377,b\nZX 2,a\n51902,a\n",
+            "code,y\nK/7 1,a\n40211,b\n40377,b\nZX 2,a\nAB 9,a\n",
             [],
             5,
             {"code": "category"},

@@ -275,7 +275,6 @@ def test_in_tab_separated_text_a_quote_may_be_just_a_quote(read):
     ]
     samples = read("".join(f"ham\t{body}\n" for body in texts), label="0")
     assert samples == [{"x": {"0": body}, "y": "ham"} for body in texts]
-    assert read.table.declarations() == {"0": "text"}
 
 
 @pytest.mark.parametrize(
@@ -307,6 +306,13 @@ def test_flags_overrule(read):
     assert read.table.declarations() == {"zip": "category", "body": "text"}
     assert len(read("1,2,a\n3,4,a\n", header=True)) == 1
     assert len(read("red,a\nblue,b\n", header=False)) == 2
+
+
+def test_only_a_model_that_does_not_scale_is_told_what_a_first_value_would_hide(read):
+    content = "n,body,y\n" + "".join(f"{n or 'soon'},see you at {n},{n % 2}\n" for n in range(30))
+    for scale, told in (True, {}), (False, {"n": "number", "body": "text"}):
+        read(content, Purpose(scale=scale), header=True)
+        assert read.table.declarations() == told
 
 
 def test_a_models_fields_decide_kinds_and_spellings(read):

@@ -83,7 +83,7 @@ REFUSED = {
 @pytest.mark.parametrize("fault", REFUSED)
 def test_a_refused_body_is_not_stored(open_app, tmp_path, fault, worker):
     first, second, key = open_app(), open_app(), {"Idempotency-Key": "k"}
-    first.put(M)
+    first.put(M, json={"fields": {"amount": "number"}})
     if worker == "one that lags":
         second.get(M)
     samples = [{"x": {"amount": 1, "note": "kept"}, "y": y} for y in (0, 1)]

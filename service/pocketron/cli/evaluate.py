@@ -15,6 +15,7 @@ from pocketron.errors import InputError
 from pocketron.learning.settings import read_settings
 
 if TYPE_CHECKING:
+    from pocketron.cli.delay import Delay
     from pocketron.cli.reading import Batch
     from pocketron.learning.model import Model
 
@@ -29,6 +30,9 @@ def evaluate(
     export: Annotated[
         Path | None, Option(metavar="FILE", help="Save the model, for `pocketron import`.")
     ] = None,
+    label_delay: Annotated[
+        int, Option(metavar="ROWS", min=0, help="Learn each label only so many rows later.")
+    ] = 0,
     skip_bad: SkipBad = False,
     as_json: Json = False,
 ) -> None:
@@ -46,18 +50,24 @@ def evaluate(
     gc.set_threshold(100_000)  # loading numba makes many objects and no garbage
     began, given = time.monotonic(), settings.given()
     model: Model | None = None
+    delay: Delay | None = None
 
     def take(batch: "Batch") -> None:
-        nonlocal model
+        nonlocal model, delay
         if model is None:
+            from pocketron.cli.delay import Delay
             from pocketron.learning.model import Model  # loads while the file is read ahead
 
+            delay = Delay(label_delay) if label_delay else None
             model = Model(read_settings(settings_for(table, batch, given, feed.labels)))
         for index, extra in enumerate(batch.extras):
             if "id" in extra:
                 raise InputError("a late label needs a server; use `pocketron learn`", index)
         weights = [extra.get("w", 1.0) for extra in batch.extras] if any(batch.extras) else None
-        model.learn(Samples(batch.x, batch.y, weights))
+        if delay:
+            delay.take(model, Samples(batch.x, batch.labels(), weights))
+        else:
+            model.learn(Samples(batch.x, batch.y, weights))
 
     def take_many_labels() -> None:
         from pocketron.learning.changing import changed
@@ -79,6 +89,8 @@ def evaluate(
             ahead=BATCHES_AHEAD,
         )
     if model is not None:
+        if delay and not feed.interrupted:
+            delay.finish(model)
         state = _state(model)
         for warning in state["warnings"]:
             note(f"warning: {warning}")

@@ -39,17 +39,18 @@ def prepare(model: Vocabulary, batch: Batch) -> list[Stretch]:
     cuts = sorted({0, size, *settling, *arrivals, *(row + 1 for row in arrivals)})
     stretches, labels = [], model.labels
     for start, end in pairwise(cuts):
+        late = batch.between(start, end).given if batch.given else None
+        repeats = {row for row, it in (late or {}).items() if it.replaces is not None}
         try:
             if start in arrivals:
                 model.leave_room_for(labels := arrivals[start])
-            encoded = model.encoder.batch(batch.xs[start:end], grow=True)
+            encoded = model.encoder.batch(batch.xs[start:end], grow=True, repeats=repeats)
         except InputError as error:
             raise error.at(None if error.index is None else start + error.index) from None
         indexes = np.array([labels.index(label) or 0 for _, label in distinct], np.int16)
         encoded.rows["label"] = indexes[codes[start:end]]
         if weights is not None:
             encoded.rows["weight"] = weights[start:end]
-        late = batch.between(start, end).given if batch.given else None
         earlier = said.attach(encoded.rows, late, labels) if late else NOTHING_SAID
         stretches.append(Stretch(encoded, earlier, labels))
     return stretches

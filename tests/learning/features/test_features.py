@@ -144,7 +144,7 @@ def test_the_hash_is_the_same_in_every_process_and_release():
 
 def test_classes_times_features_is_bounded(monkeypatch):
     monkeypatch.setattr(limits, "MODEL_WEIGHTS", 40_000)
-    model = PocketPerceptron(multiclass=True)
+    model = PocketPerceptron(multiclass=True, **TEXTBOOK)  # which evicts nothing
     model.learn_many([{"id": f"u{i}"} for i in range(30_000)], np.arange(30_000) % 2)
     assert model.state()["fields"]["id"]["features"] == 10_000
     with pytest.raises(InputError, match="limit of 40,000 weights"):

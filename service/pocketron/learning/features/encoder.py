@@ -1,6 +1,6 @@
 """The one way from samples to slots and values. Its shortcuts change nothing but the speed."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import partial
 from struct import pack
 from typing import Any
@@ -94,7 +94,10 @@ class Encoder:
             raise self.too_large(slots, values)
         return slots, values
 
-    def batch(self, xs: Inputs, grow: bool) -> Encoded:
+    def batch(self, xs: Inputs, grow: bool, repeats: Container[int] = ()) -> Encoded:
+        """`repeats` are the rows that were learned before, with another label or the same."""
+        if repeats:
+            return self._rows(xs.records() if isinstance(xs, Matrix) else xs, grow, 0, repeats)
         if not isinstance(xs, Matrix):
             matrix = self.layout.read_all(xs) if self.layout and len(xs) > 1 else None
             return self._rows(xs, grow) if matrix is None else self.batch(matrix, grow)
@@ -189,18 +192,21 @@ class Encoder:
             shape.layout, shape.version = Layout.of(self.table, x), version
         return shape
 
-    def _rows(self, xs: Any, grow: bool, first: int = 0) -> Encoded:
+    def _rows(self, xs: Any, grow: bool, first: int = 0, repeats: Container[int] = ()) -> Encoded:
         ends: list[int] = []
         all_slots, all_values = bytearray(), bytearray()
         unknown: list[str] | None = None if grow else []
         try:
             for x in xs:
+                self.table.is_repeat = len(ends) in repeats
                 slots, values = self.sample(x, unknown)
                 all_slots += slots.tobytes()
                 all_values += values.tobytes()
                 ends.append(len(all_slots) >> 3)
         except InputError as error:
             raise error.at(first + len(ends)) from None
+        finally:
+            self.table.is_repeat = False
         slots, values = np.frombuffer(all_slots, np.int64), np.frombuffer(all_values)
         if any_too_large(values):
             place = (np.abs(values) > limits.MAGNITUDE).argmax()

@@ -43,6 +43,7 @@ class FeatureTable:
         # Set while an entry of an older format is applied, which must be read as it was then.
         self.first_value_decides = False
         self.is_checking = False  # set while a sample is read only to see if it would be refused
+        self.is_repeat = False  # set while one is read again, for a label that corrects its first
         self._scale = scale
         self.declared = declared
         self.kinds: dict[str, Kind] = {}  # of every field: fixed, or else what its habit says
@@ -106,6 +107,8 @@ class FeatureTable:
     def set_habit(self, field: str, habit: Habit) -> None:
         if field not in self.kinds:
             self._add_field(field, habit.kind)
+        elif self.is_repeat:  # or every whole number would seem to come twice
+            return
         self._old_habits.setdefault(field, self.habits.get(field))
         self._put_habit(field, habit)
         self.has_grown = True
@@ -133,7 +136,7 @@ class FeatureTable:
             return False
         if old is None and (len(self.lists) >= _MOST_LISTS or not field.isprintable()):
             return False
-        if (new := updated_by_list(old, items)) is not old and grow:
+        if (new := updated_by_list(old, items)) is not old and grow and not self.is_repeat:
             self._old_lists.setdefault(field, old)
             self.lists[field], self.has_grown = new, True
         return new.is_set
