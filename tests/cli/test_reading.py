@@ -112,7 +112,7 @@ SAME_TABLE = {
     "units": text([HEADER, ["years", "kr", "", "-"], *ROWS]),
     "row numbers": text([["", *HEADER], *([at, *row] for at, row in enumerate(ROWS))]),
     "joined files": text([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
-    "label's case": text().replace("yes", "YES", 1).replace(",no", ",No", 2),
+    "label's case": text().replace("yes", "YES", 1).replace(",no", ",No.", 2),
     "flat JSON Lines": "\n".join(map(json.dumps, FLAT)),
     "single quotes": text(cell=lambda cell: f"'{cell}'"),
     "a workbook": as_workbook([["Sales"], [], HEADER, *([*row.values()] for row in FLAT)]),
@@ -292,6 +292,8 @@ def test_in_tab_separated_text_a_quote_may_be_just_a_quote(read):
         ("2019,2020,y\n5,6,0\n7,8,1\n", {"2019": 5, "2020": 6}),
         ("1,2,a\n3,4,b\n" * 9, {"0": 1, "1": 2}),
         ("1,2,0\n", {"0": 1, "1": 2}),
+        ("n,at,y\n0,3/13/2026 19:05,1\n", {"n": 0, "at": "2026-03-13T19:05"}),
+        ('body;y\n"a b,\nc d,\ne f,\ng h,\ni";1\n', {"body": "a b,\nc d,\ne f,\ng h,\ni"}),
     ],
 )
 def test_the_separator_and_the_header_are_worked_out(read, content, first):
@@ -482,3 +484,8 @@ def test_parts_of_parquet_come_in_order_with_all_their_columns(read, tmp_path):
         {"x": {"day": day, "a": a, "wait": wait}, "y": y}
         for day, a, wait, y in [(2, 1, None, 0), (2, 2.5, 60, 1), (10, 3, None, 0)]
     ]
+
+
+def test_a_time_of_day_is_no_libsvm_pair_and_the_labels_name_finds_the_header(read):
+    samples = read("Values,Details\nnight,at\n" + "0,3/13/2026 19:05\n" * 9, label="night")
+    assert samples == [{"x": {"at": "2026-03-13T19:05"}, "y": 0}] * 9

@@ -119,12 +119,12 @@ class Numbers:
 
 
 def fold(word: str) -> str:
-    """What spellings share that differ in letter case, or in how Unicode writes a letter."""
-    return tidy(word).casefold()
+    """What spellings share that differ in letter case, a full stop or their Unicode form."""
+    return tidy(word).casefold().removesuffix(".")
 
 
 class Labels:
-    """Reads a label column. Words that differ only in letter case take the spelling met first."""
+    """Reads a label column. Words that `fold` alike take the spelling met first."""
 
     def __init__(self, known: Iterable[Label]) -> None:
         self._read: dict[str, Label] = {label: label for label in known if isinstance(label, str)}

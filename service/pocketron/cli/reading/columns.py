@@ -37,7 +37,7 @@ class Column:
         """Look out for two categories that may be one, such as 'Oslo' and 'OSLO'."""
         if self.kind == "category" and value not in self._seen and len(self._seen) < 1000:
             self._seen.add(value)
-            other = self._spellings.setdefault(cells.fold(value).rstrip("."), value)
+            other = self._spellings.setdefault(cells.fold(value), value)
             if tidy(other) != tidy(value):
                 pair = f"{quote(other)} and {quote(value)}"
                 self.oddity = f"has {pair}, which count as different categories"

@@ -48,7 +48,9 @@ def find_layout(head: Block, options: ReadOptions, names: Collection[str]) -> La
     # A few rows may spill into columns that the rest leave empty.
     filled = int(median_high(_filled_width(row.cells) for row in rows if len(row.cells) == usual))
     start = next((at for at, row in enumerate(rows) if not _is_title(row, rows, width, filled)), 0)
-    while options.header is not False and _is_wide_title(rows[start:], width, options, names):
+    while options.header is not False and (
+        _is_wide_title(rows[start:], width, options, names) or _label_follows(rows[start:], options)
+    ):
         start += 1
     titles, first = rows[:start], rows[start]
     body = [row.cells for row in rows[start + 1 :] if fits(row.cells, width)]
@@ -86,10 +88,11 @@ def _named_separator(given: str | None) -> str | None:
 
 
 def _find_quote(head: Block) -> str:
-    """A single quote if it encloses whole cells, and opens none that it does not close."""
+    """A single quote if it encloses whole cells, and hardly any cell opens in another way."""
     top = head.text[: head.text.find("\n", 100_000) + 1 or None]
     opened = re.findall(r"(?m)(?:^|[,;|]) *(?:\"|('(?:[^'\n]|'')*+' *(?=[,;|]|$))|')", top)
-    return "'" if opened and all(opened) and "\t" not in top else '"'
+    is_single = sum(map(bool, opened)) > 0.9 * len(opened)
+    return "'" if is_single and top.count("\t") < top.count("\n") / 2 else '"'
 
 
 def _find_separator(head: Block, mark: str, names: Collection[str]) -> str:
@@ -105,6 +108,7 @@ def _find_separator(head: Block, mark: str, names: Collection[str]) -> str:
         if width > 1 and even:
             cells = [cell for row in even for cell in row[:50]]
             scores[separator] = len(even) / len(rows) + sum(map(_is_whole, cells)) / len(cells)
+            scores[separator] -= any(row.fault for row in rows)  # a quoted cell ends at another
     if scores.keys() - {SPACE} and not _spaces_split_numbers(lines):
         scores.pop(SPACE, None)  # the spaces are those between words
     return max(scores, key=scores.__getitem__, default=ONE_COLUMN)
@@ -188,6 +192,15 @@ def _is_wide_title(
     )
 
 
+def _label_follows(rows: list[Row], options: ReadOptions) -> bool:
+    """Whether the second row alone has the label's name."""
+    name = (
+        options.label.casefold() if options.label and as_position(options.label) is None else None
+    )
+    named = (at for at, row in enumerate(rows[:100]) if name in map(str.casefold, row.cells))
+    return name is not None and list(named) == [1]
+
+
 def _likeness_to_header(cells: list[str], names: Collection[str]) -> tuple[bool, bool]:
     """An expected name counts most. Titles and units tend to have gaps or brackets."""
     is_plain = not any(is_missing(cell) or cell[0] in "([" for cell in cells[1:])
@@ -198,8 +211,8 @@ def _refuse_uneven_header(row: Row, width: int) -> None:
     if (cells := _filled_width(row.cells)) > max(1, width // 2):
         raise InputError(
             f"line {row.line:,} has {cells} cells and the rows below it have {width}; "
-            "if it is the header, give it a name for each column, and quote cells that hold the "
-            f"separator; if it is only a title, give --skip-lines {row.line}"
+            "if it is the header, name each column in it, and put cells that hold the separator in "
+            f"double quotes or give --quote; if it is only a title, give --skip-lines {row.line}"
         )
 
 

@@ -13,7 +13,7 @@ from pocketron.cli.reading.source import Block, Source, numbered_lines
 from pocketron.cli.reading.table import Column, Purpose, Table
 from pocketron.errors import InputError, quote
 
-_PAIRS = re.compile(r"([^\s:]+(,\s*[^\s:]+)*)?(\s+qid:\d+)?(\s*\b\d+:[-+.\w]++)*+\s*(#.*)?")
+_PAIRS = re.compile(r"([-+]?[\w.]++(,\s*\d+)*+(?!:))?(\s*\b(\d+|qid):[-+.\w]++)++\s*(#.*)?")
 _TIME_OF_DAY = re.compile(r"\S+\s+\d\d?:\d\d")
 _MARKED_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 
@@ -53,7 +53,7 @@ class Libsvm(_Lines):
         paired = [line for line in lines if ":" in line]
         fitting = [line for line in paired if _PAIRS.fullmatch(line)]
         return 2 * len(fitting) > len(paired) > len(lines) / 4 and not all(
-            map(_TIME_OF_DAY.fullmatch, lines)
+            map(_TIME_OF_DAY.fullmatch, paired)
         )
 
     def batches(self) -> Iterator[Batch]:
