@@ -1,6 +1,7 @@
 """The learner as a river classifier."""
 
 import dataclasses
+import random
 import warnings
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -17,6 +18,7 @@ from pocketron.learning.changing import FIXED, patched
 from pocketron.learning.compiled.arrays import Floats
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
+from pocketron.learning.policies import choosing
 from pocketron.learning.reports import types
 from pocketron.learning.reports.metrics import metrics, thresholds
 from pocketron.learning.reports.predictions import predictions
@@ -42,6 +44,8 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
     Parameters
     ----------
     {parameters}
+    seed
+        Makes `choose_one` repeatable.
 
     Examples
     --------
@@ -51,6 +55,8 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
     >>> model.predict_one({"body": "FREE prize inside"})
     'spam'
     """
+
+    seed: int | None = None
 
     if TYPE_CHECKING:  # as a field, it would be an argument
         _model: Model = dataclasses.field(init=False)
@@ -115,6 +121,17 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
     def explain_one(self, x: Any, use: Use | None = None) -> dict[str, Any]:
         """The prediction as the service gives it, with each feature's share of the score."""
         return _as_dict(self._report(predictions, [x], use, explain=True)[0])
+
+    def choose_one(self, x: Any, options: Any) -> int:
+        """The index of an option: mostly the best, and at times another, to learn about it.
+
+        Learn `x | options[index]` once its label is known.
+        """
+        with self._model.lock:
+            chances = choosing.chances(self._model.score_options(x, options), self._model.judged)
+            if "_random" not in vars(self):
+                vars(self)["_random"] = random.Random(self.seed)
+            return choosing.pick(chances, vars(self)["_random"].random())
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Learn the rows of a data frame, an array or a list in order: all of them, or none."""
@@ -206,7 +223,7 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
         return _as_dict(self._report(state))
 
     def thresholds(self) -> list[dict[str, Any]]:
-        """What each threshold would have flagged and caught of the recent samples."""
+        """What each threshold would flag and catch, going by the recent predictions."""
         return list(_as_dict(self._report(thresholds))["thresholds"])
 
     def export(self) -> bytes:

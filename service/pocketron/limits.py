@@ -23,6 +23,7 @@ MAX_FEATURES = 1 << 20  # the highest value of the `max_features` setting
 NEIGHBORS = 10_000  # likewise, of `neighbors`
 
 MODELS = 10_000
+OPTIONS = 1000  # to choose among
 SETTLED_IDS = 100_000  # a model's latest labelled ids, by which a repeated label is known
 NAMED_CHECKPOINTS = 32
 

@@ -127,7 +127,7 @@ def test_automatic_checkpoints_thin_out_with_age():
 
 
 def test_named_checkpoints_are_bounded_in_bytes(open_app):
-    http = open_app(checkpoint_bytes=30_000)
+    http = open_app(checkpoint_bytes=1_000)
     http.put(M)
     statuses = [http.put(f"{M}/checkpoints/{name}").status_code for name in "aab"]
     assert statuses == [201, 201, 409]
@@ -148,7 +148,7 @@ def test_an_equal_challenger_is_never_ahead_and_promoting_twice_swaps_back(http)
     assert found["champion"]["auc"] == pytest.approx(served["auc"], abs=0.002)
     assert http.delete(f"{M}/challenger").status_code == 204
     http.put(f"{M}/challenger", json={"use": "current"})
-    assert http.post(f"{M}/challenger/promote").json()["config"]["use"] == "current"
+    assert http.post(f"{M}/challenger/promote?force=true").json()["config"]["use"] == "current"
     http.post(f"{M}/challenger/promote")
     assert predictions(http) == before
 
@@ -165,7 +165,7 @@ def test_with_late_labels_both_are_scored_on_what_they_said(http):
     http.put(M, json={"classes": [False, True]})
     http.put(f"{M}/challenger", json={"classes": [False, True], "use": "current"})
     http.post(f"{M}/predict", json=[{"id": i, "x": SAMPLES[i]["x"]} for i in range(500)])
-    http.post(f"{M}/challenger/promote")
+    http.post(f"{M}/challenger/promote?force=true")
     learn(http, [{"id": i, "y": SAMPLES[i]["y"]} for i in range(500)])
     found, positives = http.get(f"{M}/challenger").json(), sum(it["y"] for it in SAMPLES[:500])
     assert found["champion"]["errors"] == found["challenger"]["errors"] == positives
@@ -202,3 +202,84 @@ def test_a_blend_is_found_ahead_and_promoted_under_traffic(start_server, store_u
         )
     server.stop()
     assert server.start().http.get(f"{M}/challenger").json()["ahead"] == "champion"
+
+
+LIVE = {"pending_seconds": 99.0, "default_label": False, "threshold": 0.2}
+
+
+def test_promotion_and_rollback_keep_the_live_settings(http):
+    learn(http, SAMPLES[:100])
+    http.put(f"{M}/checkpoints/early")
+    http.put(f"{M}/challenger", json={"use": "average"})
+    http.patch(M, json=LIVE)
+    learn(http, SAMPLES[100:200])
+    assert http.post(f"{M}/challenger/promote").json()["config"].items() > LIVE.items()
+    config = http.post(f"{M}/rollback", json={"checkpoint": "early"}).json()["config"]
+    assert config.items() > (LIVE | {"use": "auto"}).items()
+
+
+def test_a_challengers_own_threshold_comes_and_goes_with_it(http):
+    http.put(M, json=LIVE)
+    http.put(f"{M}/challenger", json={"flag_share": 0.1})
+    learn(http, SAMPLES[:100])
+    configs = [http.post(f"{M}/challenger/promote").json()["config"] for _ in range(2)]
+    assert [(it["threshold"], it["flag_share"]) for it in configs] == [(None, 0.1), (0.2, None)]
+
+
+def test_a_challenger_starts_with_what_the_data_needs(http):
+    needs = {"multiclass": True, "classes": [1, 2, 3], "fields": {"t": "text"}}
+    http.put(M, json=needs)
+    config = http.put(f"{M}/challenger", json={"fields": {"n": "ignore"}}).json()["config"]
+    assert config.items() > (needs | {"fields": {"t": "text", "n": "ignore"}}).items()
+
+
+def test_an_unfit_challenger_is_not_promoted_unless_forced(http):
+    http.put(M)
+    http.put(f"{M}/challenger", json={"fields": {"a": "number"}})
+    empty = http.post(f"{M}/challenger/promote")
+    learn(http, [{"x": {"a": a}, "y": 1} for a in ("x", "1", "y", "2")])
+    refusing = http.post(f"{M}/challenger/promote")
+    assert (empty.status_code, "learned nothing" in empty.text) == (409, True)
+    assert (refusing.status_code, "refused 50%" in refusing.text) == (409, True)
+    assert http.post(f"{M}/challenger/promote?force=true").status_code == 200
+
+
+def test_a_second_promotion_of_one_challenger_is_refused(open_app):
+    first, second = open_app(admin_keys="k"), open_app(admin_keys="k")
+    first.headers["Authorization"] = second.headers["Authorization"] = "Bearer k"
+    first.put(M)
+    url = f"{M}/challenger/promote?challenger={first.put(f'{M}/challenger').json()['id']}"
+    learn(first, SAMPLES[:10])
+    assert [http.post(url).status_code for http in (first, second)] == [200, 409]
+    assert first.get(f"{M}/history").json()["changes"][-1]["key"] == "admin-1"
+
+
+def test_prometheus_counters_do_not_fall_on_a_rollback(http):
+    learn(http, SAMPLES[:100])
+    http.put(f"{M}/checkpoints/early")
+    learn(http, SAMPLES[100:300])
+    before = [
+        line for line in http.get("/metrics").text.splitlines() if '_total{model="m"}' in line
+    ]
+    http.post(f"{M}/rollback", json={"checkpoint": "early"})
+    assert {*before} < {*http.get("/metrics").text.splitlines()}
+    learn(http, SAMPLES[:5])
+    assert 'pocketron_model_samples_total{model="m"} 305.0' in http.get("/metrics").text
+
+
+@pytest.mark.parametrize("use", ["auto", "blend", "average"])
+def test_a_mistyped_label_is_dropped_or_merged(open_app, use):
+    http, other = open_app(), open_app()
+    http.put(M, json={"multiclass": True, "use": use})
+    labels = ["a", "b/b", "b", "oops", "c"] + ["a", "b", "c"] * 30
+    learn(http, [{"x": {"c": y[0]}, "y": y} for y in labels])
+    assert http.delete(f"{M}/labels/oops").json()["labels"] == ["a", "b", "b/b", "c"]
+    http.delete(f"{M}/labels/b%2Fb?into=b").raise_for_status()
+    learn(other, {"x": {"c": "b"}, "y": "b/b"})
+    classes = open_app().get(M).json()["metrics"]["served"]["classes"]
+    assert [(it["label"], it["samples"]) for it in classes] == [("a", 31), ("b", 33), ("c", 31)]
+    assert [other.get(f"{M}/predict?x.c={c}").json()["label"] for c in "abc"] == [*"abc"]
+    moved = PocketPerceptron.from_export(http.get(f"{M}/export").content)
+    moved.learn_one({}, "b/b")
+    assert moved.labels == [*"abc"]
+    assert [http.delete(f"{M}/labels/{it}").status_code for it in ("zz", "a?into=a")] == [404, 422]

@@ -69,10 +69,13 @@ def test_ids_expire(open_app):
 
 
 def test_pending_samples_are_bounded(open_app):
-    http = open_app(pending_bytes=600)
+    http = open_app(pending_bytes=1200)
     http.put(M)
-    replies = [ask(http, str(i), a=1) for i in range(3)]
-    assert [reply.status_code for reply in replies] == [200, 200, 429]
+    replies = [ask(http, str(i), a=1) for i in range(5)]
+    pending = http.get(f"{M}/pending").json()
+    assert pending["room_bytes"] == 1200 >= pending["bytes"] > 600
+    statuses = [reply.status_code for reply in replies]
+    assert statuses == [200] * pending["waiting"] + [429] * (5 - pending["waiting"])
     assert replies[-1].headers["retry-after"] == "1"
 
 

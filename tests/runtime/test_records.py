@@ -8,11 +8,12 @@ from pocketron import limits
 from pocketron.learning import saving
 from pocketron.learning.model import Model
 from pocketron.learning.settings import read_settings
+from pocketron.runtime.receipts import Receipts
 from pocketron.runtime.records.changes import StartChallenger
 from pocketron.runtime.records.entries import decode_entry, encode_entry, encode_record
 from pocketron.runtime.records.learn import Learn, Packed
 from pocketron.runtime.sealing import digest
-from pocketron.runtime.state_machine import Receipts, StateMachine
+from pocketron.runtime.state_machine import StateMachine
 
 M = "/v1/models/m"
 
@@ -60,7 +61,7 @@ def test_the_latest_keys_are_remembered_and_no_more(monkeypatch):
         return machine.apply(Learn(Packed([{}]), [1], None, digest(key), digest(b""))).duplicate
 
     assert not any(map(is_duplicate, [b"a", b"b", b"c", b"d"]))
-    machine.keys = Receipts(machine.keys.pack(), len(next(iter(machine.keys.values()))), most=3)
+    machine.keys = Receipts(machine.keys.pack(), len(next(iter(machine.keys.values()))))
     assert list(map(is_duplicate, [b"b", b"d", b"a"])) == [True, True, False]
 
 

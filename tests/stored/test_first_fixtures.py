@@ -38,4 +38,4 @@ def test_sqlite(tmp_path, open_app):
 def test_redis(tmp_path, processes, start_server):
     shutil.copy(FOLDER / "dump.rdb", tmp_path)
     redis = processes.enter_context(RedisServer(tmp_path, "--appendonly", "no"))
-    assert_all_there(start_server(store=redis.url).http)
+    assert_all_there(start_server(store=redis.url, accept_data_loss=True).http)

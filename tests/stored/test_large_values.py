@@ -46,7 +46,7 @@ def test_redis(tmp_path, processes, start_server):
     redis = processes.enter_context(RedisServer(tmp_path, "--appendonly", "no"))
     held = redis.client.hkeys("pocketron:{large}:held")
     assert {holder.decode().split()[0] for holder in held} == HOLDERS
-    assert_all_there(start_server(store=redis.url).http)
+    assert_all_there(start_server(store=redis.url, accept_data_loss=True).http)
 
 
 def fill(server):

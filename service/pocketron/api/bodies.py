@@ -16,6 +16,8 @@ from pocketron.learning.batch import Batch, factorize, read_weights
 from pocketron.learning.features.layout import Layout
 from pocketron.learning.features.values import too_deep
 from pocketron.learning.labels import check_name, read_label
+from pocketron.learning.policies.choosing import check_options
+from pocketron.runtime.feedback.choosing import Visit
 from pocketron.runtime.feedback.ingest import Samples
 
 Result = TypeVar("Result")
@@ -28,6 +30,7 @@ class _Sample(Struct, forbid_unknown_fields=True, gc=False):
     y: Any = None
     w: Any = None
     id: Any = None
+    correct: Any = None
 
 
 class _Question(Struct, forbid_unknown_fields=True, gc=False):
@@ -35,10 +38,16 @@ class _Question(Struct, forbid_unknown_fields=True, gc=False):
     id: Any = None
 
 
+class _Visit(_Question, gc=False):
+    options: Any = None
+
+
 _decode_samples = msgspec.json.Decoder(_Sample | list[_Sample]).decode
 _decode_sample_lines = msgspec.json.Decoder(_Sample).decode_lines
 _decode_questions = msgspec.json.Decoder(_Question | list[_Question]).decode
 _decode_question_lines = msgspec.json.Decoder(_Question).decode_lines
+_decode_visits = msgspec.json.Decoder(_Visit | list[_Visit]).decode
+_decode_visit_lines = msgspec.json.Decoder(_Visit).decode_lines
 _decode_lines = msgspec.json.Decoder().decode_lines
 _CONTAINERS = frozenset({dict, list})
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
@@ -77,7 +86,12 @@ def _checked(samples: list[_Sample], lone: bool, may_be_empty: bool) -> Samples:
         samples[row].x = {}
     xs = [sample.x for sample in samples]
     _check_shapes(xs)
-    return Samples(Batch(xs, _read_labels(samples), _read_weights(samples)), ids, lone)
+    correcting = {row for row, sample in enumerate(samples) if sample.correct is not None}
+    for row in correcting:
+        if row not in ids or type(samples[row].correct) is not bool:
+            raise InputError("'correct' is true or false, and goes with a late label's 'id'", row)
+    batch = Batch(xs, _read_labels(samples), _read_weights(samples))
+    return Samples(batch, ids, lone, {row for row in correcting if samples[row].correct})
 
 
 def read_questions(body: bytes, ndjson: bool) -> Questions:
@@ -85,6 +99,24 @@ def read_questions(body: bytes, ndjson: bool) -> Questions:
     xs = [question.x for question in questions]
     _check_shapes(xs)
     return Questions(xs, _read_ids(questions), lone)
+
+
+def read_visits(body: bytes, ndjson: bool) -> tuple[list[Visit], bool]:
+    items, lone = _decode_items(body, _decode_visit_lines if ndjson else _decode_visits)
+    ids, visits, options = _read_ids(items), [], 0
+    for row, item in enumerate(items):
+        try:
+            if row not in ids:
+                raise InputError("the 'id' is missing; give one, by which the label can come later")
+            visits.append(Visit(ids[row], {} if item.x is None else item.x, item.options))
+            check_options(*visits[-1][1:])
+            _check_shapes([visits[-1].x, *item.options])
+        except InputError as error:
+            raise error.at(None if lone else row) from None
+        if (options := options + len(item.options)) > 4 * limits.REQUEST_SAMPLES:
+            most = 4 * limits.REQUEST_SAMPLES
+            raise TooLargeError(f"the body is over the limit of {most:,} options; send it in parts")
+    return visits, lone
 
 
 def read_query_sample(pairs: list[tuple[str, str]]) -> Any:

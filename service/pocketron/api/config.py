@@ -28,7 +28,7 @@ class Config(Struct, frozen=True):
     read_keys: str = ""
     allowed_origins: str = ""
     pending_seconds: Seconds = 24 * 3600.0
-    pending_bytes: Annotated[int, Meta(gt=0)] = 256 * limits.MIB
+    pending_bytes: Annotated[int, Meta(gt=0)] = 4096 * limits.MIB
     default_settings: str = "{}"  # JSON
     checkpoints: Annotated[int, Meta(ge=0, le=1000)] = 16
     checkpoint_bytes: Annotated[int, Meta(ge=0)] = 128 * limits.MIB

@@ -4,22 +4,24 @@ from functools import cache
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from pocketron.api import schemas
 from pocketron.learning import saving
 from pocketron.learning.batch import Batch
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
-from pocketron.learning.reports.comparison import OUTCOME, Comparison, compare
+from pocketron.learning.reports.comparison import Comparison
 from pocketron.learning.reports.history import history
 from pocketron.learning.reports.metrics import thresholds
 from pocketron.learning.reports.predictions import predictions
 from pocketron.learning.reports.state import state
 from pocketron.learning.reports.weights import weights
 from pocketron.learning.settings import read_settings
+from pocketron.runtime.challenger import Challenger
+from pocketron.runtime.feedback.choosing import Chosen, Option
 from pocketron.runtime.feedback.ingest import Learned
 from pocketron.runtime.feedback.late_labels import PendingIds
+from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.summaries import overview
 from pocketron.runtime.upkeep.checkpoints import Checkpoint
 
@@ -44,11 +46,14 @@ def reply_examples() -> dict[Any, Any]:
     checkpoint = Checkpoint("before-launch", 2, "2026-01-31T23:30:00.000Z", False, 20_000)
     replies = {
         Learned: Learned(len(xs), mistakes, model.samples, duplicate=False),
-        schemas.Models: schemas.Models([overview("payments", model)]),
+        schemas.Models: schemas.Models([overview("payments", StateMachine(model))]),
         schemas.Checkpoints: schemas.Checkpoints([checkpoint]),
         Checkpoint: checkpoint,
-        Comparison: Comparison(model.settings, 0, 0, *compare(np.zeros((0, 2), OUTCOME), True)),
-        PendingIds: PendingIds(waiting=12, oldest_seconds=340.5, expired=3),
+        Comparison: Challenger(model, 1).comparison(model, stale=False),
+        Chosen: Chosen("v1", 1, [Option(0.04, 0.03), Option(0.11, 0.97)]),
+        PendingIds: PendingIds(
+            waiting=12, oldest_seconds=340.5, expired=3, bytes=8400, room_bytes=2**32
+        ),
         types.Thresholds: thresholds(model),
         schemas.Key: schemas.Key("checkout", "predict", ["fraud-*"]),
         schemas.Health: schemas.Health("ok"),

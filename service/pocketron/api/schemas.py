@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from pocketron import limits
 from pocketron.api.keys import RoleName
 from pocketron.learning.labels import Label
 from pocketron.learning.settings import Positive
@@ -26,11 +27,12 @@ class Sample(Struct, forbid_unknown_fields=True):
 
 
 class LateLabel(Struct, forbid_unknown_fields=True):
-    """The label for a prediction that was made with this id."""
+    """The label for a prediction that was made with this id. To replace one, set `correct`."""
 
     id: Id
     y: Label
     w: Positive | None = None
+    correct: bool | None = None
 
 
 class Question(Struct, forbid_unknown_fields=True):
@@ -38,6 +40,14 @@ class Question(Struct, forbid_unknown_fields=True):
 
     x: Features
     id: Id | None = None
+
+
+class Visit(Struct, forbid_unknown_fields=True):
+    """Options to choose among, and in `x` what they share. The chosen one waits under the id."""
+
+    id: Id
+    options: Annotated[list[dict[str, Any]], Meta(min_length=1, max_length=limits.OPTIONS)]
+    x: dict[str, Any] | None = None
 
 
 class Models(Struct):

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
+from msgspec.structs import asdict
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
@@ -73,6 +74,7 @@ class _ModelCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         up = self._models is not None
         yield GaugeMetricFamily("pocketron_store_up", "Whether the store can be read.", value=up)
+        figures = {model.name: _figures(model) for model in self._models or ()}
         for field, kind, meaning in (
             ("samples", CounterMetricFamily, "Samples learned."),
             ("mistakes", CounterMetricFamily, "Mistakes of the current weights."),
@@ -83,15 +85,22 @@ class _ModelCollector(Collector):
             ("recent_log_loss", GaugeMetricFamily, "The same, last 5,000 samples or so."),
             ("auc", GaugeMetricFamily, "Area under the ROC curve, for two labels."),
             ("average_precision", GaugeMetricFamily, "For two labels."),
+            ("recent_flagged", GaugeMetricFamily, "Of the last 2,000 or so, labelled or not."),
+            ("choices", CounterMetricFamily, "Choices made."),
+            ("choice_rate", GaugeMetricFamily, "Of the positive label, among those chosen."),
+            ("choice_rate_at_random", GaugeMetricFamily, "The same, estimated for random ones."),
+            ("choice_explored", GaugeMetricFamily, "The share that was not the best option."),
         ):
             family = kind(f"pocketron_model_{field}", meaning, labels=["model"])
-            for model in self._models or ():
-                if (value := getattr(model, field)) is not None:
-                    family.add_metric([model.name], value)
+            for model_name, own in figures.items():
+                if (value := own.get(field)) is not None:
+                    family.add_metric([model_name], value)
             yield family
         for field, name, kind, meaning in (
             ("waiting", "pending_ids", GaugeMetricFamily, "Ids that wait for their labels."),
             ("oldest_seconds", "pending_oldest_seconds", GaugeMetricFamily, "The longest wait."),
+            ("bytes", "pending_bytes", GaugeMetricFamily, "The room that they take."),
+            ("room_bytes", "pending_room_bytes", GaugeMetricFamily, "The room that they have."),
             (
                 "expired",
                 "expired_ids",
@@ -103,6 +112,13 @@ class _ModelCollector(Collector):
             for model_name, ids in self._pending.items():
                 family.add_metric([model_name], getattr(ids, field) or 0)
             yield family
+
+
+def _figures(model: Overview) -> dict[str, Any]:
+    totals = dict(zip(("samples", "mistakes", "errors"), model.totals, strict=False))
+    choices = asdict(model.choices) if model.choices else {}
+    named = {f"choice_{name}": figure for name, figure in choices.items()}
+    return asdict(model) | totals | named | {"choices": choices.get("count")}
 
 
 class _Meter:

@@ -61,6 +61,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         change.rollback,
         change.challenger,
         change.promote,
+        change.drop_label,
     ],
     "Without a server": [evaluate, fit],
 }

@@ -49,7 +49,8 @@ def pending(model: Model, server: ServerOptions, as_json: Json = False) -> None:
     _tell(
         as_json,
         ids,
-        f"Waiting: {count(ids['waiting'], 'id')}{oldest}. Expired: {ids['expired']:,}.",
+        f"Waiting: {count(ids['waiting'], 'id')}{oldest}. Expired: {ids['expired']:,}. "
+        f"Room used: {ids['bytes'] / max(ids['room_bytes'], 1):.1%}.",
     )
 
 
@@ -132,10 +133,33 @@ def challenger(
         report.print_comparison(comparison)
 
 
-def promote(model: Model, server: ServerOptions, as_json: Json = False) -> None:
+def drop_label(
+    model: Model,
+    label: Annotated[str, Argument(metavar="LABEL", help="The mistyped one.")],
+    server: ServerOptions,
+    into: Annotated[str | None, Option(metavar="LABEL", help="What it should have been.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Drop a label of a multiclass model, or merge it into another."""
+    with server.connect() as client:
+        state = client.delete_label(model, label, into=into)
+    _tell(as_json, state, f"{model} now has {count(len(state['labels']), 'label')}.")
+
+
+def promote(
+    model: Model,
+    server: ServerOptions,
+    challenger: Annotated[
+        int | None, Option(metavar="ID", help="Only if the challenger still has this id.")
+    ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Even if it is empty or refused samples.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """Swap a model and its challenger. Promoting again swaps them back."""
     with server.connect() as client:
-        state = client.promote(model)
+        state = client.promote(model, challenger=challenger, force=force)
     _tell(as_json, state, f"The challenger now serves as {model}, and the old model challenges it.")
 
 

@@ -206,7 +206,7 @@ class Consumer:
         self.counts["learned"] += result.learned
         self.counts["tombstones"] += tombstones
         for kind, words in _ID_NOTES.items():
-            for id_ in getattr(result, kind, ()):
+            for id_ in getattr(result, kind):
                 self._count(kind, f"the id {quote(id_)} {words}")
         for warning in result.warnings:
             note(f"warning: {warning}")

@@ -55,6 +55,7 @@ class Learned:
     duplicate_ids: list[Id] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     conflicting_ids: list[Id] = field(default_factory=list)
+    corrected_ids: list[Id] = field(default_factory=list)
 
 
 class Client(Managing):
@@ -130,6 +131,7 @@ class Client(Managing):
             total.unknown_ids += part.unknown_ids
             total.duplicate_ids += part.duplicate_ids
             total.conflicting_ids += part.conflicting_ids
+            total.corrected_ids += part.corrected_ids
             total.warnings += part.warnings
 
         try:
@@ -180,8 +182,8 @@ class Client(Managing):
         learned = len(batch) - len(unknown + repeats) if retried else reply["learned"]
         for sentence in (sentences := reply.get("warnings", [])):
             warnings.warn(sentence, InputWarning, stacklevel=2)
-        conflicts = reply.get("conflicting_ids", [])
-        return Learned(learned, reply["samples"], unknown, repeats, sentences, conflicts)
+        others = (reply.get(f"{kind}_ids", []) for kind in ("conflicting", "corrected"))
+        return Learned(learned, reply["samples"], unknown, repeats, sentences, *others)
 
     def predict(
         self,
@@ -232,6 +234,11 @@ class Client(Managing):
                 place = None if error.index is None else len(predictions) + error.index
                 raise error.at(place) from None
         return predictions
+
+    def choose(self, name: str, x: Any, options: Iterable[Any], *, id: Id) -> Json:
+        """Gives the `choice`, an index among the options. Its label is learned by the `id`."""
+        body = encode({"id": id, "x": x, "options": [*as_rows(options)]})
+        return dict(self._server.ask("POST", model_path(name, "/choose"), body))
 
     def model(self, name: str) -> "RemoteClassifier":
         """The model as a river classifier."""

@@ -1,11 +1,13 @@
 """The client's methods that look at, make, change and move models."""
 
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 import msgspec
 
 from pocketron.client.connection import Connection, model_path, segment
+from pocketron.learning.labels import Label, identity
 from pocketron.learning.settings import Use, read_setting, read_settings
 
 Json = dict[str, Any]
@@ -16,6 +18,10 @@ class Managing:
 
     def models(self) -> list[Json]:
         return list(self._server.ask("GET", "/v1/models")["models"])
+
+    def key(self) -> Json:
+        """The `name`, `role` and `models` of this client's key."""
+        return dict(self._server.ask("GET", "/v1/key"))
 
     def state(self, name: str) -> Json:
         return self._get(name)
@@ -78,10 +84,20 @@ class Managing:
     def challenger(self, name: str) -> Json:
         return self._get(name, "/challenger")
 
-    def promote(self, name: str) -> Json:
-        """Swap the model and its challenger. Gives the state."""
-        path = model_path(name, "/challenger/promote")
-        return dict(self._server.ask("POST", path, repeatable=False))
+    def promote(self, name: str, *, challenger: int | None = None, force: bool = False) -> Json:
+        """Swap the model and its challenger, if that still has this id. Gives the state."""
+        path, forced = model_path(name, "/challenger/promote"), force or None
+        return dict(
+            self._server.ask("POST", path, repeatable=False, challenger=challenger, force=forced)
+        )
+
+    def delete_label(self, name: str, label: Label, *, into: Label | None = None) -> Json:
+        """Drop a mistyped label. With `into`, its samples count as that one's. Gives the state."""
+        path = model_path(
+            name, "/labels/" + quote(str(identity(label)), safe="").replace(".", "%2E")
+        )
+        into = None if into is None else identity(into)
+        return dict(self._server.ask("DELETE", path, repeatable=False, into=into))
 
     def delete_challenger(self, name: str) -> None:
         self._server.send("DELETE", model_path(name, "/challenger"), repeatable=False)

@@ -54,7 +54,7 @@ class Answer(NamedTuple):
     """What a model answered when it was asked, and what the label that has come now is to do."""
 
     label: Label | None
-    said: bytes = b""  # by each of the model's predictors; see said.py
+    said: bytes | None = b""  # by each of its predictors (see said.py); None if it was not asked
     replaces: Label | None = None  # what the sample has counted as so far
     actions: int = TEACH | COUNT
 

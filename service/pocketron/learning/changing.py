@@ -4,7 +4,8 @@ The change is made to its saved form, which is then loaded: so it is checked as 
 a refusal leaves the model as it was.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from pocketron.learning.saving.document import Document, from_document, to_docum
 from pocketron.learning.settings import DEFAULT_LEARNING_RATES, Settings, as_dict, read_settings
 
 FIXED = "scale", "fit_bias", "initial_weights", "initial_bias"
+# These are about the traffic, not about how a model learns.
+_LIVE = ("pending_seconds",), ("default_label",), ("threshold", "flag_share")
 
 
 def decided(old: Settings, changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,6 +64,18 @@ def changed(model: Model, changes: Mapping[str, Any]) -> Model:
         copy.learner.decision.start_flagging(copy.learner.ranking)
     copy.warnings_told = model.warnings_told
     return copy
+
+
+def with_live_settings(model: Model, live: Settings, own: Collection[str] = ()) -> Model:
+    """For a model that takes another's place. It keeps its `own`, and any that it cannot take."""
+    for names in _LIVE:
+        wanted = {name: getattr(live, name) for name in names}
+        if set(names).isdisjoint(own) and any(
+            it != getattr(model.settings, name) for name, it in wanted.items()
+        ):
+            with suppress(InputError):
+                model = patched(model, wanted)
+    return model
 
 
 def check_default_label(model: Model, label: Label | None) -> None:
@@ -146,7 +161,7 @@ def _with_classes(model: Model, new: Settings) -> list[Any]:
 
 
 def _give_each_label_weights(model: Model, document: Document) -> None:
-    """The negative label's are the opposite of the positive one's. The other members start afresh."""
+    """The negative label's are the opposite of the positive one's. Other members start afresh."""
     perceptron = document.arrays["perceptron"]
     for name in [name for name in perceptron if name.startswith("sets.")]:
         opposite = perceptron[name] if name == "sets.changed" else 0.0 - perceptron[name]

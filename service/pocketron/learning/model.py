@@ -15,11 +15,14 @@ from pocketron.learning.compiled.arrays import NO_LABEL, Floats, Integers, Recor
 from pocketron.learning.compiled.compiling import is_compiled
 from pocketron.learning.labels import Label
 from pocketron.learning.learner import BLEND, USES
+from pocketron.learning.policies.choosing import check_options
 from pocketron.learning.preparing import NOTHING_SAID, Stretch, prepare
 from pocketron.learning.rows import NOTE, PLAIN, SERVING, TEACH, Encoded
 from pocketron.learning.sample import SERVED
 from pocketron.learning.settings import Settings, Use
 from pocketron.learning.vocabulary import Vocabulary
+
+_LEAST_ALIKE = 20
 
 
 class Outcome(NamedTuple):
@@ -37,6 +40,8 @@ class Model(Vocabulary):
         super().__init__(settings)
         self.lock = threading.Lock()
         self.warnings_told: set[object] = set()
+        # Of a served model: the spans of its log's predictions and late labels that it took in.
+        self.events: list[tuple[int, int]] = []
         self._checked: tuple[Inputs, int, list[Stretch]] | None = None  # to spare reading it again
         self._run_one: Callable[..., int] | None = None
         if is_new and settings.default_label is not None:
@@ -51,6 +56,14 @@ class Model(Vocabulary):
     def judged(self) -> int:
         """The samples in the served metrics: also those that count as their default label."""
         return int(self.learner.scoreboard.scores["samples"][SERVED])
+
+    @property
+    def has_one_side(self) -> bool:
+        """Whether late labels come, all alike, and nothing says what it means when none does."""
+        counts, settings = self.learner.sample.counts, self.settings
+        if not counts.late or settings.multiclass or settings.default_label is not None:
+            return False
+        return bool(counts.counts.max() == counts.total >= _LEAST_ALIKE)
 
     @property
     def is_compiled(self) -> bool:
@@ -88,7 +101,7 @@ class Model(Vocabulary):
             if news & step.WANTS_ROOM:
                 self.learner.grow()
             if news & step.SORTED:
-                self._look_for_runs()
+                self._look_at_labels()
         if self.is_crowded:
             self.sweep_if_due()
         return news & step.MISTAKE
@@ -143,6 +156,25 @@ class Model(Vocabulary):
         _, rows, scores = self._run(self.encoder.batch(xs, grow=False), NOTHING_SAID, 0, SERVED + 1)
         return [self.answers[winner] for winner in rows["served"].tolist()], scores[:, SERVED]
 
+    def score_options(self, x: Any, options: Any) -> Floats:
+        """The positive label's probability for `x` joined with each option."""
+        check_options(x, options)
+        if self.labels.multiclass:
+            raise InputError("choosing is for two-label models only")
+        shared = [part.copy() for part in self.encoder.checked(dict(x), [])]
+        try:
+            rows, slots, values = self.encoder.batch([*map(dict, options)], grow=False)
+        except InputError as error:
+            raise InputError(f"option {error.index}: {error.reason}") from None
+        starts = np.repeat([0, *rows["end"][:-1]], len(shared[0]))
+        rows["end"] += np.arange(1, len(rows) + 1) * len(shared[0])
+        own = np.resize(slots, len(values)), values
+        joined = (
+            np.insert(it, starts, np.tile(part, len(rows)))
+            for it, part in zip(own, shared, strict=True)
+        )
+        return self._run(Encoded(rows, *joined), NOTHING_SAID, 0, SERVED + 1).scores[:, SERVED, 1]
+
     def resolve(self, use: Use | None = None) -> int:
         """What `use`, or else the model's own setting, stands for now."""
         own = self.learner.use
@@ -180,7 +212,7 @@ class Model(Vocabulary):
             outcomes.append(self._run(encoded, earlier, actions, kept_rows))
             if labels is not self.labels:
                 self.know(labels)
-        self._look_for_runs()
+        self._look_at_labels()
         if self.is_crowded and size:
             self.sweep_if_due()
         return outcomes
@@ -208,8 +240,9 @@ class Model(Vocabulary):
         self.learner.grow({"features": 1 + len(values)})
         return self.compile()(self.learner.address, use, label, w, slots, values)
 
-    def _look_for_runs(self) -> None:
-        if "sorted" not in self.warnings_told and self.learner.sample.counts.sorted:
+    def _look_at_labels(self) -> None:
+        is_sorted, told = self.learner.sample.counts.sorted, self.warnings_told
+        if (is_sorted and "sorted" not in told) or (self.has_one_side and "one side" not in told):
             self.notes.has_news = True
 
 

@@ -11,7 +11,8 @@ import numpy as np
 from pocketron.learning.batch import Answer
 from pocketron.learning.compiled.arrays import NO_LABEL, Floats, Records
 from pocketron.learning.labels import Label, LabelSet, identity
-from pocketron.learning.sample import OUTPUTS
+from pocketron.learning.rows import NOT_GIVEN
+from pocketron.learning.sample import OUTPUTS, SERVED
 
 HEADER = struct.Struct("<IH")
 
@@ -32,10 +33,11 @@ def attach(rows: Records, answers: dict[int, Answer], labels: LabelSet) -> Float
         return NO_LABEL if label is None or (found := labels.index(label)) is None else found
 
     parts, checksums, places = [], {}, sorted(answers)
+    given = [answers[row] for row in places]
     for name, column in {
-        "served": [index(answers[row].label) for row in places],
-        "replaces": [index(answers[row].replaces) for row in places],
-        "actions": [answers[row].actions for row in places],
+        "served": [NOT_GIVEN if it.said is None else index(it.label) for it in given],
+        "replaces": [index(it.replaces) for it in given],
+        "actions": [it.actions for it in given],
     }.items():
         rows[name][places] = column
     for row in places:
@@ -49,6 +51,13 @@ def attach(rows: Records, answers: dict[int, Answer], labels: LabelSet) -> Float
                 rows["said_end"][row] = len(parts[-1]) // 4
     rows["said_end"] = rows["said_end"].cumsum()
     return np.frombuffer(b"".join(parts), "<f4").astype(np.float64)
+
+
+def chance(said: bytes, label: int) -> float:
+    """The probability that was served."""
+    width = HEADER.unpack_from(said)[1] if said else 0
+    place = HEADER.size + 4 * (SERVED * width + label)
+    return struct.unpack_from("<f", said, place)[0] if label < width else 1.0
 
 
 def _checksum(labels: LabelSet, width: int) -> int:

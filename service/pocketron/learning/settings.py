@@ -51,7 +51,7 @@ class Settings:
     use: Annotated[
         Use,
         _about(
-            "What predicts: auto is the linear mix, blend adds curves, the rest are the perceptron.",
+            "Auto is the linear mix, blend adds curves, and the rest are the perceptron alone.",
             one_of(Use),
         ),
     ] = "auto"

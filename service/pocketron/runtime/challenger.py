@@ -1,27 +1,34 @@
 """A second model that learns every sample and serves none, and how it compares with the first."""
 
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Callable, Sequence
+from typing import Self, TypeVar
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from pocketron.errors import InputError
-from pocketron.learning import saving
-from pocketron.learning.batch import Batch
+from pocketron.learning import said, saving
+from pocketron.learning.batch import Answer, Batch, Inputs
 from pocketron.learning.compiled.arrays import Records
+from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
 from pocketron.learning.packing import pack
-from pocketron.learning.reports.comparison import OUTCOME
+from pocketron.learning.reports.comparison import OUTCOME, Comparison, compare
+from pocketron.learning.rows import TEACH
+from pocketron.runtime.ids import Remembered
+
+Result = TypeVar("Result")
 
 WINDOW = 10_000  # the latest samples that the two are compared on
+MOST_REFUSED = 0.01
 
 
 class Challenger:
-    def __init__(self, model: Model, number: int) -> None:
+    def __init__(self, model: Model, number: int, own: Sequence[str] = ()) -> None:
         self.model = model
         self.number = number  # it tells this model's remembered answers from the champion's
+        self.id = number  # another after each promotion
+        self.own = own  # the settings that it was given, and so keeps when promoted
         self.refused = 0
         self.compared = 0
         self._ring = np.zeros((WINDOW, 2), OUTCOME)  # by sample; the champion's, then its own
@@ -30,51 +37,113 @@ class Challenger:
     def outcomes(self) -> Records:
         return self._ring[: self.compared]
 
-    def learn(self, batch: Batch, champions: Records, comparable: Sequence[bool]) -> None:
-        """`champions` are the rows from the champion's learning of the same batch."""
-        taken = np.ones(len(batch.xs), bool)
-        try:
-            own = [self.model.learn_rows(batch).rows]
-        except InputError:
-            own = []
-            for row in range(len(taken)):
-                try:
-                    own.append(self.model.learn_rows(batch.between(row, row + 1)).rows)
-                except InputError:
-                    taken[row] = False
-                    self.refused += 1
-        if own:
-            pairs = np.column_stack([_outcomes(champions)[taken], _outcomes(np.concatenate(own))])
-            self._remember(pairs[np.asarray(comparable)[taken]][-WINDOW:])
+    @property
+    def obstacle(self) -> str | None:
+        """Why it should not be promoted."""
+        taken = max(self.model.judged, self.model.samples)
+        if self.refused > MOST_REFUSED * (self.refused + taken):
+            return f"it refused {self.refused / (self.refused + taken):.0%} of its samples"
+        return None if taken else "it has learned nothing yet"
 
-    def swap(self, champion: Model, number: int) -> tuple[Model, int]:
+    def comparison(self, champion: Model, stale: bool) -> Comparison:
+        two_labels = not (champion.labels.multiclass or self.model.labels.multiclass)
+        *sides, ahead = compare(self.outcomes, two_labels)
+        ahead = None if self.obstacle and ahead == "challenger" else ahead
+        counts = self.model.settings, self.model.samples, self.refused
+        return Comparison(self.id, *counts, *sides, ahead, self.obstacle, [*self.own], stale)  # type: ignore[call-arg, arg-type]
+
+    def learn(self, batch: Batch, champion: Model, served: Records, own: dict[int, Answer]) -> None:
+        """`served` are the champion's rows for this batch. `own` stands in for its `given`."""
+        theirs, batch = batch.given or {}, batch._replace(given=own)
+        taken, parts = self._each(
+            len(batch.xs), lambda *cut: self.model.learn_rows(batch.between(*cut)).rows
+        )
+        if not parts:
+            return
+        pairs = np.zeros((len(served), 2), OUTCOME)
+        pairs[:, 0], pairs[taken, 1] = _outcomes(served), _outcomes(np.concatenate(parts))
+        undone = []
+        for row, answer in theirs.items():
+            both = (champion, answer), (self.model, own[row])
+            if not (taken[row] and answer.actions & TEACH):
+                taken[row] = False
+            elif own[row].said is None or (answer.replaces is None) != (own[row].replaces is None):
+                # An id from before its time cannot say how it would have done then.
+                pairs["count"][row], taken[row] = 0, answer.replaces is not None
+            elif answer.replaces is not None:
+                undone.append([_undone(*each) for each in both])
+        self._remember(np.concatenate([pairs[taken], np.array(undone, OUTCOME).reshape(-1, 2)]))
+
+    def answer(self, xs: Inputs, assumed: Label | None, served: Records) -> list[Remembered | None]:
+        taken, parts = self._each(len(xs), lambda a, b: self.model.answer(xs[a:b], assumed))
+        if parts and assumed is not None:
+            own = np.concatenate([outcome.rows for outcome, _ in parts])
+            pairs = np.column_stack([_outcomes(served[taken]), _outcomes(own)])
+            pairs["assumed"] = True
+            self._remember(pairs)
+        answers = (
+            Remembered(self.number, it.label, it.said or b"", assumed)
+            for _, some in parts
+            for it in some
+        )
+        return [next(answers) if it else None for it in taken]
+
+    def swap(self, champion: Model, number: int, new_id: int) -> tuple[Model, int]:
         """Take the champion's place for its own, and give what it was."""
         was, self.model, self.number = (self.model, self.number), champion, number
-        self._ring, self.refused = self._ring[:, ::-1].copy(), 0
+        self._ring, self.refused, self.id = self._ring[:, ::-1].copy(), 0, new_id
         return was
 
     def restart_comparison(self) -> None:
         self.compared = 0
 
     def pack(self) -> bytes:
-        counts = self.number, self.refused, self.compared
+        counts = self.number, self.refused, self.compared, self.id, [*self.own]
         return pack((saving.to_binary(self.model), self.outcomes.tobytes(), *counts))
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
-        model, outcomes, number, *counts = msgspec.msgpack.decode(data)
+        model, outcomes, number, refused, compared, *later = msgspec.msgpack.decode(data)
         challenger = cls(saving.model_from_binary(model), number)
-        challenger.refused, challenger.compared = counts
-        challenger.outcomes[:] = np.frombuffer(outcomes, OUTCOME).reshape(-1, 2)
+        challenger.refused, challenger.compared = refused, compared
+        challenger.id, challenger.own = later or (number, ())
+        stored = OUTCOME if later else np.dtype(OUTCOME.descr[:3])  # format 2 had fewer columns
+        challenger.outcomes["count"] = 1
+        challenger.outcomes[list(stored.names or ())] = np.frombuffer(outcomes, stored).reshape(
+            -1, 2
+        )
         return challenger
 
+    def _each(self, size: int, work: Callable[[int, int], Result]) -> tuple[Records, list[Result]]:
+        """All rows at once, or else one by one, since what it refuses never fails a request."""
+        taken, parts = np.ones(size, bool), []
+        try:
+            return taken, [work(0, size)] if size else []
+        except InputError:
+            for row in range(size):
+                try:
+                    parts.append(work(row, row + 1))
+                except InputError:
+                    taken[row] = False
+                    self.refused += 1
+            return taken, parts
+
     def _remember(self, pairs: Records) -> None:
+        pairs = pairs[-WINDOW:]
         self._ring[(self.compared + np.arange(len(pairs))) % WINDOW] = pairs
         self.compared += len(pairs)
 
 
-def _outcomes(rows: Records) -> NDArray[np.void]:
+def _outcomes(rows: Records) -> Records:
     outcomes = np.zeros(len(rows), OUTCOME)
     outcomes["wrong"], outcomes["label"] = rows["served"] != rows["label"], rows["label"]
-    outcomes["chance"] = rows["chance"]
+    outcomes["chance"], outcomes["count"] = rows["chance"], 1
     return outcomes
+
+
+def _undone(model: Model, answer: Answer) -> tuple[float, int, bool, int, bool]:
+    """The outcome that a correction takes back."""
+    assert answer.replaces is not None
+    label = model.labels.index(answer.replaces) or 0
+    wrong = answer.label is None or model.labels.index(answer.label) != label
+    return said.chance(answer.said or b"", label), label, wrong, -1, False

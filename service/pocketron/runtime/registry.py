@@ -99,10 +99,6 @@ class Registry:
         log_event("model created", model=name)
         return True
 
-    def refuse_if_lost(self, name: str) -> None:
-        if name in self._live and isinstance(trouble := self.queue(name).trouble, LostError):
-            raise trouble
-
     async def restore(self, name: str, export: bytes, replace: bool) -> bytes:
         """Gives the model's state, as JSON."""
         snapshot, summary, state = await read_export(name, export)
@@ -133,7 +129,7 @@ class Registry:
             return saved
         try:
             queue = self.queue(name)
-            return await queue.read(lambda it, _: overview(name, it.model), False, refuse=LostError)
+            return await queue.read(lambda it, _: overview(name, it), False, refuse=LostError)
         except NotFoundError:
             return None
         except PocketronError as error:

@@ -1,7 +1,9 @@
 """What applying a log produces: the model, its challenger, and receipts for what was learned."""
 
 import struct
-from collections import OrderedDict, deque
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
 import msgspec
@@ -11,96 +13,103 @@ from pocketron import limits
 from pocketron.errors import InputError, PocketronError
 from pocketron.learning import saving
 from pocketron.learning.model import Model
-from pocketron.learning.reports.types import Change
+from pocketron.learning.reports import types
+from pocketron.learning.reports.metrics import score
+from pocketron.learning.reports.state import state
 from pocketron.runtime.challenger import Challenger
+from pocketron.runtime.choices import ChoiceCounts
 from pocketron.runtime.garbage import drop_tracebacks
+from pocketron.runtime.ids import Ids
+from pocketron.runtime.receipts import Receipts
 from pocketron.runtime.sealing import DIGEST_BYTES, seal, unseal
 
 KEY_RECEIPT = struct.Struct(f"<{DIGEST_BYTES}sQ")  # the body's fingerprint, and `samples` after it
-UNKNOWN_LABEL = bytes(4)  # a ticket's receipt is a digest of its label, which format 1 lacks
 _MOST_CHANGES = 100
 _HUGE_BYTES = 8 * limits.MIB
-
-
-class Receipts(OrderedDict[bytes, bytes]):
-    """The latest digests, each with a value of fixed size."""
-
-    def __init__(self, packed: bytes, value_bytes: int, most: int) -> None:
-        size = DIGEST_BYTES + value_bytes
-        if len(packed) % size or len(packed) > size * most:
-            raise InputError("the export is inconsistent: its 'receipts' have the wrong length")
-        super().__init__(struct.iter_unpack(f"{DIGEST_BYTES}s{value_bytes}s", packed))
-        self._most = most
-
-    def pack(self) -> bytes:
-        return b"".join(map(bytes.__add__, self, self.values()))
-
-    def add(self, digest: bytes, value: bytes = b"") -> None:
-        self[digest] = value
-        if len(self) > self._most:
-            self.popitem(last=False)
 
 
 class StateMachine:
     """Only records change it."""
 
     def __init__(self, model: Model, receipts: dict[str, bytes] | None = None) -> None:
-        packed, most = receipts or {}, limits.REMEMBERED_KEYS
+        packed = receipts or {}
         self.model = model
-        self.keys = Receipts(packed.get("keys", b""), KEY_RECEIPT.size, most)
-        self.tickets = Receipts(packed.get("labels", b""), len(UNKNOWN_LABEL), most)
-        self.tickets.update(
-            dict.fromkeys(Receipts(packed.get("tickets", b""), 0, most), UNKNOWN_LABEL)
-        )
+        self.keys = Receipts(packed.get("keys", b""), KEY_RECEIPT.size)
+        self.ids = Ids(packed)
         try:
             self.number, self.models_made, changes = msgspec.msgpack.decode(
                 packed.get("changes", msgspec.msgpack.encode((0, 0, []))),
-                type=tuple[int, int, list[Change]],
+                type=tuple[int, int, list[types.Change]],
             )
-            self.sources = msgspec.json.decode(
-                packed.get("sources", b"{}"), type=dict[str, str | int]
-            )
+            decode = msgspec.json.decode
+            self.sources = decode(packed.get("sources", b"{}"), type=dict[str, str | int])
+            self.choices = decode(packed.get("choices", b"{}"), type=ChoiceCounts)
+            self._forgotten = decode(packed.get("forgotten", b"[0,0,0]"), type=tuple[int, int, int])
         except msgspec.DecodeError:
             raise InputError("the export is inconsistent: its 'receipts' cannot be read") from None
         self.changes = deque(changes, _MOST_CHANGES)
         self.challenger: Challenger | None = None
-        # Ids whose labels were learned, for the store to be told. Not part of the state.
-        self.unsettled: dict[str, bytes] = {}
+        self.is_old = False  # it rests on a snapshot of an earlier format. Not part of the state
 
     @classmethod
     def from_snapshot(cls, data: bytes) -> Self:
-        model, receipts = saving.from_binary(unseal(data))
+        document = unseal(data)
+        model, receipts = saving.from_binary(document)
         machine = cls(model, receipts)
+        machine.is_old = saving.version_of(document) < saving.old.latest_version()
         if "challenger" in receipts:
             machine.challenger = Challenger.unpack(receipts["challenger"])
         return machine
 
     @classmethod
     def from_export(cls, data: bytes) -> Self:
-        return cls(*saving.from_json(data))
+        machine = cls(*saving.from_json(data))
+        machine.ids.next_event = 0  # the model has missed whatever came after the export
+        return machine
 
     def snapshot(self) -> bytes:
         rival = {"challenger": self.challenger.pack()} if self.challenger else {}
         return seal(saving.to_binary(self.model, self._receipts() | rival))
 
-    def export(self, private: bool = True) -> bytes:
+    def export(self) -> bytes:
         return saving.to_json(self.model, self._receipts())
+
+    def state(self, name: str, most_fields: int | None = None) -> types.State:
+        found = state(self.model, name, most_fields)
+        found.sources, found.choices = self.sources, self.choices.report() or msgspec.UNSET
+        return found
 
     def _receipts(self) -> dict[str, bytes]:
         changes = self.number, self.models_made, [*self.changes]
-        parts = {
+        parts = self.ids.pack() | {
             "keys": self.keys.pack(),
             "sources": msgspec.json.encode(self.sources) if self.sources else b"",
-            "labels": self.tickets.pack(),
+            "choices": msgspec.json.encode(self.choices) if self.choices.count else b"",
+            "forgotten": msgspec.json.encode(self._forgotten) if any(self._forgotten) else b"",
             "changes": msgspec.msgpack.encode(changes) if self.changes else b"",
         }
         return {name: part for name, part in parts.items() if part}
 
     @property
+    def totals(self) -> list[int]:
+        """Samples, mistakes and errors, with those taken back: a counter must not fall."""
+        model = self.model
+        own = model.samples, model.learner.perceptron.mistakes, score(model, "served").errors
+        return [*map(sum, zip(own, self._forgotten, strict=True))]
+
+    @contextmanager
+    def keeping_totals(self, may_rise: bool = False) -> Iterator[None]:
+        before = self.totals
+        yield
+        fallen = (old - new for old, new in zip(before, self.totals, strict=True))
+        more = [max(it, 0) if may_rise else it for it in fallen]
+        self._forgotten = tuple(map(sum, zip(self._forgotten, more, strict=True)))  # type: ignore[assignment]
+
+    @property
     def is_large(self) -> bool:
         """Whether describing or saving it would hold up other requests."""
-        size = self.size_bytes + 100 * (len(self.keys) + len(self.tickets))
-        return size > limits.MIB or self.challenger is not None
+        receipts = len(self.keys) + len(self.ids.asked) + len(self.ids.spent)
+        return self.size_bytes + 100 * receipts > limits.MIB or self.challenger is not None
 
     @property
     def size_bytes(self) -> int:
@@ -119,6 +128,11 @@ class StateMachine:
     @property
     def models(self) -> list[Model]:
         return [self.model, self.challenger.model] if self.challenger else [self.model]
+
+    @property
+    def keeps_overdue(self) -> bool:
+        """Whether an id whose time has run out is still to be learned."""
+        return self.model.settings.default_label is not None
 
     def apply(self, record: "Record") -> Any:
         """The record's outcome, or the error with which it is refused."""

@@ -4,10 +4,10 @@ import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
 from pocketron.learning.labels import Label
-from pocketron.learning.model import Model
 from pocketron.learning.reports import state, types
-from pocketron.learning.reports.metrics import areas, score
+from pocketron.learning.reports.metrics import areas, recent_flagged, score
 from pocketron.learning.reports.weights import weights as weights_of
+from pocketron.runtime.state_machine import StateMachine
 from pocketron.store.contract import Summary
 
 _MOST_WEIGHTS = 10_000
@@ -31,10 +31,14 @@ class Overview(Struct):
     average_precision: float | None = None
     default_label: Label | None = None
     pending_seconds: float | None = None
+    recent_flagged: float | None = None
+    choices: types.Choices | None = None
+    totals: list[int] = []  # of the first three figures; a rollback does not lower them
     error: str | UnsetType = UNSET
 
 
-def overview(name: str, model: Model) -> Overview:
+def overview(name: str, machine: StateMachine) -> Overview:
+    model = machine.model
     counters, served = state.counters(model), score(model, "served")
     baselines = [score(model, rule).recent_accuracy for rule in ("commonest", "previous")]
     auc, average_precision = areas(model.learner.ranking.ever)
@@ -54,11 +58,15 @@ def overview(name: str, model: Model) -> Overview:
         average_precision,
         model.settings.default_label,
         model.settings.pending_seconds,
+        recent_flagged(model),
+        machine.choices.report(),
+        machine.totals,
     )
 
 
-def summarize(name: str, model: Model) -> Summary:
+def summarize(name: str, machine: StateMachine) -> Summary:
     """Each value is JSON. A large model shows only its strongest weights."""
+    model = machine.model
     vectors = max(len(model.labels.known), 2) if model.labels.multiclass else 1
     pocket = weights_of(model, "pocket", top=_MOST_WEIGHTS // vectors)
     bias: object
@@ -72,6 +80,6 @@ def summarize(name: str, model: Model) -> Summary:
         "pocket_bias": bias,
         "pocket_weights": weights,
         "centers": {feature: center for feature, center in pocket.centers.items() if center},
-        "overview": overview(name, model),
+        "overview": overview(name, machine),
     }
     return {field: msgspec.json.encode(value).decode() for field, value in fields.items()}

@@ -1,23 +1,22 @@
 """Changing a live model: its settings, checkpoints, rollback and a challenger."""
 
-from functools import partial
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import Request, Response
+from fastapi import Path, Query, Request, Response
 
 from pocketron.api import bodies, schemas
 from pocketron.api.access import Role
-from pocketron.api.dependencies import Name, Shared, path_name, router
+from pocketron.api.dependencies import Admitted, Name, Shared, example, path_name, router
 from pocketron.api.load import decoded
 from pocketron.api.reference import body, refusals, replies
 from pocketron.api.replies import Json
-from pocketron.api.routes.models import report
+from pocketron.api.routes.models import state_of
 from pocketron.api.service import Service
 from pocketron.errors import InputError
 from pocketron.learning.changing import decided
-from pocketron.learning.reports.comparison import Comparison, compare
-from pocketron.learning.reports.state import state
+from pocketron.learning.labels import read_label
+from pocketron.learning.reports.comparison import Comparison
 from pocketron.learning.reports.types import State
 from pocketron.learning.settings import Settings, read_setting
 from pocketron.runtime.records import changes
@@ -37,15 +36,15 @@ CheckpointName = Annotated[str, path_name("before-launch")]
     responses=replies(State, refuses=(404, 413)),
     openapi_extra=body(Settings, example={"use": "average", "fields": {"card": "ignore"}}),
 )
-async def change(name: Name, request: Request, service: Shared) -> Response:
+async def change(name: Name, request: Request, service: Shared, caller: Admitted) -> Response:
     """Change these settings between two samples, and keep what was learned.
 
     `fields` are added to those declared.
     """
     given, queue = await _settings(request, service), service.registry.queue(name)
     settings = decided(await queue.settings(fresh=True), given)
-    await queue.change(changes.Patch(settings, time=changes.now()))
-    return await _state(name, service)
+    await queue.change(changes.Patch(settings, time=changes.now(), key=caller.name))
+    return Json(await state_of(service, name))
 
 
 @reading.get("/checkpoints", summary="List the checkpoints", responses=replies(schemas.Checkpoints))
@@ -60,9 +59,11 @@ async def checkpoints(name: Name, service: Shared) -> Response:
     status_code=201,
     responses=replies(Checkpoint, status=201, refuses=(404, 409)),
 )
-async def take_checkpoint(name: Name, checkpoint: CheckpointName, service: Shared) -> Response:
+async def take_checkpoint(
+    name: Name, checkpoint: CheckpointName, service: Shared, caller: Admitted
+) -> Response:
     """Save the model as it is now, in place of any checkpoint of that name."""
-    return Json(await (await service.registry.checkpoints(name)).take(checkpoint), 201)
+    return Json(await (await service.registry.checkpoints(name)).take(checkpoint, caller.name), 201)
 
 
 @managing.delete(
@@ -83,7 +84,7 @@ async def drop_checkpoint(name: Name, checkpoint: CheckpointName, service: Share
     responses=replies(State, refuses=(404, 409, 413)),
     openapi_extra=body(schemas.Rollback, example={"checkpoint": "before-launch"}),
 )
-async def rollback(name: Name, request: Request, service: Shared) -> Response:
+async def rollback(name: Name, request: Request, service: Shared, caller: Admitted) -> Response:
     """Go back to a checkpoint: by name, or the latest at or before so many samples.
 
     What is left is first kept as a checkpoint, so this can be undone.
@@ -97,8 +98,10 @@ async def rollback(name: Name, request: Request, service: Shared) -> Response:
             f'give {{"checkpoint": NAME}} or {{"samples": N}}: {error}'[:300]
         ) from None
     saved = await service.registry.checkpoints(name)
-    await saved.roll_back(wanted.checkpoint or await saved.latest_at(wanted.samples or 0))
-    return await _state(name, service)
+    await saved.roll_back(
+        wanted.checkpoint or await saved.latest_at(wanted.samples or 0), caller.name
+    )
+    return Json(await state_of(service, name))
 
 
 @managing.put(
@@ -107,13 +110,15 @@ async def rollback(name: Name, request: Request, service: Shared) -> Response:
     responses=replies(Comparison) | replies(Comparison, status=201, refuses=(404, 409, 413)),
     openapi_extra=body(Settings, example={"rule": "passive-aggressive"}),
 )
-async def start_challenger(name: Name, request: Request, service: Shared) -> Response:
+async def start_challenger(
+    name: Name, request: Request, service: Shared, caller: Admitted
+) -> Response:
     """A second model, empty at first, that learns every sample and serves none.
 
     201 if it is new, 200 if there is one with the same settings, and 409 if with others.
     """
     given, queue = await _settings(request, service), service.registry.queue(name)
-    record = changes.StartChallenger.beside(await queue.settings(fresh=True), given)
+    record = changes.StartChallenger.beside(await queue.settings(fresh=True), given, caller.name)
     status = 201 if await queue.change(record) else 200
     return Json(await queue.read(_comparison), status)
 
@@ -124,20 +129,50 @@ async def challenger(name: Name, service: Shared) -> Response:
     return Json(await service.registry.queue(name).read(_comparison))
 
 
-@managing.post("/challenger/promote", summary="Promote the challenger", responses=replies(State))
-async def promote(name: Name, service: Shared) -> Response:
+@managing.post(
+    "/challenger/promote",
+    summary="Promote the challenger",
+    responses=replies(State, refuses=(404, 409)),
+)
+async def promote(
+    name: Name,
+    service: Shared,
+    caller: Admitted,
+    challenger: Annotated[
+        int | None, Query(ge=0, le=2**31, description="Only if it still has this `id`.")
+    ] = None,
+    force: Annotated[bool, Query(description="Even if it is empty or refused samples.")] = False,
+) -> Response:
     """Swap the model and its challenger. Promoting again swaps them back."""
-    await service.registry.queue(name).change(changes.Promote(time=changes.now()))
-    return await _state(name, service)
+    record = changes.Promote(challenger, force, time=changes.now(), key=caller.name)
+    await service.registry.queue(name).change(record)
+    return Json(await state_of(service, name))
 
 
 @managing.delete(
     "/challenger", summary="Drop the challenger", status_code=204, responses=refusals(404)
 )
-async def drop_challenger(name: Name, service: Shared) -> Response:
+async def drop_challenger(name: Name, service: Shared, caller: Admitted) -> Response:
     """With all that it has learned."""
-    await service.registry.queue(name).change(changes.DropChallenger(time=changes.now()))
+    await service.registry.queue(name).change(
+        changes.DropChallenger(time=changes.now(), key=caller.name)
+    )
     return Response(status_code=204)
+
+
+@managing.delete("/labels/{label:path}", summary="Drop a label", responses=replies(State))
+async def drop_label(
+    name: Name,
+    label: Annotated[str, Path(openapi_examples=example("fruad"))],
+    service: Shared,
+    caller: Admitted,
+    into: Annotated[str | None, Query(description="The label that it should have been.")] = None,
+) -> Response:
+    """Of a multiclass model. With `into`, its samples count as that label's, later ones too."""
+    labels = read_label(label), None if into is None else read_label(into)
+    record = changes.DropLabel(*labels, time=changes.now(), key=caller.name)
+    await service.registry.queue(name).change(record)
+    return Json(await state_of(service, name))
 
 
 async def _settings(request: Request, service: Service) -> dict[str, Any]:
@@ -147,12 +182,5 @@ async def _settings(request: Request, service: Service) -> dict[str, Any]:
     return {name: read_setting(name, it) for name, it in given.items()}
 
 
-async def _state(name: str, service: Service) -> Response:
-    return Json(await report(service, name, partial(state, name=name)))
-
-
 def _comparison(machine: StateMachine, stale: bool) -> Comparison:
-    rival = changes.challenger_of(machine)
-    two_labels = not (machine.model.labels.multiclass or rival.model.labels.multiclass)
-    counts = rival.model.settings, rival.model.samples, rival.refused
-    return Comparison(*counts, *compare(rival.outcomes, two_labels), stale)
+    return changes.challenger_of(machine).comparison(machine.model, stale)

@@ -24,13 +24,12 @@ from pocketron.api.reference import body, refusals, replies
 from pocketron.api.repeated_keys import search_for_repeated_keys
 from pocketron.api.replies import Json
 from pocketron.api.service import Service
-from pocketron.errors import UnavailableError
+from pocketron.errors import LostError, UnavailableError
 from pocketron.learning import saving
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.reports.history import history as history_of
 from pocketron.learning.reports.metrics import thresholds as thresholds_of
-from pocketron.learning.reports.state import state as state_of
 from pocketron.learning.reports.weights import weights as weights_of
 from pocketron.learning.settings import Settings, read_settings
 from pocketron.runtime.feedback.late_labels import PendingIds
@@ -46,9 +45,15 @@ async def report(service: Service, name: str, make: Callable[[Model], Any]) -> b
     def look(machine: StateMachine, stale: bool) -> bytes:
         made = make(machine.model)
         made.stale = stale
-        if isinstance(made, types.State):
-            made.sources = machine.sources
         return msgspec.json.encode(made)
+
+    return await service.registry.queue(name).read(look)
+
+
+async def state_of(service: Service, name: str, most_fields: int | None = None) -> bytes:
+    def look(machine: StateMachine, stale: bool) -> bytes:
+        state = machine.state(name, most_fields)
+        return msgspec.json.encode(msgspec.structs.replace(state, stale=stale))
 
     return await service.registry.queue(name).read(look)
 
@@ -72,7 +77,7 @@ async def state(
     fields: Annotated[int | None, Query(ge=0, le=2**31, description="At most so many.")] = None,
 ) -> Response:
     """Settings, labels, counters, fields, and metrics from predicting before learning."""
-    return Json(await report(service, name, partial(state_of, name=name, most_fields=fields)))
+    return Json(await state_of(service, name, fields))
 
 
 @reading.get(
@@ -111,7 +116,7 @@ async def history(name: Name, service: Shared) -> Response:
     "/{name}/thresholds", summary="Thresholds to choose from", responses=replies(types.Thresholds)
 )
 async def thresholds(name: Name, service: Shared) -> Response:
-    """What each threshold would have flagged and caught of the recent samples."""
+    """What each threshold would flag and catch, going by the recent predictions."""
     return Json(await report(service, name, thresholds_of))
 
 
@@ -135,14 +140,13 @@ async def export(
 
     def look(machine: StateMachine, is_stale: bool) -> bytes:
         if is_stale and not stale:
-            service.registry.refuse_if_lost(name)
             raise UnavailableError(
                 "the store is away, so an export might lack samples; ?stale=true accepts that"
             )
         return machine.snapshot() if large else machine.export()
 
-    made = await service.registry.queue(name).read(look)
-    return Json(await export_of(made, True) if large else made)
+    made = await service.registry.queue(name).read(look, refuse=None if stale else LostError)
+    return Json(await export_of(made) if large else made)
 
 
 async def _take_turn_if_large(service: Service, name: str) -> bool:
@@ -163,7 +167,7 @@ async def create(name: CreatedName, request: Request, service: Shared) -> Respon
     sent = await service.load.body(request)
     settings = await decoded(sent, lambda: read_settings(bodies.read_object(sent)))
     status = 201 if await service.registry.create(name, settings) else 200
-    return Json(await report(service, name, partial(state_of, name=name)), status)
+    return Json(await state_of(service, name), status)
 
 
 @managing.delete("/{name}", summary="Delete a model", status_code=204, responses=refusals(404))

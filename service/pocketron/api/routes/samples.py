@@ -13,9 +13,11 @@ from pocketron.api.dependencies import ChosenUse, Name, Shared, example, query_p
 from pocketron.api.load import decoded
 from pocketron.api.reference import body, replies
 from pocketron.api.replies import Json
-from pocketron.errors import InputError, UnavailableError
+from pocketron.errors import InputError
 from pocketron.learning.reports.types import Prediction
+from pocketron.runtime.feedback import choosing
 from pocketron.runtime.feedback.asking import Asking
+from pocketron.runtime.feedback.choosing import Chosen
 from pocketron.runtime.feedback.ingest import Learned, LearnRequest
 from pocketron.runtime.records.learn import Progress
 
@@ -28,6 +30,7 @@ Explain = Annotated[bool, Query(description="Add each feature's share. Needs the
 
 _NDJSON = ("application/x-ndjson", "application/ndjson", "application/jsonl")
 _X = {"amount": 120.5, "country": "NO", "new_device": True}
+_VISIT = {"id": "v1", "x": {"country": "NO"}, "options": [{"offer": "a"}, {"offer": "b"}]}
 _KEY = {
     "name": "Idempotency-Key",
     "in": "header",
@@ -104,9 +107,8 @@ async def predict_by_query(
         service.access.require(request.headers, Role.READ)
     sample = bodies.read_query_sample(query_pairs(request))
     try:
-        asking = Asking([sample], use, explain, top)
-        size = len(request.scope["query_string"])
-        return Json((await service.registry.queue(name).read(asking.ask, False, size))[0])
+        asking, size = Asking(use, explain, top), len(request.scope["query_string"])
+        return Json((await asking.plainly(service.registry.queue(name), [sample], size))[0])
     except InputError as error:
         raise error.at(None) from None
 
@@ -134,17 +136,32 @@ async def predict(
         service.access.require(request.headers, Role.READ)
     sent = await service.load.body(request)
     xs, ids, lone = await decoded(sent, lambda: bodies.read_questions(sent, _is_ndjson(request)))
+    asking = Asking(use, explain, top)
     if ids:
         service.access.require(request.headers, Role.LEARN)
-    asking = Asking(xs, use, explain, top, remembers=bool(ids))
-    made = await service.registry.queue(name).read(asking.ask, False, len(sent))
-    if ids:
-        if made[0].stale:
-            raise UnavailableError("the store is away, so the id cannot be remembered")
+        texts, queue = {row: str(given) for row, given in ids.items()}, service.registry.queue(name)
+        made = await asking.with_ids(queue, service.late_labels, xs, texts, len(sent))
         for row, given in ids.items():
             made[row].id = given
-        asked = [(str(given), xs[row], asking.answers[row]) for row, given in ids.items()]
-        await service.late_labels.remember(name, asking.settings, asked)
+    else:
+        made = await asking.plainly(service.registry.queue(name), xs, len(sent))
+    return Json(await decoded(sent, lambda: msgspec.json.encode(made[0] if lone else made)))
+
+
+@learning.post(
+    "/choose",
+    summary="Choose among options",
+    responses=replies(Chosen, list[Chosen], refuses=(409, 413)),
+    openapi_extra=body(schemas.Visit, example=_VISIT, batches=True),
+)
+async def choose(name: Name, request: Request, service: Shared) -> Response:
+    """Mostly the one likeliest to get the positive label, and at times another, to learn about it.
+
+    The same id again gives the same choice. A model that does not exist is created for the job.
+    """
+    sent = await service.load.body(request)
+    visits, lone = await decoded(sent, lambda: bodies.read_visits(sent, _is_ndjson(request)))
+    made = await choosing.choose(service.registry, service.late_labels, name, visits, len(sent))
     return Json(await decoded(sent, lambda: msgspec.json.encode(made[0] if lone else made)))
 
 

@@ -42,7 +42,9 @@ class LabelShares(Member):
             self.shares[sample.label].latest += 1.0 - LATEST_MEMORY
         else:
             wrong = self.shares[sample.replaces]
-            wrong.common = max(wrong.common - 1.0, 0.0)
+            moved = min(wrong.latest, 1.0 - LATEST_MEMORY)
+            wrong.common, wrong.latest = max(wrong.common - 1.0, 0.0), wrong.latest - moved
+            self.shares[sample.label].latest += moved
         self.shares[sample.label].common += sample.weight
 
     def weights(self, sample: Sample, output: int, slots: Integers) -> Floats:

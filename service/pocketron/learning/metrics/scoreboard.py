@@ -42,6 +42,8 @@ class Scoreboard(Arrays):
             served = self.scores[SERVED : SERVED + 1]
             excused = self.confusion[label, into] + self.confusion[into, label]
             served["errors"] = (served["errors"] - excused).clip(0)
+        else:
+            self.unanswered += self.confusion[:, label]
         super().drop_label(label, into)
 
     def disagreements(self) -> Iterator[str]:

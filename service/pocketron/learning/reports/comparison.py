@@ -9,12 +9,16 @@ from pocketron.learning.compiled.arrays import Floats, Records
 from pocketron.learning.reports.metrics import areas
 from pocketron.learning.settings import Settings
 
-# `chance` is the probability that the true label had.
-OUTCOME = np.dtype([("chance", "<f8"), ("label", "u1"), ("wrong", "?")])
+# `chance` is the probability that the true label had. A correction adds the true outcome, and the
+# one that it replaces with a `count` of -1; or 0, if the challenger was not there to be asked.
+OUTCOME = np.dtype(
+    [("chance", "<f8"), ("label", "u1"), ("wrong", "?"), ("count", "i1"), ("assumed", "?")]
+)
 
 # People look again and again, so the usual two standard errors would often be passed by chance.
 _STANDARD_ERRORS = 3.5
 _LEAST_SAMPLES = 100
+_LEAST_CORRECTIONS, _MOST_EARLIER = 10, 0.1
 
 Side = Literal["champion", "challenger"]
 
@@ -29,48 +33,64 @@ class Compared(Struct):
 
 
 class Comparison(Struct):
-    """`samples` and `refused` count the challenger's. `ahead` is null while it could be chance."""
+    """`samples` and `refused` count the challenger's. `ahead` is null while it could be chance.
 
+    `obstacle` says why it cannot be promoted, and `own` names the settings that it was given.
+    """
+
+    id: int
     config: Settings
     samples: int
     refused: int
     champion: Compared
     challenger: Compared
     ahead: Side | None
+    obstacle: str | None
+    own: list[str]
     stale: bool = False
 
 
 def compare(outcomes: Records, two_labels: bool) -> tuple[Compared, Compared, Side | None]:
     """`outcomes` has a row for each sample, and columns for the champion and the challenger."""
-    losses = -np.log(outcomes["chance"])
-    sides = []
+    counts = outcomes["count"][:, 0].astype(float)
+    costs = {
+        "errors": outcomes["wrong"].astype(float),
+        "loss": -np.log(outcomes["chance"].clip(1e-9)),
+    }
+    sides, samples = [], max(int(counts.sum()), 0)
     for side in (0, 1):
-        wrong, own = outcomes["wrong"][:, side], outcomes[:, side]
-        accuracy = 1 - float(wrong.mean()) if len(wrong) else None
-        loss = float(losses[:, side].mean()) if len(own) else None
-        auc, precision = _areas(own) if two_labels else (None, None)
-        sides.append(Compared(len(wrong), int(wrong.sum()), accuracy, loss, auc, precision))
+        errors, loss = (max(float(counts @ each[:, side]), 0.0) for each in costs.values())
+        errors = min(errors, samples)
+        accuracy, log_loss = (1 - errors / samples, loss / samples) if samples else (None, None)
+        auc, precision = _areas(outcomes[:, side]) if two_labels else (None, None)
+        sides.append(Compared(samples, int(errors), accuracy, log_loss, auc, precision))
 
     # Errors are what users see, and log loss tells sooner. A lead in one must not cost the other.
-    leads = _lead(outcomes["wrong"].astype(float)), _lead(losses)
+    leads = [_lead(counts * (each[:, 0] - each[:, 1])) for each in costs.values()]
     ahead: Side | None = None
-    if max(leads) > _STANDARD_ERRORS and min(leads) > -_STANDARD_ERRORS:
-        ahead = "challenger"
-    elif min(leads) < -_STANDARD_ERRORS and max(leads) < _STANDARD_ERRORS:
-        ahead = "champion"
+    if samples >= _LEAST_SAMPLES and _labels_have_caught_up(outcomes[:, 0]):
+        if max(leads) > _STANDARD_ERRORS and min(leads) > -_STANDARD_ERRORS:
+            ahead = "challenger"
+        elif min(leads) < -_STANDARD_ERRORS and max(leads) < _STANDARD_ERRORS:
+            ahead = "champion"
     return sides[0], sides[1], ahead
 
 
-def _lead(costs: Floats) -> float:
+def _labels_have_caught_up(outcomes: Records) -> bool:
+    """While real labels are still for ids from before, whichever flags less would look better."""
+    corrections, earlier = ((outcomes["count"] == count).sum() for count in (-1, 0))
+    is_steady = corrections >= _LEAST_CORRECTIONS and earlier <= _MOST_EARLIER * corrections
+    return bool(is_steady or not outcomes["assumed"].any())
+
+
+def _lead(differences: Floats) -> float:
     """The challenger's, in standard errors of the paired differences."""
-    differences = costs[:, 0] - costs[:, 1]
-    if len(differences) < _LEAST_SAMPLES or not (square := float(differences @ differences)):
-        return 0.0
-    return float(differences.sum() / np.sqrt(square))
+    square = float(differences @ differences)
+    return float(differences.sum() / np.sqrt(square)) if square else 0.0
 
 
 def _areas(outcomes: Records) -> tuple[float | None, float | None]:
-    positive = outcomes["label"] == 1
-    scores = np.where(positive, outcomes["chance"], 1 - outcomes["chance"])
-    _, band = np.unique(-scores, return_inverse=True)
-    return areas(np.column_stack([np.bincount(band, ~positive), np.bincount(band, positive)])[::-1])
+    positive, chances = outcomes["label"] == 1, outcomes["chance"].astype(np.float32)
+    _, band = np.unique(np.where(positive, chances, 1 - chances), return_inverse=True)
+    by_label = [np.bincount(band, outcomes["count"] * it) for it in (~positive, positive)]
+    return areas(np.column_stack(by_label).clip(0).astype(float))

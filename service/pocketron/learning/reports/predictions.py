@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from msgspec import UNSET
@@ -11,7 +12,7 @@ from pocketron.errors import InputError
 from pocketron.learning.compiled.arrays import Floats
 from pocketron.learning.labels import Label
 from pocketron.learning.learner import BLEND
-from pocketron.learning.model import Model
+from pocketron.learning.model import Model, Outcome
 from pocketron.learning.reports import types
 from pocketron.learning.sample import OUTPUTS, SERVED
 from pocketron.learning.settings import Use
@@ -42,14 +43,40 @@ def predictions(
                 samples,
                 stale,
                 unknown,
-                probabilities(model, chances, top),
+                _probabilities(model, chances, top),
                 _explanation(model, chosen, label, score) if explain else UNSET,
             )
         )
     return made
 
 
-def probabilities(model: Model, chances: Floats, top: int | None) -> list[types.Probability]:
+def predictions_of(
+    model: Model, xs: list[Any], take: Callable[[list[Any]], Outcome], top: int | None
+) -> list[types.Prediction]:
+    """Of samples that the model may learn from as it takes them."""
+    unknown: list[list[str]] = [[] for _ in xs]
+    for x, fields in zip(xs, unknown, strict=True):
+        if type(x) is not dict or not x.keys() <= model.features.kinds.keys():
+            with suppress(InputError):  # `take` will say so
+                model.encoder.sample(x, fields)
+    samples, (_, rows, scores) = model.samples, take(xs)
+    return [
+        types.Prediction(
+            model.answers[served],
+            score,
+            types.set_name(use),
+            samples,
+            False,
+            fields,
+            _probabilities(model, chances, top),
+        )
+        for (served, score, use), chances, fields in zip(
+            rows[["served", "score", "use"]].tolist(), scores[:, SERVED], unknown, strict=True
+        )
+    ]
+
+
+def _probabilities(model: Model, chances: Floats, top: int | None) -> list[types.Probability]:
     by_index = chances.tolist()
     found = [types.Probability(label, by_index[index]) for index, label in model.labels.shown]
     return found if top is None else sorted(found, key=lambda each: -each.probability)[:top]

@@ -1,6 +1,6 @@
 """The reports. These are the service's replies, field for field."""
 
-from typing import Literal, cast, get_args
+from typing import Literal, get_args
 
 from msgspec import UNSET, Struct, UnsetType
 
@@ -10,8 +10,11 @@ from pocketron.learning.settings import Kind, Settings
 WeightSet = Literal["current", "pocket", "average", "blend", "linear"]
 
 
+_NAMES: tuple[WeightSet, ...] = get_args(WeightSet)
+
+
 def set_name(use: int) -> WeightSet:
-    return cast(WeightSet, get_args(WeightSet)[use])
+    return _NAMES[use]
 
 
 class Probability(Struct, gc=False):
@@ -155,6 +158,15 @@ class DriftEvent(Struct):
     event: Literal["pocket let go", "average restarted"]
 
 
+class Choices(Struct):
+    """The positive label's `rate` among those chosen, and an estimate of it for random choices."""
+
+    count: int
+    rate: float | None
+    rate_at_random: float | None
+    explored: float
+
+
 class State(Struct):
     name: str | None
     config: Settings
@@ -170,6 +182,7 @@ class State(Struct):
     warnings: list[str]
     threshold_in_use: float | None = None
     members: list[Member] | UnsetType = UNSET
+    choices: Choices | UnsetType = UNSET
     sources: dict[str, str | int] = {}  # a served model's position in each stream or partition
     stale: bool = False
 
@@ -227,6 +240,7 @@ class Change(Struct):
     time: str
     change: str
     detail: str
+    key: str | None = None  # the name of the one that made it
 
 
 class History(Struct):

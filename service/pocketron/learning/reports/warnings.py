@@ -63,6 +63,12 @@ def _all(model: Model, notes: dict[Note, int]) -> Iterator[tuple[object, str]]:
             "latest ones; send samples in the order they happened, or predict with an 'id' and "
             "send the label for that id",
         )
+    if model.has_one_side:
+        yield (
+            "one side",
+            "every label so far is the same, so the model predicts it for everything; if an id "
+            "that gets no label has the other one, say so in 'default_label'",
+        )
     table, evicted = model.features, model.learner.evicted
     if evicted or table.is_full:
         effect = "stale ones make way for new ones" if evicted else "new ones share hashed slots"

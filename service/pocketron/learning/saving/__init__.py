@@ -19,7 +19,7 @@ from pocketron.learning.packing import Bytes, pack
 from pocketron.learning.saving import old
 from pocketron.learning.saving.document import Document, from_document, to_document
 
-__all__ = ["Document"]
+__all__ = ["Document", "old"]
 
 Receipts = dict[str, bytes]
 

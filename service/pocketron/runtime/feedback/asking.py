@@ -1,58 +1,119 @@
-"""Asking a model for predictions, and keeping what late labels will be judged by."""
+"""Asking a model for predictions. Those with ids go through its log."""
 
-from contextlib import suppress
-from typing import Any
+import time
+from typing import Any, NamedTuple
 
 from pocketron import limits
 from pocketron.errors import InputError, TooLargeError
-from pocketron.learning import said
-from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
-from pocketron.learning.reports.predictions import predictions
+from pocketron.learning.reports.predictions import predictions, predictions_of
 from pocketron.learning.reports.types import Prediction
-from pocketron.learning.settings import Settings, Use
-from pocketron.runtime.records.learn import Remembered
+from pocketron.learning.settings import Use
+from pocketron.runtime.feedback.late_labels import LateLabels
+from pocketron.runtime.ids import Asked, canonical, id_taken
+from pocketron.runtime.log.queue import ModelQueue
+from pocketron.runtime.pace import HEAVY_BYTES, run
+from pocketron.runtime.records.entries import encode_record
+from pocketron.runtime.records.errors import naming_rows
+from pocketron.runtime.records.predict import Answered, Predict, Question, Replier, Take
+from pocketron.runtime.sealing import digest
 from pocketron.runtime.state_machine import StateMachine
+from pocketron.store.contract.pending import PENDING_OVERHEAD_BYTES
+
+_SAID_BYTES = 180  # about, for two labels
 
 
-class Asking:
-    # If it `remembers`, asking sets these.
-    answers: list[list[Remembered]]  # by sample
-    settings: Settings
+class Asking(NamedTuple):
+    use: Use | None
+    explain: bool
+    top: int | None
 
-    def __init__(
-        self,
-        xs: list[Any],
-        use: Use | None,
-        explain: bool,
-        top: int | None,
-        remembers: bool = False,
-    ) -> None:
-        self._xs, self._use, self._explain, self._top = xs, use, explain, top
-        self._remembers = remembers
+    async def plainly(self, queue: ModelQueue, xs: list[Any], size: int) -> list[Prediction]:
+        def look(machine: StateMachine, stale: bool) -> list[Prediction]:
+            self._check(machine.model, xs)
+            return predictions(machine.model, xs, self.use, self.explain, stale, self.top)
 
-    def ask(self, machine: StateMachine, stale: bool) -> list[Prediction]:
-        model, xs = machine.model, self._xs
+        return await queue.read(look, False, size)
+
+    async def with_ids(
+        self, queue: ModelQueue, late: LateLabels, xs: list[Any], ids: dict[int, str], size: int
+    ) -> list[Prediction]:
+        def questions() -> dict[int, Question]:
+            encoded = {row: canonical(xs[row]) for row in ids}
+            return {row: Question(ids[row], x, digest(x)) for row, x in encoded.items()}
+
+        made: dict[int, Prediction] = {}
+
+        async def ask_plainly(rows: list[int]) -> None:
+            with naming_rows(rows):
+                some = await self.plainly(queue, [xs[row] for row in rows], size) if rows else []
+            made.update(zip(rows, some, strict=True))
+
+        # First, so that a request that is refused leaves no id behind.
+        await ask_plainly([row for row in range(len(xs)) if row not in ids])
+        asked = await run(questions, size > HEAVY_BYTES)
+        if self.use or len(xs) * limits.CLASSES > limits.REPLY_PROBABILITIES:
+            await queue.read(lambda machine, _: self._check(machine.model, xs), False)
+        earlier = await recall_questions(queue, late, asked)
+        new = {row: it for row, it in asked.items() if row not in earlier}
+        made |= await log_questions(queue, late, new, self)
+        await ask_plainly([row for row in ids if row not in made])
+        return [made[row] for row in range(len(xs))]
+
+    def _check(self, model: Model, xs: list[Any]) -> None:
+        model.resolve(self.use)
         if len(xs) * len(model.labels.known) > limits.REPLY_PROBABILITIES:
             raise TooLargeError(
                 f"the reply would be over the limit of {limits.REPLY_PROBABILITIES:,} "
                 "probabilities (samples times labels); send the samples in parts"
             )
-        if not self._remembers:
-            return predictions(model, xs, self._use, self._explain, stale, self._top)
-        made, self.settings, self.answers = [], model.settings, []
-        for x in xs:
+
+    @property
+    def one_by_one(self) -> bool:
+        return bool(self.explain or self.use)
+
+    def reply(self, model: Model, xs: list[Any], take: Take) -> list[Prediction]:
+        if not self.one_by_one:
+            return predictions_of(model, xs, take, self.top)
+        made = []
+        for x in xs:  # each before the model has moved on
             try:
-                made += predictions(model, [x], self._use, self._explain, stale, self._top)
-            except InputError as error:
-                raise error.at(len(made)) from None
-            self.answers.append([_remembered(model, machine.number, made[-1].label)])
-            if rival := machine.challenger:
-                with suppress(InputError):
-                    label = rival.model.predict_one(x, [])
-                    self.answers[-1].append(_remembered(rival.model, rival.number, label))
+                made += predictions(model, [x], self.use, self.explain, top=self.top)
+            except InputError:  # `use` has just gone, and the record must still apply everywhere
+                made += predictions(model, [x], None, self.explain, top=self.top)
+            take([x])
         return made
 
 
-def _remembered(model: Model, number: int, label: Label | None) -> Remembered:
-    return Remembered(number, label, *said.pack(model.learner.sample.scores[None], model.labels))
+async def recall_questions(
+    queue: ModelQueue, late: LateLabels, questions: dict[int, Question]
+) -> dict[int, Asked | None]:
+    """By row, those that were asked before."""
+    has_default = (await queue.settings()).default_label is not None
+    ids, repeats = {row: each.id for row, each in questions.items()}, {}
+    for row, known in (await late.recall(queue.name, ids, has_default)).items():
+        if known.digest == questions[row].digest:
+            repeats[row] = known.asked
+        elif known.asked and not known.asked.settled:
+            raise id_taken(known.id)
+    return repeats
+
+
+async def log_questions(
+    queue: ModelQueue, late: LateLabels, questions: dict[int, Question], replier: Replier | None
+) -> dict[int, Any]:
+    """By row, the replies to those that the log did not have yet either."""
+    if not questions:
+        return {}
+    settings, rows = await queue.settings(), list(questions)
+    has_default = settings.default_label is not None
+    size = sum(len(it.id) + len(it.x) for it in questions.values())
+    overhead = len(rows) * (PENDING_OVERHEAD_BYTES + _SAID_BYTES)
+    await late.require_room(queue.name, size + overhead, has_default)
+    record = Predict([*questions.values()], time.time(), late.lifetime_seconds).replying(replier)
+    with naming_rows(rows):
+        answered: Answered = await queue.write(record, encode_record(record))
+    await late.tell(queue, answered.unstored)
+    if len(answered.rows) < len(rows):  # another request was first, and may have been cut short
+        await late.catch_up(queue)
+    return {rows[at]: each for at, each in zip(answered.rows, answered.replies, strict=True)}

@@ -1,11 +1,13 @@
 """From samples that have been read, wherever they came from, to a learned and durable request."""
 
+import time
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
 from msgspec import UNSET, Struct, UnsetType
 
-from pocketron.errors import NotFoundError, quote
+from pocketron.errors import NotFoundError, UnavailableError, quote
 from pocketron.learning.batch import Batch
 from pocketron.runtime.feedback.late_labels import LateLabels
 from pocketron.runtime.records.entries import encode_record
@@ -18,6 +20,7 @@ class Samples(NamedTuple):
     batch: Batch
     ids: dict[int, str | int]  # by row, for late labels; such a row's `x` is still empty
     lone: bool  # one sample, not a batch of them
+    correcting: Collection[int] = ()  # the rows that may replace a real label
 
 
 class Learned(Struct, gc=False):
@@ -30,6 +33,7 @@ class Learned(Struct, gc=False):
     unknown_ids: list[str | int] | UnsetType = UNSET
     duplicate_ids: list[str | int] | UnsetType = UNSET
     conflicting_ids: list[str | int] | UnsetType = UNSET
+    corrected_ids: list[str | int] | UnsetType = UNSET
     warnings: list[str] | UnsetType = UNSET
 
 
@@ -45,10 +49,10 @@ class LearnRequest:
         progress: Progress | None = None,
     ) -> None:
         """Late labels are not `labelled` if they stand in for ones that never came."""
-        self._labelled = labelled
         xs, labels, weights, _ = samples.batch
         self._samples = samples
         self._record = Learn(Packed(xs), cast(Any, labels), cast(Any, weights), progress=progress)
+        self._record.is_real = labelled
         if key:
             self._record.key, self._record.fingerprint = digest(key), digest(body)
         self._encoded = b"" if samples.ids else encode_record(self._record)
@@ -61,19 +65,25 @@ class LearnRequest:
         has_default = False
         with suppress(NotFoundError):  # other rows may yet create the model
             has_default = (await registry.queue(name).settings()).default_label is not None
-        xs = cast(Any, record.inputs.xs)
-        record.late, unknown = await late_labels.recall(name, texts, xs, overdue_too=has_default)
+        found = await late_labels.recall(name, texts, overdue_too=has_default)
+        unknown = {row for row, late in found.items() if not late.ticket}
+        record.late = [
+            it._replace(correct=it.row in self._samples.correcting) for it in found.values()
+        ]
+        record.time = time.time()
         if self._samples.lone and unknown:
             raise NotFoundError(
                 f"the id {quote(ids[0])} is unknown to model '{name}' or has expired; "
                 "predict with it first, or send the sample's 'x'"
             )
         outcome: Outcome = await registry.queue(name).write(record, encode_record(record))
-        await late_labels.settle(name, record.late, outcome, self._labelled)
+        with suppress(UnavailableError):  # the log has them
+            await late_labels.tell(registry.queue(name), outcome.unstored)
         reply = _reply_to(outcome)
         reply.unknown_ids = [ids[row] for row in sorted(unknown)]
         reply.duplicate_ids = [ids[row] for row in outcome.rows_left_out if row not in unknown]
         reply.conflicting_ids = [ids[row] for row in outcome.conflicting_rows] or UNSET
+        reply.corrected_ids = [ids[row] for row in outcome.corrected_rows] or UNSET
         reply.duplicate |= len(reply.duplicate_ids) == len(record.labels)
         return reply
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 from secrets import token_bytes
@@ -36,6 +36,7 @@ class Follower:
         self.in_thread = False  # while true, another thread is using the machine
         self._pace = Pace()
         self._followed = False  # whether the log has borne out the machine since its load
+        self._must_reload = False
         self._rescued: Position | None = None
         self._rescue = rescue
         self._store = store
@@ -56,7 +57,7 @@ class Follower:
         replaying = False
         while True:
             page = None
-            if self.machine is not None:
+            if self.machine is not None and not self._must_reload:
                 append = () if replaying else (token, payload)
                 page = await self._store.log.exchange(self._name, self.position, *append)
             if page is None:
@@ -93,13 +94,12 @@ class Follower:
     def forget(self) -> None:
         self.machine = None
 
+    def start_over(self) -> None:
+        """From the snapshot, at the next turn."""
+        self._must_reload = True
+
     def note_snapshot(self, size: int) -> None:
         self.snapshot_bytes, self.backlog_bytes = size, 0
-
-    def note_settled(self, ids: Iterable[str]) -> None:
-        if self.machine is not None:
-            for sample_id in ids:
-                self.machine.unsettled.pop(sample_id, None)
 
     async def _whole(self, entry: Entry) -> Entry:
         payload = await pieces.read(self._store, self._name, entry.payload)
@@ -113,7 +113,7 @@ class Follower:
         """Start again from the snapshot: at first, and whenever the log has lost our position."""
         if len(loaded) == _RELOADS:
             raise UnavailableError(_LEFT_BEHIND)
-        went_back = await self._rescue_if_store_went_back()
+        went_back = not self._must_reload and await self._rescue_if_store_went_back()
         if (snapshot := await self._store.log.load(self._name)) is None:
             if went_back:  # and it was too full to be marked
                 raise lost(self._name)
@@ -135,7 +135,7 @@ class Follower:
             False,
         )
         self.machine, self.position = machine, snapshot.position
-        self.snapshot_bytes = len(data)
+        self.snapshot_bytes, self._must_reload = len(data), False
         return True
 
     async def _rescue_if_store_went_back(self) -> bool:

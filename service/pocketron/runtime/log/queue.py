@@ -59,9 +59,7 @@ def no_such_model(name: str) -> NotFoundError:
 
 
 async def create(store: Store, name: str, machine: StateMachine, replace: bool = False) -> bool:
-    saved = await run(
-        lambda: (machine.snapshot(), summarize(name, machine.model)), machine.is_large
-    )
+    saved = await run(lambda: (machine.snapshot(), summarize(name, machine)), machine.is_large)
     return await create_from(store, name, *saved, replace)
 
 

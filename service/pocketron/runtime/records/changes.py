@@ -1,14 +1,16 @@
 """The records that change a live model: its settings, a rollback, and its challenger."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Self
 
 import msgspec
 
-from pocketron.errors import ConflictError, NotFoundError
+from pocketron.errors import ConflictError, InputError, NotFoundError
 from pocketron.learning import saving
-from pocketron.learning.changing import patched
+from pocketron.learning.changing import patched, with_live_settings, without_label
+from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.settings import Settings, as_dict, read_setting, read_settings
@@ -16,8 +18,8 @@ from pocketron.runtime.challenger import Challenger
 from pocketron.runtime.state_machine import Record, StateMachine
 
 _LONGEST_DETAIL = 200
-# They are about the ids that both models share, so a promotion should not drop them unasked.
-_INHERITED = "pending_seconds", "default_label"
+# They are about the samples and the ids that both models get.
+_INHERITED = "fields", "classes", "multiclass", "pending_seconds", "default_label"
 
 
 def now() -> str:
@@ -28,12 +30,15 @@ class Change(Record, kw_only=True):
     """It has the time at which a worker made it, since applying may not read a clock."""
 
     time: str
+    key: str | None = None  # the name of the caller's
 
     is_slow: ClassVar[bool] = True
 
     def apply(self, machine: StateMachine) -> Any:
-        samples, outcome = machine.model.samples, self.make(machine)
-        machine.changes.append(types.Change(samples, self.time, self.name, self.detail))
+        samples = machine.model.samples
+        with machine.keeping_totals():
+            outcome = self.make(machine)
+        machine.changes.append(types.Change(samples, self.time, self.name, self.detail, self.key))
         return outcome
 
     def make(self, machine: StateMachine) -> Any:
@@ -87,6 +92,7 @@ class Rollback(Change, tag="rollback"):
 
     checkpoint: str
     model: memoryview
+    number: int | None = None  # of the champion that it was
 
     def verify(self) -> None:
         saving.version_of(self.model)
@@ -97,10 +103,14 @@ class Rollback(Change, tag="rollback"):
 
     def make(self, machine: StateMachine) -> Model:
         """Gives the model that it replaces."""
-        left, machine.model = machine.model, saving.model_from_binary(self.model)
+        left, machine.model = machine.model, self._restored(machine.model.settings)
+        machine.number = machine.number if self.number is None else self.number
         if machine.challenger:
             machine.challenger.restart_comparison()
         return left
+
+    def _restored(self, live: Settings) -> Model:
+        return with_live_settings(saving.model_from_binary(self.model), live)
 
     @property
     def detail(self) -> str:
@@ -113,9 +123,11 @@ class StartChallenger(_OfSettings, tag="challenger"):
     own: Sequence[str] = ()  # those that were given
 
     @classmethod
-    def beside(cls, champion: Settings, given: dict[str, Any]) -> Self:
-        inherited = {name: getattr(champion, name) for name in _INHERITED}
-        return cls(as_dict(read_settings(inherited | given)), [*given], time=now())
+    def beside(cls, champion: Settings, given: dict[str, Any], key: str | None = None) -> Self:
+        settings = {name: getattr(champion, name) for name in _INHERITED} | given
+        if given.get("fields"):
+            settings["fields"] = {**(champion.fields or {}), **given["fields"]}
+        return cls(as_dict(read_settings(settings)), [*given], time=now(), key=key)
 
     def check(self, machine: StateMachine) -> bool:
         self._wanted(machine)
@@ -127,7 +139,7 @@ class StartChallenger(_OfSettings, tag="challenger"):
         if machine.challenger:
             return False
         machine.models_made += 1
-        machine.challenger = Challenger(model, machine.models_made)
+        machine.challenger = Challenger(model, machine.models_made, self.own)
         return True
 
     def _wanted(self, machine: StateMachine) -> Model:
@@ -144,21 +156,66 @@ class StartChallenger(_OfSettings, tag="challenger"):
         return _brief({name: self.settings[name] for name in self.own})
 
 
-class _OnChallenger(Change):
+class Promote(Change, tag="promotion"):
+    challenger: int | None = None  # the id of the one that is meant
+    force: bool = False
+
+    def check(self, machine: StateMachine) -> bool:
+        rival = challenger_of(machine)
+        if self.challenger not in (None, rival.id):
+            raise ConflictError(
+                f"challenger {self.challenger} is no longer the challenger: it was promoted or "
+                "dropped already; look at the comparison again"
+            )
+        if rival.obstacle and not self.force:
+            raise ConflictError(
+                f"the challenger is not fit to serve: {rival.obstacle}; ?force=true promotes it"
+            )
+        return True
+
+    def make(self, machine: StateMachine) -> None:
+        self.check(machine)
+        rival, live = challenger_of(machine), machine.model.settings
+        machine.models_made += 1
+        model, machine.number = rival.swap(machine.model, machine.number, machine.models_made)
+        machine.model = with_live_settings(model, live, rival.own)
+
+
+class DropChallenger(Change, tag="challenger dropped"):
     def check(self, machine: StateMachine) -> bool:
         challenger_of(machine)
         return True
 
-
-class Promote(_OnChallenger, tag="promotion"):
-    def make(self, machine: StateMachine) -> None:
-        machine.model, machine.number = challenger_of(machine).swap(machine.model, machine.number)
-
-
-class DropChallenger(_OnChallenger, tag="challenger dropped"):
     def make(self, machine: StateMachine) -> None:
         challenger_of(machine)
         machine.challenger = None
+
+
+class DropLabel(Change, tag="label dropped"):
+    label: Label
+    into: Label | None
+
+    def check(self, machine: StateMachine) -> bool:
+        without_label(machine.model, self.label, self.into)
+        return True
+
+    def make(self, machine: StateMachine) -> None:
+        machine.model = without_label(machine.model, self.label, self.into)
+        if rival := machine.challenger:
+            with suppress(InputError, NotFoundError):  # it may never have had the label
+                rival.model = without_label(rival.model, self.label, self.into)
+            rival.restart_comparison()
+
+    @property
+    def detail(self) -> str:
+        return _brief({"label": self.label, "into": self.into})
+
+
+class Upgrade(Record, tag="upgrade"):
+    """It changes nothing. A worker of an earlier release cannot read it, and so stops there."""
+
+    def apply(self, machine: StateMachine) -> None:
+        pass
 
 
 def challenger_of(machine: StateMachine) -> Challenger:

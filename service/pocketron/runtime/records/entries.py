@@ -10,18 +10,22 @@ from pocketron.errors import InputError
 from pocketron.learning.packing import pack, pack_list
 from pocketron.runtime.records import changes, old
 from pocketron.runtime.records.learn import Learn
+from pocketron.runtime.records.predict import Predict
 from pocketron.runtime.sealing import seal, unseal
 from pocketron.runtime.state_machine import Record
 
 FORMAT = 3
 KINDS: list[type[Record]] = [
     Learn,
+    Predict,
     changes.Patch,
     changes.Checkpoint,
     changes.Rollback,
     changes.StartChallenger,
     changes.Promote,
     changes.DropChallenger,
+    changes.DropLabel,
+    changes.Upgrade,
 ]
 
 _encode = msgspec.msgpack.Encoder(enc_hook=lambda value: value.to_stored()).encode

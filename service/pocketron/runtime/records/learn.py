@@ -1,18 +1,21 @@
 """The record that learns one request's samples, each at most once."""
 
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
 
 from pocketron.errors import InputError, MovedOnError, quote
-from pocketron.learning.batch import Answer, Batch, Inputs, Matrix
-from pocketron.learning.labels import Label, identity
+from pocketron.learning.batch import Batch, Inputs, Matrix
+from pocketron.learning.labels import Label
 from pocketron.learning.reports.warnings import new_warnings
-from pocketron.runtime.state_machine import KEY_RECEIPT, UNKNOWN_LABEL, Record, StateMachine
+from pocketron.runtime.ids import Unstored
+from pocketron.runtime.records import settling
+from pocketron.runtime.records.errors import naming_rows
+from pocketron.runtime.records.settling import LateLabel, Settling
+from pocketron.runtime.state_machine import KEY_RECEIPT, Record, StateMachine
 
 _MATRIX_SPEED = 16
 _MOST_SOURCES = 4096
@@ -37,28 +40,6 @@ class Packed:
         return cls(Matrix(names, np.frombuffer(data, "<f8").reshape(-1, len(names))))
 
 
-class Remembered(NamedTuple):
-    """What the champion or the challenger, by its number, answered when an id was predicted."""
-
-    number: int
-    label: Label | None
-    said: bytes
-
-
-class LateLabel(NamedTuple):
-    """A row that completes a remembered prediction. With no ticket, the row is to be left out."""
-
-    row: int
-    id: str
-    ticket: bytes
-    given: Label | None
-    answers: Sequence[Remembered] = ()
-    spent: bytes = b""  # the ticket that the id had, if the store knows that it was learned
-
-    def answer_of(self, number: int) -> Answer | None:
-        return next((Answer(*each[1:]) for each in self.answers if each.number == number), None)
-
-
 class Progress(NamedTuple):
     """The stretch of a source that a request covers."""
 
@@ -74,6 +55,8 @@ class Outcome(NamedTuple):
     duplicate: bool
     rows_left_out: Sequence[int] = ()
     conflicting_rows: Sequence[int] = ()
+    corrected_rows: Sequence[int] = ()
+    unstored: list[Unstored] | None = None
     warnings: Sequence[str] = ()
 
 
@@ -85,6 +68,8 @@ class Learn(Record, tag="learn"):
     fingerprint: bytes = b""  # a digest of the body that came with the key
     late: Sequence[LateLabel] = ()
     progress: Progress | None = None
+    time: float = 0.0  # for late labels
+    is_real: bool = True  # or else they stand in for labels that never came
 
     def apply(self, machine: StateMachine) -> Outcome:
         if self.key and (repeat := self._repeat(machine)):
@@ -99,27 +84,23 @@ class Learn(Record, tag="learn"):
                 raise error.at(0) from None
             return self._finish(machine, Outcome(1, mistakes, model.samples, False))
 
-        rows, fresh = self._rows_to_learn(machine)
-        batch = self._batch(rows)
-        answers = {at: it.answer_of(machine.number) or Answer(it.given) for at, it in fresh.items()}
-        with _naming_rows(rows):
-            if rival:
-                mistakes, served, _ = model.learn_rows(batch._replace(given=answers))
-            else:
-                mistakes = model.learn(batch._replace(given=answers))
-        if rival:
-            # An id from before its time cannot say how it would have done then.
-            own = {at: it for at, late in fresh.items() if (it := late.answer_of(rival.number))}
-            comparable = [at in own or at not in fresh for at in range(len(rows))]
-            rival.learn(batch._replace(given=own), served, comparable)
-        for late in fresh.values():
-            machine.tickets.add(late.ticket, self._label_digest(late))
-            machine.unsettled[late.id] = late.ticket
-        learned = {late.row for late in fresh.values()}
-        left_out = [late for late in self.late if late.row not in learned]
-        conflicts = [late.row for late in left_out if self._contradicts(machine, late)]
-        counts = len(rows), mistakes, model.samples, False
-        return self._finish(machine, Outcome(*counts, [late.row for late in left_out], conflicts))
+        plan = settling.plan(machine, self.late, self.labels, self.is_real)
+        rows, batch, late = self._batch(plan)
+        batch = batch._replace(
+            given={at: it.answer(model, machine.number) for at, it in late.items()}
+        )
+        with naming_rows(rows), machine.keeping_totals(may_rise=True) if late else nullcontext():
+            mistakes, served, _ = (
+                model.learn_rows(batch) if rival else (model.learn(batch), None, 0)
+            )
+        if rival and served is not None:
+            own = {at: it.answer(rival.model, rival.number, False) for at, it in late.items()}
+            rival.learn(batch, model, served, own)
+        unstored = settling.settle(machine, plan, self.is_real, self.time) if self.late else None
+        corrected = [it.late.row for it in late.values() if it.earlier]
+        counts = len(rows) - len(corrected), mistakes, model.samples, False
+        outcome = Outcome(*counts, plan.left_out, plan.conflicting, corrected, unstored)
+        return self._finish(machine, outcome)
 
     def check(self, machine: StateMachine) -> bool:
         if self.key and self._repeat(machine):
@@ -131,9 +112,9 @@ class Learn(Record, tag="learn"):
                 return machine.model.check_one(*self._lone_sample())
             except InputError as error:
                 raise error.at(0) from None
-        rows, _ = self._rows_to_learn(machine)
-        with _naming_rows(rows):
-            return machine.model.check(self._batch(rows))
+        rows, batch, _ = self._batch(settling.plan(machine, self.late, self.labels, self.is_real))
+        with naming_rows(rows):
+            return machine.model.check(batch)
 
     @property
     def creates_model(self) -> bool:
@@ -171,34 +152,18 @@ class Learn(Record, tag="learn"):
         warnings = new_warnings(machine.model)
         return outcome._replace(warnings=warnings) if warnings else outcome
 
-    def _rows_to_learn(self, machine: StateMachine) -> tuple[Sequence[int], dict[int, LateLabel]]:
-        """All but late labels that are unknown or were learned; and the others, by new place."""
-        if not self.late:
-            return range(len(self.labels)), {}
-        first = {
-            late.ticket: late
-            for late in reversed(self.late)
-            if late.ticket and late.ticket not in machine.tickets
-        }
-        fresh = {late.row: late for late in first.values()}
-        left_out = {late.row for late in self.late} - fresh.keys()
-        rows = [row for row in range(len(self.labels)) if row not in left_out]
-        return rows, {place: fresh[row] for place, row in enumerate(rows) if row in fresh}
-
-    def _batch(self, rows: Sequence[int]) -> Batch:
+    def _batch(self, plan: settling.Plan) -> tuple[Sequence[int], Batch, dict[int, Settling]]:
+        """All rows but those left out; and the late ones among them, by their new places."""
         xs, labels, weights = self.inputs.xs, self.labels, self.weights
-        if len(rows) == len(labels):
-            return Batch(xs, labels, weights)
-        records = xs.records() if isinstance(xs, Matrix) else xs
-        kept_weights = weights and [weights[row] for row in rows]
-        return Batch([records[row] for row in rows], [labels[row] for row in rows], kept_weights)
-
-    def _label_digest(self, late: LateLabel) -> bytes:
-        return zlib.crc32(ascii(identity(self.labels[late.row])).encode()).to_bytes(4)
-
-    def _contradicts(self, machine: StateMachine, late: LateLabel) -> bool:
-        learned = machine.tickets.get(late.ticket or late.spent, UNKNOWN_LABEL)
-        return learned not in (UNKNOWN_LABEL, self._label_digest(late))
+        if not self.late:
+            return range(len(labels)), Batch(xs, labels, weights), {}
+        left_out, late = set(plan.left_out), plan.settlings
+        rows = [row for row in range(len(labels)) if row not in left_out]
+        own = [late[row].x if row in late else xs[row] for row in rows]  # type: ignore[index]
+        batch = Batch(
+            own, [labels[row] for row in rows], weights and [weights[row] for row in rows]
+        )
+        return rows, batch, {at: late[row] for at, row in enumerate(rows) if row in late}
 
 
 def _check_progress(machine: StateMachine, progress: Progress) -> None:
@@ -209,11 +174,3 @@ def _check_progress(machine: StateMachine, progress: Progress) -> None:
         )
     if position is None and len(machine.sources) >= _MOST_SOURCES:
         raise InputError(f"the model has its limit of {_MOST_SOURCES:,} streams and partitions")
-
-
-@contextmanager
-def _naming_rows(rows: Sequence[int]) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise error.at(None if error.index is None else rows[error.index]) from None

@@ -1,38 +1,63 @@
 """Entries in the formats of earlier releases. What they accepted or refused then, they do now."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 
 from pocketron.errors import InputError
+from pocketron.learning import saving
 from pocketron.learning.changing import changed, check_default_label
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
 from pocketron.learning.saving.old import said_in_format_2
-from pocketron.learning.settings import as_dict, read_settings
+from pocketron.learning.settings import Settings, as_dict, read_settings
+from pocketron.runtime.ids import Asked, Remembered, canonical
 from pocketron.runtime.records import changes
-from pocketron.runtime.records.learn import LateLabel, Learn, Outcome, Packed
+from pocketron.runtime.records.learn import Learn, Outcome, Packed, Progress
+from pocketron.runtime.records.settling import LateLabel
+from pocketron.runtime.sealing import digest
 from pocketron.runtime.state_machine import Record, StateMachine
 
-# Format 1 had one kind of record and no tags: the stored samples, and then the rest of `Learn`.
-_Format1 = tuple[Any, bytes, list[Label], list[float] | None, bytes, bytes, list[LateLabel]]
+_Answers = Sequence[tuple[int, Label | None, bytes]]
 
 
-class OldLearn(Learn, tag="learn"):
-    def __post_init__(self) -> None:
-        self.late = [
-            late._replace(
-                answers=[it._replace(said=said_in_format_2(it.said)) for it in late.answers]
-            )
-            for late in self.late
-        ]
+class _LateLabel(NamedTuple):
+    row: int
+    id: str
+    ticket: bytes
+    given: Label | None
+    answers: _Answers = ()
+    spent: bytes = b""
+
+
+# Format 1 had one kind of record and no tags: the stored samples, and then the rest of `OldLearn`.
+_Format1 = tuple[Any, bytes, list[Label], list[float] | None, bytes, bytes, list[_LateLabel]]
+
+
+class OldLearn(Record, tag="learn"):
+    inputs: Packed
+    labels: list[Label]
+    weights: list[float] | None = None
+    key: bytes = b""
+    fingerprint: bytes = b""
+    late: Sequence[_LateLabel] = ()
+    progress: Progress | None = None
 
     def apply(self, machine: StateMachine) -> Outcome:
+        late = []
+        for row, sample_id, ticket, given, answers, _ in self.late:
+            x = canonical(self.inputs.xs[row])  # type: ignore[index]
+            asked = _asked(x, given, answers) if ticket else None
+            late.append(LateLabel(row, sample_id, ticket, digest(x), asked))
+        record = Learn(
+            self.inputs, self.labels, self.weights, self.key, self.fingerprint, late, self.progress
+        )
         tables = [model.features for model in machine.models]
         for table in tables:
             table.first_value_decides = True
         try:
-            return super().apply(machine)
+            return record.apply(machine)
         finally:
             for table in tables:
                 table.first_value_decides = False
@@ -73,13 +98,24 @@ class OldStartChallenger(changes.StartChallenger, tag="challenger", kw_only=True
         return Model(read_settings(defaults | inherited | self.settings), is_new=False)
 
 
+class OldRollback(changes.Rollback, tag="rollback"):
+    def _restored(self, live: Settings) -> Model:
+        return saving.model_from_binary(self.model)
+
+
+class OldPromote(changes.Promote, tag="promotion"):
+    def make(self, machine: StateMachine) -> None:
+        rival = changes.challenger_of(machine)
+        machine.model, machine.number = rival.swap(machine.model, machine.number, machine.number)
+
+
 KINDS: list[type[Record]] = [
     OldLearn,
     OldPatch,
     OldStartChallenger,
     changes.Checkpoint,
-    changes.Rollback,
-    changes.Promote,
+    OldRollback,
+    OldPromote,
     changes.DropChallenger,
 ]
 
@@ -87,3 +123,17 @@ KINDS: list[type[Record]] = [
 def decode_format_1(data: memoryview) -> list[Record]:
     stored = msgspec.msgpack.decode(data, type=list[_Format1])
     return [OldLearn(Packed.from_stored(each[:2]), *each[2:]) for each in stored]
+
+
+def asked(number: int, data: memoryview) -> Asked:
+    """A sample that a release of this format left waiting."""
+    if number == 1:
+        x, given = msgspec.json.decode(data, type=tuple[Any, Label | None])
+        return _asked(canonical(x), given, ())
+    x, answers = msgspec.msgpack.decode(data, type=tuple[bytes, _Answers])
+    return _asked(x, answers[0][1], answers)
+
+
+def _asked(x: bytes, given: Label | None, answers: _Answers) -> Asked:
+    remembered = [Remembered(number, label, said_in_format_2(it)) for number, label, it in answers]
+    return Asked(x, remembered or [Remembered(-1, given, b"")])

@@ -107,7 +107,7 @@ class Checkpoints:
     async def all(self) -> list[Checkpoint]:
         return await self._stored.all()
 
-    async def take(self, name: str) -> Checkpoint:
+    async def take(self, name: str, key: str | None) -> Checkpoint:
         before, _, generation = await self._copy()
         named = [each for each in await self.all() if not each.automatic and each.name != name]
         if len(named) >= limits.NAMED_CHECKPOINTS:
@@ -119,7 +119,9 @@ class Checkpoints:
                 f"the model's checkpoints would pass their limit of {self._room.bytes:,} bytes; "
                 "drop one, or raise POCKETRON_CHECKPOINT_BYTES"
             )
-        samples, data = await self._queue.change(changes.Checkpoint(name, time=changes.now()))
+        samples, data = await self._queue.change(
+            changes.Checkpoint(name, time=changes.now(), key=key)
+        )
         about = Checkpoint(name, samples, changes.now(), False, len(data), before.model)
         await self._stored.save(about, data, generation)
         await self._stored.thin()
@@ -141,7 +143,7 @@ class Checkpoints:
             raise NotFoundError(f"the model has no checkpoint at or before sample {samples:,}")
         return earlier[-1].name
 
-    async def roll_back(self, name: str) -> None:
+    async def roll_back(self, name: str, key: str | None) -> None:
         target, data = await self._stored.load(name)
         try:
             about, before, generation = await self._copy()
@@ -155,7 +157,8 @@ class Checkpoints:
         # What is left is saved beforehand, in case of a crash, and then again exactly.
         undo = f"{UNDO}{time.time_ns() // 1_000_000}"
         await self._stored.save(replace(about, name=undo), before, generation)
-        left = await self._queue.change(changes.Rollback(name, data, time=changes.now()))
+        record = changes.Rollback(name, data, target.model, time=changes.now(), key=key)
+        left = await self._queue.change(record)
         about, exact = await run(lambda: _copy_of(left, about.model), heavy=True)
         about = replace(about, name=undo, went_back_to=target.taken)
         await self._stored.save(about, exact, generation)

@@ -15,7 +15,6 @@ import msgspec
 
 from pocketron import errors, limits
 from pocketron.learning.packing import joined, pack
-from pocketron.learning.reports.state import state
 from pocketron.runtime.pace import HEAVY_BYTES, run
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.summaries import summarize
@@ -36,19 +35,18 @@ async def read_export(name: str, export: bytes) -> Imported:
     return Imported(*await asyncio.to_thread(_in_a_process, export, "import", name))
 
 
-async def export_of(snapshot: bytes, private: bool) -> bytes:
-    export, _ = await asyncio.to_thread(_in_a_process, snapshot, "export", "private" * private)
+async def export_of(snapshot: bytes) -> bytes:
+    export, _ = await asyncio.to_thread(_in_a_process, snapshot, "export", "")
     return cast(bytes, export)
 
 
 def _imported(export: bytes, name: str) -> tuple[bytes, Summary, bytes]:
     machine = StateMachine.from_export(export)
-    shown = msgspec.structs.replace(state(machine.model, name), sources=machine.sources)
-    return machine.snapshot(), summarize(name, machine.model), msgspec.json.encode(shown)
+    return machine.snapshot(), summarize(name, machine), msgspec.json.encode(machine.state(name))
 
 
-def _exported(snapshot: bytes, private: str) -> tuple[bytes, None]:
-    return StateMachine.from_snapshot(snapshot).export(bool(private)), None
+def _exported(snapshot: bytes, _: str) -> tuple[bytes, None]:
+    return StateMachine.from_snapshot(snapshot).export(), None
 
 
 _JOBS: dict[str, Callable[[bytes, str], tuple[Any, ...]]] = {

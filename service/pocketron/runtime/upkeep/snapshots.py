@@ -10,8 +10,11 @@ from typing import NamedTuple
 from pocketron import limits
 from pocketron.errors import PocketronError, UnavailableError
 from pocketron.runtime.events import log_crash, log_event
+from pocketron.runtime.feedback.late_labels import store_unstored
 from pocketron.runtime.garbage import drop_tracebacks
 from pocketron.runtime.log.queue import ModelQueue
+from pocketron.runtime.records.changes import Upgrade
+from pocketron.runtime.records.entries import encode_record
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.summaries import summarize
 from pocketron.runtime.upkeep.checkpoints import Checkpoints
@@ -31,7 +34,7 @@ class _Notes(NamedTuple):
     position: Position
     summary: Summary
     snapshot: bytes | None
-    unsettled: dict[str, bytes]
+    machine: StateMachine
 
 
 class Snapshots:
@@ -85,6 +88,8 @@ class Snapshots:
         )
         if now < self._retry_at:
             return _NEVER
+        if (machine := self._queue.follower.machine) and machine.is_old:
+            return 0
         return least * (_BUSY_PATIENCE if now < self._rest_until else 1)
 
     async def _save_soon(self) -> None:
@@ -103,16 +108,22 @@ class Snapshots:
                 snapshot_after_bytes = _NEVER
             elif not await self._queue.claim():
                 snapshot_after_bytes, self._retry_at = _NEVER, started + 1
+            elif follower.machine and follower.machine.is_old:
+                # So that no two releases follow one log, each by its own rules.
+                await self._queue.write(Upgrade(), encode_record(Upgrade()))
+                snapshot_after_bytes = max(follower.backlog_bytes, 1)
             notes = await self._queue.read(
                 lambda machine, _: self._take_notes(machine, snapshot_after_bytes),
                 refuse=PocketronError,
             )
-            if notes.unsettled:  # before the snapshot, after which no replay would do it
-                await self._store.pending.settle(name, notes.unsettled)
-                follower.note_settled(notes.unsettled)
+            # Before the snapshot, after which no replay would do it.
+            await store_unstored(self._store.pending, name, notes.machine)
             await self._store.log.save_summary(name, notes.position, notes.summary)
             if notes.snapshot is not None:
                 await self._save_snapshot(notes.position, notes.snapshot, snapshot_after_bytes)
+                if notes.machine.is_old:  # all go on from one snapshot, whichever worker's it is
+                    follower.start_over()
+                    await self._queue.settings(fresh=True)
                 self._rest_until = started + (time.monotonic() - started) / _SUMMARY_SHARE
         except PocketronError as error:
             drop_tracebacks(error)
@@ -142,8 +153,8 @@ class Snapshots:
 
     def _take_notes(self, machine: StateMachine, snapshot_after_bytes: int) -> _Notes:
         follower, started = self._queue.follower, time.thread_time()
-        summary = summarize(self._queue.name, machine.model)
+        summary = summarize(self._queue.name, machine)
         seconds = time.thread_time() - started
         self._delay_seconds = max(_SUMMARY_DELAY_SECONDS, seconds / _SUMMARY_SHARE)
         snapshot = machine.snapshot() if follower.backlog_bytes >= snapshot_after_bytes else None
-        return _Notes(follower.position, summary, snapshot, dict(machine.unsettled))
+        return _Notes(follower.position, summary, snapshot, machine)

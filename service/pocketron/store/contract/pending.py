@@ -1,66 +1,62 @@
-"""Samples that wait for their labels, by id."""
+"""Samples that were predicted with an id: those that wait for their labels, and the latest settled.
 
+The log decides what becomes of an id. The store keeps the outcome, so that no worker has to.
+"""
+
+from enum import IntEnum
 from typing import NamedTuple, Protocol
 
-from pocketron.errors import BusyError, ConflictError, quote
+PENDING_OVERHEAD_BYTES = 280  # about what a store spends on a record, beyond its bytes
+TICKET_PREFIX = bytes(8)  # before a time. Tickets that lack it are random, from format 2 or before
 
-PENDING_OVERHEAD_BYTES = 200  # about what a store spends on a pending record, beyond its bytes
-DEFAULTED_SECONDS = 24 * 3600  # how long an id that got its default label is still known
+
+class Stage(IntEnum):
+    WAITING = 0
+    LABELLED = 1  # only the latest `SETTLED_IDS` stay known
+    DEFAULTED = 2
 
 
 class Pending(NamedTuple):
-    """A sample that waits for its label. Once that is learned, `payload` is empty."""
+    ticket: bytes  # each version of an id's record has a greater one
+    digest: bytes  # of what was asked
+    payload: bytes  # empty if an earlier release settled it
 
-    ticket: bytes  # random; it tells this use of an id from an earlier one
-    digest: bytes  # of the sample's x
-    payload: bytes
+    def size(self, sample_id: str) -> int:
+        return len(sample_id.encode()) + sum(map(len, self)) + PENDING_OVERHEAD_BYTES
+
+
+class Version(NamedTuple):
+    id: str
+    record: Pending
+    stage: Stage
+    seconds: float  # from now, until it expires. Settling an id never brings that forward
+
+
+class Room(NamedTuple):
+    used: int  # bytes, by ids that wait
+    free: float  # in the whole store
 
 
 class Waiting(NamedTuple):
     ids: int  # whose time has not run out
-    least_seconds_left: float
+    oldest_ticket: bytes  # of those, or empty if only random ones are left
+    least_seconds_left: float | None  # if the first to expire has a random ticket
     unlabelled: int  # ever remembered, less those whose labels came
 
 
 class PendingSamples(Protocol):
-    async def remember(
-        self,
-        name: str,
-        records: dict[str, Pending],
-        lifetime_seconds: float,
-        most_bytes: int,
-        keep_overdue: bool = False,
-    ) -> bool:
-        """Keep samples by id, all or none. False if there is no such model.
+    async def put(self, name: str, versions: list[Version], keep_overdue: bool) -> None:
+        """Keep each, in order, unless a later one is there, or the model is not.
 
-        A repeat with the same digest keeps its ticket, and stays settled if it was. Raises
-        `ConflictError` for a waiting id with another digest, and `BusyError` past `most_bytes`,
-        which only waiting ids count toward. Those whose time has run out go, unless kept.
+        Some of those whose time has run out go, but for waiting ones that are kept.
         """
 
-    async def recall(
-        self, name: str, ids: list[str], overdue_too: bool = False
-    ) -> list[Pending | None]:
+    async def recall(self, name: str, ids: list[str], overdue_too: bool) -> list[Pending | None]:
         """The record of each id, or None where it is unknown or has expired."""
 
-    async def settle(self, name: str, tickets: dict[str, bytes], labelled: bool = True) -> None:
-        """Drop the payloads of ids that were learned, where the ticket still matches.
-
-        They were `labelled`, or else their time ran out. The latest `SETTLED_IDS` stay known.
-        """
-
     async def overdue(self, name: str, most: int) -> list[str]:
-        """Unsettled ids whose time has run out, the oldest first."""
+        """Waiting ids whose time has run out, the oldest first."""
+
+    async def room(self, name: str) -> Room: ...
 
     async def waiting(self, name: str) -> Waiting: ...
-
-
-def id_taken(sample_id: str) -> ConflictError:
-    return ConflictError(f"the id {quote(sample_id)} is pending with another 'x'; use a new id")
-
-
-def too_many_pending(most_bytes: int) -> BusyError:
-    return BusyError(
-        f"the model's pending samples are at their limit of {most_bytes:,} bytes; "
-        "send their labels, or wait for them to expire"
-    )

@@ -17,6 +17,8 @@ PARTS = (
     "claim",
     "lost",
     "generation",
+    "defaulted",
+    "ages",
 )
 
 

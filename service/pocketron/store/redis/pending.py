@@ -1,65 +1,56 @@
 """Samples that wait for their labels, on Redis. The scripts are in lua/pending/."""
 
-from itertools import chain
+from typing import Any
 
 from pocketron import limits
-from pocketron.store.contract import pending as contract
 from pocketron.store.contract.log import TOKEN_BYTES
-from pocketron.store.contract.pending import Pending, Waiting
+from pocketron.store.contract.pending import (
+    PENDING_OVERHEAD_BYTES,
+    TICKET_PREFIX,
+    Pending,
+    Room,
+    Version,
+    Waiting,
+)
+from pocketron.store.redis import set_up
+from pocketron.store.redis.keys import key_of
 from pocketron.store.redis.link import RedisLink
+
+_AT_ONCE = 500  # a managed Redis may take no more than 3,999 arguments in a command
 
 
 class RedisPending:
     def __init__(self, link: RedisLink) -> None:
         self._link = link
 
-    async def remember(
-        self,
-        name: str,
-        records: dict[str, Pending],
-        lifetime_seconds: float,
-        most_bytes: int,
-        keep_overdue: bool = False,
-    ) -> bool:
-        settings = max(int(lifetime_seconds * 1000), 1), most_bytes, contract.PENDING_OVERHEAD_BYTES
-        pairs = chain(*((sample_id, b"".join(record)) for sample_id, record in records.items()))
-        reply = (
-            await self._link.run_on_model(
-                "pending/remember", name, *settings, int(keep_overdue), *pairs, durable=True
-            )
-        ).value
-        if reply[0] == b"conflict":
-            raise contract.id_taken(reply[1].decode())
-        if reply[0] == b"full":
-            raise contract.too_many_pending(most_bytes)
-        return bool(reply[0] == b"ok")
+    async def _run(self, script: str, name: str, *arguments: Any, durable: bool = False) -> Any:
+        run = self._link.run_on_model
+        return (await run(f"pending/{script}", name, *arguments, durable=durable)).value
 
-    async def recall(
-        self, name: str, ids: list[str], overdue_too: bool = False
-    ) -> list[Pending | None]:
-        ticket, header = TOKEN_BYTES, 2 * TOKEN_BYTES
+    async def put(self, name: str, versions: list[Version], keep_overdue: bool) -> None:
+        for start in range(0, max(len(versions), 1), _AT_ONCE):
+            arguments: list[Any] = [PENDING_OVERHEAD_BYTES, limits.SETTLED_IDS, int(keep_overdue)]
+            for sample_id, record, stage, seconds in versions[start : start + _AT_ONCE]:
+                arguments += sample_id, b"".join(record), int(stage), int(1000 * seconds)
+            await self._run("put", name, *arguments, durable=True)
+
+    async def recall(self, name: str, ids: list[str], overdue_too: bool) -> list[Pending | None]:
+        ticket, header, found = TOKEN_BYTES, 2 * TOKEN_BYTES, []
+        for start in range(0, len(ids), _AT_ONCE):
+            found += await self._run("recall", name, int(overdue_too), *ids[start:][:_AT_ONCE])
         return [
-            Pending(record[:ticket], record[ticket:header], record[header:]) if record else None
-            for record in (
-                await self._link.run_on_model("pending/recall", name, int(overdue_too), *ids)
-            ).value
+            Pending(it[:ticket], it[ticket:header], it[header:]) if it else None for it in found
         ]
 
-    async def settle(self, name: str, tickets: dict[str, bytes], labelled: bool = True) -> None:
-        keep_ms = 0 if labelled else 1000 * contract.DEFAULTED_SECONDS
-        settings = contract.PENDING_OVERHEAD_BYTES, limits.SETTLED_IDS, keep_ms, int(labelled)
-        await self._link.run_on_model("pending/settle", name, *settings, *chain(*tickets.items()))
-
     async def overdue(self, name: str, most: int) -> list[str]:
-        ids = (
-            await self._link.run_on_model(
-                "pending/overdue", name, most, contract.PENDING_OVERHEAD_BYTES
-            )
-        ).value
-        return [sample_id.decode() for sample_id in ids]
+        return [each.decode() for each in await self._run("overdue", name, most)]
+
+    async def room(self, name: str) -> Room:
+        key = key_of(name, "pending")
+        used = await self._link.call(lambda client: client.hget(key, ""))
+        return Room(int(used or 0), await set_up.room(self._link, key))
 
     async def waiting(self, name: str) -> Waiting:
-        ids, least_ms_left, unlabelled = (
-            await self._link.run_on_model("pending/waiting", name)
-        ).value
-        return Waiting(ids, least_ms_left / 1000, unlabelled)
+        ids, oldest, first, ms_left, unlabelled = await self._run("waiting", name)
+        is_random = first and not first.startswith(TICKET_PREFIX)
+        return Waiting(ids, oldest, ms_left / 1000 if is_random else None, unlabelled)

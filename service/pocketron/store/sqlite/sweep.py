@@ -76,14 +76,11 @@ def _sweep_model(db: Connection, name: str) -> None:
 
 def sweep_ids(db: Connection, name: str) -> None:
     """Some of a deleted model's ids, and after the last of them its name."""
-    # By the indexes on expiry, which is nearly the order on disk, so a step touches few pages.
+    # By the index on expiry, which is nearly the order on disk, so a step touches few pages.
     some = """SELECT pending.rowid FROM pending JOIN models ON name = model
-              WHERE name = ? AND deleted AND length(payload) {} 0 ORDER BY expires LIMIT ?"""
-    left = _IDS_A_STEP
-    for sign in ">=":  # those that wait, then those that were learned
-        delete = f"DELETE FROM pending WHERE rowid IN ({some.format(sign)})"
-        left -= db.execute(delete, [name, left]).rowcount
-    if left:
+              WHERE name = ? AND deleted ORDER BY stage, expires LIMIT ?"""
+    gone = db.execute(f"DELETE FROM pending WHERE rowid IN ({some})", [name, _IDS_A_STEP])
+    if gone.rowcount < _IDS_A_STEP:
         db.execute("DELETE FROM models WHERE name = ? AND deleted", [name])
 
 

@@ -1,20 +1,38 @@
--- A pending record is a ticket and a digest, then the payload until its label is learned.
+-- A record is a ticket, a digest and a payload. Its id is in the index of its stage, by expiry,
+-- and while it waits also in `ages`, by the time in its ticket.
 local TICKET, HEADER = 16, 32
--- No id is empty, so that field of `pending` can hold the size of the rest.
+local WAITING, LABELLED = 0, 1
+local indexes = { [0] = expiry, settled, defaulted }
+-- No id is empty, so that field of `pending` can hold the size of those that wait.
 local PENDING_BYTES = ''
 
--- An id is in `expiry` while it waits, and then for a while in `settled`.
-local function live_record(id, now, overdue_too)
-  local waits_until = redis.call('ZSCORE', expiry, id)
-  local expires = waits_until or redis.call('ZSCORE', settled, id)
-  local live = expires and (tonumber(expires) > now or (waits_until and overdue_too))
-  return live and redis.call('HGET', pending, id)
+local function stage_of(id)
+  for stage = 0, 2 do
+    local expires = redis.call('ZSCORE', indexes[stage], id)
+    if expires then
+      return stage, tonumber(expires)
+    end
+  end
 end
 
-local function forget(index, ids)
-  for _, id in ipairs(ids) do
-    redis.call('HDEL', pending, id)
-    redis.call('ZREM', index, id)
+-- 0 for a random ticket.
+local function time_in(record)
+  local time = 0
+  for i = 9, string.sub(record, 1, 8) == string.rep('\0', 8) and TICKET or 0 do
+    time = time * 256 + string.byte(record, i)
   end
+  return time
+end
+
+-- Gives the bytes that it frees.
+local function forget(stage, id, overhead)
+  local size = redis.call('HSTRLEN', pending, id)
+  redis.call('HDEL', pending, id)
+  redis.call('ZREM', indexes[stage], id)
+  if stage ~= WAITING then
+    return 0
+  end
+  -- Format 2 counted less for each.
+  return #id + size + (redis.call('ZREM', ages, id) == 1 and overhead or 200)
 end
 

@@ -1,0 +1,54 @@
+-- After three settings come, for each id: itself, its record, its stage and its milliseconds.
+local overhead, most_labelled, keep_overdue = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3] == '1'
+local now, unlabelled = now_ms(), 0
+
+if redis.call('EXISTS', log) == 0 then
+  return 0
+end
+-- A full Redis refuses a script only at its first write, and only if that takes room.
+local bytes = redis.call('HINCRBY', pending, PENDING_BYTES, 0)
+
+for i = 4, #ARGV, 4 do
+  local id, record, stage = ARGV[i], ARGV[i + 1], tonumber(ARGV[i + 2])
+  local expires, was, until_then = now + tonumber(ARGV[i + 3]), stage_of(id)
+  local is_later = not was or time_in(record) > time_in(redis.call('HGET', pending, id) or '')
+  expires = stage ~= WAITING and was and math.max(expires, until_then) or expires
+  if is_later and (was or expires > now or (stage == WAITING and keep_overdue)) then
+    bytes = bytes - (was and forget(was, id, overhead) or 0)
+    redis.call('HSET', pending, id, record)
+    redis.call('ZADD', indexes[stage], string.format('%d', expires), id)
+    if stage == WAITING then
+      redis.call('ZADD', ages, string.format('%d', time_in(record)), id)
+      bytes, unlabelled = bytes + #id + #record + overhead, unlabelled + 1
+    elseif stage == LABELLED and was == WAITING then
+      unlabelled = unlabelled - 1
+    end
+  end
+end
+
+for stage = keep_overdue and LABELLED or WAITING, 2 do
+  for _, id in ipairs(redis.call('ZRANGEBYSCORE', indexes[stage], 0, now, 'LIMIT', 0, 1000)) do
+    bytes = bytes - forget(stage, id, overhead)
+  end
+end
+local surplus = redis.call('ZCARD', settled) - most_labelled
+for _, id in ipairs(surplus > 0 and redis.call('ZRANGE', settled, 0, surplus - 1) or {}) do
+  forget(LABELLED, id)
+end
+redis.call('HSET', pending, PENDING_BYTES, string.format('%d', math.max(bytes, 0)))
+redis.call('HINCRBY', snapshot, 'unlabelled', unlabelled)
+
+-- When predictions stop, these keys go with their last record, unless that is still to be learned.
+local longest = 1
+for stage = 0, 2 do
+  local last = redis.call('ZRANGE', indexes[stage], -1, -1, 'WITHSCORES')[2]
+  longest = math.max(longest, tonumber(last or 0) - now)
+end
+for _, key in ipairs({ pending, expiry, settled, defaulted, ages }) do
+  if keep_overdue then
+    redis.call('PERSIST', key)
+  else
+    redis.call('PEXPIRE', key, string.format('%d', longest))
+  end
+end
+return 1

@@ -1,0 +1,190 @@
+"""Only the positives are reported: an id counts as the default label until another comes."""
+
+import time
+
+import numpy as np
+import pytest
+from sklearn.metrics import log_loss, roc_auc_score
+
+from pocketron.errors import UnavailableError
+from tests.support.jobs import payments
+from tests.support.servers import wait_until
+
+M = "/v1/models/m"
+STREAM = payments(20_000, rate=0.02)
+
+
+def ask(http, rows, url=M):
+    questions = [{"id": row, "x": STREAM[row][0]} for row in rows]
+    return http.post(f"{url}/predict", json=questions).raise_for_status().json()
+
+
+def tell(http, rows, y="fraud", **more):
+    labels = [{"id": row, "y": y, **more} for row in rows]
+    return http.post(f"{M}/learn", json=labels).raise_for_status().json()
+
+
+def frauds(rows):
+    return [row for row in rows if row >= 0 and STREAM[row][1]]
+
+
+def run_days(workers, days, start=0):
+    """A thousand payments a day, and each chargeback two days later."""
+    said = []
+    for day in range(start, start + days):
+        http = workers[day % len(workers)]
+        said += ask(http, range(1000 * day, 1000 * day + 1000))
+        if late := frauds(range(1000 * day - 2000, 1000 * day - 1000)):
+            tell(workers[0], late)
+    return said
+
+
+def counts(http):
+    state = http.get(M).json()
+    by_label = [each["samples"] for each in state["metrics"]["served"]["classes"]]
+    return state["counters"]["samples"], by_label
+
+
+def chance_of(http, row):
+    return http.post(f"{M}/predict", json={"x": STREAM[row][0]}).json()["probabilities"][1]
+
+
+@pytest.mark.parametrize("use", ["auto", "blend"])
+def test_a_model_that_has_heard_only_of_fraud_is_right_and_says_so(open_app, use):
+    workers = open_app(), open_app()
+    workers[0].put(M, json={"use": use, "default_label": "ok"})
+    said, truths = run_days(workers, 18), [y for _, y in STREAM[:18_000]]
+    state = workers[1].get(M).json()
+    assert (state["labels"], state["positive"], state["warnings"]) == (["ok", "fraud"], "fraud", [])
+    chances = [each["probabilities"][1]["probability"] for each in said[6000:]]
+    flagged = np.mean([each["label"] == "fraud" for each in said[-4000:]])
+    assert flagged < 0.01
+    assert state["metrics"]["served"]["recent_flagged"] == pytest.approx(flagged, abs=0.003)
+    assert 0.5 < np.mean(chances) / np.mean(truths[6000:]) < 2
+    assert roc_auc_score(truths[6000:], chances) > 0.75
+    reported = len(frauds(range(16_000)))
+    assert counts(workers[1]) == (reported, [18_000 - reported, reported])
+    assert len({http.get(f"{M}/export").content for http in (*workers, open_app())}) == 1
+
+
+def test_the_metrics_are_those_of_the_labels_known_so_far(http):
+    http.put(M, json={"classes": ["ok", "fraud"], "default_label": "ok"})
+    said = run_days([http], 6)
+    known = [y and row < 4000 for row, (_, y) in enumerate(STREAM[:6000])]
+    chances = [each["probabilities"][1]["probability"] for each in said]
+    metrics = http.get(M).json()["metrics"]
+    assert metrics["served"]["log_loss"] == pytest.approx(log_loss(known, chances), rel=1e-5)
+    assert metrics["served"]["auc"] == pytest.approx(roc_auc_score(known, chances), abs=0.005)
+    assert metrics["baselines"]["commonest"]["errors"] == sum(known) + 1
+
+
+def test_flag_share_and_the_table_follow_the_model(open_app):
+    http = open_app()
+    http.put(M, json={"classes": ["ok", "fraud"], "default_label": "ok", "flag_share": 0.02})
+    ask(http, range(500))
+    assert {it["precision"] for it in http.get(f"{M}/thresholds").json()["thresholds"]} == {None}
+    said = run_days([http], 16)
+    assert np.mean([each["label"] == "fraud" for each in said[6000:]]) == pytest.approx(
+        0.02, rel=0.2
+    )
+    table = http.get(f"{M}/thresholds").json()["thresholds"]
+    row = min(table, key=lambda it: abs(it["flagged"] - 0.05))
+    assert 0 < row["precision"] < row["recall"] < 1
+    chances = [each["probabilities"][1]["probability"] for each in run_days([http], 1, 16)]
+    assert np.mean(np.array(chances) >= row["threshold"]) == pytest.approx(0.05, rel=0.5)
+    assert row["threshold"] < http.get(M).json()["threshold_in_use"] < 1
+    assert http.patch(M, json={"threshold": 0.1}).status_code == 422
+
+
+def test_a_repeat_counts_once_even_if_the_store_was_never_told(open_app, monkeypatch):
+    first, second = open_app(), open_app()
+    first.put(M, json={"classes": ["ok", "fraud"], "default_label": "ok"})
+    ask(first, [0, 0, 1])
+
+    async def away(*_):
+        raise UnavailableError("the store is away")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(first.app.state.service.late_labels._pending, "put", away)
+        assert first.post(f"{M}/predict", json={"id": 2, "x": STREAM[2][0]}).status_code == 503
+        ask(second, [0, 1, 2])
+    assert second.post(f"{M}/predict", json={"id": 2, "x": {}}).status_code == 409
+    assert tell(second, [2])["learned"] == 1
+    assert counts(first) == (1, [2, 1])
+
+
+@pytest.mark.parametrize("use", ["auto", "blend"])
+def test_one_correction_undoes_a_wrong_label(http, use):
+    http.put(M, json={"use": use, "classes": ["ok", "fraud"]})
+    samples = [{"x": x, "y": "fraud" if y else "ok"} for x, y in STREAM[:1500]]
+    http.post(f"{M}/learn", json=samples)
+    ask(http, [1500])
+    before = chance_of(http, 1500)["probability"]
+    tell(http, [1500])
+    harm = chance_of(http, 1500)["probability"] - before
+    assert tell(http, [1500], "ok")["conflicting_ids"] == [1500]
+    reply = tell(http, [1500], "ok", correct=True)
+    assert (reply["corrected_ids"], reply["learned"], reply["samples"]) == ([1500], 0, 1501)
+    assert chance_of(http, 1500)["probability"] - before < harm / 3
+    assert tell(http, [1500], "ok", correct=True)["duplicate"]
+    assert counts(http)[1][1] == len(frauds(range(1500)))
+
+
+def test_a_rollback_knows_which_ids_it_has_counted(http):
+    http.put(M, json={"classes": ["ok", "fraud"], "default_label": "ok"})
+    ask(http, range(10))
+    http.put(f"{M}/checkpoints/ten")
+    ask(http, range(10, 20))
+    tell(http, [0])
+    http.post(f"{M}/rollback", json={"checkpoint": "ten"})
+    ask(http, [20])
+    assert counts(http) == (0, [11, 0])
+    tell(http, [1, 15])  # the one was counted, and the other is new to it
+    assert counts(http) == (2, [10, 2])
+    tell(http, [16, 2, 20], "ok")
+    tell(http, [0], "ok", correct=True)
+    assert counts(http) == (6, [11, 2])
+
+
+def test_a_challenger_assumes_too_and_is_not_judged_before_its_labels_come(open_app):
+    http = open_app()
+    http.put(M, json={"classes": ["ok", "fraud"], "default_label": "ok", "use": "pocket"})
+    run_days([http], 3)
+    http.put(f"{M}/challenger", json={})
+    run_days([http], 2, 3)
+    assert http.get(f"{M}/challenger").json()["ahead"] is None
+    run_days([http], 13, 5)
+    assert open_app().get(f"{M}/challenger").json()["ahead"] == "challenger"
+    http.post(f"{M}/challenger/promote").raise_for_status()
+    tell(http, frauds(range(16_000, 18_000)))
+    own, earlier = len(frauds(range(3000, 18_000))), len(frauds(range(1000, 3000)))
+    assert counts(http) == (own + earlier, [15_000 - own, own + earlier])
+
+
+@pytest.mark.parametrize("multiclass", [False, True])
+def test_a_default_label_that_the_model_lacks_is_refused(http, multiclass):
+    http.put(M, json={"multiclass": multiclass})
+    http.post(f"{M}/learn", json=[{"x": {}, "y": y} for y in ("fine", "fraud")])
+    assert "not one of the model's labels" in http.patch(M, json={"default_label": "Fine"}).text
+
+
+def test_the_oldest_stays_true_when_the_wait_is_changed(http):
+    http.put(M, json={"pending_seconds": 1000})
+    ask(http, [0])
+    time.sleep(0.3)
+    http.patch(M, json={"pending_seconds": 10})
+    ask(http, [1])
+    pending = http.get(f"{M}/pending").json()
+    assert 0.3 <= pending["oldest_seconds"] < 9
+    assert 0 < pending["bytes"] / 2 * 5_000_000 < 2**32
+    assert 'pocketron_model_pending_bytes{model="m"}' in http.get("/metrics").text
+
+
+def test_one_label_alone_and_no_default_is_warned_of(http):
+    http.put(M)
+    ask(http, range(40))
+    [warning] = tell(http, range(40), True)["warnings"]
+    assert "'default_label'" in warning
+    assert http.get(M).json()["warnings"] == [warning]
+    http.patch(M, json={"default_label": False})
+    wait_until(lambda: http.get(M).json()["warnings"] == [])
