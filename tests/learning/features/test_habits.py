@@ -86,6 +86,12 @@ def test_what_a_value_gives(value, after, expected):
     assert features({"f": value}, after) == expected
 
 
+def test_the_whole_numbers_of_a_wide_sample_are_no_codes():
+    pixels = np.random.default_rng(0).integers(0, 5, (30, 201)).tolist()
+    assert len(taught(pixels).weights) == 201
+    assert len(taught([row[:200] for row in pixels]).weights) > 1000
+
+
 def test_a_second_time_gives_its_distance_from_the_first():
     x = {"shipped": "2026-03-02T01:00:30+01:00", "paid": "2026-03-01"}
     assert features(x)["shipped - paid"] == 86_430

@@ -19,7 +19,7 @@ pack_value = Packer("d").pack
 ONE = pack_value(1.0)
 
 _A_NUMBER = Reading("number")
-_RICH_FIELDS = 1000  # a model's first so many may get codes and a feature for being present
+_RICH_FIELDS = 1000  # a model's first so many may get a feature for being present
 
 
 class Features(Struct, gc=False):
@@ -61,7 +61,7 @@ def read(
     if habit and (not is_new or (reading.kind and table.takes_fields)):
         if is_new and habit is habits.BARE and reading.kind != "number":
             habit = habits.NEW
-        later = habits.updated(habit, reading)
+        later = habits.updated(habit, reading, len(table.habits))
         is_calm = later is habit or (later.lead > habit.lead and later.manner == habit.manner)
         if grow and (later is not habit or is_new):
             if keep_habit:

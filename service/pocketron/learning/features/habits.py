@@ -33,6 +33,7 @@ MOST_VOTES = 2000
 OFTEN = 8  # gaps; fewer could teach nothing
 MOST_TRIED = 512  # distinct whole numbers, after which a field that hardly repeats is a quantity
 CODES_PER_REPEAT = 16
+MOST_CODED_FIELDS = 200  # in a wider model, whole numbers are pixels or counts
 STEADY_LISTS, ODD_LIST = 32, 8
 
 _Count = Annotated[int, Meta(ge=-MOST_VOTES, le=MOST_VOTES)]
@@ -165,8 +166,8 @@ def _unspaced() -> re.Pattern[str]:
     return re.compile(unicode.characters("unspaced"))
 
 
-def updated(habit: Habit, reading: Reading) -> Habit:
-    """The same object if the value teaches nothing new about its field."""
+def updated(habit: Habit, reading: Reading, fields: int = 0) -> Habit:
+    """The same object if the value teaches nothing new of its field, one of so many `fields`."""
     if (kind := reading.kind) is None:
         return replace(habit, gaps=habit.gaps + 1) if habit.counts_gaps else habit
     vote = "category" if kind == "text" else kind
@@ -183,21 +184,24 @@ def updated(habit: Habit, reading: Reading) -> Habit:
         return habit
     if not reading.number.is_integer():
         return replace(habit, has_codes=False, once=(), twice=())
-    return habit if habit.has_codes or reading.number in habit.twice else _tried(habit, reading)
+    if habit.has_codes or reading.number in habit.twice:
+        return habit
+    return _tried(habit, reading.number, is_wide=fields > MOST_CODED_FIELDS)
 
 
-def _tried(habit: Habit, reading: Reading) -> Habit:
+def _tried(habit: Habit, number: float, is_wide: bool) -> Habit:
     once, twice = habit.once, habit.twice
-    if (number := reading.number) in once:
+    if number in once:
         at = once.index(number)
         once, twice = once[:at] + once[at + 1 :], (*twice, number)
     else:
         once = (*once, number)
     distinct = len(once) + len(twice)
-    if CODES_PER_REPEAT * (len(twice) - 1) >= distinct and not {*once, *twice} <= {0, 1}:
-        return replace(habit, has_codes=True, once=(), twice=())
-    if distinct > MOST_TRIED:
-        return replace(habit, has_codes=False, once=(), twice=())
+    if not {*once, *twice} <= {0, 1}:
+        if is_wide or distinct > MOST_TRIED:
+            return replace(habit, has_codes=False, once=(), twice=())
+        if CODES_PER_REPEAT * (len(twice) - 1) >= distinct:
+            return replace(habit, has_codes=True, once=(), twice=())
     return replace(habit, once=once, twice=twice)
 
 
