@@ -105,13 +105,13 @@ class Jobs:
 
     def _stall_readers(self):
         before = resident_mb(self._server)
-        with self._connections(8, f"GET {LARGE}/export HTTP/1.1\r\nHost: h\r\n\r\n"):
+        with self._connections(8, f"GET {LARGE}/export HTTP/1.1\r\nHost: localhost\r\n\r\n"):
             time.sleep(20)
             print(f"(they hold {resident_mb(self._server) - before:.0f} MB)")
         self._ask("GET", f"{LARGE}/export")
 
     def _send_no_bodies(self):
-        head = f"POST {LARGE}/learn HTTP/1.1\r\nHost: h\r\nContent-Length: 9\r\n\r\n"
+        head = f"POST {LARGE}/learn HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n"
         with self._connections(4096, head):
             time.sleep(10)
 
@@ -155,8 +155,8 @@ async def _steady_traffic(port, done):
     """Learns and predictions by turns. Each is timed from when it was due."""
     sample = json.dumps({"x": {"a": 1}, "y": 1})
     requests = [
-        f"POST {SMALL}/learn HTTP/1.1\r\nHost: h\r\nContent-Length: {len(sample)}\r\n\r\n{sample}",
-        f"GET {SMALL}/predict?x.a=1 HTTP/1.1\r\nHost: h\r\n\r\n",
+        f"POST {SMALL}/learn HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(sample)}\r\n\r\n{sample}",
+        f"GET {SMALL}/predict?x.a=1 HTTP/1.1\r\nHost: localhost\r\n\r\n",
     ]
     idle, delays, faults = [], [], 0
 

@@ -1,3 +1,5 @@
+from functools import reduce
+
 import pytest
 from fastapi import routing
 
@@ -12,6 +14,7 @@ M = "/v1/models/m"
 SAMPLE = b'{"x": {"a": 1}, "y": 1}'
 
 # Written out apart from the routes' own table, so that a wrong role there fails here.
+PLACES = {M: "/v1/models/{name}", "s/c": "s/{checkpoint}", "s/oops": "s/{label}"}
 NEEDS = [
     ("GET", "/", None, ""),
     ("GET", "/docs", None, ""),
@@ -34,6 +37,7 @@ NEEDS = [
     ("POST", f"{M}/predict", b'{"x": {}}', "prla"),
     ("POST", f"{M}/predict", b'[{"x": {}}, {"x": {}, "id": "i"}]', "la"),
     ("POST", f"{M}/learn", SAMPLE, "la"),
+    ("POST", f"{M}/choose", b'{"id": "v", "x": {}, "options": [{"b": 1}]}', "la"),
     ("GET", f"{M}/thresholds", None, "rla"),
     ("GET", f"{M}/pending", None, "rla"),
     ("PUT", M, b"{}", "a"),
@@ -44,19 +48,18 @@ NEEDS = [
     ("DELETE", f"{M}/checkpoints/c", None, "a"),
     ("PUT", f"{M}/challenger", b"{}", "a"),
     ("GET", f"{M}/challenger", None, "rla"),
-    ("POST", f"{M}/challenger/promote", None, "a"),
+    ("POST", f"{M}/challenger/promote?force=true", None, "a"),
     ("DELETE", f"{M}/challenger", None, "a"),
     ("PUT", f"{M}/import?replace=true", PocketPerceptron().export(), "a"),
+    ("PATCH", M, b'{"multiclass": true, "classes": ["a", "b", "oops"]}', "a"),
+    ("DELETE", f"{M}/labels/oops", None, "a"),
     ("DELETE", M, None, "a"),
 ]
 
 
 def test_the_table_above_covers_every_route(open_app):
     listed = {
-        (
-            method,
-            path.split("?")[0].replace(M, "/v1/models/{name}").replace("s/c", "s/{checkpoint}"),
-        )
+        (method, reduce(lambda it, pair: it.replace(*pair), PLACES.items(), path.split("?")[0]))
         for method, path, *_ in NEEDS
     }
     app = open_app().app
@@ -64,7 +67,7 @@ def test_the_table_above_covers_every_route(open_app):
     assert {(method.upper(), path) for path in paths for method in paths[path]} <= listed
     for route in getattr(routing, "iter_route_contexts", iter)(app.routes):  # flat in old FastAPI
         assert any(
-            path == route.path or path.rpartition("/")[0] == route.path for _, path in listed
+            route.path.replace(":path", "") in (path, path.rpartition("/")[0]) for _, path in listed
         )
 
 

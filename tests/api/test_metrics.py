@@ -44,7 +44,10 @@ def test_a_models_figures_equal_its_state_and_go_with_it(http):
         "model_recent_baseline": max(each["recent_accuracy"] for each in baselines),
         **{f"model_{name}": served[name] for name in ("log_loss", "recent_log_loss", "auc")},
         "model_average_precision": served["average_precision"],
+        "model_recent_flagged": served["recent_flagged"],
         "model_pending_ids": 0,
+        "model_pending_bytes": 0,
+        "model_pending_room_bytes": http.get(f"{M}/pending").json()["room_bytes"],
         "model_pending_oldest_seconds": 0,
         "model_expired_ids_total": 0,
     }

@@ -1,4 +1,4 @@
-"""More kinds of traffic, each with a model of its own: live changes, late labels and a stream."""
+"""More traffic, each kind with a model of its own: changes, late labels, choices and a stream."""
 
 import copy
 import json
@@ -9,6 +9,7 @@ from itertools import count
 import httpx
 
 from pocketron import PocketPerceptron
+from pocketron.runtime.feedback.choosing import FIRST_SETTINGS
 from tests.faults.checker import without_receipts
 from tests.faults.traffic import Request
 from tests.support.servers import POCKETRON, Process, RedisServer, clean_environment, wait_until
@@ -69,9 +70,8 @@ class Changer(_Caller):
             case 3:
                 self.once("PUT", "/challenger", json={"use": "blend"})
             case 4:
-                self.once(
-                    *self.rng.choice([("POST", "/challenger/promote"), ("DELETE", "/challenger")])
-                )
+                promote = "POST", "/challenger/promote?force=true"
+                self.once(*self.rng.choice([promote, ("DELETE", "/challenger")]))
         self._read_changes()
 
     def _read_changes(self):
@@ -111,10 +111,15 @@ class Changer(_Caller):
 
 
 class Labeller(_Caller):
-    """Predicts with ids, and labels some of them just as their time runs out."""
+    """Predicts with ids, labels some just as their time runs out, and takes some labels back."""
 
     model = "expiring"
-    settings = {"pending_seconds": 0.3, "default_label": 0, "fields": {"id": "category"}}  # noqa: RUF012
+    settings = {  # noqa: RUF012
+        "pending_seconds": 0.3,
+        "classes": [0, 1],
+        "default_label": 0,
+        "fields": {"id": "category"},
+    }
 
     def __init__(self, urls, seed):
         super().__init__(urls, seed)
@@ -126,20 +131,61 @@ class Labeller(_Caller):
         self._ids = ids.stop
         time.sleep(self.rng.uniform(0.2, 0.6))
         self.insist("POST", "/learn", json=[{"id": i, "y": 1} for i in ids[:15]])
+        self.insist("POST", "/learn", json=[{"id": i, "y": 0, "correct": True} for i in ids[:9]])
 
     def check(self, exports):
         wait_until(lambda: self.insist("GET")["counters"]["samples"] >= self._ids, 60, "expiry")
         time.sleep(1)  # for any that would be learned again
-        sightings = [
-            json.loads(export)["arrays"]["scaler"]["features.count"][1:]
-            for export in exports().values()
-        ]
-        once = all(each == [1] * self._ids for each in sightings)
-        return [] if once else ["expiring: an id was not learned exactly once"]
+        export, *others = {*exports().values()}
+        sightings = json.loads(export)["arrays"]["scaler"]["features.count"][1:]
+        state, positives = self.insist("GET"), self._ids // 20 * 6
+        found = {
+            "the workers disagree": others,
+            "an id was not learned exactly once": sightings != [1] * self._ids,
+            "an id was not counted exactly once": state["counters"]["samples"] != self._ids,
+            "a label was lost or doubled": _by_label(state) != [self._ids - positives, positives],
+        }
+        return [f"expiring: {problem}" for problem, is_so in found.items() if is_so]
 
     @property
     def counts(self):
         return {"ids": self._ids}
+
+
+def _by_label(state):
+    return [each["samples"] for each in state["metrics"]["served"]["classes"]]
+
+
+class Chooser(_Caller):
+    """Asks for each choice twice, and reports a click on some."""
+
+    model, settings = "choosing", FIRST_SETTINGS
+
+    def __init__(self, urls, seed):
+        super().__init__(urls, seed)
+        self._visits = self._changed = 0
+
+    def step(self):
+        ids, options = range(self._visits, self._visits + 10), [{"offer": it} for it in "abcde"]
+        visits = [{"id": i, "x": {"segment": f"s{i % 3}"}, "options": options} for i in ids]
+        chosen, self._visits = self.insist("POST", "/choose", json=visits), ids.stop
+        self.insist("POST", "/learn", json=[{"id": i, "y": True} for i in ids[:2]])
+        time.sleep(0.2)
+        self._changed += self.insist("POST", "/choose", json=visits) != chosen
+
+    def check(self, exports):
+        state, clicks = self.insist("GET"), self._visits // 5
+        found = {
+            "the workers disagree": len({*exports().values()}) > 1,
+            "a choice changed on a retry": self._changed,
+            "a choice was lost or doubled": state["choices"]["count"] != self._visits,
+            "a click was lost or doubled": _by_label(state) != [self._visits - clicks, clicks],
+        }
+        return [f"choosing: {problem}" for problem, is_so in found.items() if is_so]
+
+    @property
+    def counts(self):
+        return {"choices": self._visits}
 
 
 class Streamer(_Caller):

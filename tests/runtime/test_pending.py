@@ -103,9 +103,9 @@ def test_an_id_whose_time_runs_out_gets_the_default_label(http):
 
 
 def test_a_default_that_cannot_be_learned_holds_up_no_other(http):
-    http.put(M, json={"pending_seconds": 0.5, "default_label": 0, "scale": False})
+    http.put(M, json={"pending_seconds": 0.5, "default_label": 0})
     questions = [{"id": i, "x": {"a": "word" if i == 1 else i}} for i in range(4)]
-    http.post(f"{M}/predict", json=questions)
+    http.post(f"{M}/predict", json=questions).raise_for_status()
     http.patch(M, json={"fields": {"a": "number"}}).raise_for_status()
     http.post(f"{M}/learn", json={"x": {"a": 1}, "y": 1})
     wait_until(lambda: samples(http) == 4)

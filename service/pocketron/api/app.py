@@ -80,7 +80,7 @@ class _App(FastAPI):
         document["components"]["schemas"] = SCHEMAS
         for route in ROUTES:  # FastAPI drops nulls, even from examples
             for method in route.methods or ():
-                described = document["paths"][route.path][method.lower()]["responses"]
+                described = document["paths"][route.path_format][method.lower()]["responses"]
                 for code, reply in route.responses.items():
                     described[str(code)] |= reply
         return document

@@ -78,7 +78,7 @@ class LateLabels:
         return found
 
     async def tell(self, queue: ModelQueue, unstored: list[Unstored] | None) -> None:
-        """Of a record just applied. Should this fail, the store is told before the next snapshot."""
+        """Of a record just applied. If this fails, the store is told before the next snapshot."""
         if unstored and (machine := queue.follower.machine):
             await _put(self._pending, queue.name, unstored.copy(), machine.keeps_overdue)
             unstored.clear()
