@@ -42,7 +42,7 @@ floors: | $(BIN)/python  ## the quick tests, on the oldest libraries that pyproj
 image: .venv/has-test  ## build the Dockerfile with no engine, and serve from it; needs root and buildah
 	$(BIN)/python -m tests.deployment.image $(ARGS)
 
-chaos: .venv/has-test  ## 1,000 faults on one Redis and as many on a cluster; needs redis-server
+chaos: .venv/has-test  ## 1,000 faults each on one Redis, a cluster and Sentinel; needs redis-server
 	$(BIN)/python -m tests.faults.chaos $(ARGS)
 
 bench: .venv/has-bench  ## speed beside the peers; needs redis-server and wrk; DATA adds real data

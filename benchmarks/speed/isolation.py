@@ -155,7 +155,8 @@ async def _steady_traffic(port, done):
     """Learns and predictions by turns. Each is timed from when it was due."""
     sample = json.dumps({"x": {"a": 1}, "y": 1})
     requests = [
-        f"POST {SMALL}/learn HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(sample)}\r\n\r\n{sample}",
+        f"POST {SMALL}/learn HTTP/1.1\r\nHost: localhost\r\n"
+        f"Content-Length: {len(sample)}\r\n\r\n{sample}",
         f"GET {SMALL}/predict?x.a=1 HTTP/1.1\r\nHost: localhost\r\n\r\n",
     ]
     idle, delays, faults = [], [], 0

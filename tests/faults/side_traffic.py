@@ -83,7 +83,7 @@ class Changer(_Caller):
         model, rival, saved, changes = PocketPerceptron(), None, {}, [*self._changes.values()]
         for request in [*self._requests, None]:
             while changes and changes[0]["samples"] == model.counters["samples"]:
-                _, _, kind, detail = changes.pop(0).values()
+                _, _, kind, detail, *_ = changes.pop(0).values()
                 if kind == "settings":
                     model.learning_rate = float(detail.partition("=")[2])
                 elif kind == "checkpoint":

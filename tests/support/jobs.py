@@ -78,3 +78,22 @@ def queues(size, opens_at, seed=0, count=8):
         label = queue if random.random() > 0.05 else random.integers(count - (i < opens_at))
         samples.append(({"body": " ".join([*own, *common])}, f"q{label}"))
     return samples
+
+
+def visits(size, seed=0, shown=10, lifetime=5000):
+    """Each is a visitor, some articles, and the chance of a click on each.
+
+    Tastes go by age and by subject. Every `lifetime` visits, a fifth of the articles are new.
+    """
+    random, live = np.random.default_rng(seed), 3 * shown
+    count = live + size // lifetime * live // 5
+    subject, appeal = random.integers(0, 5, count), random.normal(0, 0.6, count)
+    slope, taste, found = random.normal(0, 0.5, 5), random.normal(0, 0.5, (4, 5)), []
+    for i in range(size):
+        age, country = random.normal(), random.integers(4)
+        some = random.choice(live, shown, replace=False) + i // lifetime * live // 5
+        odds = np.exp(-3 + appeal[some] + (age * slope + taste[country])[subject[some]])
+        x = {"age": round(40 + 12 * age), "country": f"c{country}"}
+        options = [{"article": f"a{it}", "subject": f"s{subject[it]}"} for it in some]
+        found.append((x, options, (odds / (1 + odds)).tolist()))
+    return found
