@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import growth, in_process, isolation, over_http, whole_file
+from benchmarks.speed import growth, in_process, isolation, over_http, waiting, whole_file
 from benchmarks.tables import print_table
 
 RACE = ["Work", "Beside", "Ours, a second", "Peer, a second", "Ratio"]
@@ -17,6 +17,8 @@ PARTS = {
     "start": (over_http.starts, ["`pocketron serve` to first answer", "Seconds"]),
     "growth": (growth.rows, ["What", "Small", "Large", "Ratio"]),
     "isolation": (isolation.rows, isolation.HEADER),
+    "waiting": (waiting.rows, waiting.HEADER),
+    "choosing": (waiting.costs, waiting.COSTS),
 }
 
 
