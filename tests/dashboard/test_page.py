@@ -89,6 +89,7 @@ def test_figures_are_marked_stale_while_the_store_is_away(visit, start_redis, st
 
 
 def test_read_the_curve_then_try_and_teach_by_keyboard_alone(visit, server, name):
+    server.http.put(f"/v1/models/{name}", json={"fields": {"amount": "number"}})
     teach(server, name, mixed(100))
     page = visit(server, f"#model={name}", failing=["422"])
     tab_to(page, page.get_by_role("slider"))

@@ -152,7 +152,7 @@ def test_a_change_whose_reply_is_lost_is_not_said_to_have_failed(visit, server, 
 
 
 def test_pending_ids_sources_and_warnings_show_once_there_are_some(visit, server, name):
-    create(server, name, classes=[MARKUP, "fraud"], default_label=MARKUP)
+    create(server, name, classes=[MARKUP, "fraud"], default_label=MARKUP, scale=False)
     page, url = visit(server, f"#model={name}"), f"/v1/models/{name}"
     expect(panel(page, "Is it good?")).to_contain_text("Too early")
     expect(page.locator(".pending, .sources, .warnings")).to_have_count(0)
