@@ -194,11 +194,10 @@ def _is_wide_title(
 
 def _label_follows(rows: list[Row], options: ReadOptions) -> bool:
     """Whether the second row alone has the label's name."""
-    name = (
-        options.label.casefold() if options.label and as_position(options.label) is None else None
-    )
-    named = (at for at, row in enumerate(rows[:100]) if name in map(str.casefold, row.cells))
-    return name is not None and list(named) == [1]
+    if not options.label or as_position(options.label) is not None:
+        return False
+    name = options.label.casefold()
+    return [at for at, row in enumerate(rows[:100]) if name in map(str.casefold, row.cells)] == [1]
 
 
 def _likeness_to_header(cells: list[str], names: Collection[str]) -> tuple[bool, bool]:
