@@ -1,4 +1,4 @@
-"""Probabilities, and accuracy on data as it really comes: gaps, ids, wild values, rare labels.
+"""Accuracy on data as it really comes: gaps, ids, wild values, few labels and padded texts.
 
 python -m benchmarks.robustness DATA_FOLDER
 """
@@ -11,13 +11,15 @@ from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
-from river import datasets
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
 
 from benchmarks import streams
 from benchmarks.tables import print_table
 from pocketron import InputWarning, PocketPerceptron
 from tests.support import jobs
-from tests.support.samples import gaussian
+
+USES, TEXT = ("auto", "blend"), streams.SETTINGS["sms"]
 
 
 def trained(samples, **settings):
@@ -28,30 +30,6 @@ def trained(samples, **settings):
 
 def percent_wrong(samples, **settings):
     return 100 * (1 - trained(samples, **settings).metrics["served"]["accuracy"])
-
-
-def log_loss(chances, truths):
-    return -np.log(np.clip(np.where(truths, chances, 1 - chances), 1e-15, 1)).mean()
-
-
-def calibration_error(chances, truths):
-    bins = np.minimum((chances * 10).astype(int), 9)
-    return np.abs(np.bincount(bins, weights=chances - truths)).sum() / len(chances)
-
-
-def probability_row(name, samples):
-    model, chances = PocketPerceptron(**streams.SETTINGS.get(name, {})), []
-    for x, y in samples:
-        chances.append(model.predict_proba_one(x)[True])
-        model.learn_one(x, y)
-    chances, truths = np.array(chances), np.array([y for _, y in samples])
-    class_rate = np.full(len(truths), truths.mean())
-    figures = (
-        log_loss(chances, truths),
-        log_loss(class_rate, truths),
-        calibration_error(chances, truths),
-    )
-    return [name, *(f"{figure:.3f}" for figure in figures)]
 
 
 def spoiled_weather(weather):
@@ -71,24 +49,11 @@ def spoiled_weather(weather):
     yield "a unique id string", changed(lambda i: {"id": f"row-{i}"})
     late = changed(lambda i: {"late": chance.gauss(500, 20)} if i >= half else {})
     yield "a feature that first appears half-way", late
-    for place in (0, 2, 100, half):
+    for place in (0, half):
         wild = changed(lambda i, place=place: {most_useful: 1e12} if i == place else {})
         yield f"1e12 in the most useful column at sample {place + 1:,}", wild
     gaps = changed(lambda i: {name: None for name in weather[i][0] if chance.random() < 0.1})
     yield "a tenth of the values missing", gaps
-
-
-def noise_and_drift():
-    """Ten Gaussian features with 10% of the labels flipped; halfway, the concept flips too."""
-    X, y = gaussian(20_000)
-    y[10_000:] ^= True
-    model, uses = PocketPerceptron(), ("served", "current", "pocket", "average")
-    errors = np.zeros(len(uses))
-    for start, end in pairwise((0, 10_000, 15_000, 20_000)):
-        model.learn_many(X[start:end], y[start:end])
-        before, errors = errors, np.array([model.metrics[use]["errors"] for use in uses])
-        percents = 100 * (errors - before) / (end - start)
-        yield [f"{start + 1:,} to {end:,}", *(f"{percent:.2f}" for percent in percents)]
 
 
 def accuracy_on(model, samples):
@@ -111,52 +76,46 @@ def healing():
         yield [name, *(f"{it:.1f}" for it in (clean.mean(), wild.mean(), (clean - wild).max()))]
 
 
-def years():
-    """Percent right on the last 200,000 of 3 million samples, and the features held by then."""
-    size, part = 3_000_000, 200_000
-    churning = jobs.churn(size, live=20_000, lifetime=100_000)
-    steady = jobs.churn(size, live=20_000, lifetime=size)
-    with_ids = [(x | {"id": f"row-{i}"}, y) for i, (x, y) in enumerate(steady)]
-    for name, samples in {
-        "20,000 categories, replaced every 100,000 samples": churning,
-        "20,000 lasting categories": steady,
-        "the same, with a column of ids": with_ids,
+def few_labels(folder):
+    """Percent right on the test set, beside batch logistic regression with its better C."""
+    train, test = streams.intents(folder, "train"), streams.intents(folder, "test")
+    xs, ys = map(list, zip(*test, strict=True))
+    for size in 500, 2000, 10_000:
+        models = (trained(train[:size], use=use, multiclass=True, **TEXT) for use in USES)
+        right = [np.mean(model.predict_many(xs) == np.array(ys)) for model in models]
+        tfidf = TfidfVectorizer(sublinear_tf=True)
+        known = tfidf.fit_transform(x["text"] for x, _ in train[:size])
+        asked, labels = tfidf.transform(x["text"] for x in xs), [y for _, y in train[:size]]
+        batch = (LogisticRegression(C=C).fit(known, labels).score(asked, ys) for C in (10, 100))
+        yield [f"{size:,}", *(f"{100 * it:.1f}" for it in (*right, max(batch)))]
+
+
+def padding(messages):
+    """Of the messages after the first 5,000: spam that is caught, and ham that is flagged."""
+    learned, asked, chance = messages[:5000], messages[5000:], random.Random(0)
+    ham = Counter(word for x, y in learned if not y for word in streams.words(x["text"]))
+    models, spam = [trained(learned, use=use, **TEXT) for use in USES], [y for _, y in asked]
+    for name, words in {
+        "nothing": list,
+        "ham's 200 commonest words": lambda: [word for word, _ in ham.most_common(200)],
+        "200 words drawn from ham": lambda: chance.choices([*ham], ham.values(), k=200),
+        "40 words drawn from ham": lambda: chance.choices([*ham], ham.values(), k=40),
     }.items():
-        model = PocketPerceptron()
-        right = [accuracy_on(model, samples[at : at + part]) for at in range(0, size, part)]
-        count = model.state()["features"]["count"]
-        yield [name, f"{right[0]:.1f}", f"{right[-1]:.1f}", f"{count:,}"]
+        xs = [{"text": " ".join([x["text"], *words()])} for x, _ in asked]
+        flags = (model.predict_many(xs).astype(bool) for model in models)
+        yield [name, *(f"{it[spam].sum()}, {it.sum() - it[spam].sum()}" for it in flags)]
 
 
 def main(folder):
     warnings.simplefilter("ignore", InputWarning)
-    seven = streams.seven(folder)
-    print_table(
-        "Probabilities",
-        ["Stream", "Log loss", "Log loss of the class rate", "Calibration error"],
-        [probability_row(name, samples) for name, samples in seven.items()],
-    )
-    spoiled = spoiled_weather(seven["weather"])
+    spoiled = spoiled_weather(streams.weather(folder))
     rows = [[how, f"{percent_wrong(samples):.2f}"] for how, samples in spoiled]
     print_table("Weather, spoiled", ["Weather with", "Percent wrong"], rows)
-
-    counts = [(dict(Counter(streams.words(x["text"]))), y) for x, y in seven["sms"]]
-    segments = list(datasets.ImageSegments())
-    rows = [
-        ["sms as sparse word counts", f"{percent_wrong(counts):.2f}% wrong"],
-        ["ImageSegments, `multiclass`", f"{percent_wrong(segments, multiclass=True):.2f}% wrong"],
-    ]
-    for class_weight in (None, "balanced"):
-        served = trained(seven["mammography"], class_weight=class_weight).metrics["served"]
-        result = f"balanced accuracy {served['balanced_accuracy']:.3f}"
-        rows.append([f"mammography, `class_weight={class_weight!r}`", result])
-    print_table("Other shapes of data", ["Stream", "Result"], rows)
-    header = ["Samples", "Served", "Current", "Pocket", "Average"]
-    print_table("Percent wrong with noise and drift", header, noise_and_drift())
     print_table(
         "Percent right after wild input", ["Input", "Clean", "Wild", "Worst gap"], healing()
     )
-    print_table("Percent right over years", ["Stream", "At first", "At last", "Features"], years())
+    print_table("Percent right on intents", ["Labels", *USES, "TF-IDF"], few_labels(folder))
+    print_table("Spam caught, ham flagged", ["Padded with", *USES], padding(streams.sms(folder)))
 
 
 if __name__ == "__main__":

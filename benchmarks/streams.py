@@ -14,24 +14,18 @@ from sklearn import datasets as sklearn_datasets
 SETTINGS = {"sms": {"fields": {"text": "text"}}}
 
 
-def seven(folder: Path):
-    """The streams of the main table, as lists of (x, y) with y a boolean."""
-    return {
+def sixteen(folder: Path):
+    """Lists of (x, y), cut short for the slower peers. With two labels, y is a boolean."""
+    digits = sklearn_datasets.load_digits()
+    diabetes = sklearn_datasets.load_diabetes(scaled=False)
+    whole = {
         "Phishing": [(x, bool(y)) for x, y in datasets.Phishing()],
         "Shuttle": [(x, bool(y)) for x, y in datasets.Shuttle()],
         "electricity": _table(folder / "electricity.csv.gz", positive="1", header=True),
-        "weather": _table(folder / "weather.csv", positive="1", header=True),
+        "weather": weather(folder),
         "adult": adult(folder),
         "sms": sms(folder),
         "mammography": _table(folder / "mammography.csv", positive="1", header=False),
-    }
-
-
-def others():
-    """Streams that ship with river and scikit-learn, most of them short."""
-    digits = sklearn_datasets.load_digits()
-    diabetes = sklearn_datasets.load_diabetes(scaled=False)
-    return {
         "breast cancer": _shuffled(sklearn_datasets.load_breast_cancer(), lambda y: y == 1),
         "digits, odd": _shuffled(digits, lambda y: y % 2 == 1),
         "wine, class 1": _shuffled(sklearn_datasets.load_wine(), lambda y: y == 1),
@@ -39,16 +33,10 @@ def others():
         "Yeast, class 1": [(x, bool(y["Class1"])) for x, y in datasets.Yeast()],
         "SEA, 10% noise": [(x, bool(y)) for x, y in synth.SEA(noise=0.1, seed=1).take(5000)],
         "Bananas": [(x, bool(y)) for x, y in datasets.Bananas()],
-    }
-
-
-def sixteen(folder: Path):
-    """Those fourteen, cut short for the slower peers, and two with many labels."""
-    many = {
         "ImageSegments": list(datasets.ImageSegments()),
-        "digits": _shuffled(sklearn_datasets.load_digits(), int),
+        "digits": _shuffled(digits, int),
     }
-    return {name: it[:10_000] for name, it in (seven(folder) | others() | many).items()}
+    return {name: samples[:10_000] for name, samples in whole.items()}
 
 
 def settings(name, samples):
@@ -98,6 +86,15 @@ def _plain(samples):
 
 def adult(folder: Path):
     return _table(folder / "adult.csv.gz", positive=">50K", header=False)
+
+
+def weather(folder: Path):
+    return _table(folder / "weather.csv", positive="1", header=True)
+
+
+def intents(folder: Path, part):
+    with gzip.open(folder / f"intents-{part}.csv.gz", "rt", encoding="utf-8", newline="") as file:
+        return [({"text": row["text"]}, row["intent"]) for row in csv.DictReader(file)]
 
 
 def sms(folder: Path):

@@ -1,4 +1,7 @@
-"""The blend in plain Python and NumPy: weights by name, no hashing, and every distance in full."""
+"""The blend in plain Python and NumPy: weights by name, no hashing, and every distance in full.
+
+The forest is random, so its logits are given. test_forest.py checks those.
+"""
 
 import math
 from collections import defaultdict, deque
@@ -16,11 +19,11 @@ class Bayes:
         self.mean, self.known = (defaultdict(lambda: np.zeros(labels)) for _ in range(2))
         self.two, self.forgetting = two, forgetting
 
-    def say(self, terms):
-        self.terms = terms
+    def say(self, terms, doubt):
+        self.terms, doubt = terms, doubt if self.two else 2 * doubt
         self.score = sum(self.mean[name] * x for name, x, _ in terms)
         self.variance = sum((1 - self.known[name]) * prior * x * x for name, x, prior in terms)
-        self.doubt = (1 + (0.2 if self.two else 0.4) * self.variance[self.moves].mean()) ** -0.5
+        self.doubt = (1 + doubt * self.variance[self.moves].mean()) ** -0.5
         return self.doubt * self.score
 
     def steps(self, truth, weight):
@@ -47,40 +50,46 @@ class BlendTwin:
         labels, self.two = len(classes), len(classes) == 2
         self.classes = classes
         self.perceptron = Twin(classes, "perceptron", 1, True, True, not self.two)
-        self.lines = [Bayes(labels, self.two, forgetting) for forgetting in (1e-4, 0.1)]
-        self.shapes = Bayes(labels, self.two, 1e-4)
+        self.lines = [Bayes(labels, self.two, forgetting) for forgetting in (3e-5, 0.1)]
+        self.shapes = Bayes(labels, self.two, 3e-5)
         self.gates = defaultdict(lambda: [1.0, 0.0])
         self.profiles = defaultdict(lambda: np.zeros((3, labels)))  # count, mean, square
         self.seen, self.relevance = defaultdict(int), defaultdict(float)
         self.totals, self.common, self.latest = np.zeros((3, labels))
         self.kept, self.sizes, self.sample_weights = deque(maxlen=window), np.zeros((2, 2)), []
-        self.weights = np.array([0, 0.1, 0.3, 0.1, 0.3, 0.4, 0.2, 0.2, 0.2, 0])
-        self.curvature = np.zeros((10, 10))
+        self.weights = np.array([0, 0.1, 0.3, 0.1, 0.3, 0.5, 0.2, 0, 0.2, 0.2, 0.2, 0.4, 0.6])
+        self.curvature, self.squares = np.zeros((13, 13)), np.zeros(labels)
+        self.usual_size = self.next_recount = 0
 
-    def predict(self, x):
-        known = (
-            name for name, it in x.items() if self.seen[(name, it) if type(it) is str else name]
+    def predict(self, x, forest):
+        x = {
+            name: it for name, it in x.items() if self.seen[(name, it) if type(it) is str else name]
+        }
+        self.read(
+            x, {name: self.z_score(name, it) for name, it in x.items() if type(it) is not str}
         )
-        return self.hear({name: x[name] for name in known})
-
-    def hear(self, x):
-        self.z = {name: self.z_score(name, it) for name, it in x.items() if type(it) is not str}
-        self.clipped = {name: np.clip(z, -5, 5) for name, z in self.z.items()}
-        self.categories = [(name, it) for name, it in x.items() if type(it) is str]
-        line = [("bias", 1, 0.5), *((name, z, 0.15) for name, z in self.clipped.items())]
-        line += [(category, 1, 0.25) for category in self.categories]
-        self.voices = np.array(
+        self.shape_terms = self.line + self.curves() + self.pairs()
+        self.outputs = np.array(
             [
-                *self.perceptron_voices(x),
-                *(each.say(line) for each in self.lines),
-                self.shapes.say(line + self.curves() + self.pairs()),
-                self.naive_bayes() / math.sqrt(len(x) or 1),
-                *self.neighbors(x),
+                *self.perceptron_outputs(x),
+                *(each.say(self.line, 0.2) for each in self.lines),
+                self.class_means() / math.sqrt(self.usual_size + 1),
+                np.zeros(len(self.classes)),  # there are no words
                 np.log(self.common + 0.5),
                 2 * self.latest,
+                self.shapes.say(self.shape_terms, 0.2),
+                self.naive_bayes() / math.sqrt(len(x) or 1),
+                *self.neighbors(x),
+                forest,
             ]
         )
-        return softmax(self.weights @ self.voices)
+        return softmax(self.weights @ self.outputs)
+
+    def read(self, x, z_scores):
+        self.z, self.clipped = z_scores, {name: np.clip(z, -5, 5) for name, z in z_scores.items()}
+        self.categories = [(name, it) for name, it in x.items() if type(it) is str]
+        self.line = [("bias", 1, 0.5), *((name, z, 0.15) for name, z in self.clipped.items())]
+        self.line += [(category, 1, 0.25) for category in self.categories]
 
     def z_score(self, name, value):
         scaler = self.perceptron.scalers[name]
@@ -88,7 +97,7 @@ class BlendTwin:
         variance = (1 - rate) * (scaler.variance + rate * distance**2)
         return (1 - rate) * distance / math.sqrt(variance) if variance else 0.0
 
-    def perceptron_voices(self, x):
+    def perceptron_outputs(self, x):
         twin, self.spreads = self.perceptron, []
         for weights, (size, count) in zip((twin.current, twin.average), self.sizes, strict=True):
             scores = np.array(list(twin.scores(weights, twin.scaled(x)).values()))
@@ -111,18 +120,30 @@ class BlendTwin:
         self.paired = list(combinations(paired, 2))
         return [(p, self.gates[p[0][0], p[1][0]][0], 0.3 / len(paired)) for p in self.paired]
 
-    def naive_bayes(self):
+    def category_evidence(self, weighted):
         evidence = np.zeros(len(self.classes))
+        for category in self.categories:
+            count = self.profiles[category][0]
+            seen = count.sum() if weighted else self.seen[category]
+            evidence += np.log((count + 0.5) / (self.totals * seen / self.totals.sum() + 0.5))
+        return evidence
+
+    def shrunk_mean(self, name):
+        count, mean, _ = self.profiles[name]
+        return mean * count / (count + 1)
+
+    def class_means(self):
+        numbers = sum(z * self.shrunk_mean(name) for name, z in self.z.items())
+        return self.category_evidence(weighted=False) + numbers - self.squares / 2
+
+    def naive_bayes(self):
+        evidence = self.category_evidence(weighted=True)
         for name, z in self.clipped.items():
             count, mean, square = self.profiles[name]
             trust = count / (count + 1)
             variance = trust * square + 1 - trust - (trust * mean) ** 2 + 0.01
             misfit = np.log1p((z - trust * mean) ** 2 / (16 * variance))
             evidence += (17 * (np.log1p(z * z / 16) - misfit) - np.log(variance)) / 2
-        for category in self.categories:
-            if (count := self.profiles[category][0]).any():
-                expected = self.totals * count.sum() / self.totals.sum()
-                evidence += np.log((count + 0.5) / (expected + 0.5))
         return evidence
 
     def neighbors(self, x):
@@ -140,20 +161,27 @@ class BlendTwin:
         nearest = np.argsort(distances, kind="stable")[:11]
         beyond = distances[nearest] - distances[nearest[0]]
         ballots = np.array([self.kept[row][1] * self.kept[row][2] for row in nearest])
-        usual, voices = (self.totals + 1) / (self.totals + 1).sum(), []
+        usual, outputs = (self.totals + 1) / (self.totals + 1).sum(), []
         for sharpness, smoothing in (1, 1), (12, 0.15):
             votes = np.exp(-sharpness * beyond / (beyond[-1] + 1e-9)) @ ballots
             prior = smoothing * (0.1 / len(usual) + 0.9 * usual)
-            voices.append(np.log((votes + prior) / (votes.sum() * usual + prior)))
-        return voices
+            outputs.append(np.log((votes + prior) / (votes.sum() * usual + prior)))
+        return outputs
 
     def learn(self, x, y, w):
-        chance, truth = self.predict(x), np.array([label == y for label in self.classes], float)
+        """After `predict`."""
+        truth = np.array([label == y for label in self.classes], float)
         self.sample_weights.append(w)
-        weight = w / np.mean(self.sample_weights)
-        self.learn_mixer(chance, truth, weight)
-        self.hear(x)
+        weight, known = w / np.mean(self.sample_weights), len(self.line) - 1
+        self.learn_mixer(softmax(self.weights @ self.outputs), truth, weight)
         self.perceptron.learn(x, y, w)
+        scalers = {name: self.perceptron.scalers[name] for name in x if type(x[name]) is not str}
+        self.read(x, {k: (x[k] - it.mean) / (it.variance**0.5 or 1) for k, it in scalers.items()})
+        if known < len(x):
+            self.shape_terms = self.line + self.curves() + self.pairs()
+        for member in self.lines:
+            member.say(self.line, 0.1)
+        self.shapes.say(self.shape_terms, 0.1)
         for sizes, spread in zip(self.sizes, self.spreads, strict=True):
             capped = min(spread, 10 * sizes[0] / sizes[1]) if sizes[0] else spread
             sizes[:] = 0.99 * sizes + (capped, 1)
@@ -165,16 +193,21 @@ class BlendTwin:
         for member in (*self.lines, self.shapes):
             member.learn(truth, weight)
         self.learn_profiles(truth, weight)
+        samples = len(self.sample_weights)
+        self.usual_size += (len(x) - self.usual_size) / samples
+        if samples >= self.next_recount:
+            self.next_recount = samples + samples // 20
+            self.squares = sum(self.shrunk_mean(name) ** 2 for name in self.z)
         self.kept.appendleft((x, truth, weight))
         self.common = 0.9999 * self.common + weight * truth
         self.latest = 0.3 * self.latest + 0.7 * truth
 
     def learn_mixer(self, chance, truth, weight):
-        centred = self.voices - (self.voices @ chance)[:, None]
-        self.curvature *= 1 - 0.003 * weight * (1 - chance @ chance)
+        centred = self.outputs - (self.outputs @ chance)[:, None]
         self.curvature += weight * (centred * chance) @ centred.T
-        step = np.linalg.solve(self.curvature + 10 * np.eye(10), weight * centred @ truth)
+        step = np.linalg.solve(self.curvature + 10 * np.eye(13), weight * centred @ truth)
         self.weights += np.clip(step, -0.5, 0.5)
+        self.curvature *= 1 - 0.003 * weight * (1 - chance @ chance)
 
     def learn_profiles(self, truth, weight):
         self.totals += weight * truth

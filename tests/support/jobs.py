@@ -68,6 +68,14 @@ def payments(size, seed=0, rate=0.01):
     return list(zip(xs, (random.random(size) < odds / (1 + odds)).tolist(), strict=True))
 
 
+def chessboard(size, seed=0, stay=40, colours=2):
+    """Eight squares by eight, visited in turn: so many samples from one, and then from another."""
+    random = np.random.default_rng(seed)
+    squares = np.concatenate([random.permutation(64) for _ in range(size // (64 * stay) + 1)])
+    points = np.column_stack(np.divmod(squares.repeat(stay)[:size], 8)) + random.random((size, 2))
+    return [({"a": a, "b": b}, (int(a) + int(b)) % colours) for a, b in points.tolist()]
+
+
 def queues(size, opens_at, seed=0, count=8):
     """Texts in "body" for several queues, the last of which opens late."""
     random, samples = np.random.default_rng(seed), []

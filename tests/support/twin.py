@@ -1,4 +1,4 @@
-"""The perceptron in plain Python, the slow and obvious way, for the compiled one to be held against.
+"""The perceptron in plain Python, the slow and obvious way, to hold the compiled one against.
 
 It copies the whole pocket, sums the whole average at every sample, and knows its labels.
 """

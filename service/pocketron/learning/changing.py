@@ -58,6 +58,7 @@ def changed(model: Model, changes: Mapping[str, Any]) -> Model:
         _give_each_label_weights(model, document)
     if new.neighbors != old.neighbors:
         document.arrays.pop("neighbors", None)
+        document.arrays.pop("forest", None)
     more_labels = max(len(document.labels), 2) - max(len(model.labels.known), 2)
     copy = from_document(document, whole=False, more_labels=more_labels)
     if new.flag_share != old.flag_share:

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from pocketron.learning.compiled.arrays import (
     NO_LABEL,
     Arrays,
@@ -29,10 +31,12 @@ CURRENT, POCKET, AVERAGE, SERVED, OUTPUTS = range(5)
 SETS = "current", "pocket", "average"
 
 LARGEST_Z = 5.0
+WILD_Z = 30.0  # what the linear mix serves is not clipped, but it learns from nothing beyond this
+PRIORS = np.array([0.15, 0.25, 0.25, 0.5])  # a weight's variance before any sample, by its sort
 
 
 class Sample(Arrays):
-    """With two labels there is one vector of weights: it scores label 1, and label 0 scores zero."""
+    """With two labels there is one vector of weights: it scores label 1, and label 0 gets 0."""
 
     scaler: Scaler = part(Scaler)
     counts: LabelCounts = part(LabelCounts)
@@ -58,15 +62,23 @@ class Sample(Arrays):
         sort=scratch("u4"),
         value=scratch("f8"),
         scaled=scratch("f8"),
-        z=scratch("f8"),
+        z=scratch("f8"),  # the value as the mix's members see it
+        prior=scratch("f8"),
+        rarity=scratch("f8"),  # of a word, in learning
     )
+    end_slot: int = scratch("i8")  # after its last, known or not
+    words: int = scratch("i8")
+    is_padded: bool = scratch("?")  # so its words' `z` are less than their values
+    is_wild: bool = scratch("?")
     labels: int = scratch("i8")  # that get a score
     first_vector: int = scratch("i8")  # the first of them that has weights
     scores: Floats = table(("rows", "labels"), scratch("f8"))
 
     label: int = scratch("i8")
     replaces: int = scratch("i8")  # the label that this sample was learned with before, if any
+    provisional: bool = scratch("?")  # the model learns default labels, and corrects them later
     weight: float = scratch("f8")  # beside the other samples'
+    has_new_features: bool = scratch("?")  # which its prediction lacked
     has_first_values: bool = scratch("?")  # of a number that is new, or whose statistics start over
     wants_room: bool = scratch("?")  # a member sets it, to have `make_room` called after this one
 
@@ -77,24 +89,44 @@ def clipped(value: float, most: float) -> float:
 
 
 @compiled
-def read(self: Sample, slots: Integers, values: Floats, for_learning: bool) -> None:
-    """A prediction knows neither this sample's label nor the features that it brings."""
-    size, stats_of, features = 0, self.scaler.features, self.features
+def read(self: Sample, slots: Integers, values: Floats) -> None:
+    """Only the known slots: a prediction lacks the features that its sample brings."""
+    size, features, end, known = np.uint32(0), self.features, 0, self.known_slots
     for i in range(len(slots)):
-        slot, value = slots[i] & 0xFFFFFFFF, values[i]  # the mask spares a check for a sign
-        if math.isnan(value) or (slot >= self.known_slots and not for_learning):
-            continue
-        feature, stats = features[size], stats_of[slot]
-        feature.slot, feature.sort, feature.value = slot, self.about[slot].sort, value
-        feature.scaled = (value - stats.center) * stats.scale
-        if self.linear:
-            feature.z = feature.scaled / DEVIATION_SIZE if stats.dense else feature.scaled
-        elif self.mixed:
-            is_number = feature.sort == NUMBER
-            feature.z = scaler.z_score(stats, value, for_learning) if is_number else value
-        size += 1
-    bias, self.size = features[size], size
-    bias.slot, bias.sort, bias.z = BIAS, INTERCEPT, self.bias_input
+        slot, value = np.uint32(slots[i]), values[i]  # unsigned, to spare the check for a sign
+        end = max(end, slot + 1)
+        if not math.isnan(value) and slot < known:
+            feature, size = features[size], np.uint32(size + 1)
+            feature.slot, feature.value, feature.scaled = slot, value, value
+    self.size, self.end_slot = size, end
+    bias = features[size]
+    bias.slot, bias.sort, bias.z, bias.prior = BIAS, INTERCEPT, self.bias_input, PRIORS[INTERCEPT]
+    for feature in features[: size if self.mixed else 0]:
+        feature.sort = self.about[feature.slot].sort
+        feature.prior = PRIORS[feature.sort]
+
+
+@compiled
+def scale(self: Sample, for_learning: bool) -> None:
+    """After `read`, and again once the scaler has seen the values."""
+    features, stats_of = self.features[: self.size], self.scaler.features
+    words, widest = 0, 0.0
+    if self.linear:
+        for feature in features:
+            stats = stats_of[feature.slot]
+            feature.scaled = scaled = (feature.value - stats.center) * stats.scale
+            feature.z = z = scaled * (1.0 / DEVIATION_SIZE if stats.dense else 1.0)
+            words, widest = words + (feature.sort == WORD), max(widest, abs(z))
+    elif self.mixed or self.scaler.scales:
+        for feature in features:
+            stats, value = stats_of[feature.slot], feature.value
+            feature.scaled = (value - stats.center) * stats.scale
+            if self.mixed:
+                is_number, words = feature.sort == NUMBER, words + (feature.sort == WORD)
+                feature.z = scaler.z_score(stats, value, for_learning) if is_number else value
+    self.words, self.is_padded = words, False
+    self.is_wild = widest > WILD_Z and self.scaler.scales
+    bias = self.features[self.size]
     bias.value = bias.scaled = self.bias_input if for_learning else 1.0
     self.labels = max(self.end_label, self.label + 1 if for_learning else 0)
     self.labels = self.labels if self.multiclass else 2
@@ -103,28 +135,39 @@ def read(self: Sample, slots: Integers, values: Floats, for_learning: bool) -> N
 @compiled
 def is_same(self: Sample, slots: Integers, values: Floats) -> bool:
     """Whether reading these for a prediction would give the features at hand."""
-    size, same = 0, True
+    size, end, same = 0, 0, True
     for i in range(len(slots)):
+        end = max(end, slots[i] + 1)
         if not math.isnan(values[i]) and slots[i] < self.known_slots:
             feature, size = self.features[size], size + 1
             same &= feature.slot == slots[i] and feature.value == values[i]
+    self.end_slot = end
     return same and size == self.size
 
 
 @compiled
-def observe(self: Sample, slots: Integers, values: Floats) -> None:
+def observe(self: Sample) -> None:
     """Let the scaler see the values."""
     self.scaler.clock += 1
+    stats_of, clock, has_first_values = self.scaler.features, self.scaler.clock, False
     keeps_statistics = self.scaler.scales or (self.mixed and not self.linear)
-    for i in range(len(slots)):
-        if not math.isnan(values[i]):
-            stats = self.scaler.features[slots[i] & 0xFFFFFFFF]
-            if keeps_statistics and not stats.fixed:
-                scaler.observe(self.scaler, stats, values[i])
-                self.has_first_values |= stats.count == 1
-            else:  # for eviction
-                stats.count += 1
-                stats.seen_at = self.scaler.clock
+    for feature in self.features[: self.size]:
+        stats = stats_of[feature.slot]
+        if keeps_statistics and not stats.fixed:
+            scaler.observe(self.scaler, stats, feature.value)
+            has_first_values |= stats.count == 1
+        else:  # for eviction
+            stats.count += 1
+            stats.seen_at = clock
+    self.has_first_values = has_first_values
+
+
+@inlined
+def is_code(self: Sample, place: int) -> bool:
+    """Whether this category only repeats the whole number before it."""
+    feature, before = self.features[place], self.features[max(place - 1, 0)]
+    is_pair = feature.sort == CATEGORY and before.sort == NUMBER
+    return bool(is_pair and self.about[feature.slot].field == self.about[before.slot].field)
 
 
 @inlined
@@ -136,6 +179,7 @@ def is_first_value(self: Sample, feature: Record) -> bool:
 def add_to_profiles(self: Sample) -> None:
     totals, by_label = self.profiles.totals, self.profiles.by_label
     totals[self.label] += self.weight
+    self.profiles.samples += self.replaces == NO_LABEL
     if self.replaces != NO_LABEL:
         totals[self.replaces] = max(totals[self.replaces] - 1.0, 0.0)
     for feature in self.features[: self.size]:

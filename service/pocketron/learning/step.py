@@ -20,8 +20,8 @@ from pocketron.learning.metrics.scoreboard import COMMONEST, DECAY, LOSS_DECAY, 
 from pocketron.learning.mixing import mixer
 from pocketron.learning.policies import decision
 from pocketron.learning.rows import COUNT, NOT_GIVEN, NOTE, PLAIN, SERVING, TEACH, new_rows
-from pocketron.learning.sample import SERVED, Sample, best_label
-from pocketron.learning.statistics import label_counts, sample_weights
+from pocketron.learning.sample import SERVED, WORD, Sample, best_label
+from pocketron.learning.statistics import label_counts, sample_weights, words
 from pocketron.limits import MAGNITUDE
 
 TOO_LARGE, NO_ROOM = -2, -3  # answers for a lone sample that changed nothing
@@ -34,9 +34,14 @@ def _predict(self: Learner, row: Record, slots: Integers, values: Floats) -> int
     """The label to serve. Leaves every score, and the probabilities."""
     sample = self.sample
     use = row.use = serving(self) if row.use == SERVING else row.use
-    reading.read(sample, slots, values, False)
+    reading.read(sample, slots, values)
+    reading.scale(sample, False)
+    if sample.words > words.LEAST_PADDED:
+        words.discount_padding(sample)
     for member in self.calls:
         call(member.score, member.member, sample)
+    for feature in sample.features[: sample.size if sample.is_padded and use >= BLEND else 0]:
+        feature.scaled = feature.z if feature.sort == WORD else feature.scaled  # to explain by
     if sample.mixed:
         mixer.mix(self.mixer, sample)
     scores = self.mixer.logits if use >= BLEND else sample.scores[use]
@@ -118,7 +123,7 @@ def _teach_mixer(self: Learner, end: int) -> None:
         winner = best_label(sample, self.mixer.logits)
         scoreboard.mark(self.scoreboard, sample, MIX, winner, loss)
         mixer.extend_trial(self.mixer, _loss(sample, sample.scores[SERVED], end)[1] - loss)
-    if known and end - sample.first_label > 1:
+    if known and end - sample.first_label > 1 and not sample.is_wild:
         mixer.learn(self.mixer, sample)
 
 
@@ -151,6 +156,7 @@ def _learn(
     if actions & TEACH:
         sample.weight = sample_weights.relative(self.sample_weights, weight)
         self.mixer.has_provisional_labels |= not actions & COUNT and replaces == NO_LABEL
+        sample.provisional = self.mixer.has_provisional_labels
         has_outputs = len(said) == 1 + len(sample.scores) * end
         if sample.mixed and (has_outputs or not is_late):
             if has_outputs:
@@ -159,15 +165,20 @@ def _learn(
         if band >= 0:
             ranking.add_label(self.ranking, band, sample.label, replaces)
         _mark_served(self, served, end, is_late)
-        sample.has_first_values = False
-        if replaces == NO_LABEL:
-            reading.observe(sample, slots, values)
 
     self.steps += 1
-    for slot in slots:
-        sample.known_slots = max(sample.known_slots, slot + 1)
-    reading.read(sample, slots, values, True)
+    sample.has_new_features = sample.end_slot > sample.known_slots
+    if sample.has_new_features:
+        sample.known_slots = sample.end_slot
+        reading.read(sample, slots, values)
+    if actions & TEACH and replaces == NO_LABEL:
+        reading.observe(sample)
+    else:
+        sample.has_first_values = False
+    reading.scale(sample, True)
     if actions & TEACH and sample.mixed:
+        if sample.words:
+            words.weigh_for_learning(sample, replaces == NO_LABEL)
         reading.add_to_profiles(sample)
         for member in self.calls[1:]:
             call(member.learn, member.member, sample)

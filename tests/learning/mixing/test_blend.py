@@ -41,7 +41,9 @@ def test_it_equals_its_plain_twin(classes):
     for _ in range(150):
         x = {"a": chance.gauss(5, 2), "b": chance.expovariate(1), "c": chance.choice("pq")}
         y = classes[int(abs(x["a"] - 5) + x["b"] + (x["c"] == "p")) % len(classes)]
-        assert list(model.predict_proba_one(x).values()) == pytest.approx(twin.predict(x), abs=1e-4)
+        chances = list(model.predict_proba_one(x).values())
+        forest = model._model.learner.sample.scores[-1, : len(classes)]
+        assert chances == pytest.approx(twin.predict(x, forest), abs=1e-4)
         model.learn_one(x, y, w := chance.uniform(0.5, 2))
         twin.learn(x, y, w)
 
@@ -63,7 +65,7 @@ def test_pairs_are_learned_and_named_without_any_sample_being_kept(scale):
     assert model.metrics["served"]["recent_accuracy"] > 0.97
     shares = model.explain_one({"a": "a1", "b": "b2"})["explanation"]["contributions"]
     assert next(iter(shares)) == "a=a1 & b=b2"
-    assert "(similar samples)" not in shares
+    assert not {"(similar samples)", "(forest)"} & shares.keys()
     assert not json.loads(model.export())["arrays"]["neighbors"]["categories"]
 
 

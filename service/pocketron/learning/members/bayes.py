@@ -1,7 +1,7 @@
 """Bayesian logistic regression, with a mean and a variance for each weight.
 
 A weight that is well known moves little, so there is no learning rate. A member lists the sample's
-*terms*. Each has a `z`, a `sort` that picks its prior, and a `slot` where its weights begin.
+*terms*. Each has a `z`, a `prior` variance, and a `slot` where its weights begin.
 """
 
 import math
@@ -11,7 +11,6 @@ import numpy as np
 from pocketron.learning.compiled.arrays import (
     NO_LABEL,
     SIZE,
-    Floats,
     Records,
     column,
     scratch,
@@ -21,9 +20,11 @@ from pocketron.learning.compiled.compiling import compiled, inlined
 from pocketron.learning.members.member import Member
 from pocketron.learning.sample import Sample, clipped
 
-PRIORS = 0.15, 0.25, 0.25, 0.5  # a weight's variance before any sample, by the sort of feature
-STEADY_FORGETTING = 1e-4
-DOUBT = 0.2
+STEADY_FORGETTING = 3e-5
+# Corrections come in batches, and nothing holds them back: each would swing weights that are loose.
+PROVISIONAL_FORGETTING = 1e-6
+DOUBT = 0.2  # in what is served
+LEARNING_DOUBT, WORDS_DOUBT = 0.1, 0.05
 LEAST_GRADIENT = 1e-4
 
 
@@ -36,35 +37,34 @@ def cells(*shape: int | str, sparse: bool = False) -> Records:
 class Bayesian(Member):
     forgetting: float = scratch("f8")
     largest_z: float = scratch("f8")
-    priors: Floats = table((8,), scratch("f8"))
     beliefs: Records = table(
         ("labels",), **{name: scratch("f8") for name in ("score", "variance", "gain", "loss")}
     )
 
 
 @compiled
-def believe(self: Bayesian, sample: Sample, cells: Records, terms: Records) -> float:
+def believe(self: Bayesian, sample: Sample, cells: Records, terms: Records, doubt: float) -> float:
     """Find each label's score. Gives what makes its odds milder while the weights are uncertain.
 
     That is MacKay's approximation.
     """
-    total, first, most, priors = 0.0, sample.first_vector, self.largest_z, self.priors
+    total, first, most = 0.0, sample.first_vector, self.largest_z
     self.beliefs[0].score = 0.0
     for label in range(first, sample.labels):
         score, variance, vector = 0.0, 0.0, np.uint32(label - first)
         for term in terms:
             cell, z = cells[term.slot, vector], clipped(term.z, most)
             score += cell.mean * z
-            variance += (1.0 - cell.known) * priors[term.sort] * z * z
+            variance += (1.0 - cell.known) * term.prior * z * z
         self.beliefs[label].score, self.beliefs[label].variance = score, variance
         total += variance
-    share = DOUBT * (1.0 if first else 2.0)
+    share = doubt * (1.0 if first else 2.0)
     return 1.0 / math.sqrt(1.0 + share * total / max(sample.labels - first, 1))
 
 
 @inlined
 def write_logits(self: Bayesian, sample: Sample, cells: Records, terms: Records) -> None:
-    doubt = believe(self, sample, cells, terms)
+    doubt = believe(self, sample, cells, terms, DOUBT)
     for label in range(sample.labels):
         sample.scores[self.row, label] = doubt * self.beliefs[label].score
 
@@ -76,7 +76,13 @@ def find_steps(self: Bayesian, sample: Sample, cells: Records, terms: Records) -
     The gradients for two labels differ by the same whatever the probability, so a correction is a
     step toward the one and away from the other, with no second change of variance.
     """
-    doubt, beliefs, best, total = believe(self, sample, cells, terms), self.beliefs, -math.inf, 0.0
+    usual = LEARNING_DOUBT + (WORDS_DOUBT - LEARNING_DOUBT) * sample.words / max(sample.size, 1)
+    doubt, beliefs, best, total = (
+        believe(self, sample, cells, terms, usual),
+        self.beliefs,
+        -math.inf,
+        0.0,
+    )
     for label in range(sample.labels):
         best = max(best, beliefs[label].score)
     for label in range(sample.labels):
@@ -96,13 +102,14 @@ def find_steps(self: Bayesian, sample: Sample, cells: Records, terms: Records) -
 
 @compiled
 def take_steps(self: Bayesian, sample: Sample, cells: Records, terms: Records) -> None:
-    kept, first, most = 1.0 - self.forgetting, sample.first_vector, self.largest_z
+    kept = 1.0 - (PROVISIONAL_FORGETTING if sample.provisional else self.forgetting)
+    first, most = sample.first_vector, self.largest_z
     for label in range(first, sample.labels):
         gain, loss = self.beliefs[label].gain, self.beliefs[label].loss
         vector = np.uint32(label - first)  # unsigned, to spare the check for a negative index
         for term in terms[: len(terms) if gain else 0]:
             cell, z = cells[term.slot, vector], clipped(term.z, most)
             unknown = 1.0 - cell.known
-            reach = unknown * self.priors[term.sort] * z
+            reach = unknown * term.prior * z
             cell.mean += reach * gain
             cell.known = kept * (cell.known + unknown * reach * z * loss)

@@ -1,7 +1,7 @@
 """Which label's mean sample this one is most like. It is crude, but the first to learn.
 
-Numbers and categories count as in a naive Bayes model whose labels share one variance. Words count
-by their cosine with the label's, each weighted by its inverse document frequency.
+The first output is a naive Bayes model whose labels share one variance. The second is the cosine of
+the sample's words with each label's. In both, a word counts by its inverse document frequency.
 """
 
 import math
@@ -17,11 +17,14 @@ from pocketron.learning.compiled.arrays import (
     column,
     table,
 )
-from pocketron.learning.compiled.compiling import compiled, inlined
+from pocketron.learning.compiled.compiling import compiled, in_python, inlined
 from pocketron.learning.members.member import Member, Output, by_vector, z_units
 from pocketron.learning.sample import BIAS, CATEGORY, NUMBER, WORD, Sample
+from pocketron.learning.statistics import words
 
-SMOOTHING = 0.5
+SMOOTHING, WORD_SMOOTHING = 0.5, 0.1
+WORD_EVIDENCE = 0.1
+SATURATION = 4.0  # a word that a label has had so often counts half of the most
 WORD_UNIT = 10.0  # the logit of a cosine of 1
 MEMORY = 200.0  # of the usual size of a sample
 RECOUNT_GROWTH, LONGEST_RECOUNT = 0.05, 4096
@@ -41,46 +44,44 @@ class ClassMeans(Member):
 
     def score(self, sample: Sample) -> None:
         profiles, labels = sample.profiles, sample.labels
-        fields, words = sample.scores[self.row], sample.scores[self.row + 1]
-        total = 0.0
+        fields, cosines = sample.scores[self.row], sample.scores[self.row + 1]
+        total, unit = 0.0, 1.0 / math.sqrt(self.usual_features + 1.0)
         for label in range(labels):
-            fields[label] = -0.5 * sample.bias_input * self.squares[label].numbers
-            words[label] = 0.0
+            fields[label] = -0.5 * unit * sample.bias_input * self.squares[label].numbers
+            cosines[label] = 0.0
             total += profiles.totals[label]
         for feature in sample.features[: sample.size]:
             by_label, seen = profiles.by_label[feature.slot], profiles.features[feature.slot].seen
+            weight, smoothing = unit * feature.z, SMOOTHING
             if feature.sort == NUMBER:
                 for label in range(labels):
-                    fields[label] += feature.z * _mean(by_label[label])
-            elif feature.sort == CATEGORY:
-                for label in range(labels if total else 0):
-                    expected = profiles.totals[label] * seen / total
-                    ratio = (by_label[label].count + SMOOTHING) / (expected + SMOOTHING)
-                    fields[label] += feature.z * math.log(ratio)
-            else:
-                weight = feature.z * _rarity(self.samples, seen) ** 2
+                    fields[label] += weight * _mean(by_label[label])
+                continue
+            if feature.sort == WORD:
+                rarity = words.rarity(profiles.samples, seen)
+                weight, smoothing = WORD_EVIDENCE * rarity * feature.z, WORD_SMOOTHING
                 for label in range(labels):
-                    words[label] += weight * by_label[label].count
-        for label in range(labels):
-            fields[label] /= math.sqrt(self.usual_features + 1.0)
-            if words[label]:
-                size = (self.usual_length + 1.0) * math.sqrt(self.squares[label].words + 1.0)
-                words[label] *= WORD_UNIT / size
+                    cosines[label] += rarity**3 * feature.z * _saturated(by_label[label].count)
+            for label in range(labels if total else 0):
+                expected = profiles.totals[label] * seen / total
+                ratio = (by_label[label].count + smoothing) / (expected + smoothing)
+                fields[label] += weight * math.log(ratio)
+        for label in range(labels if sample.words else 0):
+            size = (self.usual_length + 1.0) * math.sqrt(self.squares[label].words + 1.0)
+            cosines[label] *= WORD_UNIT / size
 
     def learn(self, sample: Sample) -> None:
         """The profiles have taken the sample already."""
         self.samples += 1
-        features, square, own = 0, 0.0, self.squares[sample.label]
-        for feature in sample.features[: sample.size]:
+        square, own = 0.0, self.squares[sample.label]
+        for feature in sample.features[: sample.size if sample.words else 0]:
             if feature.sort == WORD:
-                rarity = _rarity(self.samples, sample.profiles.features[feature.slot].seen)
                 count = sample.profiles.by_label[feature.slot, sample.label].count
-                own.words += rarity**2 * sample.weight * max(2.0 * count - sample.weight, 0.0)
-                square += rarity**2
-            else:
-                features += 1
+                before = _saturated(max(count - sample.weight, 0.0))
+                own.words += feature.rarity**2 * max(_saturated(count) ** 2 - before**2, 0.0)
+                square += feature.rarity**2
         rate = 1.0 / min(self.samples, MEMORY)
-        self.usual_features += rate * (features - self.usual_features)
+        self.usual_features += rate * (sample.size - sample.words - self.usual_features)
         self.usual_length += rate * (math.sqrt(square) - self.usual_length)
         if self.samples >= self.next_recount:
             _recount(self, sample)
@@ -89,18 +90,19 @@ class ClassMeans(Member):
         profiles, sorts = sample.profiles, sample.about["sort"][slots, None]
         counts = profiles.by_label["count"][slots].astype(float)
         seen = profiles.features["seen"][slots, None].astype(float)
+        rarity = np.log((profiles.samples + 1.0) / (seen + 1.0)).clip(0) + 1.0
         if output:
-            rarity = np.log((self.samples + 1.0) / (seen + 1.0)).clip(0) + 1.0
             size = (self.usual_length + 1.0) * np.sqrt(self.squares["words"] + 1.0)
-            found = (sorts == WORD) * rarity**2 * counts * WORD_UNIT / size
+            found = (sorts == WORD) * rarity**3 * in_python(_saturated)(counts) * WORD_UNIT / size
         else:
-            total = profiles.totals.sum()
+            total, unit = profiles.totals.sum(), 1.0 / math.sqrt(self.usual_features + 1.0)
+            smoothing = np.where(sorts == WORD, WORD_SMOOTHING, SMOOTHING)
             expected = profiles.totals * seen / (total or 1.0)
-            ratios = np.log((counts + SMOOTHING) / (expected + SMOOTHING)) * (total > 0)
+            ratios = np.log((counts + smoothing) / (expected + smoothing)) * (total > 0)
+            ratios *= np.where(sorts == WORD, WORD_EVIDENCE * rarity, unit)
             means = profiles.by_label["mean"][slots] * counts / (counts + 1.0)
-            found = (sorts == NUMBER) * means + (sorts == CATEGORY) * ratios
-            found[slots == BIAS] = -0.5 * sample.bias_input * self.squares["numbers"]
-            found /= math.sqrt(self.usual_features + 1.0)
+            found = np.where(sorts == NUMBER, unit * means, ratios)
+            found[slots == BIAS] = -0.5 * unit * sample.bias_input * self.squares["numbers"]
         return by_vector(sample, found * z_units(sample, slots))
 
 
@@ -112,8 +114,8 @@ def _mean(profile: Record) -> float:
 
 
 @inlined
-def _rarity(samples: int, seen: float) -> float:
-    return max(math.log((samples + 1.0) / (seen + 1.0)), 0.0) + 1.0
+def _saturated(count: float) -> float:
+    return count * (1.0 + SATURATION) / (count + SATURATION)
 
 
 @compiled
@@ -124,10 +126,11 @@ def _recount(self: ClassMeans, sample: Sample) -> None:
         each.numbers = each.words = 0.0
     for slot in range(1, sample.known_slots):
         seen, sort = profiles.features[slot].seen, sample.about[slot].sort
-        rarity, presence = _rarity(self.samples, seen), min(seen / self.samples, 1.0)
+        rarity = words.rarity(profiles.samples, seen)
+        presence = min(seen / max(profiles.samples, 1.0), 1.0)
         for label in range(len(squares) if sort != CATEGORY else 0):
             profile = profiles.by_label[slot, label]
             if sort == NUMBER:
                 squares[label].numbers += presence * _mean(profile) ** 2
             else:
-                squares[label].words += (rarity * profile.count) ** 2
+                squares[label].words += (rarity * _saturated(profile.count)) ** 2

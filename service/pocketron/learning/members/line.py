@@ -4,9 +4,7 @@ from pocketron.learning.compiled.arrays import Floats, Integers, Records
 from pocketron.learning.members import bayes
 from pocketron.learning.members.bayes import Bayesian
 from pocketron.learning.members.member import Output, z_units
-from pocketron.learning.sample import LARGEST_Z, Sample, is_first_value
-
-LARGEST_LINEAR_Z = 30.0  # in learning; what is served is not clipped at all
+from pocketron.learning.sample import LARGEST_Z, WILD_Z, Sample, is_first_value
 
 
 class Line(Bayesian):
@@ -14,7 +12,6 @@ class Line(Bayesian):
 
     def __init__(self, output: Output, forgetting: float) -> None:
         super().__init__(outputs=(output,), forgetting=forgetting, largest_z=LARGEST_Z)
-        self.priors[: len(bayes.PRIORS)] = bayes.PRIORS
 
     def score(self, sample: Sample) -> None:
         terms = sample.features[: sample.size + 1]
@@ -34,7 +31,7 @@ class Line(Bayesian):
             if is_first_value(sample, term):  # what was known was on another scale
                 for cell in self.cells[term.slot]:
                     cell.mean = cell.known = 0.0
-        self.largest_z = LARGEST_LINEAR_Z if sample.linear else LARGEST_Z
+        self.largest_z = WILD_Z if sample.linear else LARGEST_Z
         bayes.find_steps(self, sample, cells, terms)
         bayes.take_steps(self, sample, cells, terms)
 

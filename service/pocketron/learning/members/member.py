@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pocketron.learning.compiled.arrays import Arrays, Floats, Integers, scratch
+from pocketron.learning.compiled.compiling import inlined
 from pocketron.learning.sample import Sample
 from pocketron.learning.statistics.scaler import DEVIATION_SIZE
 
@@ -45,6 +46,15 @@ class Member(Arrays):
         features = sample.features[: sample.size + 1]
         shares = self.weights(sample, output, features["slot"])[:, vector] * features["scaled"]
         return (((place,), share) for place, share in enumerate(shares.tolist()))
+
+
+@inlined
+def hashed(first: int, second: int) -> int:
+    """32 bits that look random."""
+    key = (np.uint64(first) * np.uint64(0x9E3779B97F4A7C15)) ^ np.uint64(second)
+    key *= np.uint64(0xBF58476D1CE4E5B9)
+    key = (key ^ (key >> np.uint64(29))) * np.uint64(0x94D049BB133111EB)
+    return int(np.int64(key >> np.uint64(32)))
 
 
 def z_units(sample: Sample, slots: Integers) -> Floats:

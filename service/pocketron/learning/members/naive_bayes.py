@@ -5,25 +5,29 @@ import math
 from pocketron.learning.compiled.arrays import Floats, Record, scratch, table
 from pocketron.learning.compiled.compiling import compiled
 from pocketron.learning.members.member import Member, Output, Shares
-from pocketron.learning.sample import LARGEST_Z, NUMBER, Sample, clipped
+from pocketron.learning.sample import LARGEST_Z, NUMBER, WORD, Sample, clipped
 
 TAILS, LEAST_VARIANCE, SMOOTHING = 16.0, 0.01, 0.5
 
 
 class NaiveBayes(Member):
-    outputs = (Output("naive Bayes", 0.4, relative=True),)
+    outputs = (Output("naive Bayes", 0.2, relative=True),)
 
     evidence: Floats = table(("features", "labels"), scratch("f4"))
 
     def score(self, sample: Sample) -> None:
+        size = 0.0
         for place in range(sample.size):
-            _weigh(sample, sample.features[place], self.evidence[place])
+            feature = sample.features[place]
+            share = clipped(feature.z, 1.0) if sample.is_padded and feature.sort == WORD else 1.0
+            _weigh(sample, feature, share, self.evidence[place])
+            size += share
         for label in range(sample.labels):
             total = 0.0
             for place in range(sample.size):
                 total += self.evidence[place, label]
             # Features are never as independent as it takes them to be.
-            sample.scores[self.row, label] = total / math.sqrt(max(sample.size, 1))
+            sample.scores[self.row, label] = total / math.sqrt(max(size, 1.0))
 
     def learn(self, sample: Sample) -> None:
         """The profiles are all that it needs."""
@@ -35,7 +39,7 @@ class NaiveBayes(Member):
 
 
 @compiled
-def _weigh(sample: Sample, feature: Record, evidence: Floats) -> None:
+def _weigh(sample: Sample, feature: Record, share: float, evidence: Floats) -> None:
     """For each label, the log of how much likelier the feature is with it than in general."""
     profiles, totals = sample.profiles.by_label[feature.slot], sample.profiles.totals
     if feature.sort == NUMBER:
@@ -55,4 +59,6 @@ def _weigh(sample: Sample, feature: Record, evidence: Floats) -> None:
         samples += totals[label]
     for label in range(sample.labels):
         expected = totals[label] * seen / samples if samples else 0.0
-        evidence[label] = math.log((profiles[label].count + SMOOTHING) / (expected + SMOOTHING))
+        evidence[label] = share * math.log(
+            (profiles[label].count + SMOOTHING) / (expected + SMOOTHING)
+        )

@@ -16,7 +16,7 @@ from pocketron.learning.compiled.compiling import compiled, inlined
 from pocketron.learning.members import weight_sets
 from pocketron.learning.members.member import Output
 from pocketron.learning.members.weight_sets import WeightSets, lag_of, mass_of, pocket_of
-from pocketron.learning.sample import AVERAGE, CURRENT, POCKET, Sample, best_label, clipped
+from pocketron.learning.sample import AVERAGE, CURRENT, POCKET, WORD, Sample, best_label, clipped
 
 LARGEST_STEP = 4.0  # learning sees no scaled value beyond this, however wild
 SPREAD_MEMORY = 0.99
@@ -145,6 +145,19 @@ def _spread(self: Perceptron, sample: Sample, which: int) -> float:
 
 
 @compiled
+def _padding(self: Perceptron, sample: Sample, which: int, vector: int) -> float:
+    """The part of a score that the mix leaves out."""
+    total, lagging = 0.0, (which == AVERAGE) / max(mass_of(self, vector), 1.0)
+    for feature in sample.features[: sample.size]:
+        if feature.sort == WORD:
+            weight = self.sets[feature.slot, vector]
+            total += (weight.current - lagging * lag_of(self, weight)) * (
+                feature.scaled - feature.z
+            )
+    return total
+
+
+@compiled
 def _write_logits(self: Perceptron, sample: Sample) -> None:
     for output in range(2):
         total, count = self.spreads[output].total, self.spreads[output].count
@@ -153,6 +166,8 @@ def _write_logits(self: Perceptron, sample: Sample) -> None:
         unit = count / total if total > 1e-100 else 0.0
         for label in range(sample.labels):
             logit = self.scores[_MIXED[output], label] * unit
+            if sample.is_padded and label >= sample.first_vector:
+                logit -= _padding(self, sample, _MIXED[output], label - sample.first_vector) * unit
             if not sample.linear:  # far from the boundary, more score is less news
                 size = math.sqrt(abs(logit) * math.sqrt(abs(logit)))
                 logit = math.copysign(min(size, 3.0), logit)

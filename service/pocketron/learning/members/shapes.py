@@ -10,7 +10,6 @@ import numpy as np
 
 from pocketron.learning.compiled.arrays import (
     KEY,
-    NO_LABEL,
     POSITIVE,
     SIZE,
     Integers,
@@ -23,11 +22,18 @@ from pocketron.learning.compiled.arrays import (
 from pocketron.learning.compiled.compiling import compiled, inlined
 from pocketron.learning.members import bayes
 from pocketron.learning.members.bayes import Bayesian
-from pocketron.learning.members.member import Output, Shares
-from pocketron.learning.sample import CATEGORY, INTERCEPT, LARGEST_Z, NUMBER, Sample, clipped
+from pocketron.learning.members.member import Output, Shares, hashed
+from pocketron.learning.sample import (
+    CATEGORY,
+    INTERCEPT,
+    LARGEST_Z,
+    NUMBER,
+    PRIORS,
+    Sample,
+    clipped,
+)
 
 CELLS, FEW_CELLS, FEW_LABELS, MOST_LABELS = 1 << 19, 1 << 15, 4, 256
-COARSE, FINE, PAIR = range(INTERCEPT + 1, INTERCEPT + 4)  # more sorts of term
 
 MOST_CURVES = 128
 COARSE_KNOTS, FINE_KNOTS, BINS = 1.5, 5.0, 1.3  # per deviation
@@ -43,7 +49,7 @@ _NONE = -1
 
 
 class Shapes(Bayesian):
-    outputs = (Output("shapes", 0.3),)
+    outputs = (Output("shapes", 0.2),)
 
     # A key's cells run on, one a label, into those of the keys after it.
     cells: Records = bayes.cells("cells", 1, sparse=True)
@@ -62,20 +68,25 @@ class Shapes(Bayesian):
     # `first` and `second` are the places in the sample of the features behind a term.
     terms: Records = table(
         ("terms",),
+        key=scratch("u4"),
         slot=scratch("u4"),
-        sort=scratch("u4"),
         z=scratch("f8"),
+        prior=scratch("f8"),
         first=scratch("i4"),
         second=scratch("i4"),
+        gate=scratch("u2"),
     )
     paired: Records = table(
-        (MOST_PAIRED,), key=scratch("i8"), place=scratch("i8"), rank=scratch("f8")
+        (MOST_PAIRED,),
+        key=scratch("i8"),
+        field=scratch("i8"),
+        place=scratch("i8"),
+        rank=scratch("f8"),
     )
 
     def __init__(self, multiclass: bool) -> None:
         super().__init__(forgetting=bayes.STEADY_FORGETTING, largest_z=math.inf)
         self.width = FEW_LABELS if multiclass else 1
-        self.priors[:PAIR] = *bayes.PRIORS, COARSE_PRIOR, FINE_PRIOR
 
     def sizes(self, shared: Sizes) -> Sizes:
         return {
@@ -100,16 +111,18 @@ class Shapes(Bayesian):
 
     def score(self, sample: Sample) -> None:
         _find_terms(self, sample, False)
+        _find_cells(self, False)
         bayes.write_logits(self, sample, self.cells, self.terms[: self.count])
 
     def learn(self, sample: Sample) -> None:
         too_wide = not self.is_large and sample.labels - sample.first_vector > self.width
         if not too_wide:
-            _find_terms(self, sample, True)
+            if sample.has_new_features or sample.has_first_values:  # else the score's will do
+                _find_terms(self, sample, True)
+            _find_cells(self, True)
             terms = self.terms[: self.count]
             bayes.find_steps(self, sample, self.cells, terms)
-            if sample.replaces == NO_LABEL:
-                _learn_gates(self, sample, terms)
+            _learn_gates(self, sample, terms)
             bayes.take_steps(self, sample, self.cells, terms)
         if too_wide or (not self.is_large and 2 * self.keys_used > len(self.keys)):
             self.is_full = sample.wants_room = True
@@ -123,17 +136,9 @@ class Shapes(Bayesian):
 
 
 @inlined
-def _mixed(first: int, second: int) -> int:
-    key = (np.uint64(first) * np.uint64(0x9E3779B97F4A7C15)) ^ np.uint64(second)
-    key *= np.uint64(0xBF58476D1CE4E5B9)
-    key = (key ^ (key >> np.uint64(29))) * np.uint64(0x94D049BB133111EB)
-    return int(np.int64(key >> np.uint64(32)))
-
-
-@compiled
-def _add(self: Shapes, key: int, z: float, sort: int, first: int, second: int) -> None:
+def _add(self: Shapes, key: int, z: float, prior: float, first: int, second: int) -> None:
     term = self.terms[self.count]
-    term.slot, term.z, term.sort, term.first, term.second = key, z, sort, first, second
+    term.key, term.z, term.prior, term.first, term.second = key, z, prior, first, second
     self.count += 1
 
 
@@ -152,51 +157,56 @@ def _offer(self: Shapes, count: int, most: int, key: int, place: int, rank: floa
     return max(count, at + 1)
 
 
-@inlined
-def _gate(sample: Sample, first: int, second: int) -> int:
-    one = sample.about[sample.features[first].slot].field
-    other = sample.about[sample.features[second].slot].field
-    return _mixed(min(one, other), max(one, other)) & (GATES - 1)
-
-
 @compiled
-def _find_terms(self: Shapes, sample: Sample, claim: bool) -> None:
+def _find_terms(self: Shapes, sample: Sample, is_counted: bool) -> None:
     self.count = curves = paired = 0
     vectors = max(sample.labels - sample.first_vector, 1)
     most = min(MOST_PAIRED, int(math.sqrt(PAIR_WORK / vectors)))
-    _add(self, 0, sample.bias_input, INTERCEPT, sample.size, _NONE)
+    _add(self, 0, sample.bias_input, PRIORS[INTERCEPT], sample.size, _NONE)
     for place in range(sample.size):
         feature = sample.features[place]
         key, overall = int(sample.about[feature.slot].key), sample.profiles.features[feature.slot]
         z = clipped(feature.z, LARGEST_Z)
         if feature.sort == CATEGORY:
-            _add(self, _mixed(key, 0), 1.0, CATEGORY, place, _NONE)
-            if overall.seen >= LEAST_SIGHTINGS + claim:  # by then this sample is among them
+            _add(self, hashed(key, 0), 1.0, feature.prior, place, _NONE)
+            if overall.seen >= LEAST_SIGHTINGS + is_counted:
                 paired = _offer(self, paired, most, key, place, 1.0)
         elif feature.sort == NUMBER:
-            _add(self, _mixed(key, 0), z, NUMBER, place, _NONE)
+            _add(self, hashed(key, 0), z, feature.prior, place, _NONE)
             if curves < MOST_CURVES:
                 curves, bent = curves + 1, math.asinh(feature.z)
-                for sort in range(COARSE, FINE + 1):
-                    curve = key if sort == COARSE else _mixed(key, 1)
-                    position = bent * (COARSE_KNOTS if sort == COARSE else FINE_KNOTS)
-                    below = math.floor(position)
-                    _add(
-                        self, _mixed(curve, below + 1000), below + 1 - position, sort, place, _NONE
-                    )
-                    _add(self, _mixed(curve, below + 1001), position - below, sort, place, _NONE)
-                bin_key = _mixed(key, math.floor(z * BINS) + 2000)
+                for curve, knots, prior in (
+                    (np.int64(key), COARSE_KNOTS, COARSE_PRIOR),
+                    (hashed(key, 1), FINE_KNOTS, FINE_PRIOR),
+                ):
+                    below = math.floor(bent * knots)
+                    beyond = bent * knots - below
+                    _add(self, hashed(curve, below + 1000), 1.0 - beyond, prior, place, _NONE)
+                    _add(self, hashed(curve, below + 1001), beyond, prior, place, _NONE)
+                bin_key = hashed(key, math.floor(z * BINS) + 2000)
                 paired = _offer(self, paired, most, bin_key, place, overall.relevance)
-    self.priors[PAIR] = PAIR_PRIOR / max(paired, 1)
+    prior, terms, count = PAIR_PRIOR / max(paired, 1), self.terms, self.count
     for i in range(paired):
-        for j in range(i):
-            one, other = self.paired[i], self.paired[j]
-            key = _mixed(min(one.key, other.key), max(one.key, other.key))
-            value = 1.0 + self.gates[_gate(sample, one.place, other.place)].excess
-            _add(self, key, value, PAIR, other.place, one.place)
+        one = self.paired[i]
+        one.field = sample.about[sample.features[one.place].slot].field
+        for other in self.paired[:i]:
+            term, count = terms[np.uint32(count)], count + 1
+            term.key = hashed(min(one.key, other.key), max(one.key, other.key))
+            term.gate = hashed(min(one.field, other.field), max(one.field, other.field)) % GATES
+            term.z, term.prior = 1.0 + self.gates[term.gate].excess, prior
+            term.first, term.second = other.place, one.place
+    self.count = count
+
+
+@compiled
+def _find_cells(self: Shapes, claim: bool) -> None:
+    if self.is_large:
+        for term in self.terms[: self.count]:
+            term.slot = term.key & (CELLS - 1)
+        return
     for term in self.terms[: self.count]:
-        term.slot = term.slot & (CELLS - 1) if self.is_large else _find(self, term.slot, claim)
-        if claim and term.slot == FEW_CELLS and not self.is_large:
+        term.slot = _find(self, term.key, claim)
+        if claim and term.slot == FEW_CELLS:
             term.z = 0.0  # those cells stand for every key that is missing, and must stay blank
 
 
@@ -219,12 +229,12 @@ def _find(self: Shapes, key: int, claim: bool) -> int:
 @compiled
 def _learn_gates(self: Shapes, sample: Sample, terms: Records) -> None:
     for term in terms:
-        if term.sort == PAIR:
+        if term.second != _NONE:
             gradient = 0.0
             for label in range(sample.first_vector, sample.labels):
-                cell = self.cells[term.slot, label - sample.first_vector]
+                cell = self.cells[term.slot, np.uint32(label - sample.first_vector)]
                 gradient += self.beliefs[label].gain * cell.mean
-            gate = self.gates[_gate(sample, term.first, term.second)]
+            gate = self.gates[term.gate]
             gate.squares = gate.squares * GATE_MEMORY + gradient * gradient
             step = GATE_RATE * gradient / math.sqrt(gate.squares + GATE_FLOOR)
             gate.excess = max(LEAST_GATE - 1.0, min(gate.excess + step, MOST_GATE - 1.0))

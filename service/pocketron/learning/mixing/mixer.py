@@ -25,6 +25,7 @@ from pocketron.learning.statistics.label_counts import share_of
 
 PRIOR = 0.1
 FORGETTING = 0.003  # with each error that is expected
+PROVISIONAL_FORGETTING = 0.0002  # corrections come in batches, and it must outlast many
 LARGEST_STEP = 0.5
 YOUNG_SAMPLES, STEP_EVERY = 1024, 5  # after those, a step is small, and so can wait for others
 WIDEST_SPREAD = 30.0  # of one output's logits, in learning: a wild value must not stall the mixer
@@ -158,7 +159,8 @@ def learn(self: Mixer, sample: Sample) -> None:
 @compiled
 def _take_step(self: Mixer) -> None:
     outputs, system, steps = self.outputs, self.system, self.steps
-    kept, self.evidence = 1.0 - min(FORGETTING * self.evidence, 0.5), 0.0
+    forgetting = PROVISIONAL_FORGETTING if self.has_provisional_labels else FORGETTING
+    kept, self.evidence = 1.0 - min(forgetting * self.evidence, 0.5), 0.0
     for i in range(len(outputs)):
         for j in range(i + 1):
             system[i, j] = self.curvature[i, j]

@@ -2,6 +2,7 @@
 
 from pocketron.learning.members.bayes import STEADY_FORGETTING
 from pocketron.learning.members.class_means import ClassMeans
+from pocketron.learning.members.forest import Forest
 from pocketron.learning.members.label_shares import LabelShares
 from pocketron.learning.members.line import Line
 from pocketron.learning.members.member import Member, Output
@@ -21,10 +22,12 @@ def linear(settings: Settings) -> dict[str, Member]:
 
 
 def blend(settings: Settings) -> dict[str, Member]:
+    neighbors = Neighbors(settings.neighbors)
     return linear(settings) | {
         "shapes": Shapes(settings.multiclass),
         "naive_bayes": NaiveBayes(),
-        "neighbors": Neighbors(window=settings.neighbors),
+        "neighbors": neighbors,
+        "forest": Forest(window=neighbors),
     }
 
 

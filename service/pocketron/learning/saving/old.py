@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from pocketron.errors import InputError
 from pocketron.learning import said
+from pocketron.learning.members import window
 from pocketron.learning.sample import CATEGORY, NUMBER, OUTPUTS, WORD
 from pocketron.learning.saving.columns import Columns, read
 
@@ -52,13 +53,9 @@ _BLEND: dict[str, tuple[str, dict[str, str], tuple[str | int, ...]]] = {
     "relevance": ("profiles/features", {"value": ".relevance"}, ("slots",)),
     "totals": ("profiles/totals", {"samples": ""}, ("labels",)),
     "shares": ("label_shares/shares", {}, ("labels",)),
-    "kept": ("neighbors/samples", {"samples": ""}, (1,)),
     "shapes": ("shapes/cells", {}, ()),
     "gates": ("shapes/gates", {}, ()),
     "columns": ("neighbors/fields", {}, ()),
-    "kept_numbers": ("neighbors/numbers", {"value": ""}, ()),
-    "kept_categories": ("neighbors/categories", {"key": ""}, ()),
-    "kept_labels": ("neighbors/kept", {}, ()),
 }
 _BLEND_OUTPUTS = [
     *("current", "average", "steady", "quick", "shapes", "naive Bayes", "neighbors"),
@@ -179,7 +176,27 @@ def _to_format_3(document: Plain) -> None:
         claimed = np.count_nonzero(dense("columns", "field", 256).reshape(2, 128), axis=1)
         put("neighbors/number_columns", claimed[:1])
         put("neighbors/category_columns", claimed[1:])
+        put("profiles/samples", [float(dense("totals", "samples", labels).sum())])
+        voters = document["settings"]["neighbors"]
+        arrays["neighbors"] |= _window(blend, voters, int(dense("kept", "samples")[0]))
     document["arrays"] = arrays
+
+
+def _window(blend: dict[str, Columns], size: int, samples: int) -> Columns:
+    """The ring of kept samples is now longer, so they move to its start, the oldest first."""
+    kept = min(samples, size)
+    width, moved = min(window.room_for(kept), window.capacity_for(size)), {"samples": [kept]}
+    for table, old, columns in (
+        ("numbers", "kept_numbers", {"value": ("", "f4")}),
+        ("categories", "kept_categories", {"key": ("", "u4")}),
+        ("kept", "kept_labels", {"label": (".label", "i4"), "weight": (".weight", "f4")}),
+    ):
+        column, row = np.divmod(read(blend[old]["at"], np.dtype("i4"), old), max(size, 1))
+        places = column * width + (row - samples) % max(kept, 1)
+        moved[f"{table}.at"] = places[row < kept].tolist()
+        for name, (ending, kind) in columns.items():
+            moved[table + ending] = read(blend[old][name], np.dtype(kind), old)[row < kept].tolist()
+    return moved
 
 
 def _sorts(features: Plain) -> NDArray[Any]:

@@ -16,6 +16,11 @@ MEMORY = 1000.0
 
 
 class Profiles(Arrays):
+    samples: float = column("f8")
+    # Of the samples with words: the mean and the variance of the log of how many.
+    texts: int = column("i8")
+    log_length: float = column("f8", (0, 20))
+    length_variance: float = column("f8", (0, 400))
     totals: Floats = table(("labels",), column("f8", POSITIVE, additive=True))
     by_label: Records = table(
         ("slots", "labels"),

@@ -1,0 +1,74 @@
+import json
+
+import numpy as np
+import pytest
+
+from pocketron import InputError, PocketPerceptron
+from pocketron.learning.batch import Batch
+from pocketron.learning.rows import COUNT, TEACH
+from tests.support.jobs import chessboard, plane
+
+
+def trained(samples, **settings):
+    model = PocketPerceptron(use="blend", **settings)
+    model.learn_many(*zip(*samples, strict=True))
+    return model
+
+
+def leaf_of(tree, values):
+    at = 0
+    while tree[at]["column"]:
+        at = tree[at]["link"] + (values[tree[at]["column"] - 1] > tree[at]["threshold"])
+    return at
+
+
+def test_the_latest_samples_in_each_leaf_vote():
+    samples = plane(700, noise=0.2)
+    model = trained(samples, neighbors=30)
+    learner = model._model.learner
+    usual = (np.bincount([y for _, y in samples]) + 1) / 702
+    prior = 0.3 * 24 * (0.05 + 0.9 * usual)
+    kept = [(np.float32([*x.values()]), y) for x, y in samples[:-121:-1]]
+    for x, _ in plane(3, seed=1):
+        votes = np.zeros(2)
+        for tree in learner.members["forest"].nodes:
+            leaf = leaf_of(tree, np.float32([*x.values()]))
+            for age, y in enumerate([y for it, y in kept if leaf_of(tree, it) == leaf][:12]):
+                votes[int(y)] += 0.95**age
+        model.predict_one(x)
+        expected = np.log((votes + prior) / (votes.sum() * usual + prior))
+        assert learner.sample.scores[-1] == pytest.approx(expected)
+
+
+def test_it_remembers_squares_that_the_neighbors_have_forgotten():
+    model = trained(chessboard(8000))
+    xs, ys = zip(*chessboard(640, seed=1, stay=10), strict=True)
+    assert np.mean(model.predict_many(list(xs)) == np.array(ys)) > 0.85
+    assert "(forest)" in model.explain_one(xs[0])["explanation"]["contributions"]
+
+
+def test_a_correction_moves_a_kept_sample_to_its_label():
+    model, xs = PocketPerceptron(use="blend", classes=[False, True])._model, plane(1500)
+    _, answers = model.answer([x for x, _ in xs], False)
+    late = {0: answers[3]._replace(replaces=False, actions=COUNT | TEACH)}
+    model.learn(Batch([xs[3][0]], [True], None, late))
+    window = model.learner.members["neighbors"]
+    assert (window.samples, np.flatnonzero(window.kept["label"]).tolist()) == (1500, [3])
+
+
+def test_its_thresholds_go_with_the_kept_samples():
+    model = trained(plane(300))
+    assert any(json.loads(model.export())["arrays"]["forest"]["nodes.threshold"])
+    model.neighbors = 0
+    model.learn_many(*zip(*plane(300), strict=True))
+    assert not json.loads(model.export())["arrays"]["forest"]["nodes.threshold"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("nodes.link", 0), ("nodes.link", 9999), ("earlier", 9999), ("starts", 999)]
+)
+def test_a_tree_that_leads_nowhere_is_refused(name, value):
+    document = json.loads(trained(plane(300)).export())
+    document["arrays"]["forest"][name][0] = value
+    with pytest.raises(InputError, match="forest"):
+        PocketPerceptron.from_export(json.dumps(document))
