@@ -4,6 +4,7 @@ import dataclasses
 import random
 import warnings
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import msgspec
@@ -16,6 +17,7 @@ from pocketron.learning import frames, saving
 from pocketron.learning.batch import Batch
 from pocketron.learning.changing import FIXED, patched
 from pocketron.learning.compiled.arrays import Floats
+from pocketron.learning.entities.history import Entities, joined
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
 from pocketron.learning.policies import choosing
@@ -78,6 +80,18 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
             value = model.settings.fields if name == "fields" else value
         super().__setattr__(name, value)
 
+    @cached_property
+    def _history(self) -> Entities:
+        return Entities()
+
+    @property
+    def _entities(self) -> Entities:
+        self._history.serve([self._model])  # its settings may have changed
+        return self._history
+
+    def _described(self, xs: Any) -> Any:
+        return self._entities.described(self._model, xs)
+
     @property
     def _mutable_attributes(self) -> set[str]:
         return SETTINGS.keys() - FIXED
@@ -90,7 +104,10 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
         model = self._model
         model.lock.acquire()  # `with` would make a small sample a tenth slower
         try:
-            model.learn_one(x, y, w)
+            if model.features.entities:
+                self._entities.learn_one(model, x, y, w)
+            else:
+                model.learn_one(x, y, w)
         finally:
             model.lock.release()
         if model.notes.has_news:
@@ -101,7 +118,7 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
         model = self._model
         model.lock.acquire()
         try:
-            label = model.predict_one(x, [])
+            label = model.predict_one(self._described([x])[0] if model.features.entities else x, [])
         finally:
             model.lock.release()
         if model.notes.has_news:
@@ -111,7 +128,7 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
     def predict_proba_one(self, x: Any, **kwargs: Any) -> dict[Any, float]:
         model = self._model
         with model.lock:
-            model.predict_one(x, [])
+            model.predict_one(self._described([x])[0] if model.features.entities else x, [])
             shares = model.learner.sample.scores[SERVED].tolist()
             by_label = {label: shares[index] for index, label in model.labels.shown}
         if model.notes.has_news:
@@ -120,7 +137,8 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
 
     def explain_one(self, x: Any, use: Use | None = None) -> dict[str, Any]:
         """The prediction as the service gives it, with each feature's share of the score."""
-        return _as_dict(self._report(predictions, [x], use, explain=True)[0])
+        with self._model.lock:
+            return _as_dict(predictions(self._model, self._described([x]), use, explain=True)[0])
 
     def choose_one(self, x: Any, options: Any) -> int:
         """The index of an option: mostly the best, and at times another, to learn about it.
@@ -128,6 +146,7 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
         Learn `x | options[index]` once its label is known.
         """
         with self._model.lock:
+            options = self._entities.options(self._model, x, options)
             chances = choosing.chances(self._model.score_options(x, options), self._model.judged)
             if "_random" not in vars(self):
                 vars(self)["_random"] = random.Random(self.seed)
@@ -138,20 +157,24 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
         with self._model.lock:
             xs = frames.read_inputs(X, self._model.features.kinds)
             weights = None if w is None else frames.read_column(w, "w", repeat=len(xs))
+            xs = joined(self._model, xs, events := self._entities.read([self._model], xs))
             self._model.learn(Batch(xs, frames.read_column(y, "y"), weights))
+            self._entities.enter(events)
         self._warn()
 
     def predict_many(self, X: Any) -> Any:
         """A series for a data frame, else an array."""
         with self._model.lock:
-            labels, _ = self._model.predict(frames.read_inputs(X, self._model.features.kinds))
+            xs = frames.read_inputs(X, self._model.features.kinds)
+            labels, _ = self._model.predict(self._described(xs))
         self._warn()
         return _series_like(X, labels)
 
     def predict_proba_many(self, X: Any) -> Any:
         """A column for each label, the negative one first: a data frame for one, else an array."""
         with self._model.lock:
-            _, shares = self._model.predict(frames.read_inputs(X, self._model.features.kinds))
+            xs = frames.read_inputs(X, self._model.features.kinds)
+            _, shares = self._model.predict(self._described(xs))
             shown = self._model.labels.shown
         self._warn()
         if not (shown or self.multiclass):
@@ -220,7 +243,10 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
 
     def state(self) -> dict[str, Any]:
         """All that the service would tell about this model."""
-        return _as_dict(self._report(state))
+        with self._model.lock:
+            found = state(self._model)
+            found.entities = self._entities.report([self._model])
+            return _as_dict(found)
 
     def thresholds(self) -> list[dict[str, Any]]:
         """What each threshold would flag and catch, going by the recent predictions."""
@@ -228,16 +254,17 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
 
     def export(self) -> bytes:
         """The whole state as JSON, for `from_export` or a server's import."""
-        return self._report(saving.to_json)
+        with self._model.lock:
+            return saving.to_json(self._model, self._entities.pack())
 
     @classmethod
     def from_export(cls, data: bytes | str | Mapping[str, Any]) -> Self:
         """The model that `export` or a server wrote, ready to go on learning."""
-        model, _ = saving.from_json(
+        model, receipts = saving.from_json(
             msgspec.json.encode(data) if isinstance(data, Mapping) else data
         )
         estimator = cls(**as_dict(model.settings))
-        estimator._model = model
+        estimator._model, estimator._history = model, Entities(receipts)
         return estimator
 
     def _warn(self) -> None:

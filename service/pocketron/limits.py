@@ -21,6 +21,8 @@ REMEMBERED_KEYS = 100_000  # idempotency keys, and as many completed late labels
 
 MAX_FEATURES = 1 << 20  # the highest value of the `max_features` setting
 NEIGHBORS = 10_000  # likewise, of `neighbors`
+ENTITIES = 4_000_000  # and of `max_entities`
+ENTITY_FIELDS = 16
 
 MODELS = 10_000
 OPTIONS = 1000  # to choose among

@@ -13,6 +13,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from pocketron.estimator import PocketPerceptron
 from pocketron.learning import frames
+from pocketron.learning.batch import Batch
+from pocketron.learning.entities.history import joined
 from pocketron.learning.settings import Kind, Rule, Use
 
 _MOST_FILLED = 256  # a sparse matrix with no more columns is learned as the dense one would be
@@ -36,6 +38,7 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
     # How the first X came. A pickle that does not say takes each X as it comes.
     _columns: list[Any] | None = None
     _is_sparse: bool | None = None
+    max_entities = 1_000_000  # for a pickle from before there was one
 
     def __init__(
         self,
@@ -48,6 +51,7 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         class_weight: Any = None,
         fields: Mapping[Any, Kind] | None = None,
         max_features: int = 262_144,
+        max_entities: int = 1_000_000,
         neighbors: int = 1000,
         threshold: float | None = None,
         passes: int | None = None,
@@ -61,6 +65,7 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         self.class_weight = class_weight
         self.fields = fields
         self.max_features = max_features
+        self.max_entities = max_entities
         self.neighbors = neighbors
         self.threshold = threshold
         self.passes = passes
@@ -76,8 +81,14 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         if sample_weight is not None:  # only their ratios matter, and boosting's add up to 1
             weights /= np.mean(_read_weights(sample_weight, len(y))[rows])
         random = check_random_state(self.random_state)
+        described = self._enter(X, rows) if self.model_._model.features.entities else None
         for _ in range(self.passes or (1 if self.use == "blend" else 5)):
-            self._learn(X, numbers, weights, rows[random.permutation(len(rows))])
+            order = rows[places := random.permutation(len(rows))]
+            if described:
+                xs = [described[at] for at in places]
+                self.model_._model.learn(Batch(xs, numbers[order], weights[order]))
+            else:
+                self._learn(X, numbers, weights, order)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -137,6 +148,15 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
             end = start + (len(part) if isinstance(part, list) else part.shape[0])
             self.model_.learn_many(part, numbers[rows[start:end]], weights[rows[start:end]])
             start = end
+
+    def _enter(self, X: Any, rows: Any) -> list[Any]:
+        """Rows enter the history once, in their own order. Gives them with their features."""
+        model, entities, described = self.model_._model, self.model_._entities, []
+        for part in self._as_first_read(_safe_indexing(X, rows)):
+            xs = frames.read_inputs(part, model.features.kinds)
+            described += joined(model, xs, events := entities.read([model], xs))
+            entities.enter(events)
+        return described
 
     def _read(self, X: Any, reset: bool = False) -> Any:
         frame = frames.as_frame(X)

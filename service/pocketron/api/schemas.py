@@ -79,3 +79,9 @@ class Key(Struct):
 
 class Health(Struct):
     status: str
+
+
+class Forgotten(Struct):
+    """`forgotten` is false if the value had no history."""
+
+    forgotten: bool

@@ -62,6 +62,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         change.challenger,
         change.promote,
         change.drop_label,
+        change.forget,
     ],
     "Without a server": [evaluate, fit],
 }

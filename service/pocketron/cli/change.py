@@ -146,6 +146,19 @@ def drop_label(
     _tell(as_json, state, f"{model} now has {count(len(state['labels']), 'label')}.")
 
 
+def forget(
+    model: Model,
+    field: Annotated[str, Argument(metavar="FIELD", help="An entity field.")],
+    value: Annotated[str, Argument(metavar="VALUE", help="The card, user or device.")],
+    server: ServerOptions,
+    as_json: Json = False,
+) -> None:
+    """Drop the history of one value of an entity field."""
+    with server.connect() as client:
+        done = client.forget(model, field, value)
+    _tell(as_json, {"forgotten": done}, "Forgotten." if done else "That value had no history.")
+
+
 def promote(
     model: Model,
     server: ServerOptions,

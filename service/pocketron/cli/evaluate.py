@@ -17,6 +17,7 @@ from pocketron.learning.settings import read_settings
 if TYPE_CHECKING:
     from pocketron.cli.delay import Delay
     from pocketron.cli.reading import Batch
+    from pocketron.learning.entities.history import Entities
     from pocketron.learning.model import Model
 
 BATCH_ROWS = 50_000
@@ -51,23 +52,29 @@ def evaluate(
     began, given = time.monotonic(), settings.given()
     model: Model | None = None
     delay: Delay | None = None
+    entities: Entities
 
     def take(batch: "Batch") -> None:
-        nonlocal model, delay
+        from pocketron.learning.entities.history import Entities, joined
+
+        nonlocal model, delay, entities
         if model is None:
             from pocketron.cli.delay import Delay
             from pocketron.learning.model import Model  # loads while the file is read ahead
 
             delay = Delay(label_delay) if label_delay else None
             model = Model(read_settings(settings_for(table, batch, given, feed.labels)))
+            (entities := Entities()).serve([model])
         for index, extra in enumerate(batch.extras):
             if "id" in extra:
                 raise InputError("a late label needs a server; use `pocketron learn`", index)
         weights = [extra.get("w", 1.0) for extra in batch.extras] if any(batch.extras) else None
+        xs = joined(model, batch.x, events := entities.read([model], batch.x))
         if delay:
-            delay.take(model, Samples(batch.x, batch.labels(), weights))
+            delay.take(model, Samples(xs, batch.labels(), weights))
         else:
-            model.learn(Samples(batch.x, batch.y, weights))
+            model.learn(Samples(xs, batch.y, weights))
+        entities.enter(events)
 
     def take_many_labels() -> None:
         from pocketron.learning.changing import changed
@@ -92,6 +99,8 @@ def evaluate(
         if delay and not feed.interrupted:
             delay.finish(model)
         state = _state(model)
+        if held := entities.report([model]):
+            state["entities"] = msgspec.to_builtins(held)
         for warning in state["warnings"]:
             note(f"warning: {warning}")
         if as_json:
@@ -107,7 +116,7 @@ def evaluate(
         if export:
             from pocketron.learning.saving import to_json
 
-            write_whole(export, to_json(model))
+            write_whole(export, to_json(model, entities.pack()))
     if feed.interrupted:
         raise Exit(INTERRUPTED)
 

@@ -105,7 +105,7 @@ class _Run:
         if new and known:
             note(f"note: new to the model: {listing(map(str, new))}")
         for column in new:
-            if column.kind == "text" and column.name in table.declarations():
+            if column.kind in ("text", "entity") and column.name in table.declarations():
                 raise ConflictError(
                     f"model {quote(self.model)} exists without the {column.kind} field "
                     f"{quote(column.name)}; declare it with `pocketron change --field`"

@@ -51,6 +51,9 @@ class ReadOptions:
     time: Annotated[
         list[str] | None, _reading("--time", "Read as a date or Unix seconds.", "COLUMN")
     ] = None
+    entity: Annotated[
+        list[str] | None, _reading("--entity", "Keep a history for each value.", "COLUMN")
+    ] = None
     ignore: Annotated[list[str] | None, _reading("--ignore", "Leave out.", "COLUMN")] = None
     header: Annotated[
         bool | None, _reading("--header/--no-header", "Whether the first row names the columns.")

@@ -101,17 +101,20 @@ def predict(
 
 def _open_export(file: str) -> tuple[dict[str, Any], Callable[..., list[Any]]]:
     """Its state, and a function that answers as a server does."""
+    from pocketron.learning.entities.history import Entities
     from pocketron.learning.reports.predictions import predictions
     from pocketron.learning.reports.state import state
     from pocketron.learning.saving import from_json
 
     data = read_whole(file)
     try:
-        model, _ = from_json(data)
+        model, receipts = from_json(data)
+        entities = Entities(receipts)
     except InputError as error:
         raise InputError(f"{file}: {error.reason}") from None
 
     def ask(xs: list[Any], ids: object, use: Use | None, explain: bool) -> list[Any]:
+        xs = entities.described(model, xs)
         return list(msgspec.to_builtins(predictions(model, xs, use, explain)))
 
     return msgspec.to_builtins(state(model)), ask

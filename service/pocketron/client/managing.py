@@ -99,6 +99,12 @@ class Managing:
         into = None if into is None else identity(into)
         return dict(self._server.ask("DELETE", path, repeatable=False, into=into))
 
+    def forget(self, name: str, field: str, value: str | int) -> bool:
+        """Drop the history of one value of an entity field. False means that it had none."""
+        parts = (quote(str(it), safe="").replace(".", "%2E") for it in (field, value))
+        path = model_path(name, "/entities/" + "/".join(parts))
+        return bool(self._server.ask("DELETE", path)["forgotten"])
+
     def delete_challenger(self, name: str) -> None:
         self._server.send("DELETE", model_path(name, "/challenger"), repeatable=False)
 

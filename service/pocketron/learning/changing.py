@@ -20,7 +20,7 @@ from pocketron.learning.settings import DEFAULT_LEARNING_RATES, Settings, as_dic
 
 FIXED = "scale", "fit_bias", "initial_weights", "initial_bias"
 # These are about the traffic, not about how a model learns.
-_LIVE = ("pending_seconds",), ("default_label",), ("threshold", "flag_share")
+_LIVE = ("pending_seconds",), ("default_label",), ("max_entities",), ("threshold", "flag_share")
 
 
 def decided(old: Settings, changes: Mapping[str, Any]) -> dict[str, Any]:

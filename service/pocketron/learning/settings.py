@@ -13,7 +13,7 @@ from pocketron.learning.labels import Label, check_name, identity, read_label
 
 Rule = Literal["perceptron", "passive-aggressive"]
 Use = Literal["auto", "linear", "blend", "current", "pocket", "average"]
-Kind = Literal["number", "category", "text", "time", "ignore"]
+Kind = Literal["number", "category", "text", "time", "entity", "ignore"]
 Number = Annotated[float, Meta(ge=-limits.MAGNITUDE, le=limits.MAGNITUDE)]
 Positive = Annotated[float, Meta(gt=0, le=limits.MAGNITUDE)]
 
@@ -86,6 +86,14 @@ class Settings:
             "How many features are kept by name.", f"an integer from 1 to {limits.MAX_FEATURES:,}"
         ),
     ] = 262_144
+    max_entities: Annotated[
+        int,
+        Meta(ge=1, le=limits.ENTITIES),
+        _about(
+            "How many values of entity fields have a history.",
+            f"an integer from 1 to {limits.ENTITIES:,}",
+        ),
+    ] = 1_000_000
     neighbors: Annotated[
         int,
         Meta(ge=0, le=limits.NEIGHBORS),
@@ -168,6 +176,8 @@ def _check_together(settings: Settings) -> None:
         check_name(name, "the feature name")
     if len(fields) > limits.SAMPLE_FEATURES:
         raise InputError(f"'fields' is over the limit of {limits.SAMPLE_FEATURES:,} fields")
+    if [*fields.values()].count("entity") > limits.ENTITY_FIELDS:
+        raise InputError(f"'fields' is over the limit of {limits.ENTITY_FIELDS} entities")
     if len(weights) > settings.max_features:
         raise InputError("'initial_weights' names more features than 'max_features' allows")
     if settings.multiclass and (weights or settings.initial_bias):

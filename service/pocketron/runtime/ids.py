@@ -55,7 +55,7 @@ class Asked(Struct, array_like=True, omit_defaults=True, gc=False):
     answers: Sequence[Remembered]  # the one that was served first
     event: int = 0
     choice: Choice | None = None
-    history: dict[str, float] | None = None  # the features of its entities, as they were then
+    history: dict[str, bytes] | None = None  # the features of its entities, as they were then
     settled: Settled | None = None
 
 

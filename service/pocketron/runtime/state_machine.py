@@ -12,6 +12,7 @@ from msgspec import Struct
 from pocketron import limits
 from pocketron.errors import InputError, PocketronError
 from pocketron.learning import saving
+from pocketron.learning.entities.history import Entities, fields_of
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.reports.metrics import score
@@ -49,6 +50,8 @@ class StateMachine:
             raise InputError("the export is inconsistent: its 'receipts' cannot be read") from None
         self.changes = deque(changes, _MOST_CHANGES)
         self.challenger: Challenger | None = None
+        self.entities = Entities(packed)
+        self.entities.serve(self.models)
         self.is_old = False  # it rests on a snapshot of an earlier format. Not part of the state
 
     @classmethod
@@ -77,6 +80,7 @@ class StateMachine:
     def state(self, name: str, most_fields: int | None = None) -> types.State:
         found = state(self.model, name, most_fields)
         found.sources, found.choices = self.sources, self.choices.report() or msgspec.UNSET
+        found.entities = self.entities.report(self.models)
         return found
 
     def _receipts(self) -> dict[str, bytes]:
@@ -88,7 +92,7 @@ class StateMachine:
             "forgotten": msgspec.json.encode(self._forgotten) if any(self._forgotten) else b"",
             "changes": msgspec.msgpack.encode(changes) if self.changes else b"",
         }
-        return {name: part for name, part in parts.items() if part}
+        return {name: part for name, part in parts.items() if part} | self.entities.pack()
 
     @property
     def totals(self) -> list[int]:
@@ -114,7 +118,7 @@ class StateMachine:
     @property
     def size_bytes(self) -> int:
         """About as many as its snapshot has."""
-        return sum(it.learner.size_bytes for it in self.models)
+        return sum(it.learner.size_bytes for it in self.models) + self.entities.table.held.nbytes
 
     @property
     def is_huge(self) -> bool:
@@ -123,7 +127,8 @@ class StateMachine:
 
     @property
     def must_compile(self) -> bool:
-        return not all(model.is_compiled for model in self.models)
+        is_ready = not fields_of(self.models) or self.entities.table.is_ready
+        return not (is_ready and all(model.is_compiled for model in self.models))
 
     @property
     def models(self) -> list[Model]:

@@ -15,6 +15,7 @@ from pocketron.api.routes.models import state_of
 from pocketron.api.service import Service
 from pocketron.errors import InputError
 from pocketron.learning.changing import decided
+from pocketron.learning.entities.reading import as_text
 from pocketron.learning.labels import read_label
 from pocketron.learning.reports.comparison import Comparison
 from pocketron.learning.reports.types import State
@@ -173,6 +174,25 @@ async def drop_label(
     record = changes.DropLabel(*labels, time=changes.now(), key=caller.name)
     await service.registry.queue(name).change(record)
     return Json(await state_of(service, name))
+
+
+@managing.delete(
+    "/entities/{field}/{value:path}",
+    summary="Forget an entity",
+    responses=replies(schemas.Forgotten),
+)
+async def forget(
+    name: Name,
+    field: Annotated[str, Path(openapi_examples=example("card"))],
+    value: Annotated[str, Path(openapi_examples=example("c17"))],
+    service: Shared,
+    caller: Admitted,
+) -> Response:
+    """Drop the history of one card, user or device. No rollback brings it back."""
+    queue = service.registry.queue(name)
+    hashed = await queue.read(lambda it, _: it.entities.key(field, as_text(value)), False)
+    record = changes.Forget(field, hashed, time=changes.now(), key=caller.name)
+    return Json(schemas.Forgotten(await queue.change(record)))
 
 
 async def _settings(request: Request, service: Service) -> dict[str, Any]:

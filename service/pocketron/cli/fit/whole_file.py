@@ -51,6 +51,8 @@ def read_whole(path: str, options: ReadOptions, skip_bad: bool) -> WholeFile:
 class _Collector:
     def __init__(self, table: Table) -> None:
         self.table = table
+        if table.options.entity:
+            raise InputError("a history needs a stream; give --entity to `pocketron evaluate`")
         settings = {"scale": False, "use": "current", "max_features": limits.MAX_FEATURES}
         model = Model(read_settings(settings | {"fields": table.declarations()}))
         self.features, self.encoder = model.features, model.encoder

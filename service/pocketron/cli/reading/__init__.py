@@ -182,7 +182,7 @@ def describe(table: Table) -> None:
     if table.id:
         note(f"  {'id':<10}{table.id}")
     others = [c for c in table.columns if c is not table.label and c is not table.id]
-    for kind in ("number", "category", "text", "time", None, "ignore"):
+    for kind in ("number", "category", "text", "time", "entity", None, "ignore"):
         if chosen := [column for column in others if column.kind == kind]:
             names = listing(column.title or str(column.position) for column in chosen)
             note(f"  {kind or 'other':<10}{count(len(chosen), 'column')}: {names}")

@@ -28,7 +28,7 @@ from pocketron.learning.settings import Kind
 
 __all__ = ["Column", "Purpose", "Table", "as_position"]
 
-_FLAGGED: tuple[Kind, ...] = ("number", "category", "text", "time", "ignore")
+_FLAGGED: tuple[Kind, ...] = ("number", "category", "text", "time", "entity", "ignore")
 _INFINITE = "with an infinite number, which was taken as absent", "cell"
 _ENDLESS = math.inf, -math.inf
 
@@ -110,7 +110,7 @@ class Table(ABC):
         elif self.purpose.labelled:
             left = [c for c in columns if c.kind != "ignore" and c is not self.id]
             label = left[-1] if left else None
-        if label is not None and label.flagged and label.kind in ("text", "ignore"):
+        if label is not None and label.flagged and label.kind in ("text", "entity", "ignore"):
             raise InputError(f"{label} is the label and --{label.kind}; give another --label")
         self.label = label
         others = [column for column in columns if column is not label and column is not self.id]

@@ -46,7 +46,7 @@ def read(
     """
     grow, is_new = unknown is None, field not in table.kinds
     habit, is_calm = table.habits.get(field), True
-    if is_new and not table.fixes_kinds:
+    if is_new and not (table.fixes_kinds or table.entity_of(field)):
         habit = habits.NEW if len(table.kinds) < _RICH_FIELDS else habits.BARE
     if habit:
         reading = habits.read(field, value, habit)

@@ -112,6 +112,7 @@ def read_time_or_category(field: str, value: Value) -> Reading:
 READERS: dict[Kind, Callable[[str, Value], Reading]] = {
     "number": lambda field, value: Reading("number", read_number(field, value)),
     "ignore": lambda field, value: NOTHING,
+    "entity": lambda field, value: NOTHING,  # only its history gives features
     "category": read_categories,
     "text": read_words,
     "time": read_time,

@@ -61,8 +61,8 @@ class Layout:
         self.width = len(keys)
         self.names_as_sent = tuple(keys)
         self._holding = Buffers().holding
-        self._names = [name for name in in_field_order(keys) if table.kinds[name] != "ignore"]
-        ignored = [key for name, key in keys.items() if table.kinds[name] == "ignore"]
+        self._names = [name for name in in_field_order(keys) if table.fixed.get(name) != "ignore"]
+        ignored = [key for name, key in keys.items() if table.fixed.get(name) == "ignore"]
         self.pick = _picker([keys[name] for name in self._names] + ignored)
 
         self._slots = b""  # a template, with the numbers' slots filled in

@@ -37,7 +37,7 @@ def encode(table: FeatureTable, matrix: Matrix, grow: bool) -> tuple[int, Intege
     places = {name: at for at, name in enumerate(matrix.names)}
     if len(places) < len(matrix.names):
         raise InputError("two columns have the same name; rename one")
-    names = [name for name in in_field_order(places) if table.kinds.get(name) != "ignore"]
+    names = [name for name in in_field_order(places) if table.fixed.get(name) != "ignore"]
     nothing = 0, np.zeros(0, np.int64), np.zeros((0, 0))
     if len(names) > limits.SAMPLE_FEATURES and table.first_value_decides:
         raise too_many_features()

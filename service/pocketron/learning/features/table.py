@@ -46,6 +46,7 @@ class FeatureTable:
         self.is_repeat = False  # set while one is read again, for a label that corrects its first
         self._scale = scale
         self.declared = declared
+        self.entities = tuple(sorted(it for it, kind in declared.items() if kind == "entity"))
         self.kinds: dict[str, Kind] = {}  # of every field: fixed, or else what its habit says
         self.fixed: dict[str, Kind] = {}
         self.habits: dict[str, Habit] = {}
@@ -95,7 +96,11 @@ class FeatureTable:
     def declare(self, field: str, kind: Kind) -> None:
         if field not in self.kinds:
             self._add_field(field, kind)
-            self.fixed[field] = kind
+            self.fixed[field] = "ignore" if kind == "entity" else kind
+
+    def entity_of(self, field: str) -> str | None:
+        """The one whose history gives this field, which is always a number."""
+        return next((it for it in self.entities if field.startswith(it + ".")), None)
 
     def _add_field(self, field: str, kind: Kind) -> None:
         self.kinds[field] = kind

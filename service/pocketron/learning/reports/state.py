@@ -22,16 +22,22 @@ def state(model: Model, name: str | None = None, most_fields: int | None = None)
         counters=counters(model),
         metrics=metrics(model),
         pocket=types.Pocket(int(run) if run.is_integer() else run, perceptron.pocket_taken_at),
-        fields={
-            field: types.Field(kind, table.made[field])
-            for field, kind in islice(table.kinds.items(), most_fields)
-        },
+        fields=_fields(model, most_fields),
         features=types.FeatureCount(len(table.slots), table.is_full or evicted > 0, evicted),
         drift=drift_events(model),
         warnings=warnings(model),
         threshold_in_use=threshold_in_use(model),
         members=members(model),
     )
+
+
+def _fields(model: Model, most: int | None) -> dict[str, types.Field]:
+    """Those that are sent. What an entity's history gives counts as its features."""
+    table, found = model.features, dict[str, types.Field]()
+    for field in table.kinds if table.entities else islice(table.kinds, most):
+        owner = (field not in table.declared and table.entity_of(field)) or field
+        found.setdefault(owner, types.Field(table.kinds[owner], 0)).features += table.made[field]
+    return dict(islice(found.items(), most))
 
 
 def labels_seen(model: Model) -> list[Label]:

@@ -167,6 +167,16 @@ class Choices(Struct):
     explored: float
 
 
+class Entities(Struct):
+    """`held` counts the values that have a history, and `fields` those of each field."""
+
+    held: int
+    max_entities: int
+    fields: dict[str, int]
+    numbers: list[str]  # those that are compared with what is usual
+    time_field: str | None  # of the latest event
+
+
 class State(Struct):
     name: str | None
     config: Settings
@@ -183,6 +193,7 @@ class State(Struct):
     threshold_in_use: float | None = None
     members: list[Member] | UnsetType = UNSET
     choices: Choices | UnsetType = UNSET
+    entities: Entities | UnsetType = UNSET
     sources: dict[str, str | int] = {}  # a served model's position in each stream or partition
     stale: bool = False
 

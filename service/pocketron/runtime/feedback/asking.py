@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from pocketron import limits
 from pocketron.errors import InputError, TooLargeError
+from pocketron.learning.entities.history import History, joined
 from pocketron.learning.model import Model
 from pocketron.learning.reports.predictions import predictions, predictions_of
 from pocketron.learning.reports.types import Prediction
@@ -28,10 +29,18 @@ class Asking(NamedTuple):
     explain: bool
     top: int | None
 
-    async def plainly(self, queue: ModelQueue, xs: list[Any], size: int) -> list[Prediction]:
+    async def plainly(
+        self, queue: ModelQueue, xs: list[Any], size: int, had: list[History | None] | None = None
+    ) -> list[Prediction]:
+        """An id that comes again is answered with the history that it `had`, not with itself."""
+
         def look(machine: StateMachine, stale: bool) -> list[Prediction]:
-            self._check(machine.model, xs)
-            return predictions(machine.model, xs, self.use, self.explain, stale, self.top)
+            self._check(model := machine.model, xs)
+            if had is None:
+                described = machine.entities.described(model, xs, time.time())
+            else:
+                described = joined(model, xs, machine.entities.remembered(had))
+            return predictions(model, described, self.use, self.explain, stale, self.top)
 
         return await queue.read(look, False, size)
 
@@ -44,10 +53,11 @@ class Asking(NamedTuple):
 
         made: dict[int, Prediction] = {}
 
-        async def ask_plainly(rows: list[int]) -> None:
-            with naming_rows(rows):
-                some = await self.plainly(queue, [xs[row] for row in rows], size) if rows else []
-            made.update(zip(rows, some, strict=True))
+        async def ask_plainly(rows: list[int], had: list[History | None] | None = None) -> None:
+            if rows:
+                with naming_rows(rows):
+                    some = await self.plainly(queue, [xs[row] for row in rows], size, had)
+                made.update(zip(rows, some, strict=True))
 
         # First, so that a request that is refused leaves no id behind.
         await ask_plainly([row for row in range(len(xs)) if row not in ids])
@@ -57,7 +67,12 @@ class Asking(NamedTuple):
         earlier = await recall_questions(queue, late, asked)
         new = {row: it for row, it in asked.items() if row not in earlier}
         made |= await log_questions(queue, late, new, self)
-        await ask_plainly([row for row in ids if row not in made])
+        if raced := {row: it for row, it in new.items() if row not in made}:
+            earlier |= await recall_questions(queue, late, raced)
+        again = [row for row in ids if row not in made]
+        await ask_plainly(
+            again, [it.history if (it := earlier.get(row)) else None for row in again]
+        )
         return [made[row] for row in range(len(xs))]
 
     def _check(self, model: Model, xs: list[Any]) -> None:

@@ -1,6 +1,7 @@
 """Choosing among options. Only the chosen one is logged, as a prediction with an id."""
 
 import random
+import time
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -53,7 +54,7 @@ async def choose(
         await registry.queue(name).settings()
     except NotFoundError:
         settings = read_settings(FIRST_SETTINGS)
-        _choices(Model(settings), visits, [*asked])  # a refused request creates no model
+        _choices(StateMachine(Model(settings)), visits, [*asked])  # a refusal creates no model
         with suppress(ConflictError):  # another request was first
             await registry.create(name, settings)
     queue = registry.queue(name)
@@ -61,7 +62,7 @@ async def choose(
     rows = [row for row in asked if row not in earlier]
 
     def look(machine: StateMachine, _: bool) -> dict[int, Choice]:
-        return _choices(machine.model, visits, rows)
+        return _choices(machine, visits, rows)
 
     choices = await queue.read(look, False, size, refuse=UnavailableError) if rows else {}
     new = {
@@ -83,11 +84,13 @@ async def choose(
     ]
 
 
-def _choices(model: Model, visits: list[Visit], rows: list[int]) -> dict[int, Choice]:
-    found = {}
+def _choices(machine: StateMachine, visits: list[Visit], rows: list[int]) -> dict[int, Choice]:
+    model, found = machine.model, {}
     for row in rows:
         try:
-            probabilities = model.score_options(*visits[row][1:])
+            _, x, offered = visits[row]
+            offered = machine.entities.options(model, x, offered, time.time())
+            probabilities = model.score_options(x, offered)
         except InputError as error:
             raise error.at(row) from None
         chances = choosing.chances(probabilities, model.judged)

@@ -52,7 +52,7 @@ class LearnRequest:
         xs, labels, weights, _ = samples.batch
         self._samples = samples
         self._record = Learn(Packed(xs), cast(Any, labels), cast(Any, weights), progress=progress)
-        self._record.is_real = labelled
+        self._record.is_real, self._record.time = labelled, time.time()
         if key:
             self._record.key, self._record.fingerprint = digest(key), digest(body)
         self._encoded = b"" if samples.ids else encode_record(self._record)

@@ -7,9 +7,10 @@ from typing import Any, ClassVar, Self
 
 import msgspec
 
-from pocketron.errors import ConflictError, InputError, NotFoundError
+from pocketron.errors import ConflictError, InputError, NotFoundError, quote
 from pocketron.learning import saving
 from pocketron.learning.changing import patched, with_live_settings, without_label
+from pocketron.learning.entities.history import fields_of, new_salt
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
@@ -19,7 +20,7 @@ from pocketron.runtime.state_machine import Record, StateMachine
 
 _LONGEST_DETAIL = 200
 # They are about the samples and the ids that both models get.
-_INHERITED = "fields", "classes", "multiclass", "pending_seconds", "default_label"
+_INHERITED = "fields", "classes", "multiclass", "pending_seconds", "default_label", "max_entities"
 
 
 def now() -> str:
@@ -31,6 +32,7 @@ class Change(Record, kw_only=True):
 
     time: str
     key: str | None = None  # the name of the caller's
+    salt: bytes = msgspec.field(default_factory=new_salt)  # in case it brings the first entity
 
     is_slow: ClassVar[bool] = True
 
@@ -38,6 +40,7 @@ class Change(Record, kw_only=True):
         samples = machine.model.samples
         with machine.keeping_totals():
             outcome = self.make(machine)
+        machine.entities.serve(machine.models, self.salt)
         machine.changes.append(types.Change(samples, self.time, self.name, self.detail, self.key))
         return outcome
 
@@ -209,6 +212,23 @@ class DropLabel(Change, tag="label dropped"):
     @property
     def detail(self) -> str:
         return _brief({"label": self.label, "into": self.into})
+
+
+class Forget(Change, tag="entity forgotten"):
+    """It holds the value's salted hash, and never the value."""
+
+    field: str
+    hash: bytes
+
+    def make(self, machine: StateMachine) -> bool:
+        was_held = machine.entities.forget(self.hash)
+        if not was_held and self.field not in fields_of(machine.models):
+            raise NotFoundError(f"the model has no entity field {quote(self.field)}")
+        return was_held
+
+    @property
+    def detail(self) -> str:
+        return self.field
 
 
 class Upgrade(Record, tag="upgrade"):

@@ -25,6 +25,7 @@ KINDS: list[type[Record]] = [
     changes.Promote,
     changes.DropChallenger,
     changes.DropLabel,
+    changes.Forget,
     changes.Upgrade,
 ]
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from pocketron.errors import InputError, MovedOnError, quote
 from pocketron.learning.batch import Batch, Inputs, Matrix
+from pocketron.learning.entities.history import Events, fields_of, joined
 from pocketron.learning.labels import Label
 from pocketron.learning.reports.warnings import new_warnings
 from pocketron.runtime.ids import Unstored
@@ -68,7 +69,7 @@ class Learn(Record, tag="learn"):
     fingerprint: bytes = b""  # a digest of the body that came with the key
     late: Sequence[LateLabel] = ()
     progress: Progress | None = None
-    time: float = 0.0  # for late labels
+    time: float = 0.0
     is_real: bool = True  # or else they stand in for labels that never came
 
     def apply(self, machine: StateMachine) -> Outcome:
@@ -79,23 +80,24 @@ class Learn(Record, tag="learn"):
         model, rival = machine.model, machine.challenger
         if self._is_lone and not rival:
             try:
-                mistakes = model.learn_one(*self._lone_sample())
+                mistakes = machine.entities.learn_one(model, *self._lone_sample(), self.time)
             except InputError as error:
                 raise error.at(0) from None
             return self._finish(machine, Outcome(1, mistakes, model.samples, False))
 
         plan = settling.plan(machine, self.late, self.labels, self.is_real)
         rows, batch, late = self._batch(plan)
-        batch = batch._replace(
-            given={at: it.answer(model, machine.number) for at, it in late.items()}
-        )
+        xs, events = batch.xs, self._events(machine, rows, batch.xs, late)
+        given = {at: it.answer(model, machine.number) for at, it in late.items()}
+        batch = batch._replace(xs=joined(model, xs, events), given=given)
         with naming_rows(rows), machine.keeping_totals(may_rise=True) if late else nullcontext():
             mistakes, served, _ = (
                 model.learn_rows(batch) if rival else (model.learn(batch), None, 0)
             )
         if rival and served is not None:
             own = {at: it.answer(rival.model, rival.number, False) for at, it in late.items()}
-            rival.learn(batch, model, served, own)
+            rival.learn(batch._replace(xs=joined(rival.model, xs, events)), model, served, own)
+        machine.entities.enter(events)
         unstored = settling.settle(machine, plan, self.is_real, self.time) if self.late else None
         corrected = [it.late.row for it in late.values() if it.earlier]
         counts = len(rows) - len(corrected), mistakes, model.samples, False
@@ -151,6 +153,19 @@ class Learn(Record, tag="learn"):
             machine.keys.add(self.key, KEY_RECEIPT.pack(self.fingerprint, outcome.samples))
         warnings = new_warnings(machine.model)
         return outcome._replace(warnings=warnings) if warnings else outcome
+
+    def _events(
+        self, machine: StateMachine, rows: Sequence[int], xs: Any, late: dict[int, Settling]
+    ) -> Events:
+        """A late label is no event, and has the history that its prediction had."""
+        if not (late and fields_of(machine.models)):
+            with naming_rows(rows):
+                return machine.entities.read(machine.models, xs, self.time)
+        fresh = [at for at in range(len(rows)) if at not in late]
+        events = self._events(machine, [rows[at] for at in fresh], [xs[at] for at in fresh], {})
+        new = iter(events.histories)
+        histories = [late[at].asked.history if at in late else next(new) for at in range(len(rows))]
+        return events._replace(histories=histories)
 
     def _batch(self, plan: settling.Plan) -> tuple[Sequence[int], Batch, dict[int, Settling]]:
         """All rows but those left out; and the late ones among them, by their new places."""

@@ -15,6 +15,7 @@ from pocketron.errors import InputError
 from pocketron.learning.batch import Batch
 from pocketron.learning.changing import check_default_label
 from pocketron.learning.compiled.arrays import Records
+from pocketron.learning.entities.history import joined
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model, Outcome
 from pocketron.runtime.ids import ASKED, Asked, Choice, Remembered, Unstored, id_taken, ticket_of
@@ -69,6 +70,9 @@ class Predict(Record, tag="predict", dict=True):
         (rows, xs), model, ids = self._new(machine), machine.model, machine.ids
         if not rows:
             return Answered([], [], [])
+        with naming_rows(rows):
+            sent, events = xs, machine.entities.read(machine.models, xs, self.time)
+        xs = joined(model, sent, events)
         assumed = _assumed(model, model.settings.default_label)
         answers: list[list[Remembered]] = []
         served: list[Records] = []
@@ -87,16 +91,20 @@ class Predict(Record, tag="predict", dict=True):
                 _check(model, xs)
             replies = replier.reply(model, xs, take) if replier else [None] * len(take(xs).rows)
         if rival := machine.challenger:
+            xs = joined(rival.model, sent, events)
             own = rival.answer(xs, _assumed(rival.model, assumed), np.concatenate(served))
             for said, answer in zip(answers, own, strict=True):
                 said += [answer] if answer else []
 
+        machine.entities.enter(events)
         first, unstored = ids.new_events(self.time, len(rows), machine.models), []
         expires = self.time + (model.settings.pending_seconds or self.seconds)
         for event, (row, said) in enumerate(zip(rows, answers, strict=True), first):
             sample_id, x, body, choice = self.questions[row]
             ids.asked.add(digest(sample_id.encode()), ASKED.pack(body, event, expires))
-            unstored.append(Unstored(sample_id, body, Asked(x, said, event, choice), expires))
+            history = events.histories[event - first] if events.histories else None
+            asked = Asked(x, said, event, choice, history)
+            unstored.append(Unstored(sample_id, body, asked, expires))
             if choice:
                 machine.choices.add(choice)
             if choice and assumed is not None:
