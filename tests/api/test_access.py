@@ -49,6 +49,7 @@ NEEDS = [
     ("PUT", f"{M}/challenger", b"{}", "a"),
     ("GET", f"{M}/challenger", None, "rla"),
     ("POST", f"{M}/challenger/promote?force=true", None, "a"),
+    ("DELETE", f"{M}/entities/card/c1", None, "a"),
     ("DELETE", f"{M}/challenger", None, "a"),
     ("PUT", f"{M}/import?replace=true", PocketPerceptron().export(), "a"),
     ("PATCH", M, b'{"multiclass": true, "classes": ["a", "b", "oops"]}', "a"),

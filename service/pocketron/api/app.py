@@ -50,7 +50,7 @@ class _App(FastAPI):
                 return
             if scope["method"] == "HEAD":  # the server leaves the body out
                 scope = {**scope, "method": "GET"}
-            if scope["path"].endswith("/") and scope["path"].startswith("/v1/"):
+            if scope["raw_path"].endswith(b"/") and scope["path"].startswith("/v1/"):
                 # A redirect would lose the prefix that a proxy may have taken off.
                 scope = {**scope, "path": scope["path"].rstrip("/")}
             if answer := self._shortcut(scope, receive):

@@ -1,0 +1,184 @@
+"""A value's history, through the class."""
+
+import json
+import math
+import pickle
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import average_precision_score
+
+from pocketron import PocketPerceptron
+from pocketron.errors import InputError
+from pocketron.sklearn import PocketPerceptronClassifier
+
+HOUR, DAY, START = 3600, 86400, 1_767_225_600
+FIELDS = {"user": "entity", "device": "entity"}
+
+
+def at(seconds):
+    return datetime.fromtimestamp(START + int(seconds), UTC).isoformat()
+
+
+def logins(count, seed=0):
+    """One in fifty is a takeover: a stranger's device, and more bytes than the user's usual."""
+    random, stream = np.random.default_rng(seed), []
+    usual = random.normal(8, 1.5, 200)
+    for row in range(count):
+        user, taken = int(random.integers(200)), bool(random.random() < 0.02)
+        device = f"x{row}" if random.random() < (0.8 if taken else 0.03) else f"d{user}"
+        size = round(math.exp(random.normal(usual[user] + 1.5 * taken, 0.5)), 1)
+        stream.append(({"at": at(60 * row), "user": user, "device": device, "size": size}, taken))
+    return stream
+
+
+def after(*xs, **settings):
+    model = PocketPerceptron(**{"fields": {"card": "entity"}} | settings)
+    for x in xs:
+        model.learn_one(x, False)
+    return model
+
+
+def features(model, **x):
+    """Of the card, with the logarithms undone."""
+    found = {k[5:]: v for k, v in model._described([x])[0].items() if k.startswith("card.")}
+    logarithms = "count", "last_hour", "last_day", "age", "gap"
+    return {k: math.expm1(v) if k in logarithms else v for k, v in found.items() if v == v}
+
+
+def test_the_features_are_what_the_manual_says():
+    model = after(*({"card": "a", "at": at(t), "amount": n} for t, n in [(0, 10), (HOUR, 30)]))
+    assert features(model, card="a", at=at(2 * HOUR), amount=500) == pytest.approx(
+        {
+            "new": 0,
+            "count": 2,
+            "last_hour": math.exp(-1) + math.exp(-2),
+            "last_day": math.exp(-1 / 24) + math.exp(-2 / 24),
+            "age": 2 * HOUR,
+            "gap": HOUR,
+            "amount_vs_usual": math.asinh(500) - (math.asinh(10) + math.asinh(30)) / 2,
+        },
+        rel=1e-5,
+    )
+    fresh = {"new": 1, "count": 0, "last_hour": 0, "last_day": 0, "age": 0}
+    assert features(model, card="b", at=at(2 * HOUR), amount=5) == fresh
+
+
+@pytest.mark.parametrize("use", ["auto", "blend"])
+def test_takeovers_show_only_against_a_history(use):
+    def precision(fields):
+        model, chances = PocketPerceptron(fields=fields, use=use), []
+        for start in range(0, len(stream), 20):
+            xs, ys = zip(*stream[start : start + 20], strict=True)
+            chances += [*model.predict_proba_many(xs)[:, -1]]
+            model.learn_many(xs, ys)
+        return average_precision_score([y for _, y in stream[4000:]], chances[4000:])
+
+    stream = logins(8000)
+    assert precision(FIELDS) > 0.7 > 0.15 > precision(dict.fromkeys(FIELDS, "ignore"))
+
+
+def test_every_road_builds_the_same_history():
+    xs, ys = zip(*logins(600), strict=True)
+    one, many, frame, texts = (PocketPerceptron(fields=FIELDS) for _ in range(4))
+    for x, y in zip(xs, ys, strict=True):
+        one.predict_one(x)
+        one.learn_one(x, y)
+    many.learn_many(xs, ys)
+    frame.learn_many(pd.DataFrame(xs).astype({"user": float, "at": "datetime64[ns, UTC]"}), ys)
+    texts.learn_many([{k: str(v) for k, v in reversed(x.items())} for x in xs], ys)
+    copies = pickle.loads(pickle.dumps(one)), PocketPerceptron.from_export(one.export())
+    for model in many, frame, texts, *copies:
+        assert model.explain_one(xs[-1]) == one.explain_one(xs[-1])
+    assert all(copy.export() == one.export() for copy in copies)
+    fitted = PocketPerceptronClassifier(fields=FIELDS).fit(pd.DataFrame(xs), ys).model_
+    assert fitted._described(xs[-1:]) == one._described(xs[-1:])  # five passes, and one history
+
+
+def test_gaps_are_no_value_and_odd_values_are_values():
+    long = "x" * 1_000_000
+    model = after({"card": None}, {"card": " N/A"}, {"card": math.nan}, {"a": 1}, {"card": long})
+    assert model.state()["entities"]["held"] == 1
+    assert features(model, card="") == features(model, a=2) == {"missing": 1}
+    assert [features(model, card=it)["new"] for it in (long, long + "y", 10**40)] == [0, 1, 1]
+    assert b"xxxx" not in model.export()
+
+
+def test_nested_fields_and_lists_can_be_entities():
+    model = after({"card": {"id": 7, "age": 30}}, fields={"card.id": "entity"})
+    assert features(model, card={"id": "7", "age": 30})["id.new"] == 0
+    model = after(["a", 1.5], ["a", 2.5], ["b", 2.5], fields={0: "entity"})
+    assert model.state()["entities"]["fields"] == {"0": 2}
+
+
+def test_a_refusal_changes_nothing():
+    model = after({"card": "a"}, classes=[False, True])
+    before = model.export()
+    with pytest.raises(InputError, match="maybe"):
+        model.learn_many([{"card": "b", "n": 1, "at": at(5)}, {"card": "a"}], [True, "maybe"])
+    with pytest.raises(InputError, match="of kind 'entity', and an object"):
+        model.learn_one({"card": {"id": 1}}, True)
+    with pytest.raises(InputError, match="over the limit"):
+        model.learn_one({"card": "a", "n": 10**400}, True)
+    assert model.export() == before
+
+
+def test_order_does_not_matter_to_the_counts():
+    def seen(*times):
+        return features(after(*({"card": 1, "at": at(t)} for t in times)), card=1, at=at(40 * DAY))
+
+    times = 0, 39 * DAY, 40 * DAY - 900, 40 * DAY - 60
+    assert seen(*times[2:], *times[:2]) == pytest.approx(seen(*times))
+
+
+@pytest.mark.parametrize("place", [0, 3])
+def test_a_time_far_ahead_does_not_stop_the_clock(place):
+    xs = [{"card": 1, "at": at(HOUR * row)} for row in range(8)]
+    xs.insert(place, {"card": 1, "at": "2999-01-01T00:00:00Z"})
+    found = features(after(*xs), card=1, at=at(8 * HOUR))
+    assert (found["count"], found["gap"]) == pytest.approx((9, HOUR), rel=1e-5)
+    assert found["last_hour"] == pytest.approx(0.58, abs=0.05)
+
+
+def test_the_time_is_the_field_that_moves_with_the_traffic():
+    days = np.random.default_rng(0).integers(100, 9000, 60) * DAY
+    others = [{"card": 1, "born": at(-it), "expires": at(it)} for it in days]
+    model = after(*(x | {"paid": at(60 * row)} for row, x in enumerate(others)))
+    assert model.state()["entities"]["time_field"] == "paid"
+    assert after(*others).state()["entities"]["time_field"] is None
+    model = after({"card": 1, "t": START}, fields={"card": "entity", "t": "time"})
+    assert features(model, card=1, t=at(90))["gap"] == pytest.approx(90)
+
+
+def test_without_a_time_a_sample_takes_a_second():
+    model = after({"card": 1}, {"card": 2}, {"card": 2})
+    assert features(model, card=1)["gap"] == pytest.approx(3)
+
+
+def test_the_longest_unseen_go_and_a_busy_value_stays():
+    xs = [{"card": "busy" if row % 2 else row} for row in range(4000)]
+    model = after(max_entities=100)
+    model.learn_many(xs, [False] * 4000)
+    assert 90 < model.state()["entities"]["held"] <= 100
+    assert features(model, card="busy")["count"] == pytest.approx(2000)
+    assert [features(model, card=it)["new"] for it in (0, 3790, 3830, 3998)] == [1, 1, 0, 0]
+    model.max_entities = 2
+    assert [features(model, card=it)["new"] for it in (3996, 3998, "busy")] == [1, 0, 0]
+
+
+def test_declared_numbers_come_first_and_then_fractions():
+    x = {"card": 1, "z": 3, "y": 0.5, "off": 0.5} | dict.fromkeys("abcdefghij", 1)
+    model = after(x, fields={"card": "entity", "z": "number", "off": "ignore"})
+    assert model.state()["entities"]["numbers"] == [*"zyabcdef"]
+
+
+@pytest.mark.parametrize(
+    "part", [{"histories": "AAAA"}, {"histories": "/" * 128}, {"entities": ""}]
+)
+def test_a_damaged_export_is_refused(part):
+    export = json.loads(after({"card": 1}).export())
+    export["receipts"] |= part
+    with pytest.raises(InputError, match="inconsistent: of its entities"):
+        PocketPerceptron.from_export(export)

@@ -1,0 +1,155 @@
+"""A served model's history follows its log."""
+
+import base64
+import json
+import time
+
+from pocketron import Client, PocketPerceptron
+from tests.learning.test_entities import FIELDS, logins
+
+M = "/v1/models/m"
+STREAM = logins(1200)
+
+
+def post(http, action, body, url=M, **options):
+    return http.post(f"{url}/{action}", json=body, **options).raise_for_status().json()
+
+
+def learn(http, rows, url=M, **options):
+    return post(
+        http, "learn", [{"x": STREAM[it][0], "y": STREAM[it][1]} for it in rows], url, **options
+    )
+
+
+def ask(http, rows, action="predict"):
+    return post(http, action, [{"id": it, "x": STREAM[it][0]} for it in rows])
+
+
+def tell(http, rows):
+    return post(http, "learn", [{"id": it, "y": STREAM[it][1]} for it in rows])
+
+
+def history(http, url=M):
+    return PocketPerceptron.from_export(http.get(f"{url}/export").content)._entities.table.held
+
+
+def events(http):
+    return history(http)["count"].sum() / len(FIELDS)
+
+
+def test_each_event_counts_once_and_never_sees_itself(open_app):
+    first, second = open_app(), open_app()
+    first.put(M, json={"fields": FIELDS})
+    for http in first, second:
+        learn(http, range(500), headers={"Idempotency-Key": "k"})
+    plain = post(second, "predict?explain=true", {"x": STREAM[500][0]})
+    said = [
+        *ask(first, [500, 500], "predict?explain=true"),
+        *ask(second, [500], "predict?explain=true"),
+    ]
+    assert said == [plain | {"id": 500}] * 3
+    assert post(second, "predict", {"x": STREAM[500][0]})["score"] != plain["score"]
+    tell(second, [500, 500])
+    refused = [{"id": 1, "x": STREAM[501][0]}, {"id": 2, "x": {"user": 1, "size": 1e99}}]
+    assert first.post(f"{M}/predict", json=refused).status_code == 422
+    assert events(first) == 501
+    assert len({http.get(f"{M}/export").content for http in (first, second, open_app())}) == 1
+
+
+def test_late_labels_and_a_backfill_teach_the_same(http):
+    for url in M, M + "2":
+        http.put(url, json={"fields": FIELDS, "use": "average", "classes": [False, True]})
+    learn(http, range(700), M + "2")
+    learn(http, [700], M + "2")
+    ask(http, range(700))
+    tell(http, range(699))
+    post(
+        http,
+        "learn",
+        [{"id": 699, "y": STREAM[699][1]}, {"x": STREAM[700][0], "y": STREAM[700][1]}],
+    )
+    assert http.get(f"{M}/weights").json() == http.get(f"{M}2/weights").json()
+    for column in "count", "hour", "last", "seen_at":
+        assert (history(http)[column] == history(http, M + "2")[column]).all()
+
+
+def test_without_a_time_field_the_log_gives_the_time(http):
+    http.put(M, json={"fields": {"card": "entity"}})
+    began = time.time()
+    post(http, "learn", {"x": {"card": 1}, "y": True})
+    post(http, "predict", {"id": 1, "x": {"card": 1}})
+    (row,) = history(http)
+    assert began <= row["first"] < row["last"] <= time.time()
+
+
+def test_a_challenger_shares_the_history_and_may_add_to_it(open_app):
+    http = open_app()
+    http.put(M, json={"fields": {"user": "entity"}, "default_label": False})
+    ask(http, range(300))
+    http.put(f"{M}/challenger", json={"fields": {"device": "entity", "size": "ignore"}})
+    ask(http, range(300, 600))
+    tell(http, range(400))
+    post(http, "learn", {"x": {"user": 1, "device": {"odd": [1, 2]}}, "y": False})
+    champion = http.get(f"{M}/weights").json()["weights"]
+    assert "user.size_vs_usual" in champion and "device.new" not in champion
+    assert post(http, "challenger/promote", None)["entities"]["fields"]["user"] > 180
+    promoted = http.get(f"{M}/weights").json()
+    assert "device.new" in promoted["weights"] and "user.size_vs_usual" not in promoted["weights"]
+    assert promoted["centers"]["user.new"] < 0.2  # it would be 0.5 had it started from nothing
+    assert open_app().get(f"{M}/export").content == http.get(f"{M}/export").content
+
+
+def test_a_field_can_become_an_entity(open_app):
+    first, second = open_app(), open_app()
+    learn(first, range(300))
+    ask(second, [300])
+    assert "entities" not in second.get(M).json()
+    first.patch(M, json={"fields": FIELDS, "max_entities": 50}).raise_for_status()
+    tell(second, [300])
+    learn(second, range(301, 600))
+    state = first.get(M).json()
+    assert [*state["fields"]] == ["at", "size", "user", "device"]
+    assert 40 < state["entities"]["held"] == sum(state["entities"]["fields"].values()) <= 50
+    assert first.get(f"{M}/export").content == second.get(f"{M}/export").content
+
+
+def test_a_rollback_keeps_the_history_and_brings_back_nothing_forgotten(http):
+    http.put(M, json={"fields": {"card": "entity"}})
+    post(http, "learn", {"x": {"card": "secret/1"}, "y": True})
+    http.put(f"{M}/checkpoints/then")
+    post(http, "learn", {"x": {"card": "stolen"}, "y": False})
+    answers = [http.delete(f"{M}/entities/card/secret%2F1").json()["forgotten"] for _ in range(2)]
+    assert answers == [True, False]
+    assert http.delete(f"{M}/entities/crad/stolen").status_code == 404
+    state = post(http, "rollback", {"checkpoint": "then"})
+    assert (state["counters"]["samples"], state["entities"]["held"]) == (1, 1)
+    export = http.get(f"{M}/export").content
+    parts = [export, *map(base64.b64decode, json.loads(export)["receipts"].values())]
+    assert not any(b"secret" in part or b"stolen" in part for part in parts)
+    http.put(f"{M}2/import", content=export).raise_for_status()
+    assert http.delete(f"{M}2/entities/card/stolen").json() == {"forgotten": True}
+
+
+def test_options_read_the_history_and_only_the_chosen_one_enters(http):
+    http.put(M, json={"fields": {"offer": "entity"}, "classes": [False, True]})
+    repeats = [{"x": {"offer": row // 2}, "y": row % 2 == 1} for row in range(200)]
+    post(http, "learn", repeats)
+    visit = {
+        "id": "v",
+        "x": {"page": "home"},
+        "options": [{"offer": "a"}, {"offer": 3}, {"offer": "b"}],
+    }
+    reply = post(http, "choose", visit)
+    assert post(http, "choose", visit) == reply
+    new, known, _ = (it["probability"] for it in reply["options"])
+    assert new < 0.5 < known
+    assert history(http)["count"].sum() == 201
+
+
+def test_the_client_forgets(server, name):
+    with Client(server.url) as client:
+        client.create(name, fields={"user.id": "entity"})
+        values = "..", "a/b c?", "ends/", 17
+        client.learn(name, [({"user": {"id": it}}, True) for it in values])
+        assert [client.forget(name, "user.id", it) for it in (*values, 17)] == [True] * 4 + [False]
+    assert "a/b" not in server.output and "a%2Fb" not in server.output
