@@ -15,6 +15,7 @@ SAMPLE = b'{"x": {"a": 1}, "y": 1}'
 
 # Written out apart from the routes' own table, so that a wrong role there fails here.
 PLACES = {M: "/v1/models/{name}", "s/c": "s/{checkpoint}", "s/oops": "s/{label}"}
+PLACES["user/u1"] = "{field}/{value}"
 NEEDS = [
     ("GET", "/", None, ""),
     ("GET", "/docs", None, ""),
@@ -49,7 +50,8 @@ NEEDS = [
     ("PUT", f"{M}/challenger", b"{}", "a"),
     ("GET", f"{M}/challenger", None, "rla"),
     ("POST", f"{M}/challenger/promote?force=true", None, "a"),
-    ("DELETE", f"{M}/entities/card/c1", None, "a"),
+    ("PATCH", M, b'{"fields": {"user": "entity"}}', "a"),
+    ("DELETE", f"{M}/entities/user/u1", None, "a"),
     ("DELETE", f"{M}/challenger", None, "a"),
     ("PUT", f"{M}/import?replace=true", PocketPerceptron().export(), "a"),
     ("PATCH", M, b'{"multiclass": true, "classes": ["a", "b", "oops"]}', "a"),

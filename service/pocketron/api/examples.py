@@ -56,6 +56,7 @@ def reply_examples() -> dict[Any, Any]:
         ),
         types.Thresholds: thresholds(model),
         schemas.Key: schemas.Key("checkout", "predict", ["fraud-*"]),
+        schemas.Forgotten: schemas.Forgotten(True),
         schemas.Health: schemas.Health("ok"),
         types.Prediction: predictions(model, xs[1:], explain=True)[0],
         types.State: state(model, "payments"),

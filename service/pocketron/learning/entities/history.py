@@ -91,7 +91,7 @@ class Entities:
             reader.follow(sorted(it for it, kind in kinds.items() if kind == "number"))
         events: list[bytes] = []
         histories: list[History] = []
-        owners, latest = [], dict[bytes, int]()
+        owners, latest = list[tuple[History, str]](), dict[bytes, int]()
         for x in xs.records() if isinstance(xs, Matrix) else xs:
             try:
                 flat, rest = (reader if in_turn else reader.copy()).read(x, kinds, now)
