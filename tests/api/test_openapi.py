@@ -18,7 +18,7 @@ schemathesis.cli.schemathesis()
 def test_every_body_has_a_schema_and_an_example_that_fits_it(open_app):
     document = open_app().get("/openapi.json").json()
     operations = [operation for path in document["paths"].values() for operation in path.values()]
-    assert len(operations) == 28
+    assert len(operations) == 29
     for operation in operations:
         for body in (*operation["responses"].values(), operation.get("requestBody", {})):
             for content in body.get("content", {}).values():
