@@ -157,7 +157,7 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
         with self._model.lock:
             xs = frames.read_inputs(X, self._model.features.kinds)
             weights = None if w is None else frames.read_column(w, "w", repeat=len(xs))
-            xs = joined(self._model, xs, events := self._entities.read([self._model], xs))
+            xs = joined(self._model, xs, events := self._entities.read(xs))
             self._model.learn(Batch(xs, frames.read_column(y, "y"), weights))
             self._entities.enter(events)
         self._warn()
@@ -245,7 +245,7 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
         """All that the service would tell about this model."""
         with self._model.lock:
             found = state(self._model)
-            found.entities = self._entities.report([self._model])
+            found.entities = self._entities.report()
             return _as_dict(found)
 
     def thresholds(self) -> list[dict[str, Any]]:

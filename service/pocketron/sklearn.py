@@ -154,7 +154,7 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         model, entities, described = self.model_._model, self.model_._entities, []
         for part in self._as_first_read(_safe_indexing(X, rows)):
             xs = frames.read_inputs(part, model.features.kinds)
-            described += joined(model, xs, events := entities.read([model], xs))
+            described += joined(model, xs, events := entities.read(xs))
             entities.enter(events)
         return described
 

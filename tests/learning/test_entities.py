@@ -3,7 +3,6 @@
 import json
 import math
 import pickle
-from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
@@ -13,25 +12,9 @@ from sklearn.metrics import average_precision_score
 from pocketron import PocketPerceptron
 from pocketron.errors import InputError
 from pocketron.sklearn import PocketPerceptronClassifier
+from tests.support.logins import FIELDS, START, at, logins
 
-HOUR, DAY, START = 3600, 86400, 1_767_225_600
-FIELDS = {"user": "entity", "device": "entity"}
-
-
-def at(seconds):
-    return datetime.fromtimestamp(START + int(seconds), UTC).isoformat()
-
-
-def logins(count, seed=0):
-    """One in fifty is a takeover: a stranger's device, and more bytes than the user's usual."""
-    random, stream = np.random.default_rng(seed), []
-    usual = random.normal(8, 1.5, 200)
-    for row in range(count):
-        user, taken = int(random.integers(200)), bool(random.random() < 0.02)
-        device = f"x{row}" if random.random() < (0.8 if taken else 0.03) else f"d{user}"
-        size = round(math.exp(random.normal(usual[user] + 1.5 * taken, 0.5)), 1)
-        stream.append(({"at": at(60 * row), "user": user, "device": device, "size": size}, taken))
-    return stream
+HOUR, DAY = 3600, 86400
 
 
 def after(*xs, **settings):
@@ -148,8 +131,15 @@ def test_the_time_is_the_field_that_moves_with_the_traffic():
     model = after(*(x | {"paid": at(60 * row)} for row, x in enumerate(others)))
     assert model.state()["entities"]["time_field"] == "paid"
     assert after(*others).state()["entities"]["time_field"] is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["2026-01-01T00:01:30Z", "2026-01-01 05:31:30.0+05:30", "2026-1-1 0:01:30", "1767225690"],
+)
+def test_a_time_may_be_spelled_in_any_way(text):
     model = after({"card": 1, "t": START}, fields={"card": "entity", "t": "time"})
-    assert features(model, card=1, t=at(90))["gap"] == pytest.approx(90)
+    assert features(model, card=1, t=text)["gap"] == pytest.approx(90)
 
 
 def test_without_a_time_a_sample_takes_a_second():

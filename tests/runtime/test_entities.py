@@ -5,7 +5,7 @@ import json
 import time
 
 from pocketron import Client, PocketPerceptron
-from tests.learning.test_entities import FIELDS, logins
+from tests.support.logins import FIELDS, logins
 
 M = "/v1/models/m"
 STREAM = logins(1200)

@@ -69,7 +69,7 @@ def evaluate(
             if "id" in extra:
                 raise InputError("a late label needs a server; use `pocketron learn`", index)
         weights = [extra.get("w", 1.0) for extra in batch.extras] if any(batch.extras) else None
-        xs = joined(model, batch.x, events := entities.read([model], batch.x))
+        xs = joined(model, batch.x, events := entities.read(batch.x))
         if delay:
             delay.take(model, Samples(xs, batch.labels(), weights))
         else:
@@ -99,7 +99,7 @@ def evaluate(
         if delay and not feed.interrupted:
             delay.finish(model)
         state = _state(model)
-        if held := entities.report([model]):
+        if held := entities.report():
             state["entities"] = msgspec.to_builtins(held)
         for warning in state["warnings"]:
             note(f"warning: {warning}")

@@ -109,7 +109,7 @@ def _open_export(file: str) -> tuple[dict[str, Any], Callable[..., list[Any]]]:
     data = read_whole(file)
     try:
         model, receipts = from_json(data)
-        entities = Entities(receipts)
+        (entities := Entities(receipts)).serve([model])
     except InputError as error:
         raise InputError(f"{file}: {error.reason}") from None
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from pocketron import limits
 from pocketron.errors import InputError, PocketronError
 from pocketron.learning import saving
-from pocketron.learning.entities.history import Entities, fields_of
+from pocketron.learning.entities.history import Entities
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.reports.metrics import score
@@ -62,6 +62,7 @@ class StateMachine:
         machine.is_old = saving.version_of(document) < saving.old.latest_version()
         if "challenger" in receipts:
             machine.challenger = Challenger.unpack(receipts["challenger"])
+            machine.entities.serve(machine.models)
         return machine
 
     @classmethod
@@ -80,7 +81,7 @@ class StateMachine:
     def state(self, name: str, most_fields: int | None = None) -> types.State:
         found = state(self.model, name, most_fields)
         found.sources, found.choices = self.sources, self.choices.report() or msgspec.UNSET
-        found.entities = self.entities.report(self.models)
+        found.entities = self.entities.report()
         return found
 
     def _receipts(self) -> dict[str, bytes]:
@@ -127,7 +128,7 @@ class StateMachine:
 
     @property
     def must_compile(self) -> bool:
-        is_ready = not fields_of(self.models) or self.entities.table.is_ready
+        is_ready = not self.entities.fields or self.entities.table.is_ready
         return not (is_ready and all(model.is_compiled for model in self.models))
 
     @property

@@ -15,7 +15,6 @@ from pocketron.api.routes.models import state_of
 from pocketron.api.service import Service
 from pocketron.errors import InputError
 from pocketron.learning.changing import decided
-from pocketron.learning.entities.reading import as_text
 from pocketron.learning.labels import read_label
 from pocketron.learning.reports.comparison import Comparison
 from pocketron.learning.reports.types import State
@@ -190,7 +189,7 @@ async def forget(
 ) -> Response:
     """Drop the history of one card, user or device. No rollback brings it back."""
     queue = service.registry.queue(name)
-    hashed = await queue.read(lambda it, _: it.entities.key(field, as_text(value)), False)
+    hashed = await queue.read(lambda it, _: it.entities.key(field, value), False)
     record = changes.Forget(field, hashed, time=changes.now(), key=caller.name)
     return Json(schemas.Forgotten(await queue.change(record)))
 

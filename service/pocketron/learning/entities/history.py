@@ -6,44 +6,50 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from secrets import token_bytes
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from pocketron.errors import InputError
 from pocketron.learning.batch import Inputs, Matrix
 from pocketron.learning.compiled.arrays import Records
-from pocketron.learning.entities.reading import Reader, as_text
-from pocketron.learning.entities.table import EVENT, FEATURES, NUMBERS, Histories
-from pocketron.learning.features.values import _plain
+from pocketron.learning.entities.reading import Reader, as_bytes
+from pocketron.learning.entities.table import NUMBERS, Histories
+from pocketron.learning.features.kinds import HISTORY
+from pocketron.learning.features.values import plain
 from pocketron.learning.model import Model
 from pocketron.learning.policies.choosing import check_options
 from pocketron.learning.reports import types
+from pocketron.learning.settings import Settings
 
 History = dict[str, bytes]  # a sample's features in single precision, by entity; none for a gap
 
-_pack_event = struct.Struct(f"8sqq{2 + NUMBERS}d").pack
-_Head = tuple[Annotated[bytes, Meta(max_length=64)], Annotated[int, Meta(ge=0, le=2**53)], Reader]
+_SALT_BYTES = 16
+_pack_two = struct.Struct("qq").pack
+_Head = tuple[
+    Annotated[bytes, Meta(max_length=_SALT_BYTES)], Annotated[int, Meta(ge=0, le=2**53)], Reader
+]
 
 
-class Events(NamedTuple):
+class Events(Struct, gc=False):
     """Samples that were read against the history, and have yet to enter it."""
 
     histories: Sequence[History | None]
     reader: Reader
     after: Records | None = None
-    bound: int = 0
 
 
 def new_salt() -> bytes:
-    return token_bytes(16)
+    return token_bytes(_SALT_BYTES)
 
 
 class Entities:
     def __init__(self, packed: Mapping[str, bytes] | None = None) -> None:
         self.salt, self._reader, self.table = b"", Reader(), Histories()
+        self.fields: list[str] = []  # this and the rest follow from the models that it serves
+        self._settings: list[Settings] = []
         if packed and "entities" in packed:
             try:
                 head = msgspec.json.decode(packed["entities"], type=_Head)
@@ -63,78 +69,75 @@ class Entities:
         return Entities, ({name: bytes(part) for name, part in self.pack().items()},)
 
     def serve(self, models: Sequence[Model], salt: bytes = b"") -> None:
-        """Follow their settings. The first of them sets the bound."""
-        if not self.salt and fields_of(models):
+        """Follow their settings. Only the first sets the bound, and only it may refuse a sample."""
+        if (settings := [it.settings for it in models]) == self._settings:
+            return
+        self._settings, self._bound = settings, settings[0].max_entities
+        self.fields = sorted({field for it in models for field in it.features.entities})
+        if self.fields and not self.salt:
             self.salt = salt or new_salt()
-        if len(self.table.rows) > (bound := models[0].settings.max_entities):
-            self.table.keep_latest(bound, bound)
+        declared = sorted(models[0].features.declared.items())
+        self._kinds = {it: k for it, k in declared if k == "entity" or it not in self.fields}
+        self._numbers = [it for it, kind in self._kinds.items() if kind == "number"][:NUMBERS]
+        self._hashes = [(it, _tag(it), self._hash(it).copy) for it in self.fields]
+        if len(self.table.rows) > self._bound:
+            self.table.keep_latest(self._bound, self._bound)
 
-    def key(self, field: str, text: str) -> bytes:
-        data = f"{field}\0{text}".encode(errors="surrogatepass")
-        return blake2b(data, digest_size=8, key=self.salt).digest()
+    def key(self, field: str, value: str) -> bytes:
+        (hashed := self._hash(field)).update(as_bytes(value))
+        return hashed.digest()
 
-    def forget(self, key: bytes) -> bool:
-        return self.table.forget(int.from_bytes(key, "little", signed=True))
+    def _hash(self, field: str) -> blake2b:
+        return blake2b(field.encode() + b"\0", digest_size=8, salt=self.salt)
 
-    def read(
-        self, models: Sequence[Model], xs: Inputs, now: float | None = None, in_turn: bool = True
-    ) -> Events:
+    def read(self, xs: Inputs, now: float | None = None, in_turn: bool = True) -> Events:
         """Nothing changes. Read `in_turn`, each sees those before it, and they can `enter`."""
-        if not (fields := fields_of(models)):
+        if not self.fields:
             return Events((), self._reader)
-        own, reader = models[0].features, self._reader.copy()
-        # Only the first model may refuse a sample.
-        kinds = {
-            it: kind for it, kind in own.declared.items() if kind == "entity" or it not in fields
-        }
-        if len(reader.numbers) < NUMBERS and "number" in kinds.values():
-            reader.follow(sorted(it for it, kind in kinds.items() if kind == "number"))
+        reader, kinds = self._reader.following(self._numbers), self._kinds
         events: list[bytes] = []
         histories: list[History] = []
-        owners, latest = list[tuple[History, str]](), dict[bytes, int]()
+        owners: list[tuple[History, str]] = []
+        latest: dict[bytes, int] = {}
         for x in xs.records() if isinstance(xs, Matrix) else xs:
             try:
-                flat, rest = (reader if in_turn else reader.copy()).read(x, kinds, now)
+                flat, rest = (reader if in_turn else reader.following([])).read(x, kinds, now)
             except InputError as error:
                 raise error.at(len(histories)) from None
-            histories.append(history := dict.fromkeys(fields, b""))
-            for field in fields:
-                if text := as_text(flat.get(field)):
-                    key = self.key(field, text)
-                    events.append(_pack_event(key, _tag(field), latest.get(key, -1), *rest))
+            histories.append(history := {})
+            for field, tag, start in self._hashes:
+                history[field] = b""
+                if value := as_bytes(flat.get(field)):
+                    (hashed := start()).update(value)
+                    events += (key := hashed.digest()), _pack_two(tag, latest.get(key, -1)), rest
                     latest[key] = len(owners) if in_turn else -1
                     owners.append((history, field))
-        found, after = self.table.describe(
-            np.frombuffer(b"".join(events), EVENT), len(reader.numbers)
-        )
-        data, size = found.tobytes(), 4 * found.shape[1]
-        for at, (history, field) in enumerate(owners):
-            history[field] = data[at * size : at * size + size]
-        return Events(histories, reader, after, models[0].settings.max_entities)
+        features, after = self.table.describe(b"".join(events), len(reader.numbers))
+        for (history, field), own in zip(owners, features, strict=True):
+            history[field] = own
+        return Events(histories, reader, after)
 
     def enter(self, events: Events) -> None:
         """Once the model has taken them, so that a refusal changes nothing."""
         if events.after is not None:
             self._reader = events.reader
-            self.table.store(events.after, events.bound)
+            self.table.store(events.after, self._bound)
 
     def described(self, model: Model, xs: Any, now: float | None = None) -> Any:
         """Samples that are only asked about, with their features."""
-        return joined(model, xs, self.read([model], xs, now, in_turn=False))
+        return joined(model, xs, self.read(xs, now, False)) if model.features.entities else xs
 
     def options(self, model: Model, x: Any, options: Any, now: float | None = None) -> Any:
         """Each with the features that it would have if it were chosen."""
         if not model.features.entities:
             return options
         check_options(x, options)
-        return joined(
-            model, options, self.read([model], [{**x, **it} for it in options], now, False)
-        )
+        return joined(model, options, self.read([{**x, **it} for it in options], now, False))
 
     def learn_one(self, model: Model, x: Any, y: Any, w: Any, now: float | None = None) -> int:
-        if not model.features.entities:
+        if not self.fields:
             return model.learn_one(x, y, w)
-        events = self.read([model], [x], now)
+        events = self.read([x], now)
         mistakes = model.learn_one(joined(model, [x], events)[0], y, w)
         self.enter(events)
         return mistakes
@@ -142,51 +145,44 @@ class Entities:
     def remembered(self, histories: Sequence[History | None]) -> Events:
         return Events(histories, self._reader)
 
-    def report(self, models: Sequence[Model]) -> types.Entities | UnsetType:
-        if not ((fields := fields_of(models)) or self.table.size):
+    def report(self) -> types.Entities | UnsetType:
+        if not (self.fields or self.table.size):
             return UNSET
         tags, reader = self.table.held["field"], self._reader
-        held = {field: int(np.count_nonzero(tags == _tag(field))) for field in fields}
-        bound = models[0].settings.max_entities
-        return types.Entities(len(tags), bound, held, reader.numbers, reader.time_field)
-
-
-def fields_of(models: Sequence[Model]) -> tuple[str, ...]:
-    first, last = models[0].features.entities, models[-1].features.entities
-    return first if first == last else tuple(sorted({*first, *last}))
+        held = {field: int(np.count_nonzero(tags == _tag(field))) for field in self.fields}
+        return types.Entities(len(tags), self._bound, held, reader.numbers, reader.time_field)
 
 
 def joined(model: Model, xs: Any, events: Events) -> Any:
     """The samples with the features of this model's own entities."""
-    fields, kinds = model.features.entities, model.features.declared
-    if not fields:
+    if not model.features.entities:
         return xs
-    numbers = tuple(
-        it if kinds.get(it, "number") == "number" else "" for it in events.reader.numbers
-    )
-    names, rows = [(field, _names(field, numbers)) for field in fields], []
-    for x, history in zip(
-        xs.records() if isinstance(xs, Matrix) else xs, events.histories, strict=True
-    ):
+    names, rows = _names(model.settings, *events.reader.numbers), []
+    xs = xs.records() if isinstance(xs, Matrix) else xs
+    for x, history in zip(xs, events.histories, strict=True):
         row: dict[Any, Any] = {}
         for field, own in names:
-            if history and (data := history.get(field)) is not None:
-                row.update(zip(own, memoryview(data).cast("f"), strict=False))
-                if not data:
-                    row[f"{field}.missing"] = 1.0
-        x = x if type(x) is dict else _plain("x", x)
+            if data := history and history.get(field):
+                row.update(zip(own, memoryview(data).cast("f")))  # noqa: B905, as it is slower
+            elif data == b"":
+                row[f"{field}.missing"] = 1.0
+        x = x if type(x) is dict else plain("x", x)
         row.update(x if type(x) is dict else enumerate(x))
         rows.append(row)
     return rows
 
 
-@lru_cache(maxsize=1024)
-def _names(field: str, numbers: tuple[str, ...]) -> list[str]:
-    """A number that the model does not read goes under the entity's name, which it skips."""
-    usual = [f"{field}.{it}_vs_usual" if it else field for it in numbers]
-    return [f"{field}.{it}" for it in FEATURES] + usual
+@lru_cache(maxsize=256)
+def _names(settings: Settings, *numbers: str) -> list[tuple[str, list[str]]]:
+    """By entity. A number that the model does not read takes the entity's name, and is skipped."""
+    kinds = settings.fields or {}
+    parts = [f"{it}_vs_usual" if kinds.get(it, "number") == "number" else "" for it in numbers]
+    return [
+        (field, [f"{field}.{it}" if it else field for it in (*HISTORY, *parts)])
+        for field, kind in kinds.items()
+        if kind == "entity"
+    ]
 
 
-@lru_cache(maxsize=1024)
 def _tag(field: str) -> int:
     return zlib.crc32(field.encode())

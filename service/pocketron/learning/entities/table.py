@@ -17,10 +17,10 @@ from pocketron.learning.compiled.arrays import (
     whole,
 )
 from pocketron.learning.compiled.compiling import compiled, entry_point, is_compiled
+from pocketron.learning.features.kinds import HISTORY
 from pocketron.learning.packing import Bytes
 from pocketron.learning.saving.columns import require
 
-FEATURES = "new", "count", "last_hour", "last_day", "age", "gap"  # and then one for each number
 NUMBERS = 8
 HOUR, DAY = 3600.0, 86400.0
 FAR_AHEAD = 7 * DAY  # of the traffic; such a time was a slip
@@ -69,12 +69,13 @@ class Histories(Arrays):
             low, high = about.bounds
             require(((known >= low) & (known <= high)).all(), f"a '{about.name}' is out of range")
 
-    def describe(self, events: Records, numbers: int) -> tuple[Records, Records]:
+    def describe(self, packed: bytes, numbers: int) -> tuple[list[bytes], Records]:
         """Each event's features, and its value's row after it. Nothing changes."""
-        features = np.empty((len(events), len(FEATURES) + numbers), np.float32)
+        events = np.frombuffer(packed, EVENT)
+        features = np.empty((len(events), len(HISTORY) + numbers), np.float32)
         after = np.empty(len(events), self.rows.dtype)
         self._indexed()[1](self.address, events, features, after)
-        return features, after
+        return features.view(f"V{4 * features.shape[1]}").ravel().tolist(), after
 
     def store(self, after: Records, bound: int) -> None:
         done = 0
@@ -90,8 +91,8 @@ class Histories(Arrays):
             rows = whole(rows)[stamps > np.partition(stamps, surplus - 1)[surplus - 1]]
         self._hold(rows, room)
 
-    def forget(self, key: int) -> bool:
-        if not (others := self.held["key"] != key).all():
+    def forget(self, key: bytes) -> bool:
+        if not (others := self.held["key"] != np.frombuffer(key, "<i8")).all():
             self._hold(whole(self.held)[others])
         return self.size < len(others)
 
@@ -181,9 +182,9 @@ def _follow(row: Record, event: Record, features: Records) -> None:
         row.hour, row.day, row.last = row.hour * hour + 1, row.day * day + 1, event.time
     else:  # it comes late, and has faded already
         row.hour, row.day = row.hour + hour, row.day + day
-    for number in range(len(features) - len(FEATURES)):
+    for number in range(len(features) - len(HISTORY)):
         value, usual = math.asinh(event.numbers[number]), row.usual[number]
-        features[len(FEATURES) + number] = value - usual
+        features[len(HISTORY) + number] = value - usual
         if value == value:
             step = (value - usual) / min(row.count, USUAL_EVENTS)
             row.usual[number] = usual + step if usual == usual else value

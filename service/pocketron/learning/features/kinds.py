@@ -18,6 +18,8 @@ from pocketron.learning.features.values import Scalar, Value, misfit, too_large,
 from pocketron.learning.settings import Kind
 
 LONGEST_CATEGORY = 100
+# An entity's features, in order. One for each number follows, as in "card.amount_vs_usual".
+HISTORY = "new", "count", "last_hour", "last_day", "age", "gap"
 TRUTHS = {"true": 1.0, "false": 0.0}
 GAPS = frozenset(
     {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"}

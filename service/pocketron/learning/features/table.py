@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from pocketron import limits
 from pocketron.errors import InputError
 from pocketron.learning.features.habits import Habit, ListHabit, updated_by_list
-from pocketron.learning.features.kinds import LONGEST_CATEGORY, shortened, tidy
+from pocketron.learning.features.kinds import HISTORY, LONGEST_CATEGORY, shortened, tidy
 from pocketron.learning.features.notes import Notes, Sort
 from pocketron.learning.sample import CATEGORY, NUMBER, WORD
 from pocketron.learning.settings import Kind
@@ -100,7 +100,8 @@ class FeatureTable:
 
     def entity_of(self, field: str) -> str | None:
         """The one whose history gives this field, which is always a number."""
-        return next((it for it in self.entities if field.startswith(it + ".")), None)
+        is_given = field.endswith("_vs_usual") or field.rpartition(".")[2] in (*HISTORY, "missing")
+        return next((it for it in self.entities if is_given and field.startswith(it + ".")), None)
 
     def _add_field(self, field: str, kind: Kind) -> None:
         self.kinds[field] = kind

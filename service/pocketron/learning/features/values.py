@@ -37,7 +37,7 @@ def flatten(x: Any, kinds: Mapping[str, Kind], is_set: IsSet = lambda field, ite
     Flat(fields={'a.b': 1, 'c.0': 2, 'tags': ['x', 'y']}, lists=[('c', 3)])
     """
     if type(x) is not dict:
-        x = _plain("x", x)
+        x = plain("x", x)
         if not isinstance(x, dict | list):
             raise InputError(f"'x' is {quote(x)}; give an object or a list of features")
     flat = Flat({}, [])
@@ -63,7 +63,7 @@ def _flatten_into(
         if kind == "ignore":
             continue
         if type(value) not in SCALARS:
-            value = _plain(field, value)
+            value = plain(field, value)
             members = _members(field, value, kind) if isinstance(value, list) else None
             if members is None and kind is None and type(value) is list and is_set(field, value):
                 members = _members(field, value, "category")
@@ -87,14 +87,14 @@ def _members(field: str, items: list[Any], kind: Kind | None) -> list[Scalar] | 
     """The list as categories or pieces of text, or None if its items are fields of their own."""
     allowed, present = SCALARS if kind in ("category", "text", "time") else {str}, []
     for item in items:
-        if (item := _plain(field, item)) is not None and item == item:
+        if (item := plain(field, item)) is not None and item == item:
             if type(item) not in allowed:
                 return None
             present.append(item)
     return present
 
 
-def _plain(field: str, value: Any) -> Any:
+def plain(field: str, value: Any) -> Any:
     """Turn what Python and data frames offer into JSON's few types."""
     if value is None or type(value) in SCALARS or type(value) in (dict, list):
         return value
@@ -109,9 +109,9 @@ def _plain(field: str, value: Any) -> Any:
     if hasattr(value, "isoformat"):
         return iso_text(value)
     if isinstance(value, np.datetime64):  # or nanoseconds make an integer
-        return _plain(field, as_datetime(value))
+        return plain(field, as_datetime(value))
     if isinstance(value, np.ndarray | np.generic) and value.dtype.char not in "gG":
-        return _plain(field, value.tolist())
+        return plain(field, value.tolist())
     if hasattr(value, "items"):
         return dict(value.items())
     if isinstance(value, set | frozenset):

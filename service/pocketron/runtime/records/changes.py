@@ -10,7 +10,7 @@ import msgspec
 from pocketron.errors import ConflictError, InputError, NotFoundError, quote
 from pocketron.learning import saving
 from pocketron.learning.changing import patched, with_live_settings, without_label
-from pocketron.learning.entities.history import fields_of, new_salt
+from pocketron.learning.entities.history import new_salt
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
@@ -221,8 +221,8 @@ class Forget(Change, tag="entity forgotten"):
     hash: bytes
 
     def make(self, machine: StateMachine) -> bool:
-        was_held = machine.entities.forget(self.hash)
-        if not was_held and self.field not in fields_of(machine.models):
+        was_held = machine.entities.table.forget(self.hash)
+        if not was_held and self.field not in machine.entities.fields:
             raise NotFoundError(f"the model has no entity field {quote(self.field)}")
         return was_held
 

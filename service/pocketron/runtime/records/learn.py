@@ -9,7 +9,7 @@ import numpy as np
 
 from pocketron.errors import InputError, MovedOnError, quote
 from pocketron.learning.batch import Batch, Inputs, Matrix
-from pocketron.learning.entities.history import Events, fields_of, joined
+from pocketron.learning.entities.history import Events, joined
 from pocketron.learning.labels import Label
 from pocketron.learning.reports.warnings import new_warnings
 from pocketron.runtime.ids import Unstored
@@ -158,14 +158,14 @@ class Learn(Record, tag="learn"):
         self, machine: StateMachine, rows: Sequence[int], xs: Any, late: dict[int, Settling]
     ) -> Events:
         """A late label is no event, and has the history that its prediction had."""
-        if not (late and fields_of(machine.models)):
+        if not (late and machine.entities.fields):
             with naming_rows(rows):
-                return machine.entities.read(machine.models, xs, self.time)
+                return machine.entities.read(xs, self.time)
         fresh = [at for at in range(len(rows)) if at not in late]
         events = self._events(machine, [rows[at] for at in fresh], [xs[at] for at in fresh], {})
         new = iter(events.histories)
         histories = [late[at].asked.history if at in late else next(new) for at in range(len(rows))]
-        return events._replace(histories=histories)
+        return msgspec.structs.replace(events, histories=histories)
 
     def _batch(self, plan: settling.Plan) -> tuple[Sequence[int], Batch, dict[int, Settling]]:
         """All rows but those left out; and the late ones among them, by their new places."""

@@ -71,7 +71,7 @@ class Predict(Record, tag="predict", dict=True):
         if not rows:
             return Answered([], [], [])
         with naming_rows(rows):
-            sent, events = xs, machine.entities.read(machine.models, xs, self.time)
+            sent, events = xs, machine.entities.read(xs, self.time)
         xs = joined(model, sent, events)
         assumed = _assumed(model, model.settings.default_label)
         answers: list[list[Remembered]] = []
