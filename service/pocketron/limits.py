@@ -4,6 +4,7 @@ MIB = 1 << 20
 
 REQUEST_BYTES = 16 * MIB
 REQUEST_SAMPLES = 50_000
+REQUEST_VALUES = 4_000_000  # in an Arrow body: rows times columns
 REQUEST_CONTAINERS = 1_000_000  # JSON objects and arrays, each far larger in memory than on wire
 REPLY_PROBABILITIES = 1_000_000  # samples times labels
 IMPORT_BYTES = 1024 * MIB  # above the largest export that the limits on a model allow

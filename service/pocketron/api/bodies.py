@@ -68,6 +68,15 @@ def read_samples(
     return _checked(samples, lone, may_be_empty)
 
 
+def read_arrow(body: bytes, label: str | None, may_be_empty: bool) -> Samples:
+    from pocketron.api.arrow import read_table  # a worker that gets none is spared Arrow's memory
+
+    if label is None:
+        raise InputError("an Arrow body needs ?label=, the column that holds the labels")
+    batch = read_table(body, label)
+    return Samples(batch, {}, False) if batch.labels else _checked([], False, may_be_empty)
+
+
 def read_flat_records(body: bytes, ndjson: bool, label: str, may_be_empty: bool) -> Samples:
     records, lone = _decode_items(body, _decode_lines if ndjson else msgspec.json.decode)
     for row, record in enumerate(records):

@@ -29,8 +29,8 @@ _TURN_PATIENCE_SECONDS = 45
 _decoder = ThreadPoolExecutor(1, thread_name_prefix="decoder")
 
 
-async def decoded(body: bytes, work: Callable[[], Result]) -> Result:
-    if len(body) <= 2 * HEAVY_BYTES:
+async def decoded(body: bytes, work: Callable[[], Result], is_long: bool = False) -> Result:
+    if len(body) <= 2 * HEAVY_BYTES and not is_long:
         return work()
     return await asyncio.wrap_future(_decoder.submit(work))
 

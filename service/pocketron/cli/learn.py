@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from pocketron.cli.reading import Batch, Table
     from pocketron.client import Client
 
-REQUEST_ROWS = 2000
+REQUEST_ROWS = 5000
 
 
 def learn(
@@ -119,7 +119,7 @@ class _Run:
                 self.client.create(self.model, **settings)
             self._exists = True
         with warnings.catch_warnings(action="ignore", category=InputWarning):
-            result = self.client.learn_batch(self.model, batch.samples())
+            result = self.client.learn_batch(self.model, **_as_sent(batch))
         for warning in result.warnings:
             note(f"warning: {warning}")
         for id in result.unknown_ids[: max(0, 20 - self.unknown_ids)]:
@@ -144,6 +144,25 @@ class _Run:
         if samples <= samples_before:
             return None
         return 1 - (errors - errors_before) / (samples - samples_before)
+
+
+def _as_sent(batch: "Batch") -> dict[str, Any]:
+    """Columns stay columns, unless one mixes types."""
+    import pyarrow as pa
+
+    from pocketron.learning.batch import Matrix
+
+    if isinstance(x := batch.x, Matrix) and not any(batch.extras):
+        label, columns = "y", dict(zip(x.names, x.values.T, strict=True))
+        while label in columns:
+            label += "y"
+        texts = [it for levels in x.levels.values() for it in levels if it is not None]
+        if {*map(type, texts)} <= {str} and len({*map(type, labels := batch.labels())}) == 1:
+            for name, levels in x.levels.items():
+                places = pa.array(columns[name], from_pandas=True).cast(pa.int64())
+                columns[name] = pa.array(levels, pa.large_string()).take(places)
+            return {"samples": pa.table(columns | {label: labels}), "label": label}
+    return {"samples": batch.samples()}
 
 
 def _tally(state: dict[str, Any]) -> tuple[int, int]:

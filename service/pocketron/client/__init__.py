@@ -7,15 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NotRequired, Self, TypedDict, cast
 
-from pocketron.client.bodies import (
-    Sample,
-    as_array,
-    as_rows,
-    as_samples,
-    encode,
-    encode_each,
-    in_batches,
-)
+from pocketron.client import bodies
+from pocketron.client.bodies import Sample, as_array, as_rows, as_samples, encode, encode_each
 from pocketron.client.connection import Connection, model_path
 from pocketron.client.managing import Json, Managing
 from pocketron.errors import InputError, InputWarning, PocketronError, quote
@@ -105,21 +98,23 @@ class Client(Managing):
         samples: Iterable[Sample],
         *,
         label: str | None = None,
-        batch_size: int = 1000,
+        batch_size: int | None = None,
         batch_seconds: float = 1.0,
     ) -> Learned:
         """Learn `(x, y)` pairs or `{"x", "y"}` and `{"id", "y"}` mappings, in order, each once.
 
         With `label`, they are flat records or a data frame, and that field is the label.
-        A batch goes when it is full, or when a sample joins one that is `batch_seconds` old.
+        A batch goes when it is full (by default at 1,000 samples, or 10,000 rows of a frame), or
+        when a sample joins one that is `batch_seconds` old.
         If a sample is refused, all before it are learned, and the error's `index` is its place.
         """
-        total, done = Learned(), 0
+        total, done, table = Learned(), 0, bodies.as_table(samples, label)
+        most = (1000 if table is None else 10_000) if batch_size is None else batch_size
 
-        def send(batch: list[bytes]) -> None:
+        def send(batch: Any) -> None:
             nonlocal done
             try:
-                part = self._learn(name, batch)
+                part = self._learn(name, batch, label=label)
             except PocketronError as error:
                 place = None if error.index is None else done + error.index
                 if error.index:
@@ -135,7 +130,11 @@ class Client(Managing):
             total.warnings += part.warnings
 
         try:
-            for batch in in_batches(as_samples(samples, label), batch_size, batch_seconds):
+            for batch in (
+                bodies.in_batches(as_samples(samples, label), most, batch_seconds)
+                if table is None
+                else bodies.in_slices(table, most)
+            ):
                 send(batch)
         except PocketronError as error:
             error.add_note(f"Samples known to be learned before this error: {total.learned:,}")
@@ -154,6 +153,9 @@ class Client(Managing):
 
         Give the same `key` again, from any process, and they are not learned again.
         """
+        # With a key the bytes must be the same from any process, which Arrow does not promise.
+        if key is None and (table := bodies.as_table(samples, label)) is not None:
+            return self._learn(name, table, label=label)
         return self._learn(name, list(encode_each(as_samples(samples, label))), key)
 
     def learn_from(
@@ -167,15 +169,19 @@ class Client(Managing):
         return self._learn(name, batch, source=source, after=after, position=position)
 
     def _learn(
-        self, name: str, batch: list[bytes], key: str | None = None, **query: Any
+        self, name: str, batch: Any, key: str | None = None, label: str | None = None, **query: Any
     ) -> Learned:
         if key is not None and not (
             key and key.isascii() and key.isprintable() and key == key.strip()
         ):
             raise InputError(f"the key {quote(key)} must be printable ASCII, with no padding")
         header = {"Idempotency-Key": key or uuid.uuid4().hex}
-        path = model_path(name, "/learn")
-        reply = self._server.ask("POST", path, as_array(batch), headers=header, **query)
+        if isinstance(batch, list):
+            body = as_array(batch)
+        else:
+            body, query["label"] = bodies.as_stream(batch), label
+            header["Content-Type"] = "application/vnd.apache.arrow.stream"
+        reply = self._server.ask("POST", model_path(name, "/learn"), body, headers=header, **query)
         unknown, repeats = reply.get("unknown_ids", []), reply.get("duplicate_ids", [])
         # Only our own retry can repeat a key of ours, so a duplicate was learned by this very call.
         retried = reply["duplicate"] and key is None
@@ -220,7 +226,7 @@ class Client(Managing):
         else:
             samples = ({"x": x, "id": id} for x, id in zip(xs, ids, strict=True))
         predictions: list[Prediction] = []
-        for batch in in_batches(samples, batch_size, math.inf):
+        for batch in bodies.in_batches(samples, batch_size, math.inf):
             try:
                 predictions += self._server.ask(
                     "POST",

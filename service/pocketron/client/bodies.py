@@ -1,4 +1,4 @@
-"""Python's samples as JSON request bodies of bounded size."""
+"""Python's samples as request bodies of bounded size: JSON, or for a data frame, Arrow."""
 
 import math
 import re
@@ -54,9 +54,63 @@ def as_samples(samples: Iterable[Sample], label: str | None = None) -> Iterator[
         yield dict(zip(("x", "y", "w"), sample, strict=False)) if is_pair else sample
 
 
-def in_batches(samples: Iterable[Any], most: int, seconds: float) -> Iterator[list[bytes]]:
+def as_table(samples: Any, label: str | None) -> Any:
+    """A data frame of numbers, booleans and strings as an Arrow table. Otherwise None."""
+    if not (label and hasattr(samples, "columns")):
+        return None
+    import pyarrow as pa
+
+    from pocketron.learning.arrow import is_plain
+    from pocketron.learning.frames import as_frame
+
+    if (frame := as_frame(samples)) is None or label not in frame.columns:
+        return None
+    try:
+        columns = {str(it.name): it.to_arrow() for it in frame.iter_columns()}
+    except (pa.ArrowException, TypeError, ValueError, OverflowError):
+        return None
+    kinds = [getattr(it, "dictionary", it).type for it in columns.values()]
+    is_mixed = "Object" in map(str, frame.schema.values())  # Arrow would make its values alike
+    fits = len(columns) == len(frame.columns) <= limits.SAMPLE_FEATURES and isinstance(label, str)
+    return pa.table(columns) if fits and all(map(is_plain, kinds)) and not is_mixed else None
+
+
+def in_slices(table: Any, most: int) -> Iterator[Any]:
+    size = min(_checked_size(most), BATCH_BYTES // (8 * table.num_columns))
+    for start in range(0, len(table), size):
+        part = _compact(table.slice(start, size))
+        is_large = part.nbytes > 2 * BATCH_BYTES and len(part) > 1
+        yield from in_slices(part, len(part) // 2) if is_large else [part]
+
+
+def _compact(table: Any) -> Any:
+    """A slice would bring its columns' whole dictionaries. Only one of numbers says anything."""
+    from pocketron.learning.arrow import decoded, is_text
+
+    for at, field in enumerate(table.schema):
+        if hasattr(field.type, "index_type") or is_text(field.type):
+            column = decoded(table[at])
+            column = column if is_text(column.type) else column.combine_chunks().dictionary_encode()
+            table = table.set_column(at, field.name, column)
+    return table
+
+
+def as_stream(table: Any) -> bytes:
+    import pyarrow as pa
+
+    with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema) as writer:
+        writer.write_table(table)
+    return _within_limit(sink.getvalue().to_pybytes())
+
+
+def _checked_size(most: int) -> int:
     if not 1 <= most <= limits.REQUEST_SAMPLES:
         raise InputError(f"batch_size is {quote(most)}; give 1 to {limits.REQUEST_SAMPLES:,}")
+    return most
+
+
+def in_batches(samples: Iterable[Any], most: int, seconds: float) -> Iterator[list[bytes]]:
+    _checked_size(most)
     batch: list[bytes] = []
     size, due = 0, time.monotonic() + seconds
     try:
@@ -75,7 +129,10 @@ def in_batches(samples: Iterable[Any], most: int, seconds: float) -> Iterator[li
 
 
 def as_array(batch: list[bytes]) -> bytes:
-    body = b"[%b]" % b",".join(batch)
+    return _within_limit(b"[%b]" % b",".join(batch))
+
+
+def _within_limit(body: bytes) -> bytes:
     if len(body) > limits.REQUEST_BYTES:
         raise errors.TooLargeError("the request is over the limit of 16 MiB; send it in parts")
     return body

@@ -50,6 +50,18 @@ class Matrix:
 Inputs = Sequence[Any] | Matrix
 
 
+def is_exact(whole: Any) -> bool:
+    """Whether doubles can tell these whole numbers apart, which may be ids."""
+    return not ((whole >= 2**53).any() or (whole <= -(2**53)).any())
+
+
+def as_category(level: Any) -> Any:
+    """A list of strings is a category, whatever they spell."""
+    if isinstance(level, bool) or not isinstance(level, int | float) or level != level:
+        return level
+    return [str(int(level) if float(level).is_integer() else level)]
+
+
 class Answer(NamedTuple):
     """What a model answered when it was asked, and what the label that has come now is to do."""
 
@@ -116,11 +128,10 @@ def factorize(labels: Labels, most: int) -> tuple[list[tuple[int, Label]], NDArr
         return distinct, codes
 
     seen: dict[Any, int] = {}
-    found = []
-    for index, label in enumerate(labels):
+    for row, label in enumerate(labels):
         try:
-            found.append(seen[label])
-        except (KeyError, TypeError):
-            seen[label] = add(index)
-            found.append(seen[label])
-    return distinct, np.array(found, np.int32)
+            if label not in seen:
+                seen[label] = add(row)
+        except TypeError:  # it has no hash, and yet may be a label
+            return factorize([distinct[add(each)][1] for each in range(len(labels))], most)
+    return distinct, np.fromiter(map(seen.__getitem__, labels), np.int32, len(labels))

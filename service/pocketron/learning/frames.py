@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from pocketron.errors import InputError
-from pocketron.learning.batch import Inputs, Labels, Matrix
+from pocketron.learning.batch import Inputs, Labels, Matrix, as_category, is_exact
 from pocketron.learning.compiled.arrays import Floats
 from pocketron.learning.features.times import as_datetime
 from pocketron.learning.settings import Kind
@@ -55,7 +55,7 @@ def read_inputs(X: Any, kinds: Mapping[str, Kind]) -> Inputs:
         if all_numbers(frame) and all(map(is_number, frame.columns)):
             values = as_matrix(frame)
             whole = [kind.is_integer() for kind in frame.schema.values()]
-            if _is_exact(values[:, whole]):
+            if is_exact(values[:, whole]):
                 return Matrix([str(name) for name in frame.columns], values)
         columns = [_cells(it, kinds.get(str(it.name))) for it in frame.iter_columns()]
         return [dict(zip(frame.columns, row, strict=True)) for row in zip(*columns, strict=True)]
@@ -64,7 +64,7 @@ def read_inputs(X: Any, kinds: Mapping[str, Kind]) -> Inputs:
         raise InputError("X must be a data frame, a two-dimensional array or a list of samples")
     if array.dtype.kind == "m":
         array = array / np.timedelta64(1, "s")
-    is_plain = array.dtype.kind in "bf" or (array.dtype.kind in "iu" and _is_exact(array))
+    is_plain = array.dtype.kind in "bf" or (array.dtype.kind in "iu" and is_exact(array))
     if is_plain and all(map(is_number, range(array.shape[1]))):
         names = [str(column) for column in range(array.shape[1])]
         return Matrix(names, array.astype(np.float64, copy=False), is_array=True)
@@ -96,25 +96,13 @@ def _sparse_rows(X: Any, kinds: Mapping[str, Kind]) -> list[dict[Any, Any]] | No
     return rows
 
 
-def _is_exact(whole: Any) -> bool:
-    """Whether doubles can tell these whole numbers apart, which may be ids."""
-    return not ((whole >= 2**53).any() or (whole <= -(2**53)).any())
-
-
 def _cells(column: Any, kind: Kind | None) -> list[Any]:
     cells: list[Any] = column.to_list()
     if column.dtype == nw.Duration:
         return [it.total_seconds() if hasattr(it, "total_seconds") else None for it in cells]
     if column.dtype in (nw.Categorical, nw.Enum) and kind in (None, "category"):
-        return [*map(_as_category, cells)]
+        return [*map(as_category, cells)]
     return cells
-
-
-def _as_category(level: Any) -> Any:
-    """A list of strings is a category, whatever they spell."""
-    if isinstance(level, bool) or not isinstance(level, int | float) or level != level:
-        return level
-    return [str(int(level) if float(level).is_integer() else level)]
 
 
 def read_column(values: Any, name: str, repeat: int | None = None) -> Labels:

@@ -29,6 +29,7 @@ Top = Annotated[int | None, Query(ge=1, description="Only so many of the likelie
 Explain = Annotated[bool, Query(description="Add each feature's share. Needs the read role.")]
 
 _NDJSON = ("application/x-ndjson", "application/ndjson", "application/jsonl")
+_ARROW = "application/vnd.apache.arrow"
 _X = {"amount": 120.5, "country": "NO", "new_device": True}
 _VISIT = {"id": "v1", "x": {"country": "NO"}, "options": [{"offer": "a"}, {"offer": "b"}]}
 _KEY = {
@@ -61,7 +62,7 @@ async def learn(
     after: Annotated[str | None, _text("The model's position in it, which must match.")] = None,
     position: Annotated[str | None, _text("Its position once they are learned.")] = None,
 ) -> Response:
-    """One sample, an array of them, or NDJSON; in order, all or none.
+    """One sample, an array of them, NDJSON, or with `label` an Arrow stream; in order, all or none.
 
     The reply comes once they are in the store. A model that does not exist is created with
     the server's default settings.
@@ -74,16 +75,20 @@ async def learn(
     progress = Progress(source, _position(after), _position(position)) if source else None
     sent, layout = await service.load.body(request), service.registry.layout(name)
 
+    is_arrow = request.headers.get("content-type", "").lower().startswith(_ARROW)
+
     def prepare() -> LearnRequest:
         ndjson, may_be_empty = _is_ndjson(request), progress is not None
-        if label is None:
+        if is_arrow:
+            samples = bodies.read_arrow(sent, label, may_be_empty)
+        elif label is None:
             samples = bodies.read_samples(sent, ndjson, layout, may_be_empty)
         else:
             samples = bodies.read_flat_records(sent, ndjson, label, may_be_empty)
         whole = sent + request.scope["query_string"] if key else b""
         return LearnRequest(samples, (key or "").encode("latin-1"), whole, progress=progress)
 
-    prepared = await decoded(sent, prepare)
+    prepared = await decoded(sent, prepare, is_long=is_arrow)
     reply = await prepared.submit(name, service.registry, service.late_labels)
     service.telemetry.note_learned(reply.learned)
     return Json(reply)

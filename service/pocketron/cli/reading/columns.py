@@ -12,11 +12,11 @@ from pyarrow import compute, types
 from pocketron.cli.reading import cells
 from pocketron.cli.reading.dates import Dates, is_date
 from pocketron.errors import quote
+from pocketron.learning import arrow
+from pocketron.learning.batch import is_exact
 from pocketron.learning.features import habits
 from pocketron.learning.features.kinds import tidy
 from pocketron.learning.settings import Kind
-
-_EXACT = 2**53  # a double holds every whole number below this
 
 
 @dataclass
@@ -70,14 +70,14 @@ def read_array(
     """Numbers, or else positions in a list of values. Each distinct cell is read once."""
     array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
     if column.kind == "number" and (types.is_floating(array.type) or types.is_integer(array.type)):
-        numbers = _numbers(array)
-        if types.is_floating(array.type) or not (np.abs(numbers) >= _EXACT).any():
+        numbers = arrow.numbers(array)
+        if types.is_floating(array.type) or is_exact(numbers):
             return numbers, None
-    distinct, places = _distinct(array)
+    distinct, places = arrow.distinct(array)
     if column.kind == "number" and types.is_string(distinct.type):
         plain = compute.match_substring_regex(distinct, r"^-?(0|[1-9][0-9]{0,14})$")
         if not plain.false_count:
-            return np.append(_numbers(distinct), np.nan)[places], None
+            return np.append(arrow.numbers(distinct), np.nan)[places], None
     levels = [read(column, it) if type(it) is str else it for it in distinct.to_pylist()] + [None]
     numbers = np.array([it if type(it) is float else np.nan for it in levels])
     if column.kind == "number" and all(it is None or type(it) is float for it in levels):
@@ -87,7 +87,7 @@ def read_array(
 
 def read_labels(array: Any, labels: cells.Labels) -> tuple[Any, Any]:
     """The labels that there are, and which rows have one."""
-    distinct, places = _distinct(array)
+    distinct, places = arrow.distinct(array)
     found: list[Any] = []
     for value in distinct.to_pylist():
         try:
@@ -99,17 +99,3 @@ def read_labels(array: Any, labels: cells.Labels) -> tuple[Any, Any]:
     plain = {type(label) for label in known} in ({int}, {bool})
     filled = [known[0] if label is None and known else label for label in found]
     return np.array(filled, dtype=None if plain else object)[places[labelled]], labelled
-
-
-def _distinct(array: Any) -> tuple[pa.Array, Any]:
-    """The values, and each row's place among them. A null's is one past the last."""
-    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    coded = array if types.is_dictionary(array.type) else array.dictionary_encode()
-    places = np.fmin(_numbers(coded.indices), len(coded.dictionary))
-    return coded.dictionary, places.astype(np.int64)
-
-
-def _numbers(array: pa.Array) -> Any:
-    """By way of a tensor, since Arrow's to_numpy imports pandas, which takes a while."""
-    doubles = pa.RecordBatch.from_arrays([array.cast(pa.float64(), safe=False)], names=[""])
-    return np.asarray(doubles.to_tensor(null_to_nan=True)).ravel() if len(array) else np.zeros(0)

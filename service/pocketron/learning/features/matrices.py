@@ -111,7 +111,7 @@ def _read_arrivals(
             arrivals += [(row, place, code, levels[code]) for row, code in rows]
     timed: set[str] = set()
     for row, place, code, value in sorted(arrivals):
-        if row >= size or isinstance(value, list | dict):
+        if row >= size or (isinstance(value, list | dict) and not _is_one_category(value)):
             return min(row, size)
         name = columns[place].name
         try:
@@ -127,6 +127,10 @@ def _read_arrivals(
                 return row
         columns[place].found[code] = features
     return size
+
+
+def _is_one_category(value: Any) -> bool:
+    return type(value) is list and len(value) == 1 and type(value[0]) is str
 
 
 def _layers(matrix: Matrix, column: _Column, size: int) -> list[_Layer]:

@@ -128,6 +128,12 @@ def plain(field: str, value: Any) -> Any:
     )
 
 
+def plain_throughout(value: Any) -> Any:
+    if type(value := _plain("x", value)) is dict:
+        return {key: plain_throughout(item) for key, item in value.items()}
+    return [*map(plain_throughout, value)] if type(value) is list else value
+
+
 def misfit(field: str, value: object, kind: Kind) -> InputError:
     containers: dict[type, str] = {dict: "an object", list: "a list"}
     shown = containers.get(type(value)) or quote(value)

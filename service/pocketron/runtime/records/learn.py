@@ -22,23 +22,29 @@ _MATRIX_SPEED = 16
 _MOST_SOURCES = 4096
 
 
+class _Stored(NamedTuple):
+    names: list[str] | None
+    data: bytes
+    levels: dict[str, list[Any]] | None = None
+
+
 class Packed:
-    """Samples' `x`, written as JSON, or as names and a matrix of little-endian doubles."""
+    """Samples' `x`, written as JSON, or as a matrix's names, little-endian doubles and levels."""
 
     def __init__(self, xs: Inputs) -> None:
         self.xs = xs
 
-    def to_stored(self) -> tuple[Sequence[str] | None, bytes]:
-        if isinstance(self.xs, Matrix):
-            return self.xs.names, self.xs.values.astype("<f8", copy=False).tobytes()
-        return None, msgspec.json.encode(self.xs)
+    def to_stored(self) -> tuple[Any, ...]:
+        if isinstance(xs := self.xs, Matrix):
+            return xs.names, np.ascontiguousarray(xs.values, "<f8").data, xs.levels
+        return None, msgspec.json.encode(xs)
 
     @classmethod
     def from_stored(cls, stored: Any) -> Self:
-        names, data = msgspec.convert(stored, tuple[list[str] | None, bytes])
+        names, data, levels = msgspec.convert(stored, _Stored)
         if names is None:
             return cls(msgspec.json.decode(data))
-        return cls(Matrix(names, np.frombuffer(data, "<f8").reshape(-1, len(names))))
+        return cls(Matrix(names, np.frombuffer(data, "<f8").reshape(-1, len(names)), levels))
 
 
 class Progress(NamedTuple):
@@ -126,7 +132,8 @@ class Learn(Record, tag="learn"):
 
     @property
     def speed(self) -> int:
-        return _MATRIX_SPEED if isinstance(self.inputs.xs, Matrix) else 1
+        xs = self.inputs.xs
+        return _MATRIX_SPEED if isinstance(xs, Matrix) and not xs.levels else 1
 
     @property
     def _is_lone(self) -> bool:
