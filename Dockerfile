@@ -9,7 +9,7 @@ RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[kafka]"
 USER pocketron
 WORKDIR /home/pocketron
 # Any user can read the compiled learner, and this one can compile it again for another processor.
-ENV NUMBA_CACHE_DIR=/home/pocketron/kernel
+ENV NUMBA_CACHE_DIR=/home/pocketron/compiled
 RUN ["python", "-c", "from pocketron import PocketPerceptron as P; [(m.learn_one({'a': n}, n > 0), m.predict_proba_one({'a': n})) for m in (P(), P(use='blend'), P(fields={'b': 'entity'})) for n in (-1, 1)]"]
 # The default store.
 VOLUME /home/pocketron/pocketron-data

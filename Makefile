@@ -37,7 +37,7 @@ floors: | $(BIN)/python  ## the quick tests, on the oldest libraries that pyproj
 		--extra plot --extra kafka --extra sklearn --output-file .venv/floors.txt
 	$(PYTHON) -m venv --clear .venv/floors
 	$(BIN)/uv pip install --quiet --python .venv/floors --constraint .venv/floors.txt --editable ".[test]"
-	NUMBA_CACHE_DIR=.venv/floors/kernel .venv/floors/bin/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+	NUMBA_CACHE_DIR=.venv/floors/compiled .venv/floors/bin/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
 
 image: .venv/has-test  ## build the Dockerfile with no engine, and serve from it; needs root and buildah
 	$(BIN)/python -m tests.deployment.image $(ARGS)

@@ -56,7 +56,7 @@ def test_a_wheel_serves_from_outside_the_checkout(source, tmp_path, monkeypatch,
     http = start_server(command=[package.parent / "bin" / "pocketron"]).http
     http.post("/v1/models/m/learn", json=[{"x": [1], "y": "a"}, {"x": [-1], "y": "b"}] * 5)
     assert http.get("/v1/models/m/predict?x.0=-1").json()["label"] == "b"
-    assert list(package.rglob("entry_points.*.nbi")), "the installed copy was not the one that ran"
+    assert list(package.rglob("step.*.nbi")), "the installed copy was not the one that ran"
 
 
 def test_a_git_address_installs_the_same_files(source, tmp_path):

@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -127,7 +128,11 @@ def test_a_model_can_be_deleted_from_a_full_disk_to_make_room(start_server, tmp_
         while status == 200:
             asked = [{"id": os.urandom(8).hex(), "x": {"a": "a" * 900}} for _ in range(size)]
             status = server.http.post(f"{L}/predict", json=asked).status_code
-    assert "full" in try_to_learn(server, "small", samples(5000)).json()["detail"]
+    assert status == 429  # waiting ids leave some room, so another program takes the rest
+    filler = Path(f"/proc/{server.process.pid}/root{tmp_path}/filler")
+    with pytest.raises(OSError, match="No space"):
+        filler.write_bytes(bytes(48 << 20))
+    assert "full" in try_to_learn(server, "small", samples(20_000)).json()["detail"]
 
     assert server.http.delete(L).status_code == 204
     assert server.http.put(L, json={}).status_code == 201  # which waits for the last id to go

@@ -48,7 +48,7 @@ def shown(http, url):
 
 def test_the_tail_gives_what_it_gave_and_no_older_worker_can_follow(tmp_path, open_app):
     (tmp_path / "store.db").write_bytes(read(FOLDER / "store.db.gz"))
-    http, expected = open_app(), json.loads(read(FOLDER / "expected.json.gz"))
+    http, expected = open_app(), json.loads(read(FOLDER / "shown.json.gz"))
     for use in USES:
         url, then = f"/v1/models/{use}", expected[use]
         assert_holds(shown(http, url), then)
@@ -103,7 +103,7 @@ def main(target):
             database.execute("VACUUM INTO ?", [f"{scratch}/store.db"])
         files = {"store.db": Path(scratch, "store.db").read_bytes()}
     target.mkdir()
-    for name, data in (files | {"expected.json": json.dumps(expected).encode()}).items():
+    for name, data in (files | {"shown.json": json.dumps(expected).encode()}).items():
         (target / f"{name}.gz").write_bytes(gzip.compress(data, mtime=0))
 
 
