@@ -12,7 +12,7 @@ import numpy as np
 from river import base
 from river.utils import dataframe
 
-from pocketron.errors import InputWarning
+from pocketron.errors import InputError, InputWarning
 from pocketron.learning import frames, saving
 from pocketron.learning.batch import Batch
 from pocketron.learning.changing import FIXED, patched
@@ -147,7 +147,11 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
         """
         with self._model.lock:
             options = self._entities.options(self._model, x, options)
-            chances = choosing.chances(self._model.score_options(x, options), self._model.judged)
+            try:
+                (probabilities,) = self._model.score_options([(x, options)])
+            except InputError as error:
+                raise error.at(None) from None
+            chances = choosing.chances(probabilities, self._model.judged)
             if "_random" not in vars(self):
                 vars(self)["_random"] = random.Random(self.seed)
             return choosing.pick(chances, vars(self)["_random"].random())

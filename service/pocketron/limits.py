@@ -27,6 +27,7 @@ ENTITY_FIELDS = 16
 
 MODELS = 10_000
 OPTIONS = 1000  # to choose among
+OPTION_FEATURES = 4_000_000  # of a request's options together, each with its `x`
 SETTLED_IDS = 100_000  # a model's latest labelled ids, by which a repeated label is known
 NAMED_CHECKPOINTS = 32
 

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import math
 import random
 import time
 from itertools import count
@@ -157,9 +158,9 @@ def _by_label(state):
 
 
 class Chooser(_Caller):
-    """Asks for each choice twice, and reports a click on some."""
+    """Asks for each choice twice, and reports a click on some. Each user comes three times."""
 
-    model, settings = "choosing", FIRST_SETTINGS
+    model, settings = "choosing", FIRST_SETTINGS | {"fields": {"user": "entity"}}
 
     def __init__(self, urls, seed):
         super().__init__(urls, seed)
@@ -167,7 +168,7 @@ class Chooser(_Caller):
 
     def step(self):
         ids, options = range(self._visits, self._visits + 10), [{"offer": it} for it in "abcde"]
-        visits = [{"id": i, "x": {"segment": f"s{i % 3}"}, "options": options} for i in ids]
+        visits = [{"id": i, "x": {"user": i // 3, "age": i % 7}, "options": options} for i in ids]
         chosen, self._visits = self.insist("POST", "/choose", json=visits), ids.stop
         self.insist("POST", "/learn", json=[{"id": i, "y": True} for i in ids[:2]])
         time.sleep(0.2)
@@ -179,9 +180,17 @@ class Chooser(_Caller):
             "the workers disagree": len({*exports().values()}) > 1,
             "a choice changed on a retry": self._changed,
             "a choice was lost or doubled": state["choices"]["count"] != self._visits,
+            "an event was lost or doubled": self._events() != [3] * min(self._visits // 3, 50),
             "a click was lost or doubled": _by_label(state) != [self._visits - clicks, clicks],
         }
         return [f"choosing: {problem}" for problem, is_so in found.items() if is_so]
+
+    def _events(self):
+        """In the histories of the latest users."""
+        users = range(self._visits // 3)[-50:]
+        model = PocketPerceptron.from_export(json.dumps(self.insist("GET", "/export")))
+        described = model._described([{"user": user} for user in users])
+        return [round(math.expm1(each["user.count"])) for each in described]
 
     @property
     def counts(self):

@@ -132,9 +132,12 @@ def test_a_model_can_be_deleted_from_a_full_disk_to_make_room(start_server, tmp_
     filler = Path(f"/proc/{server.process.pid}/root{tmp_path}/filler")
     with pytest.raises(OSError, match="No space"):
         filler.write_bytes(bytes(48 << 20))
-    assert "full" in try_to_learn(server, "small", samples(20_000)).json()["detail"]
+    learned = 1
+    while (reply := try_to_learn(server, "small", samples(5000))).is_success:
+        learned += 5000  # the journal has room of its own
+    assert "full" in reply.json()["detail"]
 
     assert server.http.delete(L).status_code == 204
     assert server.http.put(L, json={}).status_code == 201  # which waits for the last id to go
-    assert learn(server, "small", samples(5000))["samples"] == 5001
-    assert fresh_prediction(server, "small")["samples"] == 5001
+    assert learn(server, "small", samples(5000))["samples"] == learned + 5000
+    assert fresh_prediction(server, "small")["samples"] == learned + 5000

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pocketron import Client, InputError, PocketPerceptron
+from tests.support.jobs import visits
 
 M = "/v1/models/m"
 OPTIONS = [{"offer": name} for name in "abcd"]
@@ -86,3 +87,30 @@ def test_the_class_chooses_alike_for_one_seed_and_changes_nothing():
     assert models[0].export() == PocketPerceptron().export()
     with pytest.raises(InputError, match="two-label"):
         PocketPerceptron(multiclass=True).choose_one({}, OPTIONS)
+
+
+def test_a_batch_scores_each_option_as_its_own_prediction_would(http):
+    stream = visits(300, shown=4)
+    http.put(M, json={"use": "blend"})
+    samples = [{"x": x | some[0], "y": chances[0] > 0.05} for x, some, chances in stream]
+    http.post(f"{M}/learn", json=samples).raise_for_status()
+    body = [
+        {"id": i, "x": x, "options": some[: 1 + i]} for i, (x, some, _) in enumerate(stream[:4])
+    ]
+    body[1]["x"], body[2]["options"][1] = {}, {}
+    joined = [{"x": it["x"] | option} for it in body for option in it["options"]]
+    plain = [it["probabilities"][1] for it in http.post(f"{M}/predict", json=joined).json()]
+    scored = [it for reply in http.post(f"{M}/choose", json=body).json() for it in reply["options"]]
+    assert [it["probability"] for it in scored] == pytest.approx(
+        [it["probability"] for it in plain], rel=1e-5
+    )
+
+    body[3] |= {"id": "new", "options": [{}, {"weight": 1e31}]}
+    http.patch(M, json={"fields": {"weight": "number"}})
+    refusal = http.post(f"{M}/choose", json=body).json()
+    assert (refusal["index"], "option 1" in refusal["detail"]) == (3, True)
+
+    wide = {f"f{i}": i for i in range(5000)}
+    http.post(f"{M}/learn", json={"x": wide, "y": True})
+    large = {"id": "large", "x": wide, "options": [{}] * 1000}
+    assert http.post(f"{M}/choose", json=large).status_code == 413

@@ -1,8 +1,9 @@
 """A model learns samples and predicts them. It takes a batch whole or not at all."""
 
 import threading
-from collections.abc import Callable
-from itertools import pairwise
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from pocketron.learning.compiled.arrays import NO_LABEL, Floats, Integers, Recor
 from pocketron.learning.compiled.compiling import is_compiled
 from pocketron.learning.labels import Label
 from pocketron.learning.learner import BLEND, USES
-from pocketron.learning.policies.choosing import check_options
+from pocketron.learning.policies import choosing
 from pocketron.learning.preparing import NOTHING_SAID, Stretch, prepare
 from pocketron.learning.rows import NOTE, PLAIN, SERVING, TEACH, Encoded
 from pocketron.learning.sample import SERVED
@@ -156,24 +157,21 @@ class Model(Vocabulary):
         _, rows, scores = self._run(self.encoder.batch(xs, grow=False), NOTHING_SAID, 0, SERVED + 1)
         return [self.answers[winner] for winner in rows["served"].tolist()], scores[:, SERVED]
 
-    def score_options(self, x: Any, options: Any) -> Floats:
-        """The positive label's probability for `x` joined with each option."""
-        check_options(x, options)
+    def score_options(self, visits: Sequence[tuple[Any, Any]]) -> list[list[float]]:
+        """For each `x` and its options, the positive label's probability with each of them."""
         if self.labels.multiclass:
             raise InputError("choosing is for two-label models only")
-        shared = [part.copy() for part in self.encoder.checked(dict(x), [])]
+        shared = self.encoder.batch([dict(x) for x, _ in visits], grow=False)
+        ends = [*accumulate(len(options) for _, options in visits)]
         try:
-            rows, slots, values = self.encoder.batch([*map(dict, options)], grow=False)
+            own = self.encoder.batch([dict(it) for _, some in visits for it in some], grow=False)
         except InputError as error:
-            raise InputError(f"option {error.index}: {error.reason}") from None
-        starts = np.repeat([0, *rows["end"][:-1]], len(shared[0]))
-        rows["end"] += np.arange(1, len(rows) + 1) * len(shared[0])
-        own = np.resize(slots, len(values)), values
-        joined = (
-            np.insert(it, starts, np.tile(part, len(rows)))
-            for it, part in zip(own, shared, strict=True)
-        )
-        return self._run(Encoded(rows, *joined), NOTHING_SAID, 0, SERVED + 1).scores[:, SERVED, 1]
+            visit = bisect_right(ends, index := error.index or 0)
+            place = index - [0, *ends][visit]
+            raise InputError(f"option {place}: {error.reason}").at(visit) from None
+        joined = choosing.join(shared, own, np.diff(ends, prepend=0))
+        found = self._run(joined, NOTHING_SAID, 0, SERVED + 1).scores[:, SERVED, 1].tolist()
+        return [found[start:end] for start, end in pairwise([0, *ends])]
 
     def resolve(self, use: Use | None = None) -> int:
         """What `use`, or else the model's own setting, stands for now."""

@@ -21,6 +21,7 @@ GRACE_SECONDS = 24 * 3600.0  # for which a settled id can still be put right, at
 
 ASKED = struct.Struct("<8sqd")  # of an id: how its digest begins, its event, and when it expires
 SPENT = struct.Struct("<4s?q")  # of a ticket: a `Settled`
+OPTION = struct.Struct("<ff")  # its probability and its chance
 UNKNOWN_LABEL = bytes(4)  # format 1 kept no digest of a label
 
 
@@ -41,11 +42,11 @@ class Settled(NamedTuple):
 
 class Choice(NamedTuple):
     picked: int
-    options: bytes  # the probability and the chance of each, in single precision
+    options: bytes
 
     @property
     def rows(self) -> list[tuple[float, float]]:
-        return [*struct.iter_unpack("<ff", self.options)]
+        return [*OPTION.iter_unpack(self.options)]
 
 
 class Asked(Struct, array_like=True, omit_defaults=True, gc=False):

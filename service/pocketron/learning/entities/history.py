@@ -129,9 +129,9 @@ class Entities:
 
     def options(self, model: Model, x: Any, options: Any, now: float | None = None) -> Any:
         """Each with the features that it would have if it were chosen."""
+        check_options(x, options)
         if not model.features.entities:
             return options
-        check_options(x, options)
         return joined(model, options, self.read([{**x, **it} for it in options], now, False))
 
     def learn_one(self, model: Model, x: Any, y: Any, w: Any, now: float | None = None) -> int:

@@ -129,7 +129,7 @@ def plain(field: str, value: Any) -> Any:
 
 
 def plain_throughout(value: Any) -> Any:
-    if type(value := _plain("x", value)) is dict:
+    if type(value := plain("x", value)) is dict:
         return {key: plain_throughout(item) for key, item in value.items()}
     return [*map(plain_throughout, value)] if type(value) is list else value
 

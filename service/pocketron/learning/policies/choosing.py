@@ -4,30 +4,50 @@ This is SquareCB (Foster and Rakhlin, 2020).
 """
 
 import math
+from bisect import bisect_right
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from pocketron import limits
-from pocketron.errors import InputError, quote
-from pocketron.learning.compiled.arrays import Floats
+from pocketron.errors import InputError, TooLargeError, quote
+from pocketron.learning.compiled.arrays import Integers
+from pocketron.learning.rows import Encoded, new_rows
 
 GREED = 30.0
 MOST_SAMPLES = 100_000  # that add to the greed, so that it never stops exploring
 
 
-def chances(probabilities: Floats, samples: int) -> Floats:
-    greed, best = GREED * math.sqrt(min(samples, MOST_SAMPLES)), probabilities.max()
-    found: Floats = 1.0 / (len(probabilities) + greed * (best - probabilities))
-    is_best = probabilities == best  # equals share what is left
-    found[is_best] = (1.0 - found[~is_best].sum()) / is_best.sum()
-    return found
+def chances(probabilities: list[float], samples: int) -> list[float]:
+    greed, best = GREED * math.sqrt(min(samples, MOST_SAMPLES)), max(probabilities)
+    others = [(it < best) / (len(probabilities) + greed * (best - it)) for it in probabilities]
+    left = (1.0 - sum(others)) / probabilities.count(best)  # which equals share
+    return [it or left for it in others]
 
 
-def pick(chances: Floats, draw: float) -> int:
+def pick(chances: list[float], draw: float) -> int:
     """`draw` is uniform, from 0 to 1."""
-    return min(int(np.searchsorted(chances.cumsum(), draw, "right")), len(chances) - 1)
+    return min(bisect_right([*accumulate(chances)], draw), len(chances) - 1)
+
+
+def join(shared: Encoded, options: Encoded, counts: Integers) -> Encoded:
+    """Each option after the features of its visit. There are `counts` options for each."""
+    ends = np.concatenate([shared.rows["end"], len(shared.values) + options.rows["end"]])
+    visit = np.repeat(np.arange(len(counts)), counts)
+    parts = np.column_stack([visit, len(counts) + np.arange(len(visit))]).ravel()
+    sizes = np.diff(ends, prepend=0)[parts]
+    new_ends = sizes.cumsum()
+    if new_ends[-1] > limits.OPTION_FEATURES:
+        raise TooLargeError(
+            f"the options, each with its 'x', are over the limit of {limits.OPTION_FEATURES:,} "
+            "features; send fewer at a time"
+        )
+    places = np.repeat(ends[parts] - new_ends, sizes) + np.arange(new_ends[-1])
+    slots = np.concatenate([np.resize(it.slots, len(it.values)) for it in (shared, options)])
+    values = np.concatenate([shared.values, options.values])
+    return Encoded(new_rows(new_ends[1::2]), slots[places], values[places])
 
 
 def check_options(x: Any, options: Any) -> None:
@@ -40,7 +60,7 @@ def check_options(x: Any, options: Any) -> None:
             f"there are {len(options):,} 'options', over the limit of {limits.OPTIONS:,}"
         )
     for place, option in enumerate(options):
-        if not isinstance(option, Mapping):
+        if not isinstance(option, dict | Mapping):
             raise InputError(f"option {place} is {quote(option)}; give an object of its features")
         if not x.keys().isdisjoint(option):
             field = quote(next(name for name in option if name in x))

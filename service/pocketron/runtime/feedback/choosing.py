@@ -5,7 +5,6 @@ import time
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import numpy as np
 from msgspec import Struct
 
 from pocketron.errors import ConflictError, InputError, NotFoundError, UnavailableError
@@ -14,7 +13,8 @@ from pocketron.learning.policies import choosing
 from pocketron.learning.settings import read_settings
 from pocketron.runtime.feedback.asking import log_questions, recall_questions
 from pocketron.runtime.feedback.late_labels import LateLabels
-from pocketron.runtime.ids import Choice, canonical
+from pocketron.runtime.ids import OPTION, Choice, canonical
+from pocketron.runtime.records.errors import naming_rows
 from pocketron.runtime.records.predict import Question
 from pocketron.runtime.registry import Registry
 from pocketron.runtime.sealing import digest
@@ -85,15 +85,17 @@ async def choose(
 
 
 def _choices(machine: StateMachine, visits: list[Visit], rows: list[int]) -> dict[int, Choice]:
-    model, found = machine.model, {}
+    model, described, found = machine.model, [], {}
     for row in rows:
+        _, x, options = visits[row]
         try:
-            _, x, offered = visits[row]
-            offered = machine.entities.options(model, x, offered, time.time())
-            probabilities = model.score_options(x, offered)
+            described.append((x, machine.entities.options(model, x, options, time.time())))
         except InputError as error:
             raise error.at(row) from None
-        chances = choosing.chances(probabilities, model.judged)
-        options = np.column_stack([probabilities, chances]).astype("<f4").tobytes()
-        found[row] = Choice(choosing.pick(chances, _draw()), options)
+    with naming_rows(rows):
+        scored, samples = model.score_options(described) if rows else [], model.judged
+    for row, probabilities in zip(rows, scored, strict=True):
+        chances = choosing.chances(probabilities, samples)
+        packed = b"".join(map(OPTION.pack, probabilities, chances))
+        found[row] = Choice(choosing.pick(chances, _draw()), packed)
     return found
