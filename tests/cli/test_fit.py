@@ -229,3 +229,10 @@ def test_an_export_knows_categories_and_text_by_the_same_names(fit):
     expected = weights["note=win"] + weights["code=1"] + 5 * weights["size"] + report["bias"]
     assert weights["note=win"] and weights["code=1"]
     assert model.explain_one({"note": "WIN", "code": 1, "size": 5})["score"] == expected
+
+
+def test_skip_bad_leaves_no_trace_of_a_row_that_the_model_refuses(fit):
+    rows = ['{"a": 1, "y": 0}', '{"a": 1e31, "new": 1, "y": 1}', '{"a": 3, "y": 1}']
+    done = fit("\n".join(rows), "--skip-bad", "--json")
+    assert "skipped data, line 2" in done.err
+    assert done.json == fit("\n".join(rows[::2]), "--json").json

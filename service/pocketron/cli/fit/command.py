@@ -17,8 +17,6 @@ from pocketron.cli.terminal import INTERRUPTED, count, note, say, say_json, writ
 from pocketron.errors import InputError, PocketronError, quote
 
 if TYPE_CHECKING:
-    from rich.status import Status
-
     from pocketron.cli.fit.report import Report
     from pocketron.cli.fit.whole_file import WholeFile
     from pocketron.textbook.fitting import Progress
@@ -152,11 +150,14 @@ def _read_weights(text: str | None, features: int) -> list[float] | None:
 def _run(
     table: "WholeFile", run: RunOptions, weights: list[float] | None, keep_trace: bool
 ) -> "Report":
+    from rich.console import Console
+
     from pocketron.cli.fit.report import Report
     from pocketron.textbook import fitting
     from pocketron.textbook.certificate import certify
 
-    with _status("checking whether the rows are separable"):
+    status = Console(stderr=True).status("checking whether the rows are separable")
+    with status:
         certificate = certify(table.X, table.y, run.fit_bias)
     seed = run.seed
     if seed is None and run.order != "cycle":
@@ -167,7 +168,7 @@ def _run(
         max_epochs = DEFAULT_EPOCHS
         if certificate.separable is False:
             max_updates = max(HOPELESS_PRODUCTS // (table.X.rows.size + len(table.y)), 100)
-    with _watching() as watch:
+    with status, _watching(status.update) as watch:
         result = fitting.fit(
             table.X,
             table.y,
@@ -193,14 +194,8 @@ def _run(
     )
 
 
-def _status(text: str) -> "Status":
-    from rich.console import Console
-
-    return Console(stderr=True).status(text)
-
-
 @contextmanager
-def _watching() -> Iterator[Callable[["Progress"], bool]]:
+def _watching(show: Callable[[str], None]) -> Iterator[Callable[["Progress"], bool]]:
     """Show progress on a terminal, and let Ctrl-C end the run without losing the pocket."""
     interrupted = False
 
@@ -209,7 +204,7 @@ def _watching() -> Iterator[Callable[["Progress"], bool]]:
         interrupted = True
 
     def watch(progress: "Progress") -> bool:
-        status.update(
+        show(
             f"epoch {progress.epochs:,}, {count(progress.updates, 'update')}, "
             f"{count(progress.pocket_errors, 'error')} in the pocket (Ctrl-C stops)"
         )
@@ -217,8 +212,7 @@ def _watching() -> Iterator[Callable[["Progress"], bool]]:
 
     usual = signal.signal(signal.SIGINT, interrupt)
     try:
-        with _status("starting") as status:
-            yield watch
+        yield watch
     finally:
         signal.signal(signal.SIGINT, usual)
 

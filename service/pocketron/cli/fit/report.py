@@ -34,9 +34,7 @@ class Report:
         result = self.result
         updates = count(result.updates, "update")
         if result.converged:
-            bound = self.bound_from_start
-            allowed = "" if bound is None else f"; the bound allows {_whole(bound)}"
-            return f"Converged after {updates}{allowed}"
+            return f"Converged after {updates}{_allowed(self.bound_from_start)}"
         state = "Not separable" if self.certificate.separable is False else "Not converged"
         return (
             f"{state}: after {updates} the pocket has {count(result.pocket_errors, 'error')}, "
@@ -169,20 +167,18 @@ class Report:
             yield f"  {name:<19}{_number(value):<{width}}  {meaning}"
 
     def _ending(self) -> str:
-        result, bound = self.result, self.bound_from_start
+        result = self.result
         effort = count(result.updates, "update")
         if self.order == "random-mistake":
             effort += f", each on a random mistake (--seed {self.seed})"
         else:
             effort += f" in {result.epochs:,} pass{'' if result.epochs == 1 else 'es'}"
             effort += f", shuffled with --seed {self.seed}" if self.order == "shuffle" else ""
-        against = "" if bound is None else f"; the bound allows {_whole(bound)}"
+        effort += _allowed(self.bound_from_start)
         if result.converged:
-            return f"Converged after {effort}{against}."
-        if result.stopped == "interrupted":
-            return f"Not converged: interrupted after {effort}{against}."
-
-        return f"Not converged: stopped after {effort}{against}."
+            return f"Converged after {effort}."
+        how = "interrupted" if result.stopped == "interrupted" else "stopped"
+        return f"Not converged: {how} after {effort}."
 
     def _advice(self) -> str:
         flag = "--" + self.result.stopped.replace("_", "-")
@@ -245,9 +241,12 @@ def _rounded_down(bound: float) -> float:
     return float(decimal.Context(6, decimal.ROUND_FLOOR).create_decimal(bound * (1 + 1e-12)))
 
 
-def _whole(bound: float) -> str:
+def _allowed(bound: float | None) -> str:
     """The most whole updates within a bound that rounding may have left just under an integer."""
-    return f"{math.floor(bound * (1 + 1e-12)):,}" if bound < 1e12 else f"{bound:.3g}"
+    if bound is None:
+        return ""
+    most = f"{math.floor(bound * (1 + 1e-12)):,}" if bound < 1e12 else f"{bound:.3g}"
+    return f"; the bound allows {most}"
 
 
 def _finite(value: float | None) -> float | None:

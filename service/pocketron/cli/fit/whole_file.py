@@ -1,14 +1,14 @@
 """A whole file as one matrix, its features made and named as the streaming learner's are."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from pocketron import limits
+from pocketron.cli.feeding import Feed
 from pocketron.cli.options import ReadOptions
-from pocketron.cli.reading import BadRow, Batch, Purpose, Table, locate, open_table, read_batches
+from pocketron.cli.reading import Batch, Purpose, Table, open_table
 from pocketron.cli.terminal import count, note
 from pocketron.errors import InputError, quote
 from pocketron.learning.batch import Inputs, Matrix
@@ -18,6 +18,7 @@ from pocketron.learning.settings import Kind, read_settings
 from pocketron.textbook.dataset import Floats, NamedRows
 
 MOST_CELLS = 25_000_000  # rows times features; a fit holds about five copies of them
+BATCH_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -32,19 +33,15 @@ class WholeFile:
 
 def read_whole(path: str, options: ReadOptions, skip_bad: bool) -> WholeFile:
     with open_table(path, options, Purpose(in_order=False, scale=False)) as table:
-        collector, bad, unlabelled = _Collector(table), [], 0
-        for batch in read_batches(table):
-            if batch.bad and not skip_bad:
-                error = InputError(locate(table, batch.bad[0]))
-                error.add_note("--skip-bad would count bad rows and go on")
-                raise error
-            bad += batch.bad
-            unlabelled += batch.unlabelled
-            collector.add(batch)
-        if unlabelled:
-            note(f"passed over {count(unlabelled, 'row')} with no label")
-        if bad:
-            note(f"skipped {count(len(bad), 'bad row')}, the first at {locate(table, bad[0])}")
+        collector = _Collector(table)
+        feed = Feed(table, collector.add, verb="read", most=BATCH_ROWS, skip_bad=skip_bad)
+        feed.run()
+        if feed.interrupted:
+            raise KeyboardInterrupt
+        if feed.unlabelled:
+            note(f"passed over {count(feed.unlabelled, 'row')} with no label")
+        if feed.skipped:
+            note(f"skipped {count(feed.skipped, 'bad row')}")
         return collector.finish()
 
 
@@ -54,22 +51,20 @@ class _Collector:
         if table.options.entity:
             raise InputError("a history needs a stream; give --entity to `pocketron evaluate`")
         settings = {"scale": False, "use": "current", "max_features": limits.MAX_FEATURES}
-        model = Model(read_settings(settings | {"fields": table.declarations()}))
-        self.features, self.encoder = model.features, model.encoder
+        self.model = Model(read_settings(settings | {"fields": table.declarations()}))
+        self.features = self.model.features
         self.parts: list[tuple[Any, Any, Any]] = []  # rows, slots and the values at them
         self.labels: list[Label] = []
         self.lines: list[int] = []
         self.list_length: int | None = None
 
     def add(self, batch: Batch) -> None:
-        for line, extra in zip(batch.lines, batch.extras, strict=False):
+        for index, extra in enumerate(batch.extras):
             if extra.get("w", 1) != 1:
-                raise self._refusal(line, "the textbook rule takes no weight 'w'; leave it out")
-        inputs = batch.x
-        if not isinstance(inputs, Matrix):
-            for line, x in zip(batch.lines, inputs, strict=True):
-                self._check_length(x, line)
-        self.parts.append(self._encode(inputs, batch.lines))
+                raise InputError("the textbook rule takes no weight 'w'; leave it out", index)
+        length = self.list_length if isinstance(batch.x, Matrix) else self._even_length(batch.x)
+        self.parts.append(self._encode(batch.x))
+        self.list_length = length
         self.labels += batch.labels()
         self.lines += batch.lines
         if len(self.lines) * len(self.features.slots) > MOST_CELLS:
@@ -100,26 +95,28 @@ class _Collector:
         X = NamedRows(rows, names)
         return WholeFile(X, self.labels, features.kinds, table.source.name, self.lines, table.unit)
 
-    def _encode(self, inputs: Inputs, lines: Sequence[int]) -> tuple[Any, Any, Any]:
+    def _encode(self, inputs: Inputs) -> tuple[Any, Any, Any]:
         try:
-            encoded, slots, values = self.encoder.batch(inputs, grow=True)
-        except InputError as error:
-            raise self._refusal(lines[error.index or 0], error.reason) from None
+            encoded, slots, values = self.model.encoder.batch(inputs, grow=True)
+        except InputError:
+            self.model.undo_growth()
+            raise
+        self.model.keep_growth()
         rows = np.repeat(np.arange(len(encoded)), np.diff(encoded["end"], prepend=0))
         present = ~np.isnan(values)
         slots = np.resize(slots, len(values))
         return len(self.lines) + rows[present], slots[present], values[present]
 
-    def _check_length(self, x: Any, line: int) -> None:
-        if not isinstance(x, list):
-            return
-        if self.list_length not in (None, len(x)):
-            raise self._refusal(
-                line,
-                f"the rows are ragged: this one has {count(len(x), 'value')} "
-                f"and the first has {self.list_length:,}",
-            )
-        self.list_length = len(x)
+    def _even_length(self, xs: list[Any]) -> int | None:
+        """That of every row that is a list."""
+        length = self.list_length
+        for index, x in enumerate(xs):
+            if isinstance(x, list):
+                if length not in (None, len(x)):
+                    found = f"this one has {count(len(x), 'value')} and the first has {length:,}"
+                    raise InputError(f"the rows are ragged: {found}", index)
+                length = len(x)
+        return length
 
     def _note_gaps(self, rows: Floats, names: tuple[str, ...]) -> None:
         gaps = np.isnan(rows) & [self.features.kinds.get(name) == "number" for name in names]
@@ -139,6 +136,3 @@ class _Collector:
                 f"note: {quote(name)} dwarfs the other columns, and so decides nearly alone; "
                 f"if it is an id, give --ignore {name}"
             )
-
-    def _refusal(self, line: int, reason: str) -> InputError:
-        return InputError(locate(self.table, BadRow(line, reason)))
