@@ -9,7 +9,7 @@ import pytest
 from river import datasets
 
 from pocketron import Client, PocketPerceptron
-from pocketron.runtime.upkeep.checkpoints import Checkpoint, Room, thinned
+from pocketron.runtime.upkeep.retention import Checkpoint, Room, thinned
 from tests.support.jobs import plane
 from tests.support.servers import wait_until
 

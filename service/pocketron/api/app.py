@@ -34,7 +34,7 @@ from pocketron.runtime.events import log_event
 from pocketron.runtime.feedback.expiry import Expiry
 from pocketron.runtime.feedback.late_labels import LateLabels
 from pocketron.runtime.registry import Registry
-from pocketron.runtime.upkeep.checkpoints import Room
+from pocketron.runtime.upkeep.retention import Room
 from pocketron.store.contract import Store
 
 ROUTERS = [*samples.ROUTERS, *models.ROUTERS, *changes.ROUTERS, *status.ROUTERS]

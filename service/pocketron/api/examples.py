@@ -23,7 +23,7 @@ from pocketron.runtime.feedback.ingest import Learned
 from pocketron.runtime.feedback.late_labels import PendingIds
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.summaries import overview
-from pocketron.runtime.upkeep.checkpoints import Checkpoint
+from pocketron.runtime.upkeep.retention import Checkpoint
 
 REFUSALS = {
     400: ("malformed", "the body is not valid JSON: it is empty"),

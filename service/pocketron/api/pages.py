@@ -2,6 +2,7 @@
 
 import asyncio
 import mimetypes
+from functools import partial
 from importlib.resources import files
 
 from fastapi import FastAPI
@@ -27,17 +28,9 @@ class _FreshFiles(StaticFiles):
         return response
 
 
-def _page(name: str, policy: str) -> Response:
+async def _page(name: str, policy: str, _: Request) -> Response:
     content = (files("pocketron.api") / "dashboard" / name).read_bytes()
     return HTMLResponse(content, headers={"Content-Security-Policy": policy, **_NEVER_CACHED})
-
-
-async def _dashboard(request: Request) -> Response:
-    return _page("index.html", _DASHBOARD_POLICY)
-
-
-async def _reference(request: Request) -> Response:
-    return _page("reference.html", _REFERENCE_POLICY)
 
 
 def add_pages(app: FastAPI) -> None:
@@ -49,8 +42,8 @@ def add_pages(app: FastAPI) -> None:
 
     # Windows may call scripts plain text, and browsers refuse to run such a module.
     mimetypes.add_type("text/javascript", ".js")
-    app.add_route("/", _dashboard)
-    app.add_route("/docs", _reference)
+    app.add_route("/", partial(_page, "index.html", _DASHBOARD_POLICY))
+    app.add_route("/docs", partial(_page, "reference.html", _REFERENCE_POLICY))
     app.add_route("/openapi.json", openapi)
     app.mount("/static", _FreshFiles(packages=[("pocketron.api", "dashboard")]))
     app.mount("/swagger", _FreshFiles(packages=[("fastapi_swagger", "resources")]))

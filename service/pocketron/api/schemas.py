@@ -9,7 +9,7 @@ from pocketron.api.keys import RoleName
 from pocketron.learning.labels import Label
 from pocketron.learning.settings import Positive
 from pocketron.runtime.summaries import Overview
-from pocketron.runtime.upkeep.checkpoints import Checkpoint
+from pocketron.runtime.upkeep.retention import Checkpoint
 
 Features = Annotated[
     dict[str, Any] | list[Any],

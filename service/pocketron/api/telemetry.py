@@ -22,6 +22,27 @@ from pocketron.store.contract import Store
 
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 _QUIET_SECONDS = 5.0  # a store that has not failed for this long is called back
+_MODEL_FIGURES = (
+    ("samples", CounterMetricFamily, "Samples learned."),
+    ("mistakes", CounterMetricFamily, "Mistakes of the current weights."),
+    ("errors", CounterMetricFamily, "Wrong labels served."),
+    ("recent_accuracy", GaugeMetricFamily, "Served accuracy, last 500 samples or so."),
+    ("recent_baseline", GaugeMetricFamily, "The same for the better baseline."),
+    ("log_loss", GaugeMetricFamily, "Of the probabilities served."),
+    ("recent_log_loss", GaugeMetricFamily, "The same, last 5,000 samples or so."),
+    ("auc", GaugeMetricFamily, "Area under the ROC curve, for two labels."),
+    ("average_precision", GaugeMetricFamily, "For two labels."),
+    ("recent_flagged", GaugeMetricFamily, "Of the last 2,000 or so, labelled or not."),
+    ("choices", CounterMetricFamily, "Choices made."),
+    ("choice_rate", GaugeMetricFamily, "Of the positive label, among those chosen."),
+    ("choice_rate_at_random", GaugeMetricFamily, "The same, estimated for random ones."),
+    ("choice_explored", GaugeMetricFamily, "The share that was not the best option."),
+    ("pending_ids", GaugeMetricFamily, "Ids that wait for their labels."),
+    ("pending_oldest_seconds", GaugeMetricFamily, "The longest wait."),
+    ("pending_bytes", GaugeMetricFamily, "The room that they take."),
+    ("pending_room_bytes", GaugeMetricFamily, "The room that they have."),
+    ("expired_ids", CounterMetricFamily, "Ids whose label did not come in time."),
+)
 
 
 class Telemetry:
@@ -68,57 +89,29 @@ class _ModelCollector(Collector):
     """Read from the store at each scrape, so the figures are the same on every worker."""
 
     def __init__(self, models: list[Overview] | None, pending: dict[str, PendingIds]) -> None:
-        self._models = models
-        self._pending = pending
+        self._is_up = models is not None
+        self._figures = {it.name: _figures(it, pending.get(it.name)) for it in models or ()}
 
     def collect(self) -> Iterator[Metric]:
-        up = self._models is not None
-        yield GaugeMetricFamily("pocketron_store_up", "Whether the store can be read.", value=up)
-        figures = {model.name: _figures(model) for model in self._models or ()}
-        for field, kind, meaning in (
-            ("samples", CounterMetricFamily, "Samples learned."),
-            ("mistakes", CounterMetricFamily, "Mistakes of the current weights."),
-            ("errors", CounterMetricFamily, "Wrong labels served."),
-            ("recent_accuracy", GaugeMetricFamily, "Served accuracy, last 500 samples or so."),
-            ("recent_baseline", GaugeMetricFamily, "The same for the better baseline."),
-            ("log_loss", GaugeMetricFamily, "Of the probabilities served."),
-            ("recent_log_loss", GaugeMetricFamily, "The same, last 5,000 samples or so."),
-            ("auc", GaugeMetricFamily, "Area under the ROC curve, for two labels."),
-            ("average_precision", GaugeMetricFamily, "For two labels."),
-            ("recent_flagged", GaugeMetricFamily, "Of the last 2,000 or so, labelled or not."),
-            ("choices", CounterMetricFamily, "Choices made."),
-            ("choice_rate", GaugeMetricFamily, "Of the positive label, among those chosen."),
-            ("choice_rate_at_random", GaugeMetricFamily, "The same, estimated for random ones."),
-            ("choice_explored", GaugeMetricFamily, "The share that was not the best option."),
-        ):
-            family = kind(f"pocketron_model_{field}", meaning, labels=["model"])
-            for model_name, own in figures.items():
-                if (value := own.get(field)) is not None:
-                    family.add_metric([model_name], value)
-            yield family
-        for field, name, kind, meaning in (
-            ("waiting", "pending_ids", GaugeMetricFamily, "Ids that wait for their labels."),
-            ("oldest_seconds", "pending_oldest_seconds", GaugeMetricFamily, "The longest wait."),
-            ("bytes", "pending_bytes", GaugeMetricFamily, "The room that they take."),
-            ("room_bytes", "pending_room_bytes", GaugeMetricFamily, "The room that they have."),
-            (
-                "expired",
-                "expired_ids",
-                CounterMetricFamily,
-                "Ids whose label did not come in time.",
-            ),
-        ):
-            family = kind(f"pocketron_model_{name}", meaning, labels=["model"])
-            for model_name, ids in self._pending.items():
-                family.add_metric([model_name], getattr(ids, field) or 0)
+        yield GaugeMetricFamily("pocketron_store_up", "Whether the store can be read.", self._is_up)
+        for figure, kind, meaning in _MODEL_FIGURES:
+            family = kind(f"pocketron_model_{figure}", meaning, labels=["model"])
+            for model, own in self._figures.items():
+                if (value := own.get(figure)) is not None:
+                    family.add_metric([model], value)
             yield family
 
 
-def _figures(model: Overview) -> dict[str, Any]:
-    totals = dict(zip(("samples", "mistakes", "errors"), model.totals, strict=False))
-    choices = asdict(model.choices) if model.choices else {}
-    named = {f"choice_{name}": figure for name, figure in choices.items()}
-    return asdict(model) | totals | named | {"choices": choices.get("count")}
+def _figures(model: Overview, ids: PendingIds | None) -> dict[str, Any]:
+    figures = asdict(model)
+    figures.update(zip(("samples", "mistakes", "errors"), model.totals, strict=False))
+    if model.choices:
+        figures |= {f"choice_{name}": it for name, it in asdict(model.choices).items()}
+        figures["choices"] = model.choices.count
+    if ids:
+        figures |= {f"pending_{name}": it or 0 for name, it in asdict(ids).items()}
+        figures |= {"pending_ids": ids.waiting, "expired_ids": ids.expired}
+    return figures
 
 
 class _Meter:

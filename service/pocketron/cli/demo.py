@@ -2,16 +2,16 @@
 
 import os
 import socket
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
+from threading import Thread
 from typing import Annotated, Any
 
 import typer
+from river import datasets
 
+from pocketron.api.server import run_server
 from pocketron.cli.app import run
 from pocketron.cli.terminal import say
 from pocketron.client import Client
@@ -29,27 +29,22 @@ def demo(
 
     The store is thrown away after.
     """
-    url = f"http://{HOST}:{port}"
-    _require_free(port)
-    with tempfile.TemporaryDirectory() as folder, Client(url, retry_seconds=0) as client:
-        # The user's own settings would point the demo at their store, or lock it with their keys.
-        env = {k: v for k, v in os.environ.items() if not k.startswith("POCKETRON_")}
-        env["POCKETRON_STORE"] = f"sqlite:///{Path(folder) / 'demo.db'}"
-        command = [sys.executable, "-m", "pocketron.cli", "serve", "--host", HOST, f"--port={port}"]
-        with subprocess.Popen(command, env=env) as server:
-            try:
-                _wait_for(client, server)
-                _teach(client, url, rate)
-                say("Still serving; Ctrl-C stops.")
-                server.wait()
-            except KeyboardInterrupt:
-                pass
-            finally:
-                server.terminate()
+    try:  # or the samples would go to whatever is listening there
+        socket.create_server((HOST, port)).close()
+    except OSError:
+        raise UnavailableError(f"port {port} is taken; give another with --port") from None
+    # The user's own settings would point the demo at their store, or lock it with their keys.
+    for variable in [name for name in os.environ if name.startswith("POCKETRON_")]:
+        del os.environ[variable]
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["POCKETRON_STORE"] = f"sqlite:///{folder}/demo.db"
+        Thread(target=_teach, args=(f"http://{HOST}:{port}", rate), daemon=True).start()
+        run_server(HOST, port, workers=1)
 
 
-def _teach(client: Client, url: str, rate: float) -> None:
-    client.retry_seconds = 120
+def _teach(url: str, rate: float) -> None:
+    client = Client(url, retry_seconds=120)
+    client.models()  # waits for the server
     say("Starting a blend. The first time, compiling it takes about half a minute.")
     client.create(MODEL, use="blend")
     say(f"Watch it pull ahead of the straight line at {url}/#model={MODEL}")
@@ -59,29 +54,10 @@ def _teach(client: Client, url: str, rate: float) -> None:
     line = max(metrics[weights]["accuracy"] for weights in ("current", "pocket", "average"))
     say(f"Of {learned:,} samples, the blend got {blend:.1%} right and the line {line:.1%}.")
     say(f"Try: curl '{url}/v1/models/{MODEL}/predict?x.1=0.5&x.2=-1'")
-
-
-def _require_free(port: int) -> None:
-    """Otherwise the samples would go to whatever is listening there."""
-    try:
-        socket.create_server((HOST, port)).close()
-    except OSError:
-        raise UnavailableError(f"port {port} is taken; give another with --port") from None
-
-
-def _wait_for(client: Client, server: "subprocess.Popen[bytes]") -> None:
-    while server.poll() is None:
-        try:
-            client.models()
-            return
-        except UnavailableError:
-            time.sleep(0.2)
-    raise UnavailableError("the service did not start")
+    say("Still serving; Ctrl-C stops.")
 
 
 def _paced(rate: float) -> Iterator[Any]:
-    from river import datasets
-
     began = time.monotonic()
     for number, sample in enumerate(datasets.Bananas()):  # type: ignore[no-untyped-call]
         time.sleep(max(0, began + number / rate - time.monotonic()))

@@ -24,8 +24,9 @@ from pocketron.runtime.events import log_event
 from pocketron.runtime.log.queue import ModelQueue, create, create_from, no_such_model
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.summaries import Overview, overview
-from pocketron.runtime.upkeep.checkpoints import Checkpoints, CheckpointStore, Room
+from pocketron.runtime.upkeep.checkpoints import Checkpoints, CheckpointStore
 from pocketron.runtime.upkeep.converting import read_export
+from pocketron.runtime.upkeep.retention import Room
 from pocketron.runtime.upkeep.snapshots import Snapshots
 from pocketron.store.contract import Remark, Store
 from pocketron.store.contract.log import Listing
@@ -45,7 +46,7 @@ class Registry:
         if name not in self._live:
             stored = CheckpointStore(self.store, name, self._checkpoint_room)
             queue = ModelQueue(self.store, name, self._defaults, self._after_turn, stored.rescue)
-            self._live[name] = queue, Snapshots(self.store, queue, Checkpoints(stored, queue))
+            self._live[name] = queue, Snapshots(self.store, queue, self._checkpoint_room)
         return self._live[name][0]
 
     async def checkpoints(self, name: str) -> Checkpoints:

@@ -21,7 +21,7 @@ from pocketron.learning.reports.types import State
 from pocketron.learning.settings import Settings, read_setting
 from pocketron.runtime.records import changes
 from pocketron.runtime.state_machine import StateMachine
-from pocketron.runtime.upkeep.checkpoints import Checkpoint
+from pocketron.runtime.upkeep.retention import Checkpoint
 
 reading = router("changes", Role.READ, prefix="/v1/models/{name}")
 managing = router("changes", Role.ADMIN, prefix="/v1/models/{name}")
@@ -89,14 +89,12 @@ async def rollback(name: Name, request: Request, service: Shared, caller: Admitt
 
     What is left is first kept as a checkpoint, so this can be undone.
     """
+    given = bodies.read_object(await service.load.body(request))
     try:
-        wanted = msgspec.convert(
-            bodies.read_object(await service.load.body(request)), schemas.Rollback
-        )
+        wanted = msgspec.convert(given, schemas.Rollback)
     except msgspec.ValidationError as error:
-        raise InputError(
-            f'give {{"checkpoint": NAME}} or {{"samples": N}}: {error}'[:300]
-        ) from None
+        reason = f'give {{"checkpoint": NAME}} or {{"samples": N}}: {error}'
+        raise InputError(reason[:300]) from None
     saved = await service.registry.checkpoints(name)
     await saved.roll_back(
         wanted.checkpoint or await saved.latest_at(wanted.samples or 0), caller.name

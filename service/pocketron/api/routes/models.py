@@ -1,7 +1,6 @@
 """Looking at models, and making, moving and deleting them."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Annotated, Any
 
 import msgspec
@@ -26,7 +25,6 @@ from pocketron.api.replies import Json
 from pocketron.api.service import Service
 from pocketron.errors import LostError, UnavailableError
 from pocketron.learning import saving
-from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.reports.history import history as history_of
 from pocketron.learning.reports.metrics import thresholds as thresholds_of
@@ -41,21 +39,17 @@ managing = router("models", Role.ADMIN, prefix="/v1/models")
 ROUTERS = [reading, managing]
 
 
-async def report(service: Service, name: str, make: Callable[[Model], Any]) -> bytes:
+async def report(service: Service, name: str, make: Callable[[StateMachine], Any]) -> bytes:
+    """As JSON, marked if it may be stale."""
+
     def look(machine: StateMachine, stale: bool) -> bytes:
-        made = make(machine.model)
-        made.stale = stale
-        return msgspec.json.encode(made)
+        return msgspec.json.encode(msgspec.structs.replace(make(machine), stale=stale))
 
     return await service.registry.queue(name).read(look)
 
 
 async def state_of(service: Service, name: str, most_fields: int | None = None) -> bytes:
-    def look(machine: StateMachine, stale: bool) -> bytes:
-        state = machine.state(name, most_fields)
-        return msgspec.json.encode(msgspec.structs.replace(state, stale=stale))
-
-    return await service.registry.queue(name).read(look)
+    return await report(service, name, lambda machine: machine.state(name, most_fields))
 
 
 @reading.get("", summary="List the models", responses=replies(schemas.Models, refuses=()))
@@ -95,8 +89,7 @@ async def weights(
     """In the units of the samples."""
     if top is None:
         await _take_turn_if_large(service, name)
-    make = partial(weights_of, use=use, top=top, each_way=each_way)
-    return Json(await report(service, name, make))
+    return Json(await report(service, name, lambda it: weights_of(it.model, use, top, each_way)))
 
 
 @reading.get(
@@ -105,11 +98,10 @@ async def weights(
 async def history(name: Name, service: Shared) -> Response:
     """Recent metrics at up to 256 points over the model's life, and the changes made to it."""
 
-    def look(machine: StateMachine, stale: bool) -> Response:
-        curve = history_of(machine.model)
-        return Json(msgspec.structs.replace(curve, changes=[*machine.changes], stale=stale))
+    def make(machine: StateMachine) -> types.History:
+        return msgspec.structs.replace(history_of(machine.model), changes=[*machine.changes])
 
-    return await service.registry.queue(name).read(look)
+    return Json(await report(service, name, make))
 
 
 @reading.get(
@@ -117,7 +109,7 @@ async def history(name: Name, service: Shared) -> Response:
 )
 async def thresholds(name: Name, service: Shared) -> Response:
     """What each threshold would flag and catch, going by the recent predictions."""
-    return Json(await report(service, name, thresholds_of))
+    return Json(await report(service, name, lambda it: thresholds_of(it.model)))
 
 
 @reading.get("/{name}/pending", summary="Pending ids", responses=replies(PendingIds))

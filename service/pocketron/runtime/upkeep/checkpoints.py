@@ -37,8 +37,6 @@ from pocketron.runtime.upkeep.retention import (
 from pocketron.store import pieces
 from pocketron.store.contract import Store, damaged
 
-__all__ = ["Checkpoint", "CheckpointStore", "Checkpoints", "Room", "thinned"]
-
 _LEAST_SAMPLES = 100  # between automatic ones
 _LEAST_SECONDS = 10.0  # likewise, unless the model has grown by `_GROWTH` meanwhile
 _GROWTH = 1.05
@@ -96,16 +94,14 @@ class CheckpointStore:
         return name
 
 
-class Checkpoints:
-    def __init__(self, stored: CheckpointStore, queue: ModelQueue) -> None:
-        self._stored = stored
+class Checkpoints(CheckpointStore):
+    """With the model at hand, to copy and to roll back."""
+
+    def __init__(self, store: Store, queue: ModelQueue, room: Room) -> None:
+        super().__init__(store, queue.name, room)
         self._queue = queue
-        self._room = stored.room
         self._last_samples = 0
         self._last_at = self._rest_until = 0.0
-
-    async def all(self) -> list[Checkpoint]:
-        return await self._stored.all()
 
     async def take(self, name: str, key: str | None) -> Checkpoint:
         before, _, generation = await self._copy()
@@ -114,23 +110,23 @@ class Checkpoints:
             raise ConflictError(
                 f"the model has its limit of {len(named)} named checkpoints; drop one"
             )
-        if named and before.bytes + sum(each.bytes for each in named) > self._room.bytes:
+        if named and before.bytes + sum(each.bytes for each in named) > self.room.bytes:
             raise ConflictError(
-                f"the model's checkpoints would pass their limit of {self._room.bytes:,} bytes; "
+                f"the model's checkpoints would pass their limit of {self.room.bytes:,} bytes; "
                 "drop one, or raise POCKETRON_CHECKPOINT_BYTES"
             )
         samples, data = await self._queue.change(
             changes.Checkpoint(name, time=changes.now(), key=key)
         )
         about = Checkpoint(name, samples, changes.now(), False, len(data), before.model)
-        await self._stored.save(about, data, generation)
-        await self._stored.thin()
+        await self.save(about, data, generation)
+        await self.thin()
         return about
 
     async def drop(self, name: str) -> None:
-        if not await self._stored.store.blobs.drop_checkpoint(self._queue.name, name):
+        if not await self.store.blobs.drop_checkpoint(self.name, name):
             raise _no_such(name)
-        log_event("checkpoint dropped", model=self._queue.name, checkpoint=name)
+        log_event("checkpoint dropped", model=self.name, checkpoint=name)
 
     async def latest_at(self, samples: int) -> str:
         """In the live model's own past: a former champion counted other samples."""
@@ -144,7 +140,7 @@ class Checkpoints:
         return earlier[-1].name
 
     async def roll_back(self, name: str, key: str | None) -> None:
-        target, data = await self._stored.load(name)
+        target, data = await self.load(name)
         try:
             about, before, generation = await self._copy()
         except DamagedError as error:
@@ -152,20 +148,20 @@ class Checkpoints:
             if not (isinstance(error, LostError) or name.startswith(RESCUED)):
                 raise
             model = await run(lambda: saving.model_from_binary(data), heavy=True)
-            await create(self._stored.store, self._queue.name, StateMachine(model), replace=True)
+            await create(self.store, self.name, StateMachine(model), replace=True)
             about, before, generation = await self._copy()
         # What is left is saved beforehand, in case of a crash, and then again exactly.
         undo = f"{UNDO}{time.time_ns() // 1_000_000}"
-        await self._stored.save(replace(about, name=undo), before, generation)
+        await self.save(replace(about, name=undo), before, generation)
         record = changes.Rollback(name, data, target.model, time=changes.now(), key=key)
         left = await self._queue.change(record)
         about, exact = await run(lambda: _copy_of(left, about.model), heavy=True)
         about = replace(about, name=undo, went_back_to=target.taken)
-        await self._stored.save(about, exact, generation)
-        await self._stored.thin()
+        await self.save(about, exact, generation)
+        await self.thin()
 
     def is_due(self, samples: int) -> bool:
-        if not self._room.automatic or abs(samples - self._last_samples) < _LEAST_SAMPLES:
+        if not self.room.automatic or abs(samples - self._last_samples) < _LEAST_SAMPLES:
             return False
         now, grown = time.monotonic(), samples >= _GROWTH * self._last_samples
         return now >= self._rest_until and (grown or now >= self._last_at + _LEAST_SECONDS)
@@ -182,8 +178,8 @@ class Checkpoints:
             others = {each.name: each for each in await self.all()}
             for name in (f"auto-{about.samples}", f"auto-{about.samples}-{about.checksum}"):
                 if name not in others:
-                    await self._stored.save(replace(about, name=name), data, generation)
-                    await self._stored.thin()
+                    await self.save(replace(about, name=name), data, generation)
+                    await self.thin()
                     break
                 if others[name].checksum == about.checksum and not others[name].abandoned:
                     break  # another worker took it
@@ -191,9 +187,7 @@ class Checkpoints:
             cost = (time.monotonic() - started) * (len(data) > limits.MIB * 8)
             self._rest_until = started + cost / _TIME_SHARE
         except PocketronError as error:
-            log_event(
-                "checkpoint failed", logging.WARNING, model=self._queue.name, detail=error.detail
-            )
+            log_event("checkpoint failed", logging.WARNING, model=self.name, detail=error.detail)
             self._rest_until = time.monotonic() + 6 * _LEAST_SECONDS
             drop_tracebacks(error)
 

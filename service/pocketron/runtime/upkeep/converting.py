@@ -8,8 +8,7 @@ import asyncio
 import os
 import subprocess
 import sys
-from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import msgspec
 
@@ -22,21 +21,18 @@ from pocketron.store.contract import Summary
 
 LARGE_BYTES = 2 * limits.MIB  # of an export or a snapshot
 
-
-class Imported(NamedTuple):
-    snapshot: bytes
-    summary: Summary
-    state: bytes  # JSON
+_decode = msgspec.msgpack.Decoder(tuple[str, memoryview, list[Any]]).decode
 
 
-async def read_export(name: str, export: bytes) -> Imported:
+async def read_export(name: str, export: bytes) -> tuple[bytes, Summary, bytes]:
+    """Its snapshot, its summary, and its state as JSON."""
     if len(export) <= LARGE_BYTES:
-        return Imported(*await run(lambda: _imported(export, name), len(export) > HEAVY_BYTES))
-    return Imported(*await asyncio.to_thread(_in_a_process, export, "import", name))
+        return await run(lambda: _imported(export, name), len(export) > HEAVY_BYTES)
+    return await asyncio.to_thread(_in_a_process, export, "import", name)
 
 
 async def export_of(snapshot: bytes) -> bytes:
-    export, _ = await asyncio.to_thread(_in_a_process, snapshot, "export", "")
+    (export,) = await asyncio.to_thread(_in_a_process, snapshot, "export", "")
     return cast(bytes, export)
 
 
@@ -45,20 +41,9 @@ def _imported(export: bytes, name: str) -> tuple[bytes, Summary, bytes]:
     return machine.snapshot(), summarize(name, machine), msgspec.json.encode(machine.state(name))
 
 
-def _exported(snapshot: bytes, _: str) -> tuple[bytes, None]:
-    return StateMachine.from_snapshot(snapshot).export(), None
-
-
-_JOBS: dict[str, Callable[[bytes, str], tuple[Any, ...]]] = {
-    "import": _imported,
-    "export": _exported,
-}
-_decode = msgspec.msgpack.Decoder(tuple[str, memoryview, list[Any]]).decode
-
-
-def _in_a_process(data: bytes, job: str, argument: str) -> tuple[Any, ...]:
+def _in_a_process(data: bytes, job: str, name: str) -> tuple[Any, ...]:
     done = subprocess.run(
-        [sys.executable, "-P", "-m", __name__, job, argument],
+        [sys.executable, "-P", "-m", __name__, job, name],
         input=data,
         capture_output=True,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
@@ -74,11 +59,15 @@ def _in_a_process(data: bytes, job: str, argument: str) -> tuple[Any, ...]:
     return joined(large), *rest
 
 
-def _main(job: str, argument: str) -> None:
+def _main(job: str, name: str) -> None:
     if hasattr(os, "nice"):
         os.nice(10)  # requests come first
+    rest: list[Any]
     try:
-        large, *rest = _JOBS[job](sys.stdin.buffer.read(), argument)
+        if job == "import":
+            large, *rest = _imported(sys.stdin.buffer.read(), name)
+        else:
+            large, rest = StateMachine.from_snapshot(sys.stdin.buffer.read()).export(), []
         outcome = "", large, rest
     except errors.PocketronError as error:
         outcome = type(error).__name__, b"", [error.reason, error.index]

@@ -18,6 +18,7 @@ from pocketron.runtime.records.entries import encode_record
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.summaries import summarize
 from pocketron.runtime.upkeep.checkpoints import Checkpoints
+from pocketron.runtime.upkeep.retention import Room
 from pocketron.store import pieces
 from pocketron.store.contract import Store, Summary
 from pocketron.store.contract.log import Position, Snapshot
@@ -38,8 +39,8 @@ class _Notes(NamedTuple):
 
 
 class Snapshots:
-    def __init__(self, store: Store, queue: ModelQueue, checkpoints: Checkpoints) -> None:
-        self.checkpoints = checkpoints
+    def __init__(self, store: Store, queue: ModelQueue, room: Room) -> None:
+        self.checkpoints = Checkpoints(store, queue, room)
         self._checkpointing: asyncio.Task[None] | None = None
         self._store = store
         self._queue = queue

@@ -22,15 +22,13 @@ class RedisBlobs:
         durable: bool = True,
     ) -> bool:
         arguments = "blobs/save_checkpoint", name, generation, checkpoint, about, data
-        return bool((await self._link.run_on_model(*arguments, durable=durable)).value)
+        return bool(await self._link.ask(*arguments, durable=durable))
 
     async def checkpoints(self, name: str) -> list[bytes]:
-        return list((await self._link.run_on_model("blobs/checkpoints", name)).value)
+        return list(await self._link.ask("blobs/checkpoints", name))
 
     async def load_checkpoint(self, name: str, checkpoint: str) -> bytes | None:
-        return (
-            await self._link.run_on_model("blobs/load_checkpoint", name, checkpoint)
-        ).value or None
+        return await self._link.ask("blobs/load_checkpoint", name, checkpoint) or None
 
     async def drop_checkpoint(self, name: str, checkpoint: str) -> bool:
         return any(await self._link.run_on_model("blobs/drop_checkpoint", name, checkpoint))

@@ -57,6 +57,10 @@ class RedisLink:
         self._clustered = isinstance(self._client, RedisCluster)
         self._turns = asyncio.Semaphore(CONNECTIONS)
 
+    async def ask(self, script: str, name: str, *arguments: Any, **how: bool) -> Any:
+        """What a script on a model gives, where it does not matter whether it was sent twice."""
+        return (await self.run_on_model(script, name, *arguments, **how)).value
+
     async def run_on_model(self, script: str, name: str, *arguments: Any, **how: bool) -> Reply:
         """Run a script with all of a model's keys."""
         try:

@@ -38,18 +38,14 @@ class RedisLog:
         if not await self._register(name, limits.MODELS, durable=True):
             raise contract.too_many_models()
         arguments = token, snapshot, int(replace), *chain(*summary.items())
-        created = await self._link.run_on_model("log/create", name, *arguments, durable=True)
+        created = await self._link.ask("log/create", name, *arguments, durable=True)
         await self._mend_names(name, listed=False)  # a delete may have taken it out meanwhile
-        return bool(created.value)
+        return bool(created)
 
     async def load(self, name: str) -> Snapshot | None:
-        verdict, *saved = (
-            await self._link.run_on_model("log/load", name, _LONG_SNAPSHOT_BYTES)
-        ).value
+        verdict, *saved = await self._link.ask("log/load", name, _LONG_SNAPSHOT_BYTES)
         if verdict == b"long":
-            verdict, *saved = (
-                await self._link.run_on_model("log/load", name, 2**31, bulk=True)
-            ).value
+            verdict, *saved = await self._link.ask("log/load", name, 2**31, bulk=True)
         if verdict == b"no model":
             return None
         if verdict == b"damaged":
@@ -79,10 +75,10 @@ class RedisLog:
 
     async def save_snapshot(self, name: str, snapshot: Snapshot, least_backlog_bytes: int) -> bool:
         arguments = *snapshot.position, snapshot.data, least_backlog_bytes
-        return bool((await self._link.run_on_model("log/save_snapshot", name, *arguments)).value)
+        return bool(await self._link.ask("log/save_snapshot", name, *arguments))
 
     async def save_summary(self, name: str, position: Position, summary: Summary) -> None:
-        await self._link.run_on_model("log/save_summary", name, *position, *chain(*summary.items()))
+        await self._link.ask("log/save_summary", name, *position, *chain(*summary.items()))
 
     async def delete(self, name: str) -> bool:
         existed, resent = await self._link.run_on_model("log/delete", name, durable=True)
@@ -90,10 +86,10 @@ class RedisLog:
         return bool(existed or resent)
 
     async def extent(self, name: str) -> Extent:
-        return Extent(*(await self._link.run_on_model("log/extent", name)).value)
+        return Extent(*await self._link.ask("log/extent", name))
 
     async def mark_lost(self, name: str, generation: int) -> bool:
-        if marked := (await self._link.run_on_model("log/mark_lost", name, generation)).value:
+        if marked := await self._link.ask("log/mark_lost", name, generation):
             await self._mend_names(name, listed=False)
         return bool(marked)
 
@@ -109,12 +105,10 @@ class RedisLog:
 
     async def _listing(self, name: str) -> Listing | None:
         try:
-            reply = (await self._link.run_on_model("log/listing", name)).value
+            reply = await self._link.ask("log/listing", name)
         except DamagedError:
             return Listing(name, "", behind=True)
         return Listing(name, reply[0].decode(errors="replace"), bool(reply[1])) if reply else None
 
     async def claim(self, name: str, seconds: float) -> bool:
-        return bool(
-            (await self._link.run_on_model("log/claim", name, max(int(1000 * seconds), 1))).value
-        )
+        return bool(await self._link.ask("log/claim", name, max(int(1000 * seconds), 1)))

@@ -23,27 +23,24 @@ class RedisPending:
     def __init__(self, link: RedisLink) -> None:
         self._link = link
 
-    async def _run(self, script: str, name: str, *arguments: Any, durable: bool = False) -> Any:
-        run = self._link.run_on_model
-        return (await run(f"pending/{script}", name, *arguments, durable=durable)).value
-
     async def put(self, name: str, versions: list[Version], keep_overdue: bool) -> None:
         for start in range(0, max(len(versions), 1), _AT_ONCE):
             arguments: list[Any] = [PENDING_OVERHEAD_BYTES, limits.SETTLED_IDS, int(keep_overdue)]
             for sample_id, record, stage, seconds in versions[start : start + _AT_ONCE]:
                 arguments += sample_id, b"".join(record), int(stage), int(1000 * seconds)
-            await self._run("put", name, *arguments, durable=True)
+            await self._link.ask("pending/put", name, *arguments, durable=True)
 
     async def recall(self, name: str, ids: list[str], overdue_too: bool) -> list[Pending | None]:
         ticket, header, found = TOKEN_BYTES, 2 * TOKEN_BYTES, []
         for start in range(0, len(ids), _AT_ONCE):
-            found += await self._run("recall", name, int(overdue_too), *ids[start:][:_AT_ONCE])
+            some = ids[start : start + _AT_ONCE]
+            found += await self._link.ask("pending/recall", name, int(overdue_too), *some)
         return [
             Pending(it[:ticket], it[ticket:header], it[header:]) if it else None for it in found
         ]
 
     async def overdue(self, name: str, most: int) -> list[str]:
-        return [each.decode() for each in await self._run("overdue", name, most)]
+        return [each.decode() for each in await self._link.ask("pending/overdue", name, most)]
 
     async def room(self, name: str) -> Room:
         key = key_of(name, "pending")
@@ -51,6 +48,6 @@ class RedisPending:
         return Room(int(used or 0), await set_up.room(self._link, key))
 
     async def waiting(self, name: str) -> Waiting:
-        ids, oldest, first, ms_left, unlabelled = await self._run("waiting", name)
+        ids, oldest, first, ms_left, unlabelled = await self._link.ask("pending/waiting", name)
         is_random = first and not first.startswith(TICKET_PREFIX)
         return Waiting(ids, oldest, ms_left / 1000 if is_random else None, unlabelled)

@@ -43,13 +43,6 @@ def _drop_checkpoint(db: Connection, name: str, checkpoint: str) -> bool:
     return db.execute(query, [name, checkpoint]).rowcount > 0
 
 
-def _put_piece(db: Connection, name: str, value: str, number: int, piece: bytes) -> None:
-    upsert = """INSERT INTO large_values VALUES (?, ?, NULL, ?)
-                ON CONFLICT (value) DO UPDATE SET expires = excluded.expires"""
-    db.execute(upsert, [value, name, time.time() + contract.LOOSE_PIECES_SECONDS])
-    db.execute("REPLACE INTO pieces VALUES (?, ?, ?)", [value, number, piece])
-
-
 def _piece(db: Connection, name: str, value: str, number: int) -> bytes | None:
     query = "SELECT CAST(data AS BLOB) FROM pieces WHERE value = ? AND number = ?"
     row = db.execute(query, [value, number]).fetchone()
@@ -95,6 +88,9 @@ class SqliteBlobs(Part):
         def put(db: Connection) -> None:
             if bytes_left > self.link.room(db):
                 raise contract.no_room("SQLite's disk", bytes_left)
-            _put_piece(db, name, value, number, piece)
+            upsert = """INSERT INTO large_values VALUES (?, ?, NULL, ?)
+                        ON CONFLICT (value) DO UPDATE SET expires = excluded.expires"""
+            db.execute(upsert, [value, name, time.time() + contract.LOOSE_PIECES_SECONDS])
+            db.execute("REPLACE INTO pieces VALUES (?, ?, ?)", [value, number, piece])
 
         await self.link.run(put, writes=True)

@@ -71,12 +71,8 @@ def _sweep_model(db: Connection, name: str) -> None:
             db.execute(f"DELETE FROM {table} WHERE rowid = ?", [rowid])
             if (size := size + max(length, _BYTES_A_STEP // _ROWS_A_STEP)) >= _BYTES_A_STEP:
                 return
-    sweep_ids(db, name)
-
-
-def sweep_ids(db: Connection, name: str) -> None:
-    """Some of a deleted model's ids, and after the last of them its name."""
-    # By the index on expiry, which is nearly the order on disk, so a step touches few pages.
+    # Then its ids, and after the last of them its name. The index on expiry is nearly the order on
+    # disk, so a step touches few pages.
     some = """SELECT pending.rowid FROM pending JOIN models ON name = model
               WHERE name = ? AND deleted ORDER BY stage, expires LIMIT ?"""
     gone = db.execute(f"DELETE FROM pending WHERE rowid IN ({some})", [name, _IDS_A_STEP])
