@@ -25,7 +25,7 @@ def test_a_threshold_is_chosen_set_and_unset(run):
         False,
     )
     assert run("change", "--unset", "threshold", "--json").json["config"]["threshold"] is None
-    assert run("pending").out == "Waiting: 0 ids. Expired: 0.\n"
+    assert run("pending").out == "Waiting: 0 ids. Expired: 0. Room used: 0.0%.\n"
     assert "AUC: 0." in run("status").out
 
 
@@ -44,3 +44,11 @@ def test_a_challenger_is_started_compared_and_promoted(run):
     run("promote")
     assert "neighbors" in run("status").out.partition("member")[2]
     run("challenger", "--delete")
+
+
+def test_a_mistyped_label_is_dropped_by_the_command_that_the_manual_names(pocketron, server, name):
+    with Client(server.url) as client:
+        client.create(name, multiclass=True)
+        client.learn(name, [({"size": at}, label) for at, label in enumerate(["a", "b", "bb"])])
+    done = pocketron("drop-label", name, "bb", "--into", "b", "--url", server.url, "--json")
+    assert done.json["labels"] == ["a", "b"]

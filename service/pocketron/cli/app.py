@@ -68,7 +68,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
 }
 for _panel, _commands in COMMANDS.items():
     for _command in _commands:
-        _name = _command.__name__.rstrip("_")
+        _name = _command.__name__.rstrip("_").replace("_", "-")
         app.command(_name, rich_help_panel=_panel)(with_option_groups(_command))
 
 

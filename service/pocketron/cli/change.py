@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from pocketron.cli import report
 from pocketron.cli.options import Json, Model, ModelOptions, ServerOptions
-from pocketron.cli.terminal import count, listing, say, say_json
+from pocketron.cli.terminal import count, listing, tell
 from pocketron.errors import InputError, NotFoundError
 from pocketron.learning.settings import SETTINGS
 
@@ -28,17 +28,14 @@ def change(
         raise InputError("give a setting to change, such as --use blend")
     with server.connect() as client:
         state = client.change(model, **given)
-    _tell(as_json, state, f"Changed {listing(given)} of {model}.")
+    tell(as_json, state, f"Changed {listing(given)} of {model}.")
 
 
 def thresholds(model: Model, server: ServerOptions, as_json: Json = False) -> None:
     """Show what each threshold would flag and catch."""
     with server.connect() as client:
         table = client.thresholds(model)
-    if as_json:
-        say_json({"thresholds": table})
-    else:
-        report.print_thresholds(table)
+    tell(as_json, {"thresholds": table}, lambda: report.print_thresholds(table))
 
 
 def pending(model: Model, server: ServerOptions, as_json: Json = False) -> None:
@@ -46,22 +43,16 @@ def pending(model: Model, server: ServerOptions, as_json: Json = False) -> None:
     with server.connect() as client:
         ids = client.pending(model)
     oldest = f", the oldest for {ids['oldest_seconds']:,.0f} s" if ids["waiting"] else ""
-    _tell(
-        as_json,
-        ids,
-        f"Waiting: {count(ids['waiting'], 'id')}{oldest}. Expired: {ids['expired']:,}. "
-        f"Room used: {ids['bytes'] / max(ids['room_bytes'], 1):.1%}.",
-    )
+    waiting = f"Waiting: {count(ids['waiting'], 'id')}{oldest}."
+    used = ids["bytes"] / max(ids["room_bytes"], 1)
+    tell(as_json, ids, f"{waiting} Expired: {ids['expired']:,}. Room used: {used:.1%}.")
 
 
 def checkpoints(model: Model, server: ServerOptions, as_json: Json = False) -> None:
     """List the states that a model can be rolled back to."""
     with server.connect() as client:
         saved = client.checkpoints(model)
-    if as_json:
-        say_json({"checkpoints": saved})
-    else:
-        report.print_checkpoints(saved)
+    tell(as_json, {"checkpoints": saved}, lambda: report.print_checkpoints(saved))
 
 
 def checkpoint(
@@ -75,10 +66,10 @@ def checkpoint(
     with server.connect() as client:
         if delete:
             client.delete_checkpoint(model, name)
-            _tell(as_json, {"name": name, "deleted": True}, f"Dropped {name}.")
+            tell(as_json, {"name": name, "deleted": True}, f"Dropped {name}.")
         else:
             saved = client.checkpoint(model, name)
-            _tell(as_json, saved, f"Saved {name}, at {count(saved['samples'], 'sample')}.")
+            tell(as_json, saved, f"Saved {name}, at {count(saved['samples'], 'sample')}.")
 
 
 def rollback(
@@ -98,7 +89,7 @@ def rollback(
     with server.connect() as client:
         state = client.rollback(model, name, samples=samples)
         *_, left = (it for it in client.checkpoints(model) if it["name"].startswith("before-roll"))
-    _tell(
+    tell(
         as_json,
         state,
         f"{model} went from {left['samples']:,} samples to {state['counters']['samples']:,}. "
@@ -118,7 +109,7 @@ def challenger(
     with server.connect() as client:
         if delete:
             client.delete_challenger(model)
-            _tell(as_json, {"model": model, "deleted": True}, f"Dropped {model}'s challenger.")
+            tell(as_json, {"model": model, "deleted": True}, f"Dropped {model}'s challenger.")
             return
         if (given := settings.given()) or start:
             client.create_challenger(model, **given)
@@ -127,10 +118,7 @@ def challenger(
         except NotFoundError as error:
             error.add_note(f"`pocketron challenger {model} --use blend` would start a challenger")
             raise
-    if as_json:
-        say_json(comparison)
-    else:
-        report.print_comparison(comparison)
+    tell(as_json, comparison, lambda: report.print_comparison(comparison))
 
 
 def drop_label(
@@ -143,7 +131,7 @@ def drop_label(
     """Drop a label of a multiclass model, or merge it into another."""
     with server.connect() as client:
         state = client.delete_label(model, label, into=into)
-    _tell(as_json, state, f"{model} now has {count(len(state['labels']), 'label')}.")
+    tell(as_json, state, f"{model} now has {count(len(state['labels']), 'label')}.")
 
 
 def forget(
@@ -156,7 +144,7 @@ def forget(
     """Drop the history of one value of an entity field."""
     with server.connect() as client:
         done = client.forget(model, field, value)
-    _tell(as_json, {"forgotten": done}, "Forgotten." if done else "That value had no history.")
+    tell(as_json, {"forgotten": done}, "Forgotten." if done else "That value had no history.")
 
 
 def promote(
@@ -173,11 +161,4 @@ def promote(
     """Swap a model and its challenger. Promoting again swaps them back."""
     with server.connect() as client:
         state = client.promote(model, challenger=challenger, force=force)
-    _tell(as_json, state, f"The challenger now serves as {model}, and the old model challenges it.")
-
-
-def _tell(as_json: bool, facts: report.Json, sentence: str) -> None:
-    if as_json:
-        say_json(facts)
-    else:
-        say(sentence)
+    tell(as_json, state, f"The challenger now serves as {model}, and the old model challenges it.")

@@ -1,8 +1,6 @@
 """The commands that show, make, move and remove a server's models."""
 
-import gzip
 import sys
-import zlib
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +8,8 @@ from typer import Argument, Option
 
 from pocketron.cli.options import Json, Model, ModelOptions, ServerOptions
 from pocketron.cli.report import print_models, print_state
-from pocketron.cli.terminal import count, note, say, say_json, write_whole
-from pocketron.errors import ConflictError, InputError
+from pocketron.cli.terminal import count, note, read_export, say_json, tell, write_whole
+from pocketron.errors import ConflictError
 
 
 def status(
@@ -37,20 +35,15 @@ def create(
     """Create a model with settings of your own."""
     with server.connect() as client:
         created = client.create(model, **settings.given())
-    if as_json:
-        say_json({"model": model, "created": created})
-    else:
-        say(f"Created {model}." if created else f"{model} exists already, with these settings.")
+    sentence = f"Created {model}." if created else f"{model} exists already, with these settings."
+    tell(as_json, {"model": model, "created": created}, sentence)
 
 
 def delete(model: Model, server: ServerOptions, as_json: Json = False) -> None:
     """Delete a model and all that it has learned."""
     with server.connect() as client:
         client.delete(model)
-    if as_json:
-        say_json({"model": model, "deleted": True})
-    else:
-        say(f"Deleted {model}.")
+    tell(as_json, {"model": model, "deleted": True}, f"Deleted {model}.")
 
 
 def export(
@@ -82,11 +75,7 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Serve an exported model, which goes on learning where it left off."""
-    try:
-        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
-        data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"cannot read {file}: {getattr(error, 'strerror', '') or error}") from None
+    data = read_export(file)
     with server.connect() as client:
         try:
             client.import_(model, data, replace=replace)
@@ -95,7 +84,5 @@ def import_(
                 error.add_note("--replace would put the import in its place")
             raise
         samples = client.state(model)["counters"]["samples"]
-    if as_json:
-        say_json({"model": model, "samples": samples})
-    else:
-        say(f"Imported {model}, with {count(samples, 'sample')}.")
+    sentence = f"Imported {model}, with {count(samples, 'sample')}."
+    tell(as_json, {"model": model, "samples": samples}, sentence)

@@ -29,8 +29,10 @@ SkipBad = Annotated[
 ]
 
 
-def option(panel: str, flag: str, help: str, metavar: str | None = None) -> Any:
-    return Option(flag, help=help, metavar=metavar, rich_help_panel=panel, show_default=False)
+def option(panel: str, help: str, metavar: str | None = None, flag: str | None = None) -> Any:
+    """By default the flag is named as its parameter is."""
+    flags = [flag] if flag else []
+    return Option(*flags, help=help, metavar=metavar, rich_help_panel=panel, show_default=False)
 
 
 _reading = functools.partial(option, "Reading the file (a COLUMN is a name or a position from 0)")
@@ -40,49 +42,36 @@ _reading = functools.partial(option, "Reading the file (a COLUMN is a name or a 
 class ReadOptions:
     """What the user says about a file. Whatever is left out is worked out from its first rows."""
 
-    label: Annotated[
-        str | None, _reading("--label", "The label; by default the last column.", "COLUMN")
-    ] = None
-    text: Annotated[list[str] | None, _reading("--text", "Read as free text.", "COLUMN")] = None
-    category: Annotated[
-        list[str] | None, _reading("--category", "Read as a category.", "COLUMN")
-    ] = None
-    number: Annotated[list[str] | None, _reading("--number", "Read as a number.", "COLUMN")] = None
-    time: Annotated[
-        list[str] | None, _reading("--time", "Read as a date or Unix seconds.", "COLUMN")
-    ] = None
-    entity: Annotated[
-        list[str] | None, _reading("--entity", "Keep a history for each value.", "COLUMN")
-    ] = None
-    ignore: Annotated[list[str] | None, _reading("--ignore", "Leave out.", "COLUMN")] = None
-    header: Annotated[
-        bool | None, _reading("--header/--no-header", "Whether the first row names the columns.")
-    ] = None
-    separator: Annotated[
-        str | None, _reading("--separator", "One character, 'tab' or 'space'.", "CHARACTER")
-    ] = None
-    decimal: Annotated[
-        Literal["point", "comma"] | None, _reading("--decimal", "The decimal mark.")
-    ] = None
-    quote: Annotated[Literal['"', "'"] | None, _reading("--quote", "What encloses a cell.")] = None
+    label: Annotated[str | None, _reading("The label; by default the last column.", "COLUMN")] = (
+        None
+    )
+    text: Annotated[list[str] | None, _reading("Read as free text.", "COLUMN")] = None
+    category: Annotated[list[str] | None, _reading("Read as a category.", "COLUMN")] = None
+    number: Annotated[list[str] | None, _reading("Read as a number.", "COLUMN")] = None
+    time: Annotated[list[str] | None, _reading("Read as a date or Unix seconds.", "COLUMN")] = None
+    entity: Annotated[list[str] | None, _reading("Keep a history for each value.", "COLUMN")] = None
+    ignore: Annotated[list[str] | None, _reading("Leave out.", "COLUMN")] = None
+    header: Annotated[bool | None, _reading("Whether the first row names the columns.")] = None
+    separator: Annotated[str | None, _reading("One character, 'tab' or 'space'.", "CHARACTER")] = (
+        None
+    )
+    decimal: Annotated[Literal["point", "comma"] | None, _reading("The decimal mark.")] = None
+    quote: Annotated[Literal['"', "'"] | None, _reading("What encloses a cell.")] = None
     dates: Annotated[
-        Literal["day-first", "month-first"] | None, _reading("--dates", "How to read 1/2/2026.")
+        Literal["day-first", "month-first"] | None, _reading("How to read 1/2/2026.")
     ] = None
-    sheet: Annotated[
-        str | None, _reading("--sheet", "Of a workbook; by default the first.", "NAME")
-    ] = None
+    sheet: Annotated[str | None, _reading("Of a workbook; by default the first.", "NAME")] = None
     format: Annotated[
-        Literal["arff", "libsvm", "fasttext"] | None,
-        _reading("--format", "If the content does not show it."),
+        Literal["arff", "libsvm", "fasttext"] | None, _reading("If the content does not show it.")
     ] = None
     shuffle: Annotated[
         bool | None,
-        _reading("--shuffle/--keep-order", "By default, only rows sorted by label are mixed."),
+        _reading("By default, only rows sorted by label are mixed.", flag="--shuffle/--keep-order"),
     ] = None
-    skip_lines: Annotated[int, _reading("--skip-lines", "Lines to pass over at the top.", "N")] = 0
-    encoding: Annotated[
-        str, _reading("--encoding", "Such as cp1252 or utf-16; by default UTF-8.", "NAME")
-    ] = "utf-8"
+    skip_lines: Annotated[int, _reading("Lines to pass over at the top.", "N")] = 0
+    encoding: Annotated[str, _reading("Such as cp1252 or utf-16; by default UTF-8.", "NAME")] = (
+        "utf-8"
+    )
 
 
 # Settings that hold a list or a map take a flag that may be repeated.
@@ -98,7 +87,7 @@ def _flag_for(name: str, setting: Setting) -> inspect.Parameter:
     kind, meaning = list[str] if metavar else _plain_type(setting.type), setting.meaning
     if setting.default is True:
         flag, meaning = f"{flag}/--no-{flag[2:]}", f"{meaning} On by default."
-    typed = Annotated[kind | None, option("Model settings", flag, meaning, metavar)]  # type: ignore[valid-type]
+    typed = Annotated[kind | None, option("Model settings", meaning, metavar, flag)]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=typed)
 
 
@@ -158,14 +147,11 @@ _server = functools.partial(option, "The server")
 @dataclass(frozen=True)
 class ServerOptions:
     url: Annotated[
-        str | None, _server("--url", "By default POCKETRON_URL, or http://127.0.0.1:8000.", "URL")
+        str | None, _server("By default POCKETRON_URL, or http://127.0.0.1:8000.", "URL")
     ] = None
-    api_key: Annotated[str | None, _server("--api-key", "By default POCKETRON_API_KEY.", "KEY")] = (
-        None
-    )
+    api_key: Annotated[str | None, _server("By default POCKETRON_API_KEY.", "KEY")] = None
     retry_seconds: Annotated[
-        float | None,
-        _server("--retry-seconds", "How long to wait for it: by default 2 at first, then 120."),
+        float | None, _server("How long to wait for it: by default 2 at first, then 120.")
     ] = None
 
     def connect(self) -> "Client":

@@ -14,7 +14,7 @@ import msgspec
 from typer import Argument, BadParameter, Exit, Option
 
 from pocketron.cli.options import Json, ReadOptions, ServerOptions, SkipBad
-from pocketron.cli.terminal import INTERRUPTED, count, listing, note, printable, read_whole
+from pocketron.cli.terminal import INTERRUPTED, count, listing, note, printable, read_export
 from pocketron.errors import InputError, quote
 from pocketron.learning.settings import Use
 
@@ -106,7 +106,7 @@ def _open_export(file: str) -> tuple[dict[str, Any], Callable[..., list[Any]]]:
     from pocketron.learning.reports.state import state
     from pocketron.learning.saving import from_json
 
-    data = read_whole(file)
+    data = read_export(file)
     try:
         model, receipts = from_json(data)
         (entities := Entities(receipts)).serve([model])

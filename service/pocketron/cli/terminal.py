@@ -1,14 +1,16 @@
 """What commands write. Results go to stdout, everything else to stderr."""
 
 import gzip
+import io
 import json
 import os
 import sys
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from pocketron import limits
 from pocketron.errors import InputError, PocketronError
 
 INTERRUPTED = 130  # the exit code that shells give for Ctrl-C
@@ -35,6 +37,16 @@ def say_json(value: Any) -> None:
     print(json.dumps(value), flush=True)
 
 
+def tell(as_json: bool, facts: Any, for_people: str | Callable[[], None]) -> None:
+    """A command's result: the facts as JSON, or else a sentence or whatever a function prints."""
+    if as_json:
+        say_json(facts)
+    elif isinstance(for_people, str):
+        say(for_people)
+    else:
+        for_people()
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -45,13 +57,20 @@ def listing(names: Iterable[str], most: int = 12) -> str:
     return ", ".join(names[:most]) + rest
 
 
-def read_whole(file: str) -> bytes:
-    """A file or with "-" a pipe, gzipped or not."""
+def read_export(file: str) -> bytes:
+    """From a file or with "-" a pipe, gzipped or not."""
     try:
-        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
-        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+        with open(0 if file == "-" else file, "rb", closefd=file != "-") as raw:
+            stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+            data = io.BytesIO()
+            while data.tell() <= limits.IMPORT_BYTES and (part := stream.read(limits.MIB)):
+                data.write(part)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {file}: {getattr(error, 'strerror', '') or error}") from None
+    if data.tell() > limits.IMPORT_BYTES:
+        most = limits.IMPORT_BYTES // limits.MIB
+        raise InputError(f"{file} is over the limit of {most:,} MiB, so it is no export")
+    return data.getvalue()
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -62,6 +81,8 @@ def write_whole(path: Path, data: bytes) -> None:
         if path.exists() and not path.is_file():  # a device or a pipe is not ours to replace
             path.write_bytes(data)
             return
+        # An export can give samples away, so a private file stays private.
+        draft.touch(path.stat().st_mode | 0o200 if path.exists() else 0o666)
         draft.write_bytes(data)
         draft.replace(path.resolve())
     except OSError as error:

@@ -5,11 +5,11 @@ import uuid
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NotRequired, Self, TypedDict, cast
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, cast
 
 from pocketron.client import bodies
 from pocketron.client.bodies import Sample, as_array, as_rows, as_samples, encode, encode_each
-from pocketron.client.connection import Connection, model_path
+from pocketron.client.connection import model_path
 from pocketron.client.managing import Json, Managing
 from pocketron.errors import InputError, InputWarning, PocketronError, quote
 from pocketron.learning.labels import Label
@@ -57,40 +57,6 @@ class Client(Managing):
     `url` and `api_key` default to POCKETRON_URL and POCKETRON_API_KEY. While the server is away
     or busy, a request that is safe to repeat is repeated for up to `retry_seconds`.
     """
-
-    def __init__(
-        self,
-        url: str | None = None,
-        api_key: str | None = None,
-        *,
-        timeout_seconds: float = 60,
-        retry_seconds: float = 30,
-    ) -> None:
-        self._server = Connection(url, api_key, timeout_seconds, retry_seconds)
-
-    @property
-    def url(self) -> str:
-        return self._server.url
-
-    @property
-    def retry_seconds(self) -> float:
-        return self._server.retry_seconds
-
-    @retry_seconds.setter
-    def retry_seconds(self, seconds: float) -> None:
-        self._server.retry_seconds = seconds
-
-    def __repr__(self) -> str:
-        return f"Client({self.url!r})"
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._server.close()
 
     def learn(
         self,
@@ -181,7 +147,7 @@ class Client(Managing):
         else:
             body, query["label"] = bodies.as_stream(batch), label
             header["Content-Type"] = "application/vnd.apache.arrow.stream"
-        reply = self._server.ask("POST", model_path(name, "/learn"), body, headers=header, **query)
+        reply = self._ask("POST", model_path(name, "/learn"), body, headers=header, **query)
         unknown, repeats = reply.get("unknown_ids", []), reply.get("duplicate_ids", [])
         # Only our own retry can repeat a key of ours, so a duplicate was learned by this very call.
         retried = reply["duplicate"] and key is None
@@ -203,7 +169,7 @@ class Client(Managing):
     ) -> Prediction:
         """With an `id`, the server remembers `x` until `{"id", "y"}` is learned."""
         body = encode({"x": x} if id is None else {"x": x, "id": id})
-        reply = self._server.ask(
+        reply = self._ask(
             "POST", model_path(name, "/predict"), body, use=use, explain=explain or None, top=top
         )
         return cast(Prediction, reply)
@@ -228,7 +194,7 @@ class Client(Managing):
         predictions: list[Prediction] = []
         for batch in bodies.in_batches(samples, batch_size, math.inf):
             try:
-                predictions += self._server.ask(
+                predictions += self._ask(
                     "POST",
                     model_path(name, "/predict"),
                     as_array(batch),
@@ -244,7 +210,7 @@ class Client(Managing):
     def choose(self, name: str, x: Any, options: Iterable[Any], *, id: Id) -> Json:
         """Gives the `choice`, an index among the options. Its label is learned by the `id`."""
         body = encode({"id": id, "x": x, "options": [*as_rows(options)]})
-        return dict(self._server.ask("POST", model_path(name, "/choose"), body))
+        return dict(self._ask("POST", model_path(name, "/choose"), body))
 
     def model(self, name: str) -> "RemoteClassifier":
         """The model as a river classifier."""

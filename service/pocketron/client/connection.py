@@ -4,7 +4,7 @@ import os
 import random
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 from urllib.parse import quote as escape
 
 import httpx
@@ -25,7 +25,12 @@ _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 class Connection:
     def __init__(
-        self, url: str | None, api_key: str | None, timeout_seconds: float, retry_seconds: float
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        timeout_seconds: float = 60,
+        retry_seconds: float = 30,
     ) -> None:
         address = _read_url(url or os.environ.get("POCKETRON_URL") or DEFAULT_URL)
         key = (api_key or os.environ.get("POCKETRON_API_KEY", "")).strip()
@@ -41,13 +46,22 @@ class Connection:
             timeout=httpx.Timeout(timeout_seconds, connect=min(5, timeout_seconds)),
         )
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.url!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     def close(self) -> None:
         self._http.close()
 
-    def ask(self, method: str, path: str, body: bytes | None = None, **options: Any) -> Any:
-        return msgspec.json.decode(self.send(method, path, body, **options).content)
+    def _ask(self, method: str, path: str, body: bytes | None = None, **options: Any) -> Any:
+        return msgspec.json.decode(self._send(method, path, body, **options).content)
 
-    def send(
+    def _send(
         self,
         method: str,
         path: str,

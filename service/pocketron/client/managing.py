@@ -13,15 +13,13 @@ from pocketron.learning.settings import Use, read_setting, read_settings
 Json = dict[str, Any]
 
 
-class Managing:
-    _server: Connection
-
+class Managing(Connection):
     def models(self) -> list[Json]:
-        return list(self._server.ask("GET", "/v1/models")["models"])
+        return list(self._ask("GET", "/v1/models")["models"])
 
     def key(self) -> Json:
         """The `name`, `role` and `models` of this client's key."""
-        return dict(self._server.ask("GET", "/v1/key"))
+        return dict(self._ask("GET", "/v1/key"))
 
     def state(self, name: str) -> Json:
         return self._get(name)
@@ -41,44 +39,44 @@ class Managing:
     def create(self, name: str, **settings: Any) -> bool:
         """Create a model. False means that it was there already, with the same settings."""
         body = msgspec.json.encode(read_settings(settings))
-        return self._server.send("PUT", model_path(name), body).status_code == httpx.codes.CREATED
+        return self._send("PUT", model_path(name), body).status_code == httpx.codes.CREATED
 
     def change(self, name: str, **settings: Any) -> Json:
         """Change these settings, and keep what was learned. Gives the state."""
-        return dict(self._server.ask("PATCH", model_path(name), _encode(settings)))
+        return dict(self._ask("PATCH", model_path(name), _encode(settings)))
 
     def delete(self, name: str) -> None:
-        self._server.send("DELETE", model_path(name), repeatable=False)
+        self._send("DELETE", model_path(name), repeatable=False)
 
     def export(self, name: str, stale: bool = False) -> bytes:
         """The whole model as JSON, for `import_` or `PocketPerceptron.from_export`."""
-        return self._server.send("GET", model_path(name, "/export"), stale=stale or None).content
+        return self._send("GET", model_path(name, "/export"), stale=stale or None).content
 
     def import_(self, name: str, export: bytes, *, replace: bool = False) -> None:
         # Importing twice would undo whatever was learned in between.
         path = model_path(name, "/import")
-        self._server.send("PUT", path, export, repeatable=False, replace=replace or None)
+        self._send("PUT", path, export, repeatable=False, replace=replace or None)
 
     def checkpoints(self, name: str) -> list[Json]:
         return list(self._get(name, "/checkpoints")["checkpoints"])
 
     def checkpoint(self, name: str, checkpoint: str) -> Json:
         """Save the model as it is now, to roll back to."""
-        return dict(self._server.ask("PUT", _checkpoint_path(name, checkpoint)))
+        return dict(self._ask("PUT", _checkpoint_path(name, checkpoint)))
 
     def delete_checkpoint(self, name: str, checkpoint: str) -> None:
-        self._server.send("DELETE", _checkpoint_path(name, checkpoint), repeatable=False)
+        self._send("DELETE", _checkpoint_path(name, checkpoint), repeatable=False)
 
     def rollback(
         self, name: str, checkpoint: str | None = None, *, samples: int | None = None
     ) -> Json:
         """Go back to a checkpoint, or to the latest at or before `samples`. Gives the state."""
         body = msgspec.json.encode({"checkpoint": checkpoint, "samples": samples})
-        return dict(self._server.ask("POST", model_path(name, "/rollback"), body, repeatable=False))
+        return dict(self._ask("POST", model_path(name, "/rollback"), body, repeatable=False))
 
     def create_challenger(self, name: str, **settings: Any) -> bool:
         """False means that it was there already, with the same settings."""
-        reply = self._server.send("PUT", model_path(name, "/challenger"), _encode(settings))
+        reply = self._send("PUT", model_path(name, "/challenger"), _encode(settings))
         return reply.status_code == httpx.codes.CREATED
 
     def challenger(self, name: str) -> Json:
@@ -87,33 +85,33 @@ class Managing:
     def promote(self, name: str, *, challenger: int | None = None, force: bool = False) -> Json:
         """Swap the model and its challenger, if that still has this id. Gives the state."""
         path, forced = model_path(name, "/challenger/promote"), force or None
-        return dict(
-            self._server.ask("POST", path, repeatable=False, challenger=challenger, force=forced)
-        )
+        return dict(self._ask("POST", path, repeatable=False, challenger=challenger, force=forced))
 
     def delete_label(self, name: str, label: Label, *, into: Label | None = None) -> Json:
         """Drop a mistyped label. With `into`, its samples count as that one's. Gives the state."""
-        path = model_path(
-            name, "/labels/" + quote(str(identity(label)), safe="").replace(".", "%2E")
-        )
+        path = model_path(name, f"/labels/{_escaped(identity(label))}")
         into = None if into is None else identity(into)
-        return dict(self._server.ask("DELETE", path, repeatable=False, into=into))
+        return dict(self._ask("DELETE", path, repeatable=False, into=into))
 
     def forget(self, name: str, field: str, value: str | int) -> bool:
         """Drop the history of one value of an entity field. False means that it had none."""
-        parts = (quote(str(it), safe="").replace(".", "%2E") for it in (field, value))
-        path = model_path(name, "/entities/" + "/".join(parts))
-        return bool(self._server.ask("DELETE", path)["forgotten"])
+        path = model_path(name, f"/entities/{_escaped(field)}/{_escaped(value)}")
+        return bool(self._ask("DELETE", path)["forgotten"])
 
     def delete_challenger(self, name: str) -> None:
-        self._server.send("DELETE", model_path(name, "/challenger"), repeatable=False)
+        self._send("DELETE", model_path(name, "/challenger"), repeatable=False)
 
     def _get(self, name: str, action: str = "", **query: Any) -> Json:
-        return dict(self._server.ask("GET", model_path(name, action), **query))
+        return dict(self._ask("GET", model_path(name, action), **query))
 
 
 def _checkpoint_path(name: str, checkpoint: str) -> str:
     return model_path(name, f"/checkpoints/{segment(checkpoint, 'checkpoint')}")
+
+
+def _escaped(value: object) -> str:
+    """As one part of a path, even if it is ".."."""
+    return quote(str(value), safe="").replace(".", "%2E")
 
 
 def _encode(settings: Json) -> bytes:

@@ -34,35 +34,31 @@ _showing = functools.partial(option, "What to show and write")
 class RunOptions:
     order: Annotated[
         Literal["cycle", "shuffle", "random-mistake"],
-        _running("--order", "cycle (the default), shuffle (once) or random-mistake.", "ORDER"),
+        _running("cycle (the default), shuffle (once) or random-mistake.", "ORDER"),
     ] = "cycle"
-    seed: Annotated[int | None, _running("--seed", "Repeat a random order.", "N")] = None
-    max_epochs: Annotated[
-        int | None, _running("--max-epochs", "Stop after N passes; by default 1,000.", "N")
-    ] = None
-    max_updates: Annotated[int | None, _running("--max-updates", "Stop after N updates.", "N")] = (
+    seed: Annotated[int | None, _running("Repeat a random order.", "N")] = None
+    max_epochs: Annotated[int | None, _running("Stop after N passes; by default 1,000.", "N")] = (
         None
     )
-    fit_bias: Annotated[
-        bool, _running("--fit-bias/--no-fit-bias", "Learn a bias (the default), or keep it at 0.")
-    ] = True
+    max_updates: Annotated[int | None, _running("Stop after N updates.", "N")] = None
+    fit_bias: Annotated[bool, _running("Learn a bias (the default), or keep it at 0.")] = True
     initial_weights: Annotated[
-        str | None, _running("--initial-weights", "Start from these, such as 0,0.1.", "W,W,...")
+        str | None, _running("Start from these, such as 0,0.1.", "W,W,...")
     ] = None
-    initial_bias: Annotated[float, _running("--initial-bias", "Start from this bias.", "B")] = 0.0
+    initial_bias: Annotated[float, _running("Start from this bias.", "B")] = 0.0
 
 
 def fit(
     file: File,
     run: RunOptions,
     reading: ReadOptions,
-    trace: Annotated[bool, _showing("--trace", "Show every update.")] = False,
+    trace: Annotated[bool, _showing("Show every update.", flag="--trace")] = False,
     plot: Annotated[
         list[Path] | None,
-        _showing("--plot", "Draw the outcome (.png, .svg, .pdf) or the updates (.gif).", "FILE"),
+        _showing("Draw the outcome (.png, .svg, .pdf) or the updates (.gif).", "FILE"),
     ] = None,
     export: Annotated[
-        Path | None, _showing("--export", "Write the pocket for `pocketron import`.", "FILE")
+        Path | None, _showing("Write the pocket for `pocketron import`.", "FILE")
     ] = None,
     skip_bad: SkipBad = False,
     as_json: Json = False,
