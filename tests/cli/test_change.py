@@ -41,7 +41,7 @@ def test_a_rollback_says_how_to_undo_it(run):
 
 def test_a_challenger_is_started_compared_and_promoted(run):
     assert "could be chance" in run("challenger", "--use", "blend").out
-    run("promote")
+    run("promote", "--force")  # it has learned nothing yet
     assert "neighbors" in run("status").out.partition("member")[2]
     run("challenger", "--delete")
 

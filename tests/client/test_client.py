@@ -97,6 +97,7 @@ def test_samples_come_in_the_forms_that_python_has(client, name):
     ],
 )
 def test_a_refused_sample_is_named_and_all_before_it_are_learned(client, name, bad, reason):
+    client.create(name, fields={"a": "number"})
     good = [({"a": at}, at % 2) for at in range(25)]
     with pytest.raises(errors.InputError, match=r"^sample 26 \(index 25\): ") as refusal:
         client.learn(name, [*good, bad, *good], batch_size=10)
@@ -137,6 +138,7 @@ def test_the_servers_errors_are_ours(client, name):
         client.create(name, multiclass=True)
     with pytest.raises(errors.ConflictError):
         client.import_(name, client.export(name))
+    client.change(name, fields={"0": "number"})
     client.learn(name, [([1], 0)])
     with pytest.raises(errors.InputError, match=r"^sample 3 \(index 2\): field '0'"):
         client.predict_many(name, [[1], [2], ["x"]], batch_size=2)
