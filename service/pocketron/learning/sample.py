@@ -182,21 +182,25 @@ def add_to_profiles(self: Sample) -> None:
     self.profiles.samples += self.replaces == NO_LABEL
     if self.replaces != NO_LABEL:
         totals[self.replaces] = max(totals[self.replaces] - 1.0, 0.0)
-    for feature in self.features[: self.size]:
-        if self.has_first_values and is_first_value(self, feature):
+    features, overall = self.features[: self.size], self.profiles.features
+    label, weight, is_new = np.uint32(self.label), self.weight, self.replaces == NO_LABEL
+    for feature in features[: self.size * self.has_first_values]:
+        if is_first_value(self, feature):
             for profile in by_label[feature.slot]:
                 profile.count = 0.0
-        profile, overall = by_label[feature.slot, self.label], self.profiles.features[feature.slot]
-        profile.count += self.weight
-        if self.replaces == NO_LABEL:
-            overall.seen += 1
-        else:
-            wrong = by_label[feature.slot, self.replaces]
-            wrong.count = max(wrong.count - 1.0, 0.0)
+    for feature in features:
+        profile = by_label[feature.slot, label]
+        profile.count += weight
+        overall[feature.slot].seen += is_new
         if feature.sort == NUMBER:
-            profiles.add_value(profile, clipped(feature.z, LARGEST_Z), self.weight)
-            if not self.linear:
-                overall.relevance = profiles.relevance(by_label[feature.slot, : self.labels])
+            profiles.add_value(profile, clipped(feature.z, LARGEST_Z), weight)
+    for feature in features[: self.size * (not is_new)]:
+        wrong = by_label[feature.slot, self.replaces]
+        wrong.count = max(wrong.count - 1.0, 0.0)
+    for feature in features[: self.size * (not self.linear)]:
+        if feature.sort == NUMBER:
+            own = by_label[feature.slot, : self.labels]
+            overall[feature.slot].relevance = profiles.relevance(own)
 
 
 @inlined

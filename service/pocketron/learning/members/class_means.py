@@ -47,16 +47,17 @@ class ClassMeans(Member):
         fields, cosines = sample.scores[self.row], sample.scores[self.row + 1]
         total, unit = 0.0, 1.0 / math.sqrt(self.usual_features + 1.0)
         for label in range(labels):
-            fields[label] = -0.5 * unit * sample.bias_input * self.squares[label].numbers
-            cosines[label] = 0.0
+            score = -0.5 * sample.bias_input * self.squares[label].numbers
+            for feature in sample.features[: sample.size]:
+                if feature.sort == NUMBER:
+                    score += feature.z * _mean(profiles.by_label[feature.slot, np.uint32(label)])
+            fields[label], cosines[label] = unit * score, 0.0
             total += profiles.totals[label]
         for feature in sample.features[: sample.size]:
+            if feature.sort == NUMBER:
+                continue
             by_label, seen = profiles.by_label[feature.slot], profiles.features[feature.slot].seen
             weight, smoothing = unit * feature.z, SMOOTHING
-            if feature.sort == NUMBER:
-                for label in range(labels):
-                    fields[label] += weight * _mean(by_label[label])
-                continue
             if feature.sort == WORD:
                 rarity = words.rarity(profiles.samples, seen)
                 weight, smoothing = WORD_EVIDENCE * rarity * feature.z, WORD_SMOOTHING

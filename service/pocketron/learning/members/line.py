@@ -1,10 +1,15 @@
 """A Bayesian linear model. A steady one hardly forgets, and a quick one follows drift."""
 
+import numpy as np
+
 from pocketron.learning.compiled.arrays import Floats, Integers, Records
 from pocketron.learning.members import bayes
 from pocketron.learning.members.bayes import Bayesian
 from pocketron.learning.members.member import Output, z_units
 from pocketron.learning.sample import LARGEST_Z, WILD_Z, Sample, is_first_value
+
+# Provisional labels are all alike at first. A loose intercept takes that up, not the features.
+YOUNG_PRIOR, YOUTH = 100.0, 300.0
 
 
 class Line(Bayesian):
@@ -20,9 +25,9 @@ class Line(Bayesian):
             return
         sample.scores[self.row, 0] = 0.0
         for label in range(sample.first_vector, sample.labels):
-            score = 0.0
+            score, vector = 0.0, np.uint32(label - sample.first_vector)
             for term in terms:
-                score += self.cells[term.slot, label - sample.first_vector].mean * term.z
+                score += self.cells[term.slot, vector].mean * term.z
             sample.scores[self.row, label] = score
 
     def learn(self, sample: Sample) -> None:
@@ -31,6 +36,8 @@ class Line(Bayesian):
             if is_first_value(sample, term):  # what was known was on another scale
                 for cell in self.cells[term.slot]:
                     cell.mean = cell.known = 0.0
+        if sample.provisional:
+            terms[sample.size].prior += YOUNG_PRIOR / (1.0 + sample.profiles.samples / YOUTH)
         self.largest_z = WILD_Z if sample.linear else LARGEST_Z
         bayes.find_steps(self, sample, cells, terms)
         bayes.take_steps(self, sample, cells, terms)

@@ -97,11 +97,11 @@ def _is_muted(self: Mixer, sample: Sample, output: Records) -> bool:
 def mix(self: Mixer, sample: Sample) -> None:
     logits, chances, best, total = self.logits, self.chances, -math.inf, 0.0
     for label in range(sample.labels):
-        logits[label] = 0.0
-    for i in range(len(self.outputs)):
-        if not _is_muted(self, sample, self.outputs[i]):
-            for label in range(sample.labels):
-                logits[label] += self.outputs[i].weight * sample.scores[OUTPUTS + i, label]
+        logit = 0.0
+        for i in range(len(self.outputs)):
+            if not _is_muted(self, sample, self.outputs[i]):
+                logit += self.outputs[i].weight * sample.scores[OUTPUTS + i, label]
+        logits[label] = logit
     for label in range(sample.first_label, sample.end_label):
         best = max(best, logits[label])
     for label in range(sample.first_label, sample.end_label):
@@ -147,6 +147,10 @@ def learn(self: Mixer, sample: Sample) -> None:
         weight, own = sample.weight * chances[label], centred[label]
         # Forgetting follows the evidence, which is thin when the model is sure or labels are rare.
         self.evidence += weight * (1.0 - chances[label])
+        if labels == 2:  # their rows are in proportion, so the less likely can stand for both
+            if label != (chances[1] < chances[0]):
+                continue
+            weight /= chances[1 - label]
         for i in range(len(outputs)):
             row, factor = curvature[i], weight * own[i]
             for j in range(len(outputs)):
