@@ -7,10 +7,11 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching
+from numba.core import caching, codegen, compiler
 from numba.core.compiler_lock import global_compiler_lock
 
 from pocketron.learning.compiled.arrays import Arrays
@@ -26,7 +27,7 @@ _entries: dict[Callable[..., Any], Any] = {}
 
 def compiled(function: Function, **options: bool) -> Function:
     """A helper of other compiled functions."""
-    dispatcher = numba.njit(**options, **_INTERNAL)(function)
+    dispatcher = numba.njit(pipeline_class=_HelperCompiler, **options, **_INTERNAL)(function)
     template = dispatcher.get_call_template
     # numba would compile it again for each constant that it is called with.
     dispatcher.get_call_template = lambda kinds, named: template(
@@ -103,6 +104,23 @@ def _source(module: str) -> str:
 @cache
 def _digest(module: str) -> int:
     return zlib.crc32(_source(module).encode())
+
+
+class _HelperCode(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """It only runs as a part of its callers. numba would optimise and emit it at each level."""
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _HelperCompiler(compiler.Compiler):  # type: ignore[misc]
+    def __init__(self, typing: Any, target: Any, _: None, *others: Any) -> None:
+        super().__init__(typing, target, _HelperCode(target.codegen(), "helper"), *others)
 
 
 class _ReadOnlyFolder(caching.UserProvidedCacheLocator):  # type: ignore[misc]
