@@ -51,13 +51,13 @@ class BlendTwin:
         self.classes = classes
         self.perceptron = Twin(classes, "perceptron", 1, True, True, not self.two)
         self.lines = [Bayes(labels, self.two, forgetting) for forgetting in (3e-5, 0.1)]
-        self.shapes = Bayes(labels, self.two, 3e-5)
+        self.shapes = Bayes(labels, self.two, 1e-4)
         self.gates = defaultdict(lambda: [1.0, 0.0])
         self.profiles = defaultdict(lambda: np.zeros((3, labels)))  # count, mean, square
         self.seen, self.relevance = defaultdict(int), defaultdict(float)
         self.totals, self.common, self.latest = np.zeros((3, labels))
         self.kept, self.sizes, self.sample_weights = deque(maxlen=window), np.zeros((2, 2)), []
-        self.weights = np.array([0, 0.1, 0.3, 0.1, 0.3, 0.5, 0.2, 0, 0.2, 0.2, 0.2, 0.4, 0.6])
+        self.weights = np.array([0, 0.1, 0.3, 0.1, 0.3, 0.5, 0.2, 0, 0.2, 0.2, 0.2, 0.4, 1])
         self.curvature, self.squares = np.zeros((13, 13)), np.zeros(labels)
         self.usual_size = self.next_recount = 0
 

@@ -27,14 +27,15 @@ def test_the_latest_samples_in_each_leaf_vote():
     model = trained(samples, neighbors=30)
     learner = model._model.learner
     usual = (np.bincount([y for _, y in samples]) + 1) / 702
-    prior = 0.3 * 24 * (0.05 + 0.9 * usual)
+    prior = 0.6 * (0.05 + 0.9 * usual)
     kept = [(np.float32([*x.values()]), y) for x, y in samples[:-121:-1]]
     for x, _ in plane(3, seed=1):
         votes = np.zeros(2)
         for tree in learner.members["forest"].nodes:
             leaf = leaf_of(tree, np.float32([*x.values()]))
-            for age, y in enumerate([y for it, y in kept if leaf_of(tree, it) == leaf][:12]):
-                votes[int(y)] += 0.95**age
+            voters = [int(y) for it, y in kept if leaf_of(tree, it) == leaf][:12]
+            shares = 0.95 ** np.arange(len(voters))
+            np.add.at(votes, voters, shares / shares.sum())
         model.predict_one(x)
         expected = np.log((votes + prior) / (votes.sum() * usual + prior))
         assert learner.sample.scores[-1] == pytest.approx(expected)

@@ -34,19 +34,19 @@ from pocketron.learning.sample import NUMBER, Sample
 TREES, MOST_NODES = 24, 2048
 LONGEST_WAIT = 128  # samples from one growth to the next
 ROWS_A_WAIT = 32  # a small tree is cheap, and so is grown sooner
-SMALLEST_SPLIT = 2
+SMALLEST_SPLIT = 4
 TRIES = 16  # random splits of a large node, of which the best is taken
-ROWS_A_TRY = 5  # a small node gets fewer
+ROWS_A_TRY = 3  # a small node gets fewer
 JUDGES = 64  # at most so many of its samples judge them
 VOTERS = 12
 FADE = 0.95  # of a vote, with each later sample in its leaf
-SMOOTHING = 0.3
+SMOOTHING = 0.6  # in trees' votes
 
 _LEAF = 0
 
 
 class Forest(Member):
-    outputs = (Output("forest", 0.6, relative=True, follows_latest=True),)
+    outputs = (Output("forest", 1.0, relative=True, follows_latest=True),)
 
     window: Window = part(Window)
     seen: int = column("i8")  # of the window's samples
@@ -67,6 +67,7 @@ class Forest(Member):
     values: Floats = table((1 + NUMBERS + CATEGORIES,), scratch("f4"))  # of the sample at hand
     leaves: Integers = table((TREES,), scratch("u4"))
     moving: Integers = table((TREES,), scratch("u4"))
+    voters: Integers = table((VOTERS,), scratch("u4"))
     # For growing.
     random: int = scratch("i8")
     spans: Records = table(("nodes",), start=scratch("u2"), end=scratch("u2"))  # of `order`
@@ -89,15 +90,17 @@ class Forest(Member):
         for tree in range(grown):
             link, before = int(self.nodes[tree, self.leaves[tree]].link), self.starts[tree] - 1
             oldest, vote = max(window.samples - window.capacity - before, 1), 1.0
-            first_row = before % window.capacity
-            for _ in range(VOTERS):
-                if link < oldest:
-                    break
-                kept = window.kept[np.uint32(first_row + link) % np.uint32(window.capacity)]
-                if 0 <= kept.label < sample.labels:
-                    votes[kept.label] += vote * kept.weight
+            first_row, count, total = before % window.capacity, 0, 0.0
+            while count < VOTERS and link >= oldest:
+                row = np.uint32(first_row + link) % np.uint32(window.capacity)
+                self.voters[count], count, total = row, count + 1, total + vote
                 link, vote = int(self.earlier[tree, link]), vote * FADE
-        votes_to_logits(sample, votes, SMOOTHING * TREES)
+            vote = 1.0 / total  # a tree has one, which its voters share
+            for row in self.voters[:count]:
+                if 0 <= window.kept[row].label < sample.labels:
+                    votes[window.kept[row].label] += vote * window.kept[row].weight
+                vote *= FADE
+        votes_to_logits(sample, votes, SMOOTHING)
 
     def learn(self, sample: Sample) -> None:
         """After `score`, and after the window has taken the sample."""

@@ -35,6 +35,7 @@ from pocketron.learning.sample import (
 
 CELLS, FEW_CELLS, FEW_LABELS, MOST_LABELS = 1 << 19, 1 << 15, 4, 256
 
+FORGETTING = 1e-4
 MOST_CURVES = 128
 COARSE_KNOTS, FINE_KNOTS, BINS = 1.5, 5.0, 1.3  # per deviation
 COARSE_PRIOR, FINE_PRIOR = 0.2, 0.1
@@ -85,7 +86,7 @@ class Shapes(Bayesian):
     )
 
     def __init__(self, multiclass: bool) -> None:
-        super().__init__(forgetting=bayes.STEADY_FORGETTING, largest_z=math.inf)
+        super().__init__(forgetting=FORGETTING, largest_z=math.inf)
         self.width = FEW_LABELS if multiclass else 1
 
     def sizes(self, shared: Sizes) -> Sizes:
