@@ -19,7 +19,7 @@ from pocketron.learning.compiled.arrays import (
     table,
 )
 from pocketron.learning.compiled.compiling import address_of, in_python, inlined, is_compiled
-from pocketron.learning.members.member import Member
+from pocketron.learning.members.member import Member, Output
 from pocketron.learning.members.perceptron import Perceptron
 from pocketron.learning.members.weight_sets import leader
 from pocketron.learning.metrics.calibration import Calibration
@@ -72,7 +72,7 @@ class Learner(Arrays):
         self.members: dict[str, Member] = {"perceptron": perceptron} | (
             mix(settings) if mix else {}
         )
-        outputs = []
+        outputs: list[Output] = []
         for member in self.members.values() if mix else ():
             member.row = OUTPUTS + len(outputs)
             outputs += member.outputs

@@ -94,11 +94,11 @@ def read(self: Sample, slots: Integers, values: Floats) -> None:
     size, features, end, known = np.uint32(0), self.features, 0, self.known_slots
     for i in range(len(slots)):
         slot, value = np.uint32(slots[i]), values[i]  # unsigned, to spare the check for a sign
-        end = max(end, slot + 1)
+        end = max(end, slots[i] + 1)
         if not math.isnan(value) and slot < known:
             feature, size = features[size], np.uint32(size + 1)
             feature.slot, feature.value, feature.scaled = slot, value, value
-    self.size, self.end_slot = size, end
+    self.size, self.end_slot = int(size), end
     bias = features[size]
     bias.slot, bias.sort, bias.z, bias.prior = BIAS, INTERCEPT, self.bias_input, PRIORS[INTERCEPT]
     for feature in features[: size if self.mixed else 0]:

@@ -44,8 +44,8 @@ def test_the_latest_samples_in_each_leaf_vote():
 def test_it_remembers_squares_that_the_neighbors_have_forgotten():
     model = trained(chessboard(8000))
     xs, ys = zip(*chessboard(640, seed=1, stay=10), strict=True)
-    assert np.mean(model.predict_many(list(xs)) == np.array(ys)) > 0.85
-    assert "(forest)" in model.explain_one(xs[0])["explanation"]["contributions"]
+    shares = [model.explain_one(x)["explanation"]["contributions"]["(forest)"] for x in xs]
+    assert np.mean((np.array(shares) > 0) == ys) > 0.95
 
 
 def test_a_correction_moves_a_kept_sample_to_its_label():

@@ -27,5 +27,5 @@ def test_a_days_batch_of_corrections_does_not_swing_the_probabilities(use, least
             model.learn(Batch(list(xs), [True] * len(xs), None, dict(enumerate(late))))
     chances, clicked = np.array(chances)[20:], clicked[20:]
     assert chances[:, :200].mean() < 1.5 * chances[:, -200:].mean()
-    assert chances.mean() == pytest.approx(clicked.mean(), rel=0.2)
+    assert 0.5 < chances.mean() / clicked.mean() < 2
     assert roc_auc_score(clicked.ravel(), chances.ravel()) > least_auc

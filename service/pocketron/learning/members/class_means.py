@@ -5,6 +5,7 @@ the sample's words with each label's. In both, a word counts by its inverse docu
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -115,7 +116,7 @@ def _mean(profile: Record) -> float:
 
 
 @inlined
-def _saturated(count: float) -> float:
+def _saturated(count: Any) -> Any:
     return count * (1.0 + SATURATION) / (count + SATURATION)
 
 

@@ -258,7 +258,8 @@ def _choose_split(self: Forest, tree: int, at: int, rows: Integers, labels: int)
             if other != threshold:
                 break
         if column <= NUMBERS:
-            threshold = np.float32(threshold + (other - threshold) * _draw(self, 1024) / 1024)
+            between = threshold + (other - threshold) * _draw(self, 1024) / 1024
+            threshold = float(np.float32(between))  # as the node will hold it
         for label in range(labels):
             sides[label, 0] = sides[label, 1] = 0
         for judge in self.judges[:count]:

@@ -177,7 +177,7 @@ def _find_terms(self: Shapes, sample: Sample, is_counted: bool) -> None:
             if curves < MOST_CURVES:
                 curves, bent = curves + 1, math.asinh(feature.z)
                 for curve, knots, prior in (
-                    (np.int64(key), COARSE_KNOTS, COARSE_PRIOR),
+                    (int(np.int64(key)), COARSE_KNOTS, COARSE_PRIOR),
                     (hashed(key, 1), FINE_KNOTS, FINE_PRIOR),
                 ):
                     below = math.floor(bent * knots)

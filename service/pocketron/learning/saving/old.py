@@ -3,6 +3,7 @@
 A new column or member needs only a new version: what an older document lacks starts afresh.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -156,7 +157,7 @@ def _to_format_3(document: Plain) -> None:
         put(f"scoreboard/scores.{name}", np.append(scores, dense("record", name)))
 
     for table, (path, renamed, shape) in _BLEND.items() if blend else ():
-        size = int(np.prod([sizes.get(str(each), each) for each in shape]))
+        size = math.prod(sizes[each] if isinstance(each, str) else each for each in shape)
         for name, values in blend[table].items():
             if not (shape and name == "at"):
                 column = renamed.get(name, f".{name}")
