@@ -15,7 +15,8 @@ from pocketron import Client, PocketPerceptron
 from tests.support.logins import FIELDS, at, logins
 from tests.support.servers import Server
 
-AS_CATEGORIES = dict.fromkeys(FIELDS, "category")
+WAYS = [dict.fromkeys(FIELDS, kind) for kind in ("ignore", "category", "entity")]
+HEADER = ["Ignored", "Categories", "Entities"]
 STREAM = logins(40_000, users=2000)
 DAY, WEEK = 1440, 7 * 1440  # in logins
 
@@ -38,15 +39,14 @@ def precision(client, name, fields):
 
 
 def race(title, clock, make, parts):
-    """Each takes every part in turn, so that both meet the same machine."""
-    learners, seconds = [make(it) for it in (AS_CATEGORIES, FIELDS)], [0.0, 0.0]
+    """Each takes every part in turn, so that all meet the same machine."""
+    learners, seconds = [*map(make, WAYS)], [0.0] * len(WAYS)
     for number, part in enumerate(parts):
         for place, learn in enumerate(learners):
             began = clock()
             learn(part)
             seconds[place] += (clock() - began) * (number > 0)
-    each = [1e6 * it / sum(map(len, parts[1:])) for it in seconds]
-    return title, f"{each[0]:.0f}", f"{each[1]:.0f}", f"{each[1] / each[0]:.1f}"
+    return title, *(f"{seconds[-1] / it:.1f}" for it in seconds[:-1])
 
 
 def in_process(at_once):
@@ -105,10 +105,10 @@ def growth(values):
 def main():
     with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
         client, parts = Client(server.url), in_parts(STREAM, 4000)
-        found = [precision(client, it["user"], it) for it in (AS_CATEGORIES, FIELDS)]
-        print_table("Average precision", ["As categories", "As entities"], [found])
+        found = [precision(client, it["user"], it) for it in WAYS]
+        print_table("Average precision", HEADER, [found])
         own, its = time.process_time, lambda: cpu_seconds(server)
-        few = in_parts(STREAM[:3000], 500)
+        few = in_parts(STREAM[:2000], 500)
         races = [
             ("`POST …/learn`, one sample", its, over_http(server, "learn", 1), few),
             ("`POST …/learn`, 1,000", its, over_http(server, "learn", 1000), parts),
@@ -116,8 +116,10 @@ def main():
             ("`learn_many`", own, in_process(True), parts),
             ("`learn_one`", own, in_process(False), parts),
         ]
-        header = ["Road", "As categories", "As entities", "Ratio"]
-        print_table("µs of CPU a sample", header, (race(*each) for each in races))
+        header = ["Road", *HEADER[:-1]]
+        print_table(
+            "CPU time with entities, over that with", header, (race(*each) for each in races)
+        )
     header = ["Values held", "µs a sample", "Bytes a value"]
     print_table("Growth", header, map(growth, (100_000, 1_000_000)))
 

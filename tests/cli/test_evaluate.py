@@ -19,6 +19,7 @@ from pocketron import PocketPerceptron
 from pocketron.cli.reading import source
 from tests.cli.conftest import heed_ctrl_c
 from tests.support.jobs import payments
+from tests.support.logins import logins
 
 COMMAND = [sys.executable, "-m", "pocketron.cli"]
 PHISHING = list(datasets.Phishing())
@@ -219,3 +220,18 @@ def test_late_labels_are_each_learned_once(pocketron, flags):
     assert sum(map(sum, served["confusion"]["counts"])) == state["counters"]["samples"] == 1249
     assert served["accuracy"] > 0.65
     assert state["fields"]["serial"]["features"] == 1  # it was read twice, and is no code
+
+
+def test_a_file_builds_the_same_history_here_and_on_a_server(pocketron, server, name):
+    rows = [x | {"taken": y} for x, y in logins(300)]
+    pd.DataFrame(rows).to_csv("logins.csv", index=False)
+    flags = "logins.csv", "--entity", "user,device", "--json"
+    here = pocketron("evaluate", *flags, "--label-delay", 20, "--export", "model.json").json
+    pocketron("learn", name, *flags, "--url", server.url)
+    assert here["entities"] == server.http.get(f"/v1/models/{name}").json()["entities"]
+    assert here["entities"]["fields"]["user"] == len({row["user"] for row in rows})
+    said = pocketron("predict", "--model", "model.json", "logins.csv", "--explain", 20)
+    assert "user.gap" in said.out
+    forget = "forget", name, "user", rows[0]["user"], "--url", server.url, "--json"
+    assert [pocketron(*forget).json["forgotten"] for _ in range(2)] == [True, False]
+    assert "needs a stream" in pocketron("fit", *flags).err

@@ -39,7 +39,7 @@ def test_the_features_are_what_the_manual_says():
             "count": 2,
             "last_hour": math.exp(-1) + math.exp(-2),
             "last_day": math.exp(-1 / 24) + math.exp(-2 / 24),
-            "age": 2 * HOUR,
+            "age": 2,
             "gap": HOUR,
             "amount_vs_usual": math.asinh(500) - (math.asinh(10) + math.asinh(30)) / 2,
         },
@@ -114,6 +114,11 @@ def test_order_does_not_matter_to_the_counts():
 
     times = 0, 39 * DAY, 40 * DAY - 900, 40 * DAY - 60
     assert seen(*times[2:], *times[:2]) == pytest.approx(seen(*times))
+
+
+def test_an_old_event_does_not_make_its_value_young():
+    model = after(*({"card": 1, "at": at(DAY * day)} for day in range(11)))
+    assert features(model, card=1, at=at(0))["age"] == pytest.approx(240)
 
 
 @pytest.mark.parametrize("place", [0, 3])

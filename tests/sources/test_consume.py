@@ -93,3 +93,10 @@ def test_a_position_outlasts_a_rollback_and_must_match(server, name):
         assert client.rollback(name, "c")["sources"] == {"log": 9}
         with pytest.raises(MovedOnError, match="is 9, not 5"):
             client.learn_from(name, SAMPLES[:5], "log", 5, 10)
+
+
+def test_entities_are_declared_by_a_flag(source, run, server, name):
+    source.add([record | {"card": row % 7} for row, record in enumerate(RECORDS[:50])])
+    _, err, code = run(source, "--entity", "card")
+    assert code == 0, err
+    assert server.http.get(f"/v1/models/{name}").json()["entities"]["fields"] == {"card": 7}

@@ -174,7 +174,7 @@ def _follow(row: Record, event: Record, features: Records) -> None:
     hour, day = math.exp(-gap / HOUR), math.exp(-gap / DAY)
     features[0], features[1] = row.count == 0, math.log1p(row.count)
     features[2], features[3] = math.log1p(row.hour * hour), math.log1p(row.day * day)
-    features[4] = math.log1p(max(event.time, row.last) - row.first)
+    features[4] = math.log1p((max(event.time, row.last) - row.first) / HOUR)
     features[5] = math.log1p(gap) if row.count else math.nan
 
     row.count += 1

@@ -6,6 +6,7 @@ docs/formats.md describes the document; a change to it needs a new version, and 
 
 import copyreg
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -41,7 +42,9 @@ def from_json(data: bytes | str) -> tuple[Model, Receipts]:
 
 
 def from_binary(data: Bytes) -> tuple[Model, Receipts]:
-    return _load(data, _unpack)
+    views: Receipts = {}
+    model, receipts = _load(data, partial(_unpack, views))
+    return model, receipts | views
 
 
 def model_from_binary(data: Bytes) -> Model:
@@ -55,13 +58,17 @@ def version_of(data: Bytes) -> int:
     return _known_version(msgspec.msgpack.decode(head.get("version", b"\xc0")))
 
 
-def _unpack(data: Bytes) -> dict[str, Any]:
-    """The arrays stay where they are, as views."""
+def _unpack(views: Receipts, data: Bytes) -> dict[str, Any]:
+    """The arrays stay where they are, as views. So do entities' histories, which go in `views`."""
     decode = msgspec.msgpack.decode
-    return {
-        name: decode(part, type=dict[str, dict[str, memoryview]] if name == "arrays" else Any)
+    kinds = {"arrays": dict[str, dict[str, memoryview]], "receipts": dict[str, memoryview]}
+    plain = {
+        name: decode(part, type=kinds.get(name, Any))
         for name, part in decode(data, type=dict[str, msgspec.Raw]).items()
     }
+    if "histories" in plain.get("receipts", ()):
+        views["histories"] = plain["receipts"].pop("histories")
+    return plain
 
 
 def _load(data: Any, decode: Callable[[Any], Any]) -> tuple[Model, Receipts]:
