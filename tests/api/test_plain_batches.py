@@ -43,10 +43,7 @@ def test_it_learns_what_the_class_does(open_app, ndjson, shape, value, extra, is
     http, samples = open_app(), stream(shape)
     samples[-1]["x"][0 if shape is list else "zz"] = value
     samples[-1] |= extra
-    layout = trained(samples[:300])._model.encoder.layout
-    assert (
-        read_plain_batch(encoded(samples[300:], ndjson), ndjson, layout) is not None
-    ) == is_plain
+    assert bool(read_plain_batch(encoded(samples[300:], ndjson), ndjson)) == is_plain
     post(http, samples[:300], ndjson)
     assert post(http, samples[300:], ndjson).json()["learned"] == 300
     assert http.get(f"{M}/export").content == trained(samples).export()

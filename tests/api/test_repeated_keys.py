@@ -58,7 +58,7 @@ def test_usual_bodies_skip_the_slow_check(monkeypatch, count):
     monkeypatch.setattr(repeated_keys, "search_for_repeated_keys", pytest.fail)
     x = {"at": "2026-03-01T09:30:00", "url": "https://a.example", "in": [{"b": None}], "c": "a: b"}
     body = json.dumps([{"x": x, "y": 0, "w": 2}] * count, indent=1).encode()
-    assert len(bodies.read_samples(body, False, None).batch.labels) == count
+    assert len(bodies.read_samples(body, False).batch.labels) == count
 
 
 texts = st.text('a:" \\', max_size=2)

@@ -13,7 +13,6 @@ from pocketron.api.plain_batches import read_plain_batch
 from pocketron.api.repeated_keys import refuse_repeated_keys
 from pocketron.errors import InputError, MalformedError, TooLargeError, quote
 from pocketron.learning.batch import Batch, factorize, read_weights
-from pocketron.learning.features.layout import Layout
 from pocketron.learning.features.values import too_deep
 from pocketron.learning.labels import check_name, read_label
 from pocketron.learning.policies.choosing import check_options
@@ -49,6 +48,7 @@ _decode_question_lines = msgspec.json.Decoder(_Question).decode_lines
 _decode_visits = msgspec.json.Decoder(_Visit | list[_Visit]).decode
 _decode_visit_lines = msgspec.json.Decoder(_Visit).decode_lines
 _decode_lines = msgspec.json.Decoder().decode_lines
+_LEAST_PLAIN_BYTES = 8192  # a matrix takes a while to set up
 _CONTAINERS = frozenset({dict, list})
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
 
@@ -59,10 +59,9 @@ class Questions(NamedTuple):
     lone: bool
 
 
-def read_samples(
-    body: bytes, ndjson: bool, layout: Layout | None, may_be_empty: bool = False
-) -> Samples:
-    if layout and layout.all_numbers and (batch := read_plain_batch(body, ndjson, layout)):
+def read_samples(body: bytes, ndjson: bool, may_be_empty: bool = False) -> Samples:
+    is_batch = len(body) > _LEAST_PLAIN_BYTES and (ndjson or body.startswith(b"["))
+    if is_batch and (batch := read_plain_batch(body, ndjson)):
         return Samples(batch, {}, lone=False)
     samples, lone = _decode_items(body, _decode_sample_lines if ndjson else _decode_samples)
     return _checked(samples, lone, may_be_empty)

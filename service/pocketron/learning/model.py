@@ -14,6 +14,7 @@ from pocketron.learning import eviction, said, step
 from pocketron.learning.batch import Answer, Batch, Inputs, read_weight
 from pocketron.learning.compiled.arrays import NO_LABEL, Floats, Integers, Records
 from pocketron.learning.compiled.compiling import is_compiled
+from pocketron.learning.features import placing
 from pocketron.learning.labels import Label
 from pocketron.learning.learner import BLEND, USES
 from pocketron.learning.policies import choosing
@@ -74,6 +75,7 @@ class Model(Vocabulary):
         """This takes some seconds after installing, and next to none from then on."""
         if self._run_one is None:
             self.learner.compile()
+            placing.entry_points()
             self._run_one = step.entry_points()[1]
         return self._run_one
 

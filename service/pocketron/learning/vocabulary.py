@@ -94,7 +94,6 @@ class Vocabulary:
         self.features.room = self._room_for_features(self.labels)
         if self.features.has_grown:
             self.features.undo()
-            self.encoder.drop_outdated_layouts()
 
     def hash_names(self) -> None:
         """Of new features. Only a blend's members go by them."""
@@ -121,7 +120,6 @@ class Vocabulary:
                     each.move_slots(*moves)
                 learner.evicted += len(stale)
                 learner.sample.known_slots = self._hashed = len(table.names)
-                self.encoder.drop_outdated_layouts()
                 self._next_look, self.version = 0, self.version + 1
                 self._take_stock()
 

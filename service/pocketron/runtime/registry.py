@@ -17,7 +17,6 @@ from pocketron.errors import (
     PocketronError,
     UnavailableError,
 )
-from pocketron.learning.features.layout import Layout
 from pocketron.learning.model import Model
 from pocketron.learning.settings import SETTINGS, Settings
 from pocketron.runtime.events import log_event
@@ -68,11 +67,6 @@ class Registry:
             forgettable = not queue.trouble or isinstance(queue.trouble, UnavailableError)
             if queue.follower.machine is None and not queue.busy and forgettable:
                 del self._live[queue.name]
-
-    def layout(self, name: str) -> Layout | None:
-        """The fields that this model's samples have had lately, if it is in memory."""
-        machine = self._live[name][0].follower.machine if name in self._live else None
-        return machine.model.encoder.layout if machine else None
 
     @property
     def in_memory(self) -> int:

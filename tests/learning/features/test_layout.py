@@ -1,10 +1,14 @@
 """The shortcut for samples with the usual fields changes no result and no refusal."""
 
 import math
+import random
+import sys
 
 import pytest
 
 from pocketron import InputError, PocketPerceptron
+from pocketron.learning.features import fields
+from pocketron.learning.features.encoder import Encoder
 from tests.support.samples import gaussian
 
 
@@ -37,3 +41,76 @@ def test_a_refused_batch_leaves_no_shortcut_to_its_slots():
     for each in model, fresh:
         each.learn_many([{"b": 1}, {"a": 2}, {"a": 3}], [1, 0, 0])
     assert model.export() == fresh.export()
+
+
+PIECES = [
+    *"  \t\n!$_.,;-\0",
+    "Win",
+    "win",
+    "A1",
+    "7",
+    "007",
+    "1" * 12,
+    "x" * 99,
+    "y" * 101,
+    "é",
+    " a b ",
+]
+
+
+@pytest.mark.filterwarnings("ignore::pocketron.InputWarning")
+@pytest.mark.parametrize("declared", [{"té": "text"}, {}])
+@pytest.mark.parametrize("max_features", [300, 100_000])
+def test_compiled_code_finds_the_same_words(declared, max_features, monkeypatch):
+    chance = random.Random(0)
+    texts = ["".join(chance.choices(PIECES, k=chance.randrange(16))) for _ in range(700)]
+    xs = [
+        {"té": chance.choice(["", "So many words come first, and then these "]) + it}
+        for it in texts
+    ]
+    results = []
+    for way in "by rows", "in a batch", "in Python":
+        model = PocketPerceptron(fields=declared, max_features=max_features)
+        if way == "in Python":
+            monkeypatch.setattr(Encoder, "_shape_of", lambda *_: None)
+        if way == "in a batch":
+            model.learn_many(xs, [at % 2 for at in range(len(xs))])
+        for at, x in enumerate(xs if way != "in a batch" else ()):
+            model.predict_one(x)
+            model.learn_one(x, at % 2)
+        asked = [{"té": x["té"] + " unseen 123"} for x in xs]
+        results.append((model.export(), model.predict_proba_many(asked).tolist()))
+    assert results[0] == results[1] == results[2]
+
+
+def test_other_keys_of_the_same_number_get_their_slots_in_order():
+    usual = [{"b": "x", "c": "x"}] * 300
+    xs, exports = [*usual, {"a": "new", "b": "new"}], []
+    for order in iter, reversed:
+        model = PocketPerceptron(fields=dict.fromkeys("abc", "category"))
+        for at, x in enumerate(xs):
+            model.learn_one(dict(order(x.items())), at % 2)
+        exports.append(model.export())
+    assert exports[0] == exports[1]
+    assert model._model.features.names[-2:] == ["a=new", "b=new"]
+
+
+def test_an_interrupt_is_not_lost_in_compiled_code(model, monkeypatch):
+    def interrupt(*_, **__):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    for ask in model.predict_one, lambda x: model.predict_many([x, x]):
+        model.predict_many([{"a": 1.0, "b": 2.0}] * 10)
+        monkeypatch.setattr(fields, "read", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            ask({"a": 1.0, "b": "2"})
+
+
+def test_compiled_code_keeps_no_reference(model):
+    x = {"a": float("1.5"), "b": "".join(["2", ".5"])}
+    before = [sys.getrefcount(it) for it in (x, *x.values())]
+    for _ in range(50):
+        model.learn_many([x, x, {"a": x["a"], "c": None}], [0, 1, 0])
+        model.predict_one(x)
+    assert [sys.getrefcount(it) for it in (x, *x.values())] == before

@@ -73,7 +73,7 @@ async def learn(
     if (source is None) != (position is None) or (after and not source):
         raise InputError("options 'source' and 'position' go together, and 'after' needs them")
     progress = Progress(source, _position(after), _position(position)) if source else None
-    sent, layout = await service.load.body(request), service.registry.layout(name)
+    sent = await service.load.body(request)
 
     is_arrow = request.headers.get("content-type", "").lower().startswith(_ARROW)
 
@@ -82,7 +82,7 @@ async def learn(
         if is_arrow:
             samples = bodies.read_arrow(sent, label, may_be_empty)
         elif label is None:
-            samples = bodies.read_samples(sent, ndjson, layout, may_be_empty)
+            samples = bodies.read_samples(sent, ndjson, may_be_empty)
         else:
             samples = bodies.read_flat_records(sent, ndjson, label, may_be_empty)
         whole = sent + request.scope["query_string"] if key else b""

@@ -10,11 +10,13 @@ import numpy as np
 from pocketron import limits
 from pocketron.errors import InputError
 from pocketron.learning.batch import Inputs, Matrix
+from pocketron.learning.compiled import objects
 from pocketron.learning.compiled.arrays import Floats, Integers
-from pocketron.learning.features import fields, habits, matrices, times
+from pocketron.learning.features import fields, habits, times
 from pocketron.learning.features.fields import ONE, pack_value
 from pocketron.learning.features.kinds import NOTHING
-from pocketron.learning.features.layout import FLAGS, MISFIT, Buffers, Layout
+from pocketron.learning.features.layout import Layout
+from pocketron.learning.features.placing import RAISED
 from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.features.values import (
     SCALARS,
@@ -29,6 +31,7 @@ from pocketron.learning.rows import Encoded, new_rows
 SETTLING_ROWS = 2 * habits.MOST_TRIED  # by when most fields' habits have stopped changing
 
 _MOST_SHAPE_FIELDS = 1024  # in all the shapes that are remembered
+_CALM_SAMPLES = 4  # before a layout is made, which the next change would end
 _PLAIN = SCALARS | {type(None)}
 
 
@@ -39,7 +42,8 @@ class _Shape:
         by_name = type(x) is dict and all(type(key) is str for key in x)
         self.order = in_field_order(x) if by_name else None
         self.layout: Layout | None = None
-        self.version = -1  # the table's, when the layout was made or could not be
+        self.version = -1  # the table's, when a sample last had this shape
+        self.calm = 0  # samples since that changed
 
 
 class Encoder:
@@ -53,35 +57,23 @@ class Encoder:
         self.layout: Layout | None = None
         self._shapes: dict[object, _Shape | None] = {}  # by keys; None for keys seen once
         self._shape_fields = 0
-        self._buffers = Buffers()
+        self._by_columns: Layout | None = None
 
     def sample(self, x: Any, unknown: list[str] | None = None) -> tuple[Integers, Floats]:
         """Good until the next call. A value may be too large, which the learner notices."""
         layout = self.layout
-        if layout is not None and type(x) is layout.shape and len(x) == layout.width:
-            try:
-                picked = layout.pick(x)
-                if not layout.is_plain:
-                    return layout.read(picked)
-                layout.fill(*picked)
-                if unknown is not None or not layout.counts_gaps:
-                    return layout.encoded
-                flags, total = layout.flags, sum(picked)
-                if total == total and (not flags or FLAGS.issuperset(flags(picked))):
-                    return layout.encoded
-            except MISFIT:
-                pass
-        shape, version = self._shape_of(x), self.table.version
+        if layout is not None and layout.version == self.table.version:
+            if (size := layout.read_one(layout.address, id(x), unknown is None)) >= 0:
+                return layout.by_size[size]
+            if size == RAISED:
+                objects.raise_kept(layout.error.tolist())
+        shape = self._shape_of(x)
         if shape and shape.layout and shape.layout is not layout:
             self.layout = shape.layout
             return self.sample(x, unknown)
-        try:
-            if shape and shape.order and _PLAIN.issuperset(map(type, x.values())):
-                return self._by_field(x, shape.order, unknown)
-            return self._general(x, unknown)
-        finally:
-            if self.table.version != version:
-                self.layout = None
+        if shape and shape.order and _PLAIN.issuperset(map(type, x.values())):
+            return self._by_field(x, shape.order, unknown)
+        return self._general(x, unknown)
 
     def checked(self, x: Any, unknown: list[str]) -> tuple[Integers, Floats]:
         """Refuse what learning would."""
@@ -96,36 +88,37 @@ class Encoder:
 
     def batch(self, xs: Inputs, grow: bool, repeats: Container[int] = ()) -> Encoded:
         """`repeats` are the rows that were learned before, with another label or the same."""
-        if repeats:
-            return self._rows(xs.records() if isinstance(xs, Matrix) else xs, grow, 0, repeats)
-        if not isinstance(xs, Matrix):
-            matrix = self.layout.read_all(xs) if self.layout and len(xs) > 1 else None
-            return self._rows(xs, grow) if matrix is None else self.batch(matrix, grow)
-        if xs.is_array and len(xs):
-            self.table.note_list("", len(xs.names), grow)
-        # By columns where that will do. Each time it will not, more rows are taken one by one.
-        parts, start, span, stride = [], 0, len(xs), 16
+        if isinstance(xs, Matrix) and len(xs):
+            if len({*xs.names}) < len(xs.names):
+                raise InputError("two columns have the same name; rename one")
+            if xs.is_array:
+                self.table.note_list("", len(xs.names), grow)
+        if repeats or len(xs) < 2:
+            return self._rows(xs, grow, 0, repeats)
+        # By a layout where that will do. Each time it hardly does, more rows are taken one by one.
+        parts, start, span, stride = [], 0, len(xs), 1
         while start < len(xs):
-            version, rest = self.table.version, xs[start : start + span]
-            size, slots, values = matrices.encode(self.table, rest, grow)
-            if self.table.version != version:
-                self.layout = None
-            if size:
-                ends = np.arange(1, size + 1) * values.shape[1]
-                parts.append(Encoded(new_rows(ends), slots.ravel(), values.ravel()))
-            start, span = start + size, 8 * span
+            rest, size = xs[start : start + span], 0
+            if layout := self._layout_for(rest):
+                parts.append(layout.read_many(rest, grow))
+                size = len(parts[-1].rows)
+            start, span = start + size, max(8 * size, 256)
             if size < len(rest):
-                parts.append(self._rows(xs[start : start + stride].records(), grow, start))
-                start, span, stride = start + stride, 32 * stride, 2 * stride
-        return _joined(parts) if parts else self._rows([], grow)
+                stride = 1 if size >= 8 else min(2 * stride, 128)
+                parts.append(self._rows(xs[start : start + stride], grow, start))
+                start += stride
+        return _joined(parts)
+
+    def _layout_for(self, xs: Inputs) -> Layout | None:
+        layout = self._by_columns if isinstance(xs, Matrix) else self.layout
+        layout = layout if layout and layout.version == self.table.version else None
+        if isinstance(xs, Matrix) and not (layout and [*layout.keys] == [*xs.names]):
+            layout = self._by_columns = Layout.of(self.table, xs)
+        return layout
 
     def too_large(self, slots: Integers, values: Floats) -> InputError:
         place = int((np.abs(values) > limits.MAGNITUDE).argmax())
         return too_large(self.table.names[slots[place]], float(values[place]))
-
-    def drop_outdated_layouts(self) -> None:
-        """For when the table has lost features."""
-        self.layout = None
 
     def _general(self, x: Any, unknown: list[str] | None) -> tuple[Integers, Floats]:
         """The path that says what a sample means."""
@@ -146,11 +139,11 @@ class Encoder:
             if (own := numbers.get(field)) and type(value) in (float, int) and abs(value) <= most:
                 slots.append(own)
                 values.append(pack_value(value) if len(own) == 8 else pack_value(value) + ONE)
-                size += 1
-            elif field in known and type(value) is not list and value in (seen := known[field])[0]:
-                slots.append(seen[0][value])
-                values.append(seen[1][value])
-                size += bool(seen[0][value])
+                size, reading = size + 1, None
+            elif field in known and type(value) is not list and (seen := known[field].get(value)):
+                slots.append(seen[0])
+                values.append(seen[1])
+                size, reading = size + bool(seen[0]), seen[2]
             else:
                 features: Any = fields.read(table, field, value, unknown)
                 slots.append(features.slots)
@@ -164,7 +157,7 @@ class Encoder:
                     raise fields.too_many_words(field)
                 continue
             if grow and field in table.unsure:
-                fields.vote(table, field, value)
+                fields.vote(table, field, reading)
         if size > limits.SAMPLE_FEATURES:
             raise too_many_features()
         for field, time in timed[1:]:
@@ -174,7 +167,9 @@ class Encoder:
                 values.append(pack_value(times.seconds_of(time) - times.seconds_of(timed[0][1])))
         for field in table.watched.difference(flat) if grow and table.watched else ():
             table.set_habit(field, habits.updated(table.habits[field], NOTHING))
-        return self._buffers.holding(b"".join(slots), b"".join(values))
+        return np.frombuffer(bytearray().join(slots), np.int64), np.frombuffer(
+            bytearray().join(values)
+        )
 
     def _shape_of(self, x: Any) -> _Shape | None:
         if type(x) is not dict and type(x) is not list:
@@ -189,7 +184,10 @@ class Encoder:
                 return None
             shape = self._shapes[keys] = _Shape(x)
         if shape.version != (version := self.table.version):
-            shape.layout, shape.version = Layout.of(self.table, x), version
+            shape.layout, shape.version, shape.calm = None, version, 0
+        shape.calm += 1
+        if shape.calm == _CALM_SAMPLES:
+            shape.layout = Layout.of(self.table, x)
         return shape
 
     def _rows(self, xs: Any, grow: bool, first: int = 0, repeats: Container[int] = ()) -> Encoded:
@@ -197,7 +195,7 @@ class Encoder:
         all_slots, all_values = bytearray(), bytearray()
         unknown: list[str] | None = None if grow else []
         try:
-            for x in xs:
+            for x in xs.records() if isinstance(xs, Matrix) else xs:
                 self.table.is_repeat = len(ends) in repeats
                 slots, values = self.sample(x, unknown)
                 all_slots += slots.tobytes()
@@ -220,6 +218,10 @@ def _joined(parts: list[Encoded]) -> Encoded:
         return parts[0]
     starts = np.cumsum([0, *(len(part.values) for part in parts)])
     ends = [part.rows["end"] + start for part, start in zip(parts, starts, strict=False)]
-    slots = np.concatenate([np.resize(part.slots, len(part.values)) for part in parts])
+    own = (
+        it.slots if len(it.slots) == len(it.values) else np.tile(it.slots, len(it.rows))
+        for it in parts
+    )
+    slots = np.concatenate([*own])
     values = np.concatenate([part.values for part in parts])
     return Encoded(new_rows(np.concatenate(ends)), slots, values)

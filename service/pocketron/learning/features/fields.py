@@ -4,6 +4,7 @@ from array import array
 from struct import Struct as Packer
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pocketron import limits
 from pocketron.errors import InputError, quote
@@ -80,15 +81,21 @@ def read(
         if reading.kind == "number" and (habit is None or habit.is_quantity):
             table.remember_number(field, features.slots)
         elif _may_come_again(value, reading, is_fixed=habit is None):
-            table.remember_value(field, value, features.slots, features.values)
+            table.remember_value(field, value, features.slots, features.values, reading)
     return features
 
 
-def vote(table: FeatureTable, field: str, value: Value | None) -> None:
-    """All that there is to learn of a remembered value."""
+def vote(table: FeatureTable, field: str, reading: Reading | None) -> None:
+    """All that there is to learn of a remembered value, or with no `reading`, of a quantity."""
     habit = table.habits[field]
-    reading = _A_NUMBER if type(value) is float and habit.is_quantity else None
-    table.set_habit(field, habits.updated(habit, reading or habits.read(field, value, habit)))
+    if (
+        reading is None
+        and habit.lead + 1 < habits.SURE_LEAD
+        and habit.votes + 1 < habits.MOST_VOTES
+    ):
+        table.set_tally(field, replace(habit, lead=habit.lead + 1, votes=habit.votes + 1))
+    else:
+        table.set_habit(field, habits.updated(habit, reading or _A_NUMBER))
 
 
 def _may_come_again(value: object, reading: Reading, is_fixed: bool) -> bool:

@@ -79,7 +79,8 @@ class Habit(Struct, frozen=True, array_like=True, gc=False):
     @property
     def manner(self) -> object:
         """All of it but the tally of votes. While this stays, a value gives the same features."""
-        return self.kind, self.holds_words, self.gaps, self.has_codes, self.once, self.twice
+        of_words = self.usual == "category" and (self.wordy > 0, self.lead > 0)
+        return self.usual, of_words, self.gaps, self.has_codes, self.once, self.twice
 
     @property
     def is_flag(self) -> bool:
@@ -197,7 +198,7 @@ def _tried(habit: Habit, number: float, is_wide: bool) -> Habit:
     else:
         once = (*once, number)
     distinct = len(once) + len(twice)
-    if not {*once, *twice} <= {0, 1}:
+    if distinct > 2 or not {*once, *twice} <= {0, 1}:
         if is_wide or distinct > MOST_TRIED:
             return replace(habit, has_codes=False, once=(), twice=())
         if CODES_PER_REPEAT * (len(twice) - 1) >= distinct:

@@ -1,163 +1,187 @@
-"""The encoder's shortcut for samples that repeat the same flat fields and known values."""
+"""The encoder's shortcut for samples that repeat the same flat fields, by rows or by columns.
 
-import math
-import struct
-from collections.abc import Callable, Sequence
+Compiled code places numbers, words and remembered values, and calls Python for any other. It gives
+up on a sample that would change a habit, or be refused.
+"""
+
 from functools import partial
-from operator import call, itemgetter
+from struct import pack
 from typing import Any, Self
 
 import numpy as np
 
 from pocketron import limits
-from pocketron.learning.batch import Matrix
+from pocketron.errors import InputError
+from pocketron.learning.batch import Inputs, Matrix
+from pocketron.learning.compiled import objects
 from pocketron.learning.compiled.arrays import Floats, Integers
-from pocketron.learning.features.fields import ONE, pack_value
+from pocketron.learning.features import fields, times
+from pocketron.learning.features.placing import (
+    MISFIT,
+    NO_MATRIX,
+    RAISED,
+    RECENT,
+    Plan,
+    entry_points,
+)
 from pocketron.learning.features.table import FeatureTable
-from pocketron.learning.features.times import of_text
-from pocketron.learning.features.values import in_field_order
+from pocketron.learning.features.values import SCALARS, in_field_order, plain
+from pocketron.learning.rows import Encoded, new_rows
+from pocketron.learning.sample import WORD
+from pocketron.limits import MAGNITUDE
 
-MISFIT = KeyError, TypeError, ValueError, OverflowError, struct.error
-FLAGS = frozenset({0, 1})
-
-_LARGEST_BUFFER = 128
-_CONSTANT = frozenset({float, int, bool})
-_TWO_ABSENT = pack_value(math.nan) * 2
-_pack_slot = struct.Struct("q").pack
-
-Read = Callable[[Any], bytes]
+_LONGEST_TEXT = 1000  # characters; a longer one may not fit, and would be read twice
+_SPARE_ROOM = 400
 
 
-class Buffers(dict[int, tuple[memoryview, memoryview, tuple[Integers, Floats]]]):
-    """Arrays of slots and values by their size. Filling them is quicker than making them anew."""
+class Layout(Plan):
+    """Good while the table has this `version`. Its `shape` is dict, list or Matrix."""
 
-    def holding(self, slots: bytes, values: bytes) -> tuple[Integers, Floats]:
-        slot_bytes, value_bytes, arrays = self[len(slots)]
-        slot_bytes[:] = slots
-        value_bytes[:] = values
-        return arrays
+    def __init__(self, table: FeatureTable, shape: Any, keys: dict[str, Any]) -> None:
+        super().__init__(none=id(None), container=id(shape), is_dict=shape is dict)
+        self.shape, self.width, self.version, self.keys = shape, len(keys), table.version, keys
+        self.slots_by_name = id(table.slots)
+        self.most_words = min(limits.SAMPLE_FEATURES // len(keys), _SPARE_ROOM)
+        self._order = {name: at for at, name in enumerate(in_field_order(keys))}
+        self._held: list[object] = [table]  # all that compiled code has the ids of
+        timed = next((it for it in self._order if table.kinds.get(it) == "time"), None)
+        self.fields = np.array(
+            [
+                (
+                    keys[name] if shape is Matrix else id(keys[name]),
+                    self._order[sent],
+                    *self._field(table, name, name == timed),
+                )
+                for name, sent in zip(self._order, keys, strict=True)
+            ],
+            self.fields.dtype,
+        )
+        room = 0 if shape is Matrix else 2 * self.width + _SPARE_ROOM
+        self.slots, self.values = np.zeros(room, np.int64), np.zeros(room)
+        self.by_size = _Views(self.slots, self.values)
+        self.read_one = entry_points()[0]
 
-    def __missing__(self, size: int) -> tuple[memoryview, memoryview, tuple[Integers, Floats]]:
-        slots, values = memoryview(bytearray(size)), memoryview(bytearray(size))
-        made = slots, values, (np.frombuffer(slots, np.int64), np.frombuffer(values))
-        if size <= 8 * _LARGEST_BUFFER:
-            self[size] = made
-        return made
+    def _field(self, table: FeatureTable, name: str, is_timed: bool) -> tuple[Any, ...]:
+        def held(it: object) -> int:
+            self._held.append(it)
+            return id(it)
 
+        def pair(function: Any, *about: Any) -> list[int]:
+            return [held(partial(function, table, name, *about, grow)) for grow in (False, True)]
 
-def _picker(keys: Sequence[Any]) -> Callable[[Any], tuple[Any, ...]]:
-    return itemgetter(*keys) if len(keys) > 1 else lambda x: (x[keys[0]],) if keys else ()
-
-
-class Layout:
-    """`read(pick(x))` gives a sample's slots and values, or raises a MISFIT. Its loops are all C's.
-
-    It knows only what the table remembers, and so nothing that would change a habit. Where it
-    `is_plain`, with one feature for each field, `fill(*pick(x))` puts a sample in `encoded`.
-    """
-
-    def __init__(self, table: FeatureTable, shape: type, keys: dict[str, Any]) -> None:
-        self.shape: Any = shape
-        self.width = len(keys)
-        self.names_as_sent = tuple(keys)
-        self._holding = Buffers().holding
-        self._names = [name for name in in_field_order(keys) if table.fixed.get(name) != "ignore"]
-        ignored = [key for name, key in keys.items() if table.fixed.get(name) == "ignore"]
-        self.pick = _picker([keys[name] for name in self._names] + ignored)
-
-        self._slots = b""  # a template, with the numbers' slots filled in
-        self._slots_of: list[Read] = []
-        self._values_of: list[Read] = []
-        looked_up, watched, flags = [], [], []
-        for place, name in enumerate(self._names):
-            own, habit = table.number_slots.get(name), table.habits.get(name)
-            if habit and habit.is_flag and name in table.slots:
-                own = _pack_slot(table.slots[name])
-                flags.append(place)
-            if own:
-                self._slots += own.replace(b"%", b"%%")
-                self._values_of.append(pack_value if len(own) == 8 else _with_presence)
-                watched += [place] * (len(own) == 8 and habit is not None)
-                continue
-            slots_of, values_of = _readers(table, name)
-            self._slots += b"%b"
-            self._slots_of.append(slots_of)
-            self._values_of.append(values_of)
-            looked_up.append(place)
-        self._looked_up, self._watched = _picker(looked_up), _picker(watched)
-        self._numbers = _picker(sorted(set(range(len(self._names))) - set(looked_up)))
-
-        self.counts_gaps = bool(watched)
-        self.flags = _picker(flags) if flags else None
-        self.all_numbers = [table.kinds[name] for name in keys] == ["number"] * self.width
-        self.is_plain = self._values_of == [pack_value] * self.width
-        self.packer = struct.Struct(f"{self.width}d")
-        slots = bytearray(self._slots % () if self.is_plain else b"")
-        self.encoded = np.frombuffer(slots, np.int64), np.ones(self.width)
-        self.fill = partial(self.packer.pack_into, self.encoded[1].data, 0)
-        self._last: tuple[Any, ...] | None = None
+        habit, is_unsure = table.habits.get(name), name in table.unsure
+        known = table.known.setdefault(name, {}) if name in table.kinds else {}
+        slots = [*memoryview(table.number_slots.get(name, b"")).cast("q"), 0, 0][:2]
+        if is_flag := bool(habit and habit.is_flag):
+            slots[0] = table.slots.get(name, 0)
+        is_text = table.kinds.get(name) == "text" and not is_unsure and name.isprintable()
+        return (
+            0 if table.fixed.get(name) == "ignore" else held(known),
+            pair(_read, self.width, is_timed, self.shape is Matrix),
+            *slots,
+            *(is_flag, name in table.watched, is_unsure, habit is None),
+            *(
+                (held(name + "="), pair(_place_word))
+                if is_text and len(name.encode()) <= limits.NAME_BYTES
+                else (0, 0)
+            ),
+            0,
+        )
 
     @classmethod
     def of(cls, table: FeatureTable, x: Any) -> Self | None:
-        if type(x) is list and not table.notes.cover(len(x)):
-            return None
-        keys, times = {}, 0
-        for key in x if type(x) is dict else range(len(x)):
-            if (kind := table.kinds.get(name := str(key))) in (
-                None,
-                "text",
-            ) or name in table.unsure:
-                return None
-            keys[name] = key
-            times += kind == "time" and name in table.habits
-        fits = 0 < len(keys) == len(x) <= limits.SAMPLE_FEATURES // 2
+        if isinstance(x, Matrix):
+            keys, width = {name: at for at, name in enumerate(x.names)}, len(x.names)
+        else:
+            keys, width = (
+                {str(key): key for key in (x if type(x) is dict else range(len(x)))},
+                len(x),
+            )
+        is_noted = type(x) is not list or table.notes.cover(width)
         is_whole = table.watched.issubset(keys)  # or their gaps would go uncounted
-        return cls(table, type(x), keys) if fits and is_whole and times < 2 else None
+        fits = 0 < len(keys) == width <= limits.SAMPLE_FEATURES
+        is_timed = sum(table.kinds.get(it) == "time" and it in table.habits for it in keys) > 1
+        return (
+            cls(table, type(x), keys) if fits and is_whole and is_noted and not is_timed else None
+        )
 
-    def read(self, picked: tuple[Any, ...]) -> tuple[Integers, Floats]:
-        # A sample is often predicted, and learned straight after. An array may have changed since.
-        if picked == self._last and _CONSTANT.issuperset(map(type, self._numbers(picked))):
-            return self.encoded
-        values = b"".join(map(call, self._values_of, picked))
-        if self.counts_gaps and (total := sum(self._watched(picked))) != total:
-            raise ValueError("a gap has to be counted")
-        if self.flags and not FLAGS.issuperset(self.flags(picked)):
-            raise ValueError("a flag has a third value")
-        slots = self._slots % (*map(call, self._slots_of, self._looked_up(picked)),)
-        self.encoded, self._last = self._holding(slots, values), picked
-        return self.encoded
+    def read_many(self, xs: Inputs, grow: bool) -> Encoded:
+        """Those before the first misfit."""
+        matrix, levels = NO_MATRIX, []
+        if isinstance(xs, Matrix):
+            if not xs.levels and (encoded := self._as_it_is(xs.values, grow)):
+                return encoded
+            matrix = np.require(xs.values, np.float64, "A")
+            levels = [id(xs.levels[it]) if it in xs.levels else 0 for it in self._order]
+        room = (
+            len(xs) * (2 * self.width + 8 + 32 * np.count_nonzero(self.fields["prefix"]))
+            + _SPARE_ROOM
+        )
+        ends, slots, values = np.empty(len(xs), np.int64), np.empty(room, np.int64), np.empty(room)
+        given = id(xs), matrix, np.array(levels, np.int64), np.zeros(bool(levels) << 12, RECENT)
+        if (done := entry_points()[1](self.address, *given, grow, ends, slots, values)) == RAISED:
+            objects.raise_kept(self.error.tolist())
+        for array in slots, values:
+            array.resize(ends[done - 1] if done else 0, refcheck=False)
+        return Encoded(new_rows(ends[:done]), slots, values)
 
-    def read_all(self, xs: Sequence[Any]) -> Matrix | None:
-        if not self.all_numbers:
+    def _as_it_is(self, values: Floats, grow: bool) -> Encoded | None:
+        """A matrix of plain numbers with no gap needs no copy."""
+        used = self.fields[self.fields["known"] != 0]
+        odd = (used["slot"] == 0) | (used["present"] != 0) | used["is_flag"]
+        if (odd | (used["is_unsure"] & grow)).any() or not len(used):
             return None
-        if set(map(type, xs)) != {self.shape} or set(map(len, xs)) != {self.width}:
+        if not -MAGNITUDE <= values.min() <= values.max() <= MAGNITUDE:
             return None
-        pick, pack = self.pick, self.packer.pack
-        try:
-            packed = b"".join([pack(*pick(x)) for x in xs])
-        except MISFIT:
+        if used["key"].tolist() != [*range(self.width)]:
+            values = values.take(used["key"], axis=1)
+        rows = new_rows(np.arange(len(used), values.size + 1, len(used)))
+        return Encoded(rows, used["slot"].copy(), np.require(values, np.float64, "CA").ravel())
+
+
+class _Views(dict[int, tuple[Integers, Floats]]):
+    def __init__(self, slots: Integers, values: Floats) -> None:
+        self._slots, self._values = slots, values
+
+    def __missing__(self, size: int) -> tuple[Integers, Floats]:
+        return self.setdefault(size, (self._slots[:size], self._values[:size]))
+
+
+def _read(
+    table: FeatureTable,
+    field: str,
+    width: int,
+    is_timed: bool,
+    by_columns: bool,
+    grow: bool,
+    value: Any,
+) -> tuple[bytes, bytes] | None:
+    """A value's slots and values, or None for a misfit."""
+    version = table.version
+    try:
+        value = value if type(value) in SCALARS else plain(field, value)
+        if type(value) is str and len(value) > _LONGEST_TEXT:
             return None
-        return self.matrix(self._names, packed)
+        if value is not None and value == value:
+            # Whoever asks about one sample is told of its unknown fields.
+            if type(value) not in SCALARS or (
+                field not in table.kinds and (grow or not by_columns)
+            ):
+                return None
+            if is_timed and type(value) is str and not (grow and field in table.unsure):
+                slots = [*map(table.cache[field + "."].get, times.of_text(value))]
+                if slots and all(slots):
+                    return pack(f"{len(slots)}q", *slots), fields.ONE * len(slots)
+        found = fields.read(table, field, value, None if grow else [], keep_habit=True)
+    except InputError:
+        return None
+    if found is None or table.version != version or (found.reading.time and not is_timed):
+        return None
+    if found.size * width > limits.SAMPLE_FEATURES or found.words * width > limits.SAMPLE_WORDS:
+        return None
+    return found.slots, found.values
 
-    def matrix(self, names: Sequence[str], packed: bytes) -> Matrix | None:
-        """None if a code in it may have lost digits."""
-        values = np.frombuffer(packed).reshape(-1, self.width)
-        is_exact = (self.is_plain and not self.flags) or not (abs(values) >= 2**53).any()
-        return Matrix(names, values) if is_exact else None
 
-
-def _with_presence(value: Any) -> bytes:
-    return _TWO_ABSENT if value is None or value != value else pack_value(value) + ONE
-
-
-def _readers(table: FeatureTable, field: str) -> tuple[Read, Read]:
-    """Of a value's slots, and of its values."""
-    if table.kinds[field] != "time":
-        slots, values = table.known_values(field)
-        return slots.__getitem__, values.__getitem__
-    cache = table.cache[field + "."]
-
-    def slots_of(time: str) -> bytes:
-        return b"".join([_pack_slot(cache[part]) for part in of_text(time) or [""]])
-
-    return slots_of, lambda time: ONE * len(of_text(time))
+def _place_word(table: FeatureTable, field: str, grow: bool, name: str) -> int:
+    """Words that share a hashed slot could not be told apart."""
+    return MISFIT if table.is_full else table.place(name, field, grow, WORD) or 0

@@ -3,7 +3,6 @@
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -11,7 +10,7 @@ from msgspec import Meta, Struct
 from pocketron import limits
 from pocketron.errors import InputError
 from pocketron.learning.features.habits import Habit, ListHabit, updated_by_list
-from pocketron.learning.features.kinds import HISTORY, LONGEST_CATEGORY, shortened, tidy
+from pocketron.learning.features.kinds import HISTORY, LONGEST_CATEGORY, Reading, shortened, tidy
 from pocketron.learning.features.notes import Notes, Sort
 from pocketron.learning.sample import CATEGORY, NUMBER, WORD
 from pocketron.learning.settings import Kind
@@ -63,9 +62,9 @@ class FeatureTable:
         self.version = 0  # counts what may end a layout, or allow a new one
         # Indicators' slots by prefix and by the text as it was sent, to spare building the name.
         self.cache: defaultdict[str, dict[str, int]] = defaultdict(dict)
-        # Remembered values, which leave a habit's manner as it is: their slots and their values.
+        # Remembered values, which leave a habit's manner as it is: slots, values and reading.
         self.number_slots: dict[str, bytes] = {}  # of fields in which all numbers are alike
-        self.known: dict[str, tuple[dict[Any, bytes], dict[Any, bytes]]] = {}
+        self.known: dict[str, dict[Any, tuple[bytes, bytes, Reading]]] = {}
         self._cached = 0
         self._max_fields = max_features + limits.SAMPLE_FEATURES
         self._new_owners: list[str] = []
@@ -118,6 +117,12 @@ class FeatureTable:
         self._old_habits.setdefault(field, self.habits.get(field))
         self._put_habit(field, habit)
         self.has_grown = True
+
+    def set_tally(self, field: str, habit: Habit) -> None:
+        """As `set_habit`, only sooner, for a vote that settles nothing."""
+        if not self.is_repeat:
+            self._old_habits.setdefault(field, self.habits[field])
+            self.habits[field], self.has_grown = habit, True
 
     def _put_habit(self, field: str, habit: Habit | None) -> None:
         old = self.habits.get(field)
@@ -177,20 +182,15 @@ class FeatureTable:
         names = (self.names[slot] for slot in memoryview(slots).cast("q"))
         return self.is_full and any(name.startswith("(hashed ") for name in names)
 
-    def known_values(self, field: str) -> tuple[dict[Any, bytes], dict[Any, bytes]]:
-        return self.known.get(field) or self.known.setdefault(field, ({}, {}))
-
     def remember_number(self, field: str, slots: bytes) -> None:
         if field not in self.number_slots and not self._any_hashed(slots):
             self.number_slots[field] = slots
             self.version += 1
             self._newly_cached += [(self.number_slots, field)] * self.has_grown
 
-    def remember_value(self, field: str, value: object, slots: bytes, values: bytes) -> None:
-        if not self._any_hashed(slots):
-            slots_of, values_of = self.known_values(field)
-            self._remember(slots_of, value, slots)
-            values_of[value] = values
+    def remember_value(self, field: str, value: object, *found: Any) -> None:
+        if not self._any_hashed(found[0]):
+            self._remember(self.known.setdefault(field, {}), value, found)
 
     def _remember(self, cache: dict[Any, Any], key: object, found: object) -> None:
         if self._cached == _MOST_CACHED:
@@ -327,7 +327,7 @@ class FeatureTable:
         return sources, targets
 
     def _clear_cache(self) -> None:
-        caches: list[dict[Any, Any]] = [*self.cache.values(), *chain(*self.known.values())]
+        caches: list[dict[Any, Any]] = [*self.cache.values(), *self.known.values()]
         for cache in caches:
             cache.clear()  # in place, since layouts hold them
         self._cached = 0

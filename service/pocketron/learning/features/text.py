@@ -11,7 +11,7 @@ from pocketron.learning.features import unicode
 _PIECE, _OVERRUN = 16_384, 256  # characters read at once, and so many more to end a word
 
 # What is left of ASCII in words and signs: all else becomes a space.
-_ASCII = bytes(
+ASCII = bytes(
     ord(character.lower() if character in string.ascii_letters + string.digits + "_$!" else " ")
     for character in map(chr, range(256))
 )
@@ -58,7 +58,7 @@ def _distinct_tokens(text: str) -> list[str]:
 
 def _ascii_tokens(text: str) -> list[str]:
     """The same tokens, found many times faster."""
-    spaced = text.encode().translate(_ASCII).decode()
+    spaced = text.encode().translate(ASCII).decode()
     return spaced.replace("!", " ! ").replace("$", " $ ").split()
 
 

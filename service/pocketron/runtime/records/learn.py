@@ -26,6 +26,7 @@ class _Stored(NamedTuple):
     names: list[str] | None
     data: bytes
     levels: dict[str, list[Any]] | None = None
+    is_array: bool = False
 
 
 class Packed:
@@ -36,15 +37,15 @@ class Packed:
 
     def to_stored(self) -> tuple[Any, ...]:
         if isinstance(xs := self.xs, Matrix):
-            return xs.names, np.ascontiguousarray(xs.values, "<f8").data, xs.levels
+            return xs.names, np.ascontiguousarray(xs.values, "<f8").data, xs.levels, xs.is_array
         return None, msgspec.json.encode(xs)
 
     @classmethod
     def from_stored(cls, stored: Any) -> Self:
-        names, data, levels = msgspec.convert(stored, _Stored)
+        names, data, *rest = msgspec.convert(stored, _Stored)
         if names is None:
             return cls(msgspec.json.decode(data))
-        return cls(Matrix(names, np.frombuffer(data, "<f8").reshape(-1, len(names)), levels))
+        return cls(Matrix(names, np.frombuffer(data, "<f8").reshape(-1, len(names)), *rest))
 
 
 class Progress(NamedTuple):
