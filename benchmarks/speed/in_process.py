@@ -47,7 +47,7 @@ def rows(folder, data):
     if data:
         adult = streams.adult(data)
         ours, peer = one_by_one(PocketPerceptron, adult), one_by_one(river_on_records, adult)
-        yield race("`predict_one` + `learn_one` on adult", RIVER_ON_RECORDS, ours, peer, rounds=5)
+        yield race("the same on adult, defaults", RIVER_ON_RECORDS, ours, peer, rounds=5)
         yield _on_text(streams.sms(data))
 
     X, y = numbers(ARRAY_ROWS)
@@ -68,7 +68,7 @@ def rows(folder, data):
 
 def _on_text(messages):
     return race(
-        "`predict_one` + `learn_one` on sms, from raw text",
+        "the same on sms, from raw text",
         "river's BagOfWords and Perceptron",
         one_by_one(lambda: PocketPerceptron(**streams.SETTINGS["sms"]), messages),
         one_by_one(lambda: BagOfWords(on="text") | linear_model.Perceptron(), messages),

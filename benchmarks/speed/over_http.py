@@ -9,25 +9,29 @@ from pathlib import Path
 from urllib.parse import quote
 
 import httpx
+import pandas as pd
 from river import linear_model
 
 from benchmarks import streams
 from benchmarks.speed.racing import (
+    NAMES,
     RIVER_ON_RECORDS,
     medians,
+    numbers,
     one_by_one,
-    race,
+    rate_of,
     river_on_records,
     row,
     samples,
 )
+from pocketron import Client
 from tests.support.servers import Process, RedisServer, Server, free_port
 
 HERE = Path(__file__).parent
 MODEL = "/v1/models/m"
-SECONDS = 3
+SECONDS = 2
 BATCH = 1000
-IDLE = "a FastAPI route that parses the body with Pydantic and does nothing"
+IDLE = "a FastAPI route that only parses"
 
 
 class IdleRoute(Process):
@@ -78,40 +82,59 @@ def _load(server, requests, connections):
     return result
 
 
+def _variant(requests, name, old, new):
+    (path := requests.with_name(name)).write_text(requests.read_text().replace(old, new))
+    return path
+
+
 def rows(folder, data):
     learn, predict, lines = _write_requests(folder)
+    to_blend = _variant(learn, "blend", MODEL, f"{MODEL}-blend")
+    with_use = _variant(predict, "use", "?x=", "?use=average&x=")
+    explained = _variant(predict, "explain", "?x=", "?explain=true&x=")
     with durable_server(folder) as (server, _), IdleRoute(folder / "idle") as idle:
+
+        def load(requests, connections=64, size=1, to=server):
+            return lambda: _load(to, requests, connections)["rate"] * size
+
+        def send(name, frame):
+            return rate_of(lambda: client.learn(name, frame, label="y"), len(frame))
+
         server.http.put(f"{MODEL}-blend", json={"use": "blend"}).raise_for_status()
-        to_blend = folder / "blend"
-        to_blend.write_text(learn.read_text().replace(MODEL, f"{MODEL}-blend"))
-        blended, learned, predicted, parsed = medians(
-            lambda: _load(server, to_blend, 64)["rate"],
-            lambda: _load(server, learn, 64)["rate"],
-            lambda: _load(server, predict, 64)["rate"],
-            lambda: _load(idle, learn, 64)["rate"],
-            rounds=5,
-        )
-        yield row("durable single-sample `learn`, 64 connections", IDLE, learned, parsed)
-        yield row("`GET predict`, 64 connections", "the same", predicted, parsed)
-        yield row("durable single-sample `learn` by a blend", "the plain model", blended, learned)
-        *ours, peer = medians(
-            lambda: _load(server, lines, 4)["rate"] * BATCH,
-            lambda: _load(server, lines, 1)["rate"] * BATCH,
-            one_by_one(linear_model.Perceptron, samples(50_000)),
-            rounds=5,
-        )
-        work, beside = "durable NDJSON, 1,000 samples a request", "river's Perceptron, in process"
-        yield row(f"{work}, 4 connections", beside, ours[0], peer)
-        yield row("the same, 1 connection", "the same", ours[1], peer)
-        if data:
-            records = _write_lines(folder / "adult", adult := streams.adult(data))
-            yield race(
-                "adult as durable NDJSON, 1 connection",
-                f"{RIVER_ON_RECORDS}, in process",
-                lambda: _load(server, records, 1)["rate"] * BATCH,
-                one_by_one(river_on_records, adult),
+        for model in MODEL, f"{MODEL}-blend":  # or the first round would wait for the compiler
+            server.http.post(
+                f"{model}/learn", json={"x": {}, "y": True}, timeout=300
+            ).raise_for_status()
+        loads = *map(load, (to_blend, learn, predict, with_use, explained)), load(learn, to=idle)
+        blended, learned, predicted, used, reasoned, parsed = medians(*loads, rounds=3)
+        yield row("single `learn`, 64 connections", IDLE, learned, parsed)
+        yield row("the same, by a blend", "the default model", blended, learned)
+        yield row("`GET predict`, 64 connections", IDLE, predicted, parsed)
+        yield row("the same with `use`", "no option", used, predicted)
+        yield row("the same with `explain`", "no option", reasoned, predicted)
+
+        with Client(server.url) as client:
+            X, y = numbers(200_000)
+            *ours, peer = medians(
+                send("frame", pd.DataFrame(X, columns=NAMES).assign(y=y)),
+                load(lines, 1, BATCH),
+                load(lines, 4, BATCH),
+                one_by_one(linear_model.Perceptron, samples(50_000)),
                 rounds=3,
             )
+            yield row("`Client.learn` of a frame", "river's Perceptron, in process", ours[0], peer)
+            yield row("NDJSON, 1,000 samples a request", "the same", ours[1], peer)
+            yield row("the same, 4 connections", "the same", ours[2], peer)
+            if data:
+                adult = streams.adult(data)
+                *ours, peer = medians(
+                    send("census", pd.DataFrame([x | {"y": y} for x, y in adult])),
+                    load(_write_lines(folder / "adult", adult), 1, BATCH),
+                    one_by_one(river_on_records, adult),
+                    rounds=3,
+                )
+                yield row("adult as a frame", f"{RIVER_ON_RECORDS}, in process", ours[0], peer)
+                yield row("adult as NDJSON", "the same", ours[1], peer)
 
 
 def latencies(folder, data):

@@ -1,16 +1,19 @@
-"""`pocketron evaluate` beside a river script. Both times include starting Python."""
+"""`pocketron evaluate` beside Vowpal Wabbit and river. All times include starting Python."""
 
 import csv
+import re
 import subprocess
 import sys
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
 
 from benchmarks import streams
-from benchmarks.speed.racing import NAMES, medians, numbers, race, rate_of, row, vowpal_wabbit_line
+from benchmarks.speed.racing import NAMES, medians, numbers, rate_of, row, vowpal_wabbit_line
 from tests.support.servers import POCKETRON
 
-ROWS = 1_000_000
+ROWS, RIVER_ROWS = 1_000_000, 300_000
 RIVER = """
 import sys
 from river import linear_model, preprocessing, stream
@@ -30,37 +33,44 @@ vowpalwabbit.Workspace(data=sys.argv[1], loss_function="hinge", quiet=True).fini
 """
 
 
-def command(*words):
-    return rate_of(lambda: subprocess.run(words, check=True, capture_output=True), ROWS)
+def command(*words, rows=ROWS):
+    return rate_of(lambda: subprocess.run(words, check=True, capture_output=True), rows)
 
 
-def _on_records(folder, adult):
-    picks = np.random.default_rng(0).integers(len(adult), size=ROWS).tolist()
-    with (folder / "adult.csv").open("w") as table, (folder / "adult.vw").open("w") as own:
-        cells = [[v if isinstance(v, str) else int(v) for v in (*x.values(), y)] for x, y in adult]
-        csv.writer(table, lineterminator="\n").writerows(cells[pick] for pick in picks)
-        lines = [vowpal_wabbit_line(dict(enumerate(each[:-1])), each[-1]) for each in cells]
-        own.writelines(lines[pick] for pick in picks)
-    return race(
-        "`pocketron evaluate` on a million rows drawn from adult",
-        "Vowpal Wabbit on its own file",
-        command(*POCKETRON, "evaluate", folder / "adult.csv"),
-        command(sys.executable, "-c", VOWPAL_WABBIT, folder / "adult.vw"),
-        rounds=5,
-    )
+def _on_records(folder, work, adult, texts=()):
+    """Rows drawn from adult, each with one of the texts if there are any."""
+    random, path = np.random.default_rng(0), folder / "records.csv"
+    picks = random.integers(len(adult), size=ROWS).tolist()
+    said = random.integers(len(texts) or 1, size=ROWS).tolist()
+    cells = [[v if isinstance(v, str) else int(v) for v in (*x.values(), y)] for x, y in adult]
+    lines = [vowpal_wabbit_line(dict(enumerate(each[:-1])), each[-1])[:-1] for each in cells]
+    words = [" |t " + re.sub(r"\W+", " ", text.lower()) for text in texts] or [""]
+    with path.open("w") as table, path.with_suffix(".vw").open("w") as own:
+        writer = csv.writer(table, lineterminator="\n")
+        writer.writerow(["text"] * bool(texts) + [f"c{key}" for key in adult[0][0]] + ["y"])
+        writer.writerows(
+            [*texts[at : at + 1], *cells[pick]] for pick, at in zip(picks, said, strict=True)
+        )
+        own.writelines(f"{lines[pick]}{words[at]}\n" for pick, at in zip(picks, said, strict=True))
+    ours = command(*POCKETRON, "evaluate", path)
+    peer = command(sys.executable, "-c", VOWPAL_WABBIT, path.with_suffix(".vw"))
+    return row(work, "Vowpal Wabbit on its own file", *medians(ours, peer, rounds=3, warm_up=False))
 
 
 def rows(folder, data):
-    path, header = folder / "samples.csv", ",".join([*NAMES, "y"])
-    formats = ["%.6f"] * len(NAMES) + ["%d"]
-    np.savetxt(path, np.column_stack(numbers(ROWS)), formats, ",", header=header, comments="")
-
-    if data:
-        yield _on_records(folder, streams.adult(data))
+    X, y = numbers(ROWS)
+    table = pa.table(dict(zip(NAMES, X.T, strict=True)) | {"y": y.astype(int)})
+    arrow_csv.write_csv(table, path := folder / "samples.csv")
+    arrow_csv.write_csv(table[:RIVER_ROWS], start := folder / "start.csv")
+    command(*POCKETRON, "evaluate", start)()  # which may have to compile
     ours = command(*POCKETRON, "evaluate", path)
-    ours()
+    peer = command(sys.executable, "-c", RIVER, start, *NAMES, rows=RIVER_ROWS)
     yield row(
-        "`pocketron evaluate` on a million-row CSV",
+        "`evaluate`, a million rows of CSV",
         "river's `iter_csv`, StandardScaler and Perceptron",
-        *medians(ours, command(sys.executable, "-c", RIVER, path, *NAMES), rounds=3, warm_up=False),
+        *medians(ours, peer, rounds=3, warm_up=False),
     )
+    if data:
+        adult, texts = streams.adult(data), [x["text"] for x, _ in streams.sms(data)]
+        yield _on_records(folder, "the same, drawn from adult", adult)
+        yield _on_records(folder, "the same, with a column from sms", adult, texts)

@@ -25,7 +25,7 @@ def read_table(body: bytes, label: str) -> Batch:
             raise InputError(f"give each column a name of its own, and one the name {quote(label)}")
         labels = _labels(table[label])
         names.remove(label)
-        values, levels = np.empty((len(names), len(table))), {}
+        values, levels = np.empty((len(names), len(table))), dict[str, Any]()
         for at, name in enumerate(names):
             values[at], found = read_column(table[name])
             levels |= {} if found is None else {name: found}

@@ -128,10 +128,10 @@ def factorize(labels: Labels, most: int) -> tuple[list[tuple[int, Label]], NDArr
         return distinct, codes
 
     seen: dict[Any, int] = {}
-    for row, label in enumerate(labels):
+    for index, label in enumerate(labels):
         try:
             if label not in seen:
-                seen[label] = add(row)
+                seen[label] = add(index)
         except TypeError:  # it has no hash, and yet may be a label
             return factorize([distinct[add(each)][1] for each in range(len(labels))], most)
     return distinct, np.fromiter(map(seen.__getitem__, labels), np.int32, len(labels))

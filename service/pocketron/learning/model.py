@@ -19,7 +19,7 @@ from pocketron.learning.labels import Label
 from pocketron.learning.learner import BLEND, USES
 from pocketron.learning.policies import choosing
 from pocketron.learning.preparing import NOTHING_SAID, Stretch, prepare
-from pocketron.learning.rows import NOTE, PLAIN, SERVING, TEACH, Encoded
+from pocketron.learning.rows import NOTE, PLAIN, SERVING, TEACH, Encoded, new_rows
 from pocketron.learning.sample import SERVED
 from pocketron.learning.settings import Settings, Use
 from pocketron.learning.vocabulary import Vocabulary
@@ -174,6 +174,12 @@ class Model(Vocabulary):
         joined = choosing.join(shared, own, np.diff(ends, prepend=0))
         found = self._run(joined, NOTHING_SAID, 0, SERVED + 1).scores[:, SERVED, 1].tolist()
         return [found[start:end] for start, end in pairwise([0, *ends])]
+
+    def scores_alone(self, slots: Integers, values: Floats, use: int) -> Floats:
+        """Of two labels: the score with no feature, and then with each of these alone."""
+        rows = new_rows(np.arange(len(slots) + 1))
+        rows["use"] = use
+        return self._run(Encoded(rows, slots, values), NOTHING_SAID, 0, 0).rows["score"]
 
     def resolve(self, use: Use | None = None) -> int:
         """What `use`, or else the model's own setting, stands for now."""

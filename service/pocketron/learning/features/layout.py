@@ -136,7 +136,9 @@ class Layout(Plan):
         if used["key"].tolist() != [*range(self.width)]:
             values = values.take(used["key"], axis=1)
         rows = new_rows(np.arange(len(used), values.size + 1, len(used)))
-        return Encoded(rows, used["slot"].copy(), np.require(values, np.float64, "CA").ravel())
+        return Encoded(
+            rows, used["slot"].copy(), np.require(values, np.float64, ["C", "A"]).ravel()
+        )
 
 
 class _Views(dict[int, tuple[Integers, Floats]]):

@@ -268,7 +268,7 @@ def _put_row(
 
 
 def read_one(self: Plan, x: int, grow: bool) -> int:
-    return _put_sample(self, x, grow, self.slots, self.values, np.int64(0))
+    return _put_sample(self, x, grow, self.slots, self.values, 0)
 
 
 def read_many(

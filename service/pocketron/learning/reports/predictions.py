@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from msgspec import UNSET
 
 from pocketron.errors import InputError
 from pocketron.learning.compiled.arrays import Floats
 from pocketron.learning.labels import Label
-from pocketron.learning.learner import BLEND
+from pocketron.learning.learner import BLEND, LINEAR
 from pocketron.learning.model import Model, Outcome
 from pocketron.learning.reports import types
 from pocketron.learning.sample import OUTPUTS, SERVED
@@ -90,8 +91,15 @@ def _explanation(model: Model, use: int, label: Label | None, score: float) -> t
     vector = model.labels.index(label) or 0 if sample.multiclass and label is not None else 0
     shares: defaultdict[str, float] = defaultdict(float)  # hashed features can share a slot
     if use != BLEND:
-        amounts = learner.weights_of(use, features["slot"])[:, vector] * features["scaled"]
-        for name, amount in zip(names, amounts.tolist(), strict=True):
+        if use == LINEAR and not (sample.multiclass or sample.is_padded):
+            # Far quicker than mixing all the members' weights.
+            slots, values = features["slot"][:-1].astype(np.int64), features["value"][:-1].copy()
+            bias, *scores = model.scores_alone(slots, values, use).tolist()
+            amounts = [*(each - bias for each in scores), bias]
+        else:
+            weights = learner.weights_of(use, features["slot"])[:, vector]
+            amounts = (weights * features["scaled"]).tolist()
+        for name, amount in zip(names, amounts, strict=True):
             shares[name] += amount
     for row, (member, output, weight) in enumerate(learner.outputs() if use == BLEND else ()):
         logits = sample.scores[OUTPUTS + row]

@@ -42,10 +42,11 @@ class Packed:
 
     @classmethod
     def from_stored(cls, stored: Any) -> Self:
-        names, data, *rest = msgspec.convert(stored, _Stored)
+        names, data, levels, is_array = msgspec.convert(stored, _Stored)
         if names is None:
             return cls(msgspec.json.decode(data))
-        return cls(Matrix(names, np.frombuffer(data, "<f8").reshape(-1, len(names)), *rest))
+        values = np.frombuffer(data, "<f8").reshape(-1, len(names))
+        return cls(Matrix(names, values, levels, is_array))
 
 
 class Progress(NamedTuple):
