@@ -45,6 +45,8 @@ NEEDS = [
     ("PATCH", M, b"{}", "a"),
     ("PUT", f"{M}/checkpoints/c", None, "a"),
     ("GET", f"{M}/checkpoints", None, "rla"),
+    ("PATCH", f"{M}/checkpoints/c", None, "a"),
+    ("GET", f"{M}/preview?checkpoint=c", None, "rla"),
     ("POST", f"{M}/rollback", b'{"checkpoint": "c"}', "a"),
     ("DELETE", f"{M}/checkpoints/c", None, "a"),
     ("PUT", f"{M}/challenger", b"{}", "a"),

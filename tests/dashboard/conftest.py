@@ -1,9 +1,10 @@
+import os
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = int(os.environ.get("DASHBOARD_PATIENCE_MS", 30_000))
 # Most of a test would otherwise be spent waiting for the page's next refresh.
 SHORTER_PAUSES = """{
   const { setTimeout } = window;
@@ -29,6 +30,7 @@ def visit(browser, processes):  # so that the pages close before the test's own 
     Chromium logs each failed request as an error; `failing` names those that a test causes.
     """
     context, troubles = browser.new_context(), []
+    context.set_default_timeout(PATIENCE_MS)
     context.add_init_script(SHORTER_PAUSES)
 
     def open_page(server, path="", failing=()):

@@ -45,7 +45,7 @@ def test_a_damaged_models_row_says_so_and_the_others_stand(visit, start_server, 
     store = OnSqlite(tmp_path)
     server = start_server(store=store.url)
     teach(server, "sound", plane(300))
-    teach(server, "rare", payments(3000))
+    teach(server, "rare", payments(300))
     teach(server, "broken", plane(50))
     server.kill()
     store.change_snapshot("broken", lambda data: data[: len(data) // 2])
@@ -53,7 +53,7 @@ def test_a_damaged_models_row_says_so_and_the_others_stand(visit, start_server, 
     expect(page.locator("#notice")).to_contain_text("Model 'broken' is out of service")
     page.get_by_role("link", name="Pocketron").click()
     statuses = page.locator("tbody .status")
-    expect(statuses).to_contain_text(["fails its checksum", "Rare label: AUC", "Ahead by"])
+    expect(statuses).to_contain_text(["fails its checksum", "Too early", "Ahead by"])
     expect(statuses).to_have_class(["status bad", "status neutral", "status good"])
 
 

@@ -118,26 +118,29 @@ def test_markup_stays_text_and_two_features_draw_lines_even_on_a_phone(visit, se
     teach(server, name, samples)
     page = visit(server, f"#model={name}")
     page.set_viewport_size(PHONE)
-    page.get_by_label(MARKUP).fill("1")
+    panel(page, "Try a sample").get_by_label(MARKUP).fill("1")
     press(page, "Predict")
     press(page, MARKUP)
     expect(panel(page, "Try a sample")).to_contain_text(f"Learned as {MARKUP}")
-    for title in ("Confusion matrix", "Strongest features", "Decision lines", "Fields"):
+    for title in ("Labels", "Strongest features", "Decision lines", "Fields"):
         expect(panel(page, title)).to_contain_text(MARKUP)
     expect(page.locator("main img")).to_have_count(0)
     expect(page.locator(".plane line.current, .plane line.pocket")).to_have_count(2)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-@pytest.mark.parametrize(("classes", "title"), [(8, "Confusion matrix"), (40, "Labels")])
-def test_many_long_labels_can_be_read_on_a_phone(visit, server, name, classes, title):
+@pytest.mark.parametrize("classes", [3, 8, 40])
+def test_many_long_labels_can_be_read_on_a_phone(visit, server, name, classes):
     labels = [f"customer_support_billing_and_refunds_{n}_escalated" for n in range(classes)]
     create(server, name, multiclass=True)
     teach(server, name, [({"word": label}, label) for label in labels * 3])
     page = visit(server, f"#model={name}")
     page.set_viewport_size(PHONE)
     try_sample(page, word=labels[0])
-    assert sorted(panel(page, title).locator("tbody th > bdi").all_inner_texts()) == sorted(labels)
+    counts = page.locator(".confusion .scroller")
+    expect(panel(page, "Labels")).to_be_visible()
+    assert counts.evaluate("it => it.scrollWidth <= it.clientWidth")
+    assert sorted(counts.locator("tbody th > bdi").all_inner_texts()) == sorted(labels)
     assert page.evaluate(SMALLEST_TYPE) >= 12
     assert page.evaluate(CUT_NAMES) == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]

@@ -13,7 +13,8 @@ def test_every_example_runs_from_top_to_bottom(visit, start_server):
     server = start_server()
     page, answered = visit(server, "docs"), []
     operations = page.locator(".opblock")
-    expect(operations).to_have_count(26)
+    paths = server.http.get("/openapi.json").json()["paths"]
+    expect(operations).to_have_count(sum(map(len, paths.values())))
 
     def execute(operation):
         with page.expect_response(lambda reply: reply.request.resource_type == "fetch") as sent:
@@ -30,9 +31,9 @@ def test_every_example_runs_from_top_to_bottom(visit, start_server):
         execute(operation)
         if operation.locator(f"option[value='{NDJSON}']").count():
             operation.get_by_label("Request content type").select_option(NDJSON)
-            expect(operation.locator("textarea")).to_have_value(re.compile(r'^\{"x"'))
+            expect(operation.locator("textarea")).to_have_value(re.compile(r'^\{"(x|id)"'))
             execute(operation)
         operation.locator(".opblock-summary-control").click()
-    assert answered.count(NDJSON) == 2
+    assert answered.count(NDJSON) == 3
     changes = server.http.get("/v1/models/payments/history").json()["changes"]
     assert changes[0]["samples"] == 3  # one as JSON, and two as NDJSON

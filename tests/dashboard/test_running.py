@@ -23,12 +23,15 @@ def test_a_fraud_model_leads_with_auc_and_takes_a_threshold(visit, server, name)
     page, url = visit(server, f"#model={name}"), f"/v1/models/{name}"
     now = server.http.get(f"{url}/history").json()["points"][-1]
     tabs = page.locator(".tabs button")
-    starts = [f"AUC{now['auc']:.3f}", f"Log loss{now['log_loss']:.3g}", "Accuracy"]
+    starts = [f"AUC{now['auc']:.3f}", f"Log loss{now['log_loss']:.3g}", "Flagged", "Accuracy"]
     expect(tabs).to_contain_text(starts)
     expect(page.locator(".plot polyline.auc")).to_have_count(1)
     tabs.nth(1).click()
     expect(page.locator(".plot polyline")).to_have_class(["line log_loss"])
     expect(panel(page, "What should I do?")).to_contain_text("Choose a threshold")
+    expect(page.locator(".title")).to_contain_text("Serving the linear mix.")
+    members = panel(page, "Members of the linear mix").get_by_role("listitem")
+    expect(members).to_have_count(len(state_of(server, name)["members"]))
 
     threshold = panel(page, "Threshold")
     threshold.locator(".plot").click(position={"x": 200, "y": 50})
@@ -42,6 +45,13 @@ def test_a_fraud_model_leads_with_auc_and_takes_a_threshold(visit, server, name)
     press(threshold, "Set threshold")
     expect(threshold).to_contain_text("from a probability of 0.05 up")
     assert state_of(server, name)["config"]["threshold"] == 0.05
+    threshold.get_by_label("Or flag").fill("7")
+    press(threshold, "Set budget")
+    expect(threshold).to_contain_text("which it moves to flag 7% of traffic")
+    assert state_of(server, name)["config"]["flag_share"] == 0.07
+    tabs.nth(2).click()
+    expect(tabs.nth(2)).to_contain_text("budget 7%")
+    expect(page.locator(".plot polyline")).to_have_class(["line flagged"])
     press(threshold, "Clear")
     expect(threshold).to_contain_text("No threshold is set")
     assert state_of(server, name)["config"]["threshold"] is None
@@ -53,8 +63,9 @@ def test_start_a_blend_as_challenger_then_promote_it_and_drop_the_line(visit, se
     page = visit(server, f"#model={name}")
     rival, question = panel(page, "Challenger"), page.get_by_role("dialog")
     server.http.put(f"/v1/models/{name}-warm", json={"use": "blend"})  # which compiles it
+    rival.get_by_label(re.compile("^use")).select_option("blend")
     press(rival, "Start challenger")
-    expect(rival).to_contain_text("Too close to call")
+    expect(rival).to_contain_text("it has learned nothing yet")
 
     teach(server, name, samples[500:])
     expect(rival).to_contain_text("The challenger is ahead")
@@ -80,16 +91,6 @@ def test_start_a_blend_as_challenger_then_promote_it_and_drop_the_line(visit, se
     assert state_of(server, name)["use"] == "blend"
 
 
-def test_a_challenger_starts_with_the_models_labels_or_says_what_is_wrong(visit, server, name):
-    create(server, name, multiclass=True)
-    rival = panel(visit(server, f"#model={name}", failing=["422"]), "Challenger")
-    settings = rival.get_by_role("textbox")
-    expect(settings).to_have_value('{"use":"blend","multiclass":true}')
-    settings.fill('{"rule": "best"}')
-    press(rival, "Start challenger")
-    expect(rival.get_by_role("status")).to_contain_text("Not done: setting 'rule'")
-
-
 def test_a_rollback_says_what_it_forgets_asks_first_and_can_be_undone(visit, server, name):
     teach(server, name, plane(300))
     page, url = visit(server, f"#model={name}"), f"/v1/models/{name}"
@@ -107,7 +108,7 @@ def test_a_rollback_says_what_it_forgets_asks_first_and_can_be_undone(visit, ser
     expect(changed).to_have_count(1)
     press(saved, "Roll back to good")
     expect(question).to_contain_text("It forgets the 50 samples learned since")
-    expect(question).to_contain_text(f'It also undoes: settings fields={{"{MARKUP}":"ignore"}}')
+    expect(question.get_by_role("row", name=f"field {MARKUP}")).to_contain_text("ignorenone")
     page.keyboard.press("Enter")  # on Cancel
     expect(question).to_be_hidden()
     assert samples_in(server, name) == 350
@@ -129,18 +130,6 @@ def test_a_rollback_says_what_it_forgets_asks_first_and_can_be_undone(visit, ser
     expect(panel(page, "Changes").get_by_role("row", name="settings")).not_to_contain_text("before")
 
 
-def test_a_rollback_across_a_promotion_subtracts_no_counts(visit, server, name):
-    teach(server, name, plane(200))
-    for path in ("checkpoints/good", "challenger"):
-        server.http.put(f"/v1/models/{name}/{path}", json={}).raise_for_status()
-    teach(server, name, plane(210, seed=1))
-    server.http.post(f"/v1/models/{name}/challenger/promote").raise_for_status()
-    page = visit(server, f"#model={name}")
-    press(panel(page, "Checkpoints"), "Roll back to good")
-    expect(page.get_by_role("dialog")).to_contain_text("It forgets all the samples learned since")
-    expect(page.get_by_role("dialog")).to_contain_text("It also undoes: promotion")
-
-
 def test_a_change_whose_reply_is_lost_is_not_said_to_have_failed(visit, server, name):
     teach(server, name, plane(50))
     page = visit(server, f"#model={name}", failing=["net::ERR_"])
@@ -155,14 +144,65 @@ def test_pending_ids_sources_and_warnings_show_once_there_are_some(visit, server
     create(server, name, classes=[MARKUP, "fraud"], default_label=MARKUP, scale=False)
     page, url = visit(server, f"#model={name}"), f"/v1/models/{name}"
     expect(panel(page, "Is it good?")).to_contain_text("Too early")
-    expect(page.locator(".pending, .sources, .warnings")).to_have_count(0)
+    expect(page.locator(".sources, .warnings, .entities:visible, .choices")).to_have_count(0)
 
     server.http.post(f"{url}/predict", json=[{"id": id, "x": {"a": id}} for id in range(3)])
     sample = {"x": {MARKUP: "12.5"}, "y": "fraud"}
     server.http.post(f"{url}/learn", params={"source": MARKUP, "position": 41}, json=sample)
     expect(panel(page, "Pending ids").locator(".figure").first).to_have_text("3")
-    expect(panel(page, "Pending ids")).to_contain_text(f"learned as {MARKUP}")
+    expect(panel(page, "Pending ids")).to_contain_text(f"counts as {MARKUP}")
     expect(panel(page, "Sources").locator("tbody")).to_have_text(f"{MARKUP}41")
     expect(panel(page, "Warnings")).to_contain_text("Numbers came as strings")
     expect(panel(page, "Is anything wrong?")).to_contain_text("1 warning")
     expect(page.locator("main img")).to_have_count(0)
+
+
+def test_an_id_gets_its_label_and_a_correction(visit, server, name):
+    create(server, name, classes=[0, 1])
+    url = f"/v1/models/{name}"
+    server.http.post(f"{url}/predict", json=[{"id": id, "x": {"a": id}} for id in range(3)])
+    ids = panel(visit(server, f"#model={name}"), "Pending ids")
+    used = server.http.get(f"{url}/pending").json()["bytes"]
+    expect(ids).to_contain_text(f"{used / 1024:.3g} KiB of 4 GiB")
+    for id, y, correct, said in [
+        ("9", "1", False, "that id is not waiting"),
+        ("2", "1", False, "Learned as 1."),
+        ("2", "0", False, "that id has another label"),
+        ("2", "0", True, "Corrected to 0."),
+    ]:
+        ids.get_by_label("Id", exact=True).fill(id)
+        ids.get_by_label("Its label").fill(y)
+        ids.get_by_role("checkbox").set_checked(correct)
+        press(ids, "Send label")
+        expect(ids.get_by_role("status")).to_contain_text(said)
+    assert [it["samples"] for it in state_of(server, name)["metrics"]["served"]["classes"]] == [
+        1,
+        0,
+    ]
+
+
+def test_the_gain_from_choosing_is_shown(visit, server, name):
+    url, options = f"/v1/models/{name}", [{"offer": "good"}, {"offer": "poor"}]
+    for start in range(0, 400, 50):
+        asked = [{"id": id, "x": {}, "options": options} for id in range(start, start + 50)]
+        chosen = server.http.post(f"{url}/choose", json=asked).raise_for_status().json()
+        teach(server, name, [{"id": it["id"], "y": it["choice"] == 0} for it in chosen])
+    facts = state_of(server, name)["choices"]
+    gain = facts["rate"] / facts["rate_at_random"] - 1
+    assert gain > 0.3
+    figures = panel(visit(server, f"#model={name}"), "Choices").locator(".figure")
+    expect(figures.first).to_have_text(f"{gain:+.0%}")
+
+
+def test_entities_are_counted_and_one_can_be_forgotten(visit, server, name):
+    create(server, name, fields={"card": "entity"})
+    teach(server, name, [({"card": f"c/{row % 3}", "amount": row}, row % 2) for row in range(12)])
+    page = visit(server, f"#model={name}")
+    entities = panel(page, "Entities")
+    expect(entities.get_by_role("row", name="card").locator("td")).to_have_text("3")
+    for said in ("Forgotten.", "that value has no history"):
+        entities.get_by_label("Value to forget").fill("c/1")
+        press(entities, "Forget")
+        press(page.get_by_role("dialog"), "Forget")
+        expect(entities.get_by_role("status")).to_contain_text(said)
+    expect(entities.get_by_role("row", name="card").locator("td")).to_have_text("2")

@@ -146,6 +146,66 @@ def test_a_newly_taught_label_gets_a_button(visit, server, name):
     assert "new" in state_of(server, name)["labels"]
 
 
+def test_a_typed_label_is_an_integer_where_the_labels_are(visit, server, name):
+    create(server, name, multiclass=True)
+    teach(server, name, [({"word": f"w{label}"}, label) for label in (1, 2)])
+    trial = try_sample(visit(server, f"#model={name}"), word="w3")
+    trial.get_by_label("Another label").fill("3")
+    press(trial, "Teach")
+    expect(trial).to_contain_text("Learned as 3.")
+    assert state_of(server, name)["labels"] == [1, 2, 3]
+
+
+def test_after_teaching_the_explanation_names_the_label_that_it_explains(visit, server, name):
+    teach(server, name, [({"word": "prize"}, "offer")])  # which the next label makes the negative
+    page = visit(server, f"#model={name}")
+    trial = try_sample(page, word="cash")
+    page.route(f"**/{name}?*", lambda route: None)  # so that the page has only the state it had
+    trial.get_by_label("Another label").fill("spam")
+    press(trial, "Teach")
+    expect(button(trial, "spam")).to_be_visible()
+    url = f"/v1/models/{name}"
+    score = server.http.post(f"{url}/predict", json={"x": {"word": "cash"}}).json()["score"]
+    assert score != 0
+    assert state_of(server, name)["positive"] == "spam"
+    favoured = "spam" if score > 0 else "offer"
+    expect(trial.locator(".result h3")).to_have_text(re.compile(f"toward {favoured}$"))
+
+
+def test_a_prediction_goes_with_its_model(mail, server, name):
+    expect(try_sample(mail, message="free prize").locator(".answer")).to_have_text("Predicts spam")
+    held = []
+    mail.route(f"**/{name}?*", lambda route: held.append(route), times=1)
+    while not held:  # so that the page never finds the model missing
+        mail.wait_for_timeout(50)
+    server.http.delete(f"/v1/models/{name}").raise_for_status()
+    teach(server, name, [({"message": "hello"}, "cat"), ({"message": "bye"}, "dog")] * 20)
+    held[0].continue_()
+    expect(panel(mail, "Counters").locator(".figure").first).to_have_text("40")
+    expect(panel(mail, "Try a sample")).not_to_contain_text("spam")
+
+
+def test_a_key_is_told_what_it_may_see(visit, start_server, tmp_path):
+    keys = [("all", "admin", "*"), ("till", "predict", "*"), ("risk", "read", "fraud-*")]
+    entry = '[[keys]]\nname = "{0}"\nkey = "{0}-key"\nrole = "{1}"\nmodels = ["{2}"]\n'
+    (tmp_path / "keys.toml").write_text("".join(entry.format(*each) for each in keys))
+    server = start_server(keys_file=tmp_path / "keys.toml")
+    server.http.headers["Authorization"] = "Bearer all-key"
+    create(server, "spam")
+    page = visit(server, failing=["401", "403"])
+    give_key(page, "till-key")
+    expect(page.locator("#key-problem")).to_contain_text("yours has predict")
+    give_key(page, "risk-key")
+    expect(page.get_by_text("This key opens no model yet.")).to_be_visible()
+    expect(page.locator("#key-scope")).to_have_text("Key risk: read role, for only fraud-*.")
+    create(server, "fraud-eu")
+    expect(page.locator("tbody th")).to_have_text(["fraud-eu"])
+    page.evaluate("location.hash = 'model=spam'")
+    expect(page.locator("#key-problem")).to_contain_text("Your key is not for the model 'spam'")
+    give_key(page, "all-key")
+    expect(panel(page, "Is it good?")).to_be_visible()
+
+
 def test_only_a_key_that_is_let_in_replaces_the_one_in_use(visit, start_server):
     server = start_server(read_keys="reader", learn_keys="teacher", admin_keys="admin")
     server.http.headers["Authorization"] = "Bearer teacher"
@@ -164,7 +224,7 @@ def test_only_a_key_that_is_let_in_replaces_the_one_in_use(visit, start_server):
     trial = try_sample(page, amount="90")
     for dismiss in (lambda: press(page, "Cancel"), lambda: page.keyboard.press("Escape")):
         press(trial, "fraud")
-        expect(problem).to_have_text("That key can read, but not teach.")
+        expect(problem).to_have_text("This needs a key with the learn role, and yours has read.")
         give_key(page, "teachr")
         expect(problem).to_have_text("The server does not know that key.")
         dismiss()
@@ -180,7 +240,7 @@ def test_only_a_key_that_is_let_in_replaces_the_one_in_use(visit, start_server):
     press(page, "Take checkpoint")
     with page.expect_response("**/checkpoints/good"):
         give_key(page, "reader")
-    expect(problem).to_have_text("That key can read, but not change a model.")
+    expect(problem).to_have_text("This needs a key with the admin role, and yours has read.")
     assert kept() == ["teacher"]
     give_key(page, "admin")
     expect(panel(page, "Checkpoints")).to_contain_text("Saved good at sample 41.")

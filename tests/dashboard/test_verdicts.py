@@ -1,63 +1,20 @@
-"""What the first screen says of models whose worth is known."""
+"""What the page, the list and `status` say of models whose worth is known."""
 
-import json
 import re
+import subprocess
 
-import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from pocketron import PocketPerceptron
 from tests.dashboard.browsing import create, panel, press, teach
 from tests.support.jobs import payments, plane, queues
+from tests.support.servers import POCKETRON
 
 GOOD, WRONG, NEXT = "Is it good?", "Is anything wrong?", "What should I do?"
 
-# Asking a server after every sample would take too long, so this hands the page's own rules what
-# the server would have answered. The first answer decides whether any can be green, so the other
-# two are asked less often.
-EVER_GREEN = """async (text) => {
-  const answers = await import("./static/verdicts/answers.js");
-  const { findings, overviewVerdict, quality, trouble } = answers;
-  const { advice } = await import("./static/verdicts/advice.js");
-  const { state, trace } = JSON.parse(text);
-  let [points, stride, positives, isGreen] = [[], 1, 0, false];
-  for (const [index, [label, served, commonest, previous]] of trace.entries()) {
-    const now = { sample: index + 1, served, commonest, previous, auc: null };
-    const history = { points: [...points, now] };
-    if (now.sample % stride === 0) points.push(now);
-    if (points.length === 256) [points, stride] = [points.filter((_, at) => at % 2), 2 * stride];
-    positives += label;
-    state.counters.samples = now.sample;
-    state.metrics.served.classes = [{ samples: now.sample - positives }, { samples: positives }];
-    state.metrics.baselines.commonest.recent_accuracy = commonest;
-    const found = findings(state, history);
-    const row = { samples: now.sample, recent_accuracy: served, auc: null };
-    const said = [
-      quality(state, found),
-      overviewVerdict({ ...row, recent_baseline: Math.max(commonest, previous) }),
-      ...(index % 250 ? [] : [trouble(state, found), advice(state, found, null)]),
-    ];
-    isGreen ||= said.some(({ tone }) => tone === "good");
-  }
-  return isGreen;
-}"""
 
-
-def is_ever_green(page, samples, **settings):
-    model, trace = PocketPerceptron(**settings), []
-    for x, y in samples:
-        model.learn_one(x, y)
-        scores = model._model.learner.scoreboard.scores[3:6]
-        trace.append([y, *(1 - scores["recent_errors"] / scores["recent_samples"])])
-    served, baselines = model.metrics["served"], model.metrics["baselines"]
-    reported = [it["recent_accuracy"] for it in (served, *baselines.values())]
-    assert trace[-1][1:] == pytest.approx(reported)
-    return page.evaluate(EVER_GREEN, json.dumps({"state": model.state(), "trace": trace}))
-
-
-def tosses(size, seed=0):
-    return plane(size, seed, noise=0.5)
+def flipped(size, seed):
+    return [(x, not y) for x, y in plane(size, seed)]
 
 
 def answer(page, question):
@@ -69,31 +26,29 @@ def expect_answer(page, question, tone, words):
     expect(answer(page, question)).to_contain_class(tone)
 
 
-def test_coin_tosses_are_hardly_ever_green_at_any_sample(visit, server):
-    page = visit(server, "#model=none", failing=["404"])
-    assert is_ever_green(page, plane(300))
-    assert sum(is_ever_green(page, tosses(5000, seed)) for seed in range(40)) <= 2
+def expect_no_green_at(page, samples):
+    expect(panel(page, "Counters").locator(".figure").first).to_have_text(f"{samples:,}")
+    assert page.locator(".verdicts .good").count() == 0
 
 
 def test_coin_tosses_are_said_not_to_be_learned(visit, server, name):
-    teach(server, name, tosses(20))
+    teach(server, name, plane(20, noise=0.5))
     page = visit(server, f"#model={name}")
     expect_answer(page, GOOD, "neutral", "Too early")
-    teach(server, name, tosses(5000, seed=1))
+    teach(server, name, plane(5000, seed=1, noise=0.5))
+    expect_no_green_at(page, 5020)
     expect_answer(page, GOOD, "bad", "Not learning")
     expect_answer(page, NEXT, "step", "Try the blend")
-    expect(page.locator(".verdicts .good")).to_have_count(0)
 
 
 @pytest.mark.parametrize(
     ("samples", "settings", "words"),
     [
-        (lambda: plane(300), {}, "Ahead by"),
         (lambda: plane(20_000, noise=0.42), {}, "Ahead by"),
-        (lambda: payments(10_000), {}, "Tells the labels apart"),
-        (lambda: queues(2000, 0), {"multiclass": True, "fields": {"body": "text"}}, "Ahead by"),
+        (lambda: payments(10_000, rate=0.02), {}, "Tells the labels apart"),
+        (lambda: queues(1000, 0), {"multiclass": True}, "Ahead by"),
     ],
-    ids=["clean", "slight lead", "rare positives", "many classes"],
+    ids=["slight lead", "rare positives", "many classes"],
 )
 def test_a_good_model_is_green(visit, server, name, samples, settings, words):
     create(server, name, **settings)
@@ -103,49 +58,113 @@ def test_a_good_model_is_green(visit, server, name, samples, settings, words):
     expect_answer(page, WRONG, "good", "Nothing found")
 
 
-def test_99_percent_from_never_flagging_is_not_green(visit, server, name):
-    rare = np.random.default_rng(0).random(10_000) < 0.01
-    teach(server, name, [(x, y) for (x, _), y in zip(plane(10_000), rare.tolist(), strict=True)])
-    expect_answer(visit(server, f"#model={name}"), GOOD, "bad", "Not learning")
-
-
-def drift_named(page):
-    said = panel(page, WRONG).inner_text()
-    return int(re.search(r"last drift was near sample ([\d,]+),", said)[1].replace(",", ""))
-
-
-def test_a_fall_to_chance_is_called_out_and_stays_so(visit, server, name):
-    teach(server, name, plane(3000, noise=0))
-    page = visit(server, f"#model={name}")
+def test_a_flip_is_named_until_it_is_accepted(visit, server, name):
+    teach(server, name, plane(3000))
+    page, total = visit(server, f"#model={name}"), 3000
     expect_answer(page, WRONG, "good", "Nothing found")
-    teach(server, name, tosses(300, seed=1))
-    expect_answer(page, WRONG, "warning", "Fallen from its best")
-    for more, total in [(4700, "8,000"), (22_000, "30,000")]:
-        teach(server, name, tosses(more, seed=more))
-        expect(panel(page, "Counters").locator(".figure").first).to_have_text(total)
-        expect_answer(page, GOOD, "bad", "Not learning")
-        expect_answer(page, WRONG, "bad", "Fallen from its best")
-        assert 3000 < drift_named(page) < 3400
+    for more in (500, 20_000):
+        teach(server, name, flipped(more, seed=more))
+        expect_no_green_at(page, total := total + more)
+        expect_answer(page, WRONG, "bad", "The labels changed")
+        near = re.search(r"near sample ([\d,]+),", panel(page, WRONG).inner_text())[1]
+        assert 2850 < int(near.replace(",", "")) < 3200
     press(page, "Go to Checkpoints")
     expect(panel(page, "Checkpoints")).to_be_in_viewport()
+    page.get_by_role("button", name="accept the change").click()
+    expect_answer(page, GOOD, "good", "Ahead by")
 
 
-def test_a_rare_label_that_stops_being_told_apart_is_called_out(visit, server, name):
-    good = payments(10_000, rate=0.03)
-    xs, ys = zip(*good, strict=True)
-    unrelated = list(zip(xs, np.random.default_rng(0).permutation(ys).tolist(), strict=True))
-    teach(server, name, good + unrelated)
+def test_a_new_threshold_is_no_change_of_labels(visit, server, name):
+    teach(server, name, plane(3000))
+    server.http.patch(f"/v1/models/{name}", json={"threshold": 0.03}).raise_for_status()
+    teach(server, name, plane(3000, seed=1))
+    expect_answer(visit(server, f"#model={name}"), WRONG, "good", "Nothing found")
+
+
+def test_labels_stuck_on_one_value_are_not_learning(visit, server, name):
+    teach(server, name, plane(3000) + [(x, True) for x, _ in plane(600, seed=1)])
     page = visit(server, f"#model={name}")
-    expect(answer(page, WRONG)).to_have_text("Fallen from its best")
-    expect(page.locator(".verdicts .good")).to_have_count(0)
+    expect_no_green_at(page, 3600)
+    expect_answer(page, GOOD, "bad", "Not learning")
+    expect_answer(page, WRONG, "bad", "The labels are stuck")
 
 
-def test_a_flip_is_still_named_when_its_event_is_no_longer_kept(visit, server, name):
-    flipped = [(x, not y) for x, y in plane(27_000, seed=1, noise=0.25)]
-    teach(server, name, plane(3000, noise=0.25) + flipped[:1500])
+def test_labels_shifted_against_their_samples_are_not_learning(visit, server, name):
+    xs, ys = zip(*plane(3001, seed=1), strict=True)
+    teach(server, name, plane(3000) + [*zip(xs[1:], ys, strict=False)][:500])
     page = visit(server, f"#model={name}")
-    expect_answer(page, WRONG, "warning", "Drifting")
-    teach(server, name, flipped[1500:])
-    expect_answer(page, WRONG, "good", "Nothing found")
-    assert server.http.get(f"/v1/models/{name}").json()["drift"][0]["sample"] > 4000
-    assert 3000 < drift_named(page) < 3400
+    expect_no_green_at(page, 3500)
+    teach(server, name, [*zip(xs[1:], ys, strict=False)][500:])
+    expect_no_green_at(page, 6000)
+    expect_answer(page, GOOD, "bad", "Not learning")
+
+
+def test_a_collapsed_model_stands_out_in_the_list_and_in_status(visit, server, name):
+    teach(server, f"{name}-fine", plane(3000))
+    teach(server, f"{name}-lost", plane(3000) + flipped(3000, seed=1))
+    page = visit(server, f"#find={name}")
+    expect(page.locator("tbody .status")).to_have_class(["status good", "status bad"])
+    expect(page.locator("tbody .alarm")).to_contain_text("The labels changed")
+    expect(page.locator(".troubled a")).to_have_text([f"{name}-lost"])
+    for arguments, words in [
+        ([], f"{name}-lost .* The labels changed"),
+        ([f"{name}-lost"], "wrong\\? The labels changed"),
+    ]:
+        command = [*POCKETRON, "status", *arguments, "--url", server.url]
+        assert re.search(words, subprocess.check_output(command, text=True))
+
+
+@pytest.mark.parametrize("default_label", ["ok", None])
+def test_a_first_week_of_chargebacks_shows_what_is_really_flagged(
+    visit, server, name, default_label
+):
+    create(server, name, classes=["ok", "fraud"], default_label=default_label)
+    stream, url, flags = payments(7000, rate=0.02), f"/v1/models/{name}", []
+    for start in range(0, 7000, 1000):
+        asked = [{"id": row, "x": stream[row][0]} for row in range(start, start + 1000)]
+        flags += [
+            it["label"] == "fraud" for it in server.http.post(f"{url}/predict", json=asked).json()
+        ]
+        if late := [row for row in range(max(start - 1000, 0), start) if stream[row][1]]:
+            teach(server, name, [{"id": row, "y": "fraud"} for row in late])
+    page = visit(server, f"#model={name}")
+    shown = page.locator(".tabs button", has_text="Flagged").locator(".figure").inner_text()
+    assert float(shown[:-1]) / 100 == pytest.approx(sum(flags[-3000:]) / 3000, abs=0.08)
+    expect(panel(page, GOOD)).to_contain_text(f"for {shown} of traffic")
+    if default_label is None:
+        assert sum(flags[-3000:]) > 2900
+        expect_answer(page, GOOD, "bad", "Not learning")
+        expect_answer(page, WRONG, "bad", "Flags 9")
+    else:
+        assert sum(flags[-3000:]) < 60
+        expect(page.locator(".verdicts .bad")).to_have_count(0)
+
+
+def test_an_unfit_challenger_is_not_advised_nor_dropping_the_former_model(visit, server, name):
+    url = f"/v1/models/{name}"
+    teach(server, name, [(x | {"note": 1}, not y) for x, y in plane(3000, noise=0.25)])
+    server.http.put(f"{url}/challenger", json={"fields": {"note": "number"}}).raise_for_status()
+    page = visit(server, f"#model={name}")
+    rival, question = panel(page, "Challenger"), page.get_by_role("dialog")
+    expect(rival).to_contain_text("not fit to serve: it has learned nothing yet")
+    expect(panel(page, NEXT)).not_to_contain_text("Promote")
+
+    teach(server, name, [(x | {"note": "x"}, not y) for x, y in plane(3000, seed=1, noise=0.25)])
+    teach(server, name, [(x, not y) for x, y in plane(300, seed=2, noise=0.25)])
+    expect(rival).to_contain_text("it refused 91% of its samples")
+    expect_answer(page, NEXT, "step", "Check the challenger's settings")
+    press(rival, "Promote")
+    press(question, "Promote anyway")
+    expect(rival).to_contain_text("Promoted.")
+    expect(panel(page, NEXT)).not_to_contain_text("Drop")
+
+
+def test_the_former_model_is_never_advised_away(visit, server, name):
+    url = f"/v1/models/{name}"
+    create(server, name, fields=dict.fromkeys(["f0", "f1"], "ignore"))
+    server.http.put(f"{url}/challenger", json={"fields": dict.fromkeys(["f0", "f1"], "number")})
+    teach(server, name, plane(2000))
+    server.http.post(f"{url}/challenger/promote").raise_for_status()
+    page = visit(server, f"#model={name}")
+    expect(panel(page, "Challenger")).to_contain_text("The champion is ahead")
+    expect(panel(page, NEXT)).to_contain_text("The former model is kept")

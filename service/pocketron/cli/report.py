@@ -7,17 +7,22 @@ from pocketron.cli.terminal import count, printable, say
 
 Json = dict[str, Any]
 SHOWN_ROWS = 20
+_QUESTIONS = {"quality": "Is it good?", "trouble": "Is anything wrong?", "advice": "What next?"}
 
 
 def print_models(models: list[Json]) -> None:
     if not models:
         say("No models yet. `pocketron learn MODEL FILE` makes one.")
         return
-    rows = [(model["name"], model["samples"], _share(model["accuracy"])) for model in models]
-    _print_table(("model", "samples", "accuracy"), rows)
+    rows = [(it["name"], it["samples"], _share(it["accuracy"]), _headline(it)) for it in models]
+    _print_table(("model", "samples", "accuracy", "verdict"), rows)
     for model in models:
         if "error" in model:
             say(f"{model['name']}: {model['error']}")
+
+
+def _headline(model: Json) -> str:
+    return "Out of service" if "error" in model else (model.get("verdict") or {}).get("answer", "-")
 
 
 def print_state(state: Json, weights: Json) -> None:
@@ -31,18 +36,27 @@ def print_state(state: Json, weights: Json) -> None:
     say("Settings: " + ", ".join(f"{k}={v}" for k, v in state["config"].items() if _is_brief(v)))
     for warning in state.get("warnings", ()):
         say(f"Warning: {warning}")
-    if counters["samples"]:
+    if state["labels"]:
         print_metrics(state)
+    if choices := state.get("choices"):
+        say(
+            f"Of {count(choices['count'], 'choice')}, {_share(choices['rate'])} were positive, "
+            f"against about {_share(choices['rate_at_random'])} at random."
+        )
     if members := state.get("members"):
         say()
-        voices = [
+        shown = [
             (it["name"], f"{it['weight']:+.2f}", _share(it["recent_accuracy"])) for it in members
         ]
-        _print_table(("member", "weight", "recent"), voices)
+        _print_table(("member", "weight", "recent"), shown)
     if fields := state["fields"]:
         say()
         rows = [(name, field["kind"], field["features"]) for name, field in fields.items()]
         _print_table(("field", "kind", "features"), rows, most=SHOWN_ROWS)
+    if weights["use"] != state["use"]:
+        say()
+        say("A blend has no one set of weights. `predict --json --explain` gives its reasons.")
+        return
     for part in weights.get("classes", [weights])[:SHOWN_ROWS]:
         if part["weights"]:
             say()
@@ -55,8 +69,10 @@ def print_metrics(state: Json) -> None:
     metrics = state["metrics"]
     served, baselines = metrics["served"], metrics["baselines"]
     scores = {"served": served}
-    for name in ("current", "pocket", "average"):
-        scores[f"  {name} weights{' (in use)' * (name == state['use'])}"] = metrics[name]
+    for name in ("linear", "blend", "current", "pocket", "average"):
+        if name in metrics:
+            title = {"linear": "linear mix", "blend": "blend"}.get(name, f"{name} weights")
+            scores[f"  {title}{' (in use)' * (name == state['use'])}"] = metrics[name]
     scores |= {f"baseline: {name} label": score for name, score in baselines.items()}
     say()
     _print_table(
@@ -88,16 +104,14 @@ def print_metrics(state: Json) -> None:
     say(f"Balanced accuracy: {_share(served['balanced_accuracy'])}")
     if served.get("auc") is not None:
         say(f"AUC: {served['auc']:.3f}. Average precision: {served['average_precision']:.3f}.")
-    best = min(baselines, key=lambda name: baselines[name]["errors"])
-    if len(state["labels"]) == 1:
-        say("Every sample had the same label, so there was nothing to tell apart.")
-    elif (lead := baselines[best]["errors"] - served["errors"]) < 2 * served["errors"] ** 0.5:
-        how = "no better" if lead <= 0 else "hardly better"
-        say(f"The model did {how} than always answering the {best} label.")
-        if (served.get("auc") or 0) > 0.6 and baselines["commonest"]["accuracy"] > 0.85:
-            say("It does rank the labels, so a lower --threshold would catch rare ones.")
-        if state["config"]["use"] != "blend":
-            say("If the boundary is curved, or fields matter in pairs, try --use blend.")
+    if served.get("recent_flagged") is not None:
+        limit = state["threshold_in_use"]
+        rule = "" if limit is None else f", from a probability of {limit:.4g} up"
+        say(f"Flagged of late: {_share(served['recent_flagged'])}{rule}.")
+    say()
+    for key, question in _QUESTIONS.items():
+        verdict = state["verdicts"][key]
+        say(f"{question} {verdict['answer']}. {verdict['reason']}")
 
 
 def print_thresholds(table: list[Json]) -> None:
@@ -125,6 +139,8 @@ def print_comparison(comparison: Json) -> None:
         if side in ("champion", "challenger")
     ]
     _print_table(("", "compared on", "accuracy", "log loss", "AUC"), rows)
+    if obstacle := comparison["obstacle"]:
+        say(f"It is not fit to serve: {obstacle}.")
     ahead = comparison["ahead"]
     say(f"The {ahead} is ahead." if ahead else "So far the difference could be chance.")
 

@@ -17,6 +17,7 @@ from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.reports.metrics import score
 from pocketron.learning.reports.state import state
+from pocketron.learning.reports.verdicts import verdicts
 from pocketron.runtime.challenger import Challenger
 from pocketron.runtime.choices import ChoiceCounts
 from pocketron.runtime.garbage import drop_tracebacks
@@ -82,6 +83,9 @@ class StateMachine:
         found = state(self.model, name, most_fields)
         found.sources, found.choices = self.sources, self.choices.report() or msgspec.UNSET
         found.entities = self.entities.report()
+        if self.changes or self.challenger:
+            rival = self.challenger.comparison(self.model, False) if self.challenger else None
+            found.verdicts = verdicts(self.model, self.changes, rival)
         return found
 
     def _receipts(self) -> dict[str, bytes]:

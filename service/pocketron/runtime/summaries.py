@@ -6,6 +6,7 @@ from msgspec import UNSET, Struct, UnsetType
 from pocketron.learning.labels import Label
 from pocketron.learning.reports import state, types
 from pocketron.learning.reports.metrics import areas, recent_flagged, score
+from pocketron.learning.reports.verdicts import headline, verdicts
 from pocketron.learning.reports.weights import weights as weights_of
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.store.contract import Summary
@@ -34,6 +35,7 @@ class Overview(Struct):
     recent_flagged: float | None = None
     choices: types.Choices | None = None
     totals: list[int] = []  # of the first three figures; a rollback does not lower them
+    verdict: types.Verdict | None = None  # which an earlier release did not store
     error: str | UnsetType = UNSET
 
 
@@ -61,6 +63,7 @@ def overview(name: str, machine: StateMachine) -> Overview:
         recent_flagged(model),
         machine.choices.report(),
         machine.totals,
+        headline(verdicts(model, machine.changes)),
     )
 
 

@@ -8,20 +8,21 @@ const LOOK_FIRST = "Look at this page again before you repeat it.";
 /** A panel's line of status, and the way to run what it reports on. */
 export function actionStatus(afterwards = () => {}) {
   const element = p({ class: "outcome", role: "status" });
-  let busy = false;
+  let [busy, epoch] = [false, null];
 
   function say(kind = "", ...words) {
     element.className = `outcome ${kind}`;
     render(element, words);
   }
 
-  /** `work` resolves to the words for its success. `ifUnknown` says what to do without a reply. */
+  /** `work` resolves to the words for its success, or to null if the user thought better of it. */
   async function run(working, work, ifUnknown = LOOK_FIRST) {
     if (busy) return;
     busy = true;
     say("working", `${working}…`);
     try {
-      say("success", await work());
+      const done = await work();
+      say(done ? "success" : "", done);
     } catch (error) {
       const cause = error.message.replace(/^sample 1 \(index 0\): /, "");
       if (error.mayBeDone) say("doubt", `Not known whether it was done: ${cause}. ${ifUnknown}`);
@@ -31,16 +32,22 @@ export function actionStatus(afterwards = () => {}) {
     busy = false;
   }
 
-  return { element, say, run };
+  /** What was done may no longer hold after another change. */
+  function follow(details) {
+    if (!busy && details.epoch !== epoch && element.matches(".success")) say();
+    epoch = details.epoch;
+  }
+
+  return { element, say, run, follow, isBusy: () => busy };
 }
 
 /** Resolves to whether the user pressed the button named `yes`. Cancel has the focus. */
-export function confirmed(question, yes, ...sentences) {
+export function confirmed(question, yes, ...content) {
   const [cancel, agree] = [button({ autofocus: true }, "Cancel"), button({ class: "primary" }, yes)];
   const box = dialog(
     { class: "card narrow", "aria-label": question },
     h2(question),
-    sentences.filter(Boolean).map((sentence) => p(sentence)),
+    content,
     div({ class: "row" }, agree, cancel),
   );
   cancel.addEventListener("click", () => box.close());

@@ -14,31 +14,28 @@ export class CallError extends Error {
 }
 
 export const getModels = (query, key) => call("GET", "v1/models", { query, key });
-export const get = (name, part = "", query = {}) => call("GET", model(name, part), { query });
+export const get = (name, part = "", query = {}, key) => call("GET", model(name, part), { query, key });
 
 export const predict = (name, x) =>
   call("POST", model(name, "/predict"), { query: { explain: true }, body: { x } }).catch((error) => {
     throw Object.assign(error, { mayBeDone: false }); // it changes nothing
   });
 
-export const learn = (name, x, y, idempotencyKey) =>
-  write("teach", "POST", model(name, "/learn"), {
-    body: { x, y },
-    headers: { "Idempotency-Key": idempotencyKey },
-  });
+export const getKey = () => call("GET", "v1/key", {});
 
-export const manage = (name, method, part, body) =>
-  write("change a model", method, model(name, part), { body });
+export const learn = (name, body, headers) =>
+  write("POST", model(name, "/learn"), { body, headers });
+
+export const manage = (name, method, part, options = {}) => write(method, model(name, part), options);
 
 const model = (name, part) => `v1/models/${encodeURIComponent(name)}${part}`;
 
-async function write(purpose, ...request) {
-  const [method, path, options] = request;
+async function write(method, path, options) {
   try {
-    return await call(...request);
-  } catch (error) {
-    if (error.status !== 403 || !hasKey()) throw error;
-    return askForKey((key) => call(method, path, { ...options, key }), { purpose, refusal: error });
+    return await call(method, path, options);
+  } catch (refusal) {
+    if (refusal.status !== 403 || !hasKey()) throw refusal;
+    return askForKey((key) => call(method, path, { ...options, key }), { refusal, mayCancel: true });
   }
 }
 

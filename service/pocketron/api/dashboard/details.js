@@ -19,7 +19,9 @@ export async function getDetails(name, state, before = { checkpoints: [], pendin
     fromStore("/pending", before.pending),
   ]);
   const rival = mayHaveChallenger(history) ? await get(name, "/challenger").catch(unless(404)) : null;
-  return { history, weights, lines, thresholds: table.thresholds, checkpoints, pending, rival };
+  // It differs after any change that could make an earlier outcome or prediction untrue.
+  const epoch = history.changes.findLast(({ change }) => change !== "checkpoint")?.time;
+  return { history, weights, lines, thresholds: table.thresholds, checkpoints, pending, rival, epoch };
 }
 
 /** Asking regardless would fill the server's figures with 404s. */

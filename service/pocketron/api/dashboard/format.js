@@ -16,6 +16,7 @@ export const area = formatter(decimals(3));
 export const loss = formatter({ minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
 export const weight = formatter({ ...decimals(2), signDisplay: "exceptZero" });
 export const percent = formatter({ style: "percent", ...decimals(1) });
+export const signedPercent = formatter({ style: "percent", signDisplay: "exceptZero" });
 export const roundPercent = formatter({ style: "percent", maximumFractionDigits: 1 });
 
 export function number(value) {
@@ -25,8 +26,21 @@ export function number(value) {
 
 export const signed = (value) => (value > 0 ? "+" : "") + number(value);
 
-/** The size of a difference between two shares, in percentage points. */
-export const points = (difference) => `${Math.abs(100 * difference).toFixed(1)} points`;
+export function bytes(size) {
+  const power = Math.min(Math.floor(Math.log2(size || 1) / 10), 4);
+  return `${plain(size / 1024 ** power)} ${["bytes", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
+/** A label as it was typed: an integer or a boolean, unless the model's `known` ones are strings. */
+export function typedLabel(typed, known) {
+  const text = typed.trim();
+  if (known.some((label) => typeof label === "string")) return text;
+  if (/^(0|-?[1-9]\d{0,17})$/.test(text)) return BigInt(text);
+  return ["true", "false"].includes(text) ? text === "true" : text;
+}
+
+/** What `use` names, after "the". */
+export const served = (use) => ({ linear: "linear mix", blend: "blend" })[use] ?? `${use} weights`;
 
 export const plural = (amount, noun) => `${count(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 

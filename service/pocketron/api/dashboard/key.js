@@ -1,5 +1,7 @@
 // The API key: asking for it, and keeping it until the tab closes.
 
+import { sentence } from "./format.js";
+
 const STORED_AS = `pocketron key for ${location.pathname}`;
 const UNKNOWN = "The server does not know that key.";
 const [box, title, form, input, problem, cancel, forget] = [
@@ -24,18 +26,19 @@ export function authorization(key = sessionStorage.getItem(STORED_AS)) {
 
 /**
  * Ask until `attempt(key)` is let in, and give its outcome. Only such a key replaces the one kept.
- * With a `purpose`, the key in use is too weak for that, and cancelling rejects with `refusal`.
+ * Cancelling rejects with `refusal`, the error that the key in use got.
  */
-export function askForKey(attempt, { purpose, refusal }) {
+export function askForKey(attempt, { refusal, mayCancel = false }) {
   giveUp();
-  const tooWeak = `That key can read, but not ${purpose}.`;
-  title.textContent = purpose ? "This needs a stronger key" : "This server needs a key";
-  problem.textContent = purpose ? tooWeak : hasKey() ? UNKNOWN : "";
-  cancel.hidden = !purpose;
-  if (purpose) box.showModal();
+  title.textContent = refusal.status === 403 ? "This needs another key" : "This server needs a key";
+  problem.textContent = hasKey() ? why(refusal) : "";
+  cancel.hidden = !mayCancel;
+  if (mayCancel) box.showModal();
   else box.show();
-  return new Promise((resolve, reject) => (asked = { attempt, tooWeak, refusal, resolve, reject }));
+  return new Promise((resolve, reject) => (asked = { attempt, refusal, resolve, reject }));
 }
+
+const why = ({ status, message }) => (status === 401 ? UNKNOWN : sentence(message));
 
 function close() {
   asked = null;
@@ -56,11 +59,11 @@ form.addEventListener("submit", async (event) => {
   question.isTrying = true;
   problem.textContent = "";
   const outcome = question.attempt(key);
-  const { status } = await outcome.then(() => ({ status: 200 }), (error) => error);
+  const { status, message } = await outcome.then(() => ({ status: 200 }), (error) => error);
   question.isTrying = false;
   const isRefused = status === 401 || status === 403;
   if (isRefused && question === asked) {
-    problem.textContent = status === 401 ? UNKNOWN : question.tooWeak;
+    problem.textContent = why({ status, message });
     return input.select();
   }
   if (status && !isRefused) sessionStorage.setItem(STORED_AS, key);

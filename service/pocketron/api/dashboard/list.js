@@ -4,12 +4,11 @@ import { getModels } from "./api.js";
 import { html, render } from "./dom.js";
 import { byName, compact, count, percent, plural } from "./format.js";
 import { rateMeter } from "./rate.js";
-import { overviewVerdict } from "./verdicts/answers.js";
 import { welcome } from "./welcome.js";
 
-const { a, div, h1, header, input, nav, p, span, table, tbody, td, th, thead, tr } = html;
-const PAGE = 50;
-const COLUMNS = ["Model", "Samples", "Per second", "Recent accuracy", "Against the baselines"];
+const { a, b, div, h1, header, input, nav, p, span, table, tbody, td, th, thead, tr } = html;
+const [PAGE, MOST_TROUBLED] = [50, 20];
+const COLUMNS = ["Model", "Samples", "Per second", "Recent accuracy", "Verdict"];
 
 let lastAddress = "#";
 
@@ -33,15 +32,15 @@ export function listView(find, after) {
     const passed = after ? found.filter(({ name }) => byName(name, after) <= 0).length : 0;
     const rows = found.slice(passed, passed + PAGE).map(row);
     render(total, find && `${count(found.length)} of `, plural(models.length, "model"));
-    render(results, modelTable(rows), pager(found, passed, find));
+    render(results, troubled(found), modelTable(rows), pager(found, passed, find));
     lastAddress = address(find, after);
   }
 
   async function refresh() {
     // The server orders names by their bytes and cannot search, so the page takes them all.
-    models = (await getModels()).models.map(withRate).sort((a, b) => byName(a.name, b.name));
+    models = (await getModels()).models.map(withRate).sort((one, other) => byName(one.name, other.name));
     draw();
-    if (!models.length && !greeting.hasChildNodes()) greeting.append(welcome());
+    if (!models.length && !greeting.hasChildNodes()) greeting.append(...welcome());
     [list.hidden, greeting.hidden] = [!models.length, models.length > 0];
     return { stale: false };
   }
@@ -53,11 +52,27 @@ export function listView(find, after) {
     history.replaceState(null, "", lastAddress);
   });
 
-  return { title: "Models", element: div({ class: "view", tabindex: -1 }, list, greeting), refresh };
+  const element = div({ class: "view", tabindex: -1 }, list, greeting);
+  return { title: "Models", element, refresh, admit: (key) => getModels({ limit: 1 }, key) };
 }
 
 function address(find, after) {
   return `#${new URLSearchParams(Object.entries({ find, after }).filter(([, value]) => value))}`;
+}
+
+function verdictOf({ error, verdict }) {
+  return error ? { tone: "bad", answer: error } : (verdict ?? { tone: "neutral", answer: "Open it to see" });
+}
+
+const linkTo = ({ name }) => a({ href: `#model=${name}` }, name);
+
+/** Above the table, since their rows may be on another page. */
+function troubled(models) {
+  const bad = models.filter((model) => verdictOf(model).tone === "bad");
+  const heading = b(`${plural(bad.length, "model")} ${bad.length === 1 ? "needs" : "need"} a look:`);
+  const more = bad.length > MOST_TROUBLED && `and ${count(bad.length - MOST_TROUBLED)} more`;
+  const links = bad.slice(0, MOST_TROUBLED).map(linkTo);
+  return p({ class: "card alarm troubled", hidden: !bad.length }, bad.length > 0 && [heading, links, more]);
 }
 
 function modelTable(rows) {
@@ -67,14 +82,15 @@ function modelTable(rows) {
 }
 
 function row(model) {
-  const { tone, answer } = overviewVerdict(model);
+  const { tone, answer, reason } = verdictOf(model);
   // A phone has no room for the heading row, so there each figure shows its `data-unit`.
   return tr(
-    th({ scope: "row" }, a({ href: `#model=${model.name}` }, model.name)),
+    { class: tone === "bad" && "alarm" },
+    th({ scope: "row" }, linkTo(model)),
     td({ "data-unit": "samples" }, count(model.samples)),
     td({ "data-unit": "a second" }, compact(model.rate)),
     td({ "data-unit": "right lately" }, percent(model.recent_accuracy)),
-    td(span({ class: `status ${tone}` }, answer)),
+    td(span({ class: `status ${tone}` }, answer), tone === "bad" && span({ class: "note aside" }, reason)),
   );
 }
 

@@ -1,14 +1,16 @@
 // Refreshing a view over and over, and saying so when that fails.
 
-import { CallError, getModels } from "./api.js";
+import { CallError, getKey } from "./api.js";
 import { render } from "./dom.js";
 import { sentence } from "./format.js";
-import { askForKey } from "./key.js";
+import { askForKey, authorization, hasKey } from "./key.js";
 
 const PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 5000;
 const connection = document.getElementById("connection");
 const notice = document.getElementById("notice");
+const scope = document.getElementById("key-scope");
+let describedKey;
 
 export async function keepLive(view, signal) {
   let heardAt = null;
@@ -19,25 +21,39 @@ export async function keepLive(view, signal) {
     if (signal.aborted) return;
     view.element.dataset.state = stateOf(error, heardAt);
 
-    if (error?.status === 401) {
+    if (isLocked(error)) {
       say("warning", "Locked");
       // Any other failure shows itself on the next round.
-      await askForKey((key) => getModels({ limit: 1 }, key), { refusal: error }).catch(() => {});
+      await askForKey(view.admit, { refusal: error }).catch(() => {});
       continue;
     }
     if (error) sayWhatFailed(error, heardAt);
     else if (stale) say("warning", "Stale", "The store is away, or has lost this model. These figures may be behind.");
     else say("good", "Live");
     if (!error) heardAt = new Date();
+    await describeKey().catch(() => {});
 
     // Watching must not add much to the load of a server that is slow already.
     await pause(Math.min(Math.max(PAUSE_MS, 4 * took), LONGEST_PAUSE_MS));
   }
 }
 
+const isLocked = (error) => error?.status === 401 || (error?.status === 403 && hasKey());
+
+/** So that a short list of models is not taken for all that there are. */
+async function describeKey() {
+  const inUse = authorization().Authorization;
+  if (inUse === describedKey) return;
+  const { name, role, models } = await getKey();
+  const isScoped = models && !models.includes("*");
+  render(scope, `Key${name ? ` ${name}` : ""}: ${role} role, for ${isScoped ? `only ${models.join(", ")}` : "all models"}.`);
+  document.body.classList.toggle("scoped", Boolean(isScoped));
+  describedKey = inUse;
+}
+
 function stateOf(error, heardAt) {
   if (!error) return "live";
-  return !heardAt || [401, 404].includes(error.status) ? "absent" : "old";
+  return !heardAt || isLocked(error) || error.status === 404 ? "absent" : "old";
 }
 
 function sayWhatFailed(error, heardAt) {

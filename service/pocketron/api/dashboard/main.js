@@ -1,6 +1,7 @@
 // Shows the view that the address names, and keeps it up to date.
 //
-// A view is `{ title, element, refresh }`, where `refresh` resolves to `{ stale }`.
+// A view is `{ title, element, refresh, admit }`. `refresh` resolves to `{ stale }`, and
+// `admit(key)` is refused unless that key may see the view.
 
 import { keepLive } from "./live.js";
 import { listView } from "./list.js";

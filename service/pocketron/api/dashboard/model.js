@@ -5,15 +5,19 @@
 import { get, toJson } from "./api.js";
 import { getDetails } from "./details.js";
 import { html, render } from "./dom.js";
-import { compact, plural } from "./format.js";
+import { compact, count, plural, served } from "./format.js";
 import { listAddress } from "./list.js";
 import { challengerPanel } from "./panels/challenger.js";
 import { changes, checkpointsPanel } from "./panels/checkpoints.js";
+import { choices } from "./panels/choices.js";
 import { confusion } from "./panels/confusion.js";
 import { counters } from "./panels/counters.js";
 import { curvePanel } from "./panels/curve.js";
+import { entitiesPanel } from "./panels/entities.js";
 import { fields, MOST_FIELDS } from "./panels/fields.js";
-import { feeds, warnings } from "./panels/input.js";
+import { sources, warnings } from "./panels/input.js";
+import { labelsPanel } from "./panels/labels.js";
+import { pendingPanel } from "./panels/late-labels.js";
 import { members } from "./panels/members.js";
 import { plane } from "./panels/plane.js";
 import { strongest } from "./panels/strongest.js";
@@ -29,41 +33,53 @@ export function modelView(name) {
   const [summary, measureRate] = [p({ class: "muted" }), rateMeter()];
   // A refresh that fails here is reported by the next regular one.
   const changed = () => refresh(true).catch(() => {});
-  const rows = [
-    [verdictsPanel()],
-    [drawnBy(warnings)],
-    [curvePanel()],
-    [thresholdPanel(name, changed), challengerPanel(name, changed)],
-    [drawnBy(members), drawnBy(plane)],
-    [drawnBy(counters), drawnBy(confusion)],
-    [drawnBy(strongest)],
-    [trialPanel(name), drawnBy(fields)],
-    [checkpointsPanel(name, changed), drawnBy(changes)],
-    [drawnBy(feeds)],
-  ];
+  const panels = div({ class: "panels" });
   const element = div(
     { class: "view", tabindex: -1 },
     header({ class: "title" }, a({ href: listAddress() }, "Models"), h1(name), summary),
-    div({ class: "panels" }, rows.map((row) => div(row.map((panel) => panel.element)))),
+    panels,
   );
+  let rows = [];
   let drawn = { askedAt: -Infinity };
 
   async function refresh(isForced = false) {
     const askedAt = performance.now();
     const state = await get(name, "", { fields: MOST_FIELDS + 1 });
-    render(summary, describe(state, measureRate(state.counters.samples)));
+    const judged = state.metrics.served.classes.reduce((total, each) => total + each.samples, 0);
+    render(summary, describe(state, judged, measureRate(judged)));
     // An idle model mostly costs one small request. Checkpoints and ids are not in its state.
-    const version = toJson([state.config, state.counters, state.pocket, state.sources]);
+    const version = toJson([state, innerWidth]);
     if (!isForced && version === drawn.version && askedAt < drawn.askedAt + IDLE_MS) return state;
     const details = await getDetails(name, state, drawn.details);
     if (askedAt < drawn.askedAt) return state;
+    // Nothing that was tried on a model carries over to another of the same name.
+    if (!rows.length || details.history.generation !== drawn.details.history.generation) {
+      element.querySelector("dialog")?.close();
+      rows = panelRows(name, changed);
+      panels.replaceChildren(...rows.map((row) => div(row.map((panel) => panel.element))));
+    }
     for (const panel of rows.flat()) panel.update(state, details);
     drawn = { askedAt, version, details };
     return state;
   }
 
-  return { title: name, element, refresh };
+  return { title: name, element, refresh, admit: (key) => get(name, "", { fields: 0 }, key) };
 }
+
+const panelRows = (name, changed) => [
+  [verdictsPanel()],
+  [drawnBy(warnings)],
+  [drawnBy(choices)],
+  [curvePanel()],
+  [thresholdPanel(name, changed), challengerPanel(name, changed)],
+  [drawnBy(members), drawnBy(plane)],
+  [drawnBy(counters), drawnBy(confusion)],
+  [labelsPanel(name, changed)],
+  [drawnBy(strongest)],
+  [trialPanel(name), drawnBy(fields)],
+  [checkpointsPanel(name, changed), drawnBy(changes)],
+  [pendingPanel(name, changed), entitiesPanel(name, changed), drawnBy(sources)],
+];
 
 /** A panel with nothing to press, from the function that draws it. */
 function drawnBy(draw) {
@@ -71,8 +87,8 @@ function drawnBy(draw) {
   return { element, update: (state, details) => render(element, draw(state, details)) };
 }
 
-function describe({ counters, use }, rate) {
+function describe({ counters, use }, judged, rate) {
   const flow = rate === 0 ? ", none arriving now" : rate && `, ${compact(rate)} a second`;
-  const serving = [". Serving the ", b(use), use === "blend" ? "." : " weights."];
-  return [plural(counters.samples, "sample"), flow, serving];
+  const waiting = judged > counters.samples && ` and ${count(judged - counters.samples)} that may yet be corrected`;
+  return [plural(counters.samples, "sample"), waiting, flow, ". Serving the ", b(served(use)), "."];
 }

@@ -12,7 +12,7 @@ export function timeline({ history, checkpoints: listed }) {
     if (target && !isUndone(change)) gaps.push([target.at, change.at]);
     change.wentTo = target?.samples;
   }
-  const marked = (entries) => entries.map((each) => ({ ...each, undone: isUndone(each) }));
+  const marked = (entries) => entries.map((each) => ({ ...each, undone: each.abandoned || isUndone(each) }));
   return { checkpoints: marked(checkpoints), changes: marked(changes) };
 }
 
@@ -23,7 +23,9 @@ function takenAt({ name, taken, automatic }) {
 }
 
 /** Those that belong on the curve, as `{ sample, kind, words }`. */
-export function marks({ checkpoints, changes }, life) {
+export function marks({ checkpoints, changes }, { counters: { samples: life }, config }) {
+  // They are placed by settled samples, but the curve also counts ids that have a default label.
+  if (config.default_label !== null) return [];
   const ofCheckpoint = ({ name, samples, automatic }) => ({
     sample: samples,
     kind: automatic ? "checkpoint automatic" : "checkpoint",

@@ -19,8 +19,8 @@ export function welcome() {
       copy.textContent = "Selected: now copy it";
     }
   });
-  return card(
-    "narrow",
+  const first = card(
+    "narrow unless-scoped",
     "No models yet",
     p({ class: "muted" }, "A model begins with its first sample. Send one, and it appears here."),
     hasKey() && p("First set the variable to a learn key: ", code("export POCKETRON_API_KEY=…")),
@@ -34,6 +34,7 @@ export function welcome() {
       " has the rest.",
     ),
   );
+  return [first, p({ class: "card narrow if-scoped" }, "This key opens no model yet.")];
 }
 
 /** An address on this server, as one word of a shell. */

@@ -7,18 +7,29 @@ from fastapi import Path, Query, Request, Response
 
 from pocketron.api import bodies, schemas
 from pocketron.api.access import Role
-from pocketron.api.dependencies import Admitted, Name, Shared, example, path_name, router
+from pocketron.api.dependencies import (
+    NAME_PATTERN,
+    Admitted,
+    Name,
+    Shared,
+    example,
+    path_name,
+    router,
+)
 from pocketron.api.load import decoded
 from pocketron.api.reference import body, refusals, replies
 from pocketron.api.replies import Json
 from pocketron.api.routes.models import state_of
 from pocketron.api.service import Service
 from pocketron.errors import InputError
-from pocketron.learning.changing import decided
+from pocketron.learning import saving
+from pocketron.learning.changing import decided, with_live_settings
 from pocketron.learning.labels import read_label
 from pocketron.learning.reports.comparison import Comparison
+from pocketron.learning.reports.state import state
 from pocketron.learning.reports.types import State
 from pocketron.learning.settings import Settings, read_setting
+from pocketron.runtime.pace import run
 from pocketron.runtime.records import changes
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.upkeep.retention import Checkpoint
@@ -28,6 +39,9 @@ managing = router("changes", Role.ADMIN, prefix="/v1/models/{name}")
 ROUTERS = [reading, managing]
 
 CheckpointName = Annotated[str, path_name("before-launch")]
+ChallengerId = Annotated[
+    int | None, Query(ge=0, le=2**31, description="Only if it still has this `id`.")
+]
 
 
 @managing.patch(
@@ -64,6 +78,21 @@ async def take_checkpoint(
 ) -> Response:
     """Save the model as it is now, in place of any checkpoint of that name."""
     return Json(await (await service.registry.checkpoints(name)).take(checkpoint, caller.name), 201)
+
+
+@managing.patch(
+    "/checkpoints/{checkpoint}",
+    summary="Keep an automatic checkpoint",
+    responses=replies(Checkpoint, refuses=(404, 409)),
+)
+async def keep_checkpoint(
+    name: Name,
+    checkpoint: CheckpointName,
+    service: Shared,
+    keep: Annotated[bool, Query(description="False lets it be thinned out again.")] = True,
+) -> Response:
+    """It then counts as a named one, which stays until it is dropped."""
+    return Json(await (await service.registry.checkpoints(name)).keep(checkpoint, keep))
 
 
 @managing.delete(
@@ -127,6 +156,37 @@ async def challenger(name: Name, service: Shared) -> Response:
     return Json(await service.registry.queue(name).read(_comparison))
 
 
+@reading.get(
+    "/preview",
+    summary="Preview a promotion or a rollback",
+    responses=replies(State, refuses=(404, 409)),
+)
+async def preview(
+    name: Name,
+    service: Shared,
+    checkpoint: Annotated[
+        str | None,
+        Query(pattern=f"^{NAME_PATTERN}$", description="Or else the challenger is meant."),
+    ] = None,
+) -> Response:
+    """The state that the model would then have, with no fields. It changes nothing."""
+
+    def promoted(machine: StateMachine, _: bool) -> State:
+        rival = changes.challenger_of(machine)
+        return state(with_live_settings(rival.model, machine.model.settings, rival.own), name, 0)
+
+    def restored() -> State:
+        return state(with_live_settings(saving.model_from_binary(data), live), name, 0)
+
+    queue = service.registry.queue(name)
+    if checkpoint is None:
+        return Json(await queue.read(promoted, heavy=True))
+    live = await queue.settings(fresh=True)
+    await service.load.take_turn()
+    _, data = await (await service.registry.checkpoints(name)).load(checkpoint)
+    return Json(await run(restored, heavy=True))
+
+
 @managing.post(
     "/challenger/promote",
     summary="Promote the challenger",
@@ -136,9 +196,7 @@ async def promote(
     name: Name,
     service: Shared,
     caller: Admitted,
-    challenger: Annotated[
-        int | None, Query(ge=0, le=2**31, description="Only if it still has this `id`.")
-    ] = None,
+    challenger: ChallengerId = None,
     force: Annotated[bool, Query(description="Even if it is empty or refused samples.")] = False,
 ) -> Response:
     """Swap the model and its challenger. Promoting again swaps them back."""
@@ -148,13 +206,17 @@ async def promote(
 
 
 @managing.delete(
-    "/challenger", summary="Drop the challenger", status_code=204, responses=refusals(404)
+    "/challenger", summary="Drop the challenger", status_code=204, responses=refusals(404, 409)
 )
-async def drop_challenger(name: Name, service: Shared, caller: Admitted) -> Response:
+async def drop_challenger(
+    name: Name,
+    service: Shared,
+    caller: Admitted,
+    challenger: ChallengerId = None,
+) -> Response:
     """With all that it has learned."""
-    await service.registry.queue(name).change(
-        changes.DropChallenger(time=changes.now(), key=caller.name)
-    )
+    record = changes.DropChallenger(challenger, time=changes.now(), key=caller.name)
+    await service.registry.queue(name).change(record)
     return Response(status_code=204)
 
 

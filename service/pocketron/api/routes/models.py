@@ -99,7 +99,10 @@ async def history(name: Name, service: Shared) -> Response:
     """Recent metrics at up to 256 points over the model's life, and the changes made to it."""
 
     def make(machine: StateMachine) -> types.History:
-        return msgspec.structs.replace(history_of(machine.model), changes=[*machine.changes])
+        curve = history_of(machine.model)
+        curve.changes = [*machine.changes]
+        curve.generation = service.registry.queue(name).follower.generation
+        return curve
 
     return Json(await report(service, name, make))
 

@@ -7,6 +7,7 @@ from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.reports.history import drift_events
 from pocketron.learning.reports.metrics import members, metrics, threshold_in_use
+from pocketron.learning.reports.verdicts import verdicts
 from pocketron.learning.reports.warnings import warnings
 
 
@@ -26,6 +27,7 @@ def state(model: Model, name: str | None = None, most_fields: int | None = None)
         features=types.FeatureCount(len(table.slots), table.is_full or evicted > 0, evicted),
         drift=drift_events(model),
         warnings=warnings(model),
+        verdicts=verdicts(model),
         threshold_in_use=threshold_in_use(model),
         members=members(model),
     )

@@ -177,6 +177,29 @@ class Entities(Struct):
     time_field: str | None  # of the latest event
 
 
+class Verdict(Struct):
+    """An answer for people. `about` names the part of the model where to act on it."""
+
+    tone: Literal["good", "neutral", "warning", "bad", "step"]
+    answer: str
+    reason: str
+    about: str | None = None
+
+
+class Verdicts(Struct):
+    """`changed_at` is the sample near which the labels changed, until that is accepted.
+
+    With `can_accept`, a checkpoint named "accepted" says that the trouble is a real change.
+    """
+
+    quality: Verdict
+    trouble: Verdict
+    advice: Verdict
+    by_auc: bool
+    changed_at: int | None
+    can_accept: bool
+
+
 class State(Struct):
     name: str | None
     config: Settings
@@ -190,6 +213,7 @@ class State(Struct):
     features: FeatureCount
     drift: list[DriftEvent]
     warnings: list[str]
+    verdicts: Verdicts
     threshold_in_use: float | None = None
     members: list[Member] | UnsetType = UNSET
     choices: Choices | UnsetType = UNSET
@@ -258,4 +282,5 @@ class History(Struct):
     points: list[HistoryPoint]
     drift: list[DriftEvent]
     changes: list[Change] = []
+    generation: int | UnsetType = UNSET  # it rises when the model is made anew, or imported
     stale: bool = False

@@ -164,12 +164,7 @@ class Promote(Change, tag="promotion"):
     force: bool = False
 
     def check(self, machine: StateMachine) -> bool:
-        rival = challenger_of(machine)
-        if self.challenger not in (None, rival.id):
-            raise ConflictError(
-                f"challenger {self.challenger} is no longer the challenger: it was promoted or "
-                "dropped already; look at the comparison again"
-            )
+        rival = challenger_of(machine, self.challenger)
         if rival.obstacle and not self.force:
             raise ConflictError(
                 f"the challenger is not fit to serve: {rival.obstacle}; ?force=true promotes it"
@@ -185,12 +180,14 @@ class Promote(Change, tag="promotion"):
 
 
 class DropChallenger(Change, tag="challenger dropped"):
+    challenger: int | None = None
+
     def check(self, machine: StateMachine) -> bool:
-        challenger_of(machine)
+        challenger_of(machine, self.challenger)
         return True
 
     def make(self, machine: StateMachine) -> None:
-        challenger_of(machine)
+        self.check(machine)
         machine.challenger = None
 
 
@@ -238,9 +235,14 @@ class Upgrade(Record, tag="upgrade"):
         pass
 
 
-def challenger_of(machine: StateMachine) -> Challenger:
+def challenger_of(machine: StateMachine, meant: int | None = None) -> Challenger:
     if machine.challenger is None:
         raise NotFoundError("the model has no challenger; start one first")
+    if meant not in (None, machine.challenger.id):
+        raise ConflictError(
+            f"challenger {meant} is no longer the challenger: it was promoted or "
+            "dropped already; look at the comparison again"
+        )
     return machine.challenger
 
 

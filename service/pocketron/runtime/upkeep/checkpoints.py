@@ -41,6 +41,7 @@ _LEAST_SAMPLES = 100  # between automatic ones
 _LEAST_SECONDS = 10.0  # likewise, unless the model has grown by `_GROWTH` meanwhile
 _GROWTH = 1.05
 _TIME_SHARE = 0.03  # the most that automatic ones may take, once they take long
+_MOST_KEPT = limits.NAMED_CHECKPOINTS + 8  # so that a model at that limit can still roll back
 
 
 class CheckpointStore:
@@ -121,6 +122,16 @@ class Checkpoints(CheckpointStore):
         about = Checkpoint(name, samples, changes.now(), False, len(data), before.model)
         await self.save(about, data, generation)
         await self.thin()
+        return about
+
+    async def keep(self, name: str, is_kept: bool) -> Checkpoint:
+        """Shield an automatic one from thinning, or stop doing so."""
+        about, data = await self.load(name)
+        if name.startswith("auto-") and about.automatic == is_kept:
+            if is_kept and sum(not it.automatic for it in await self.all()) >= _MOST_KEPT:
+                raise ConflictError(f"the model keeps its limit of {_MOST_KEPT} checkpoints; drop one")
+            about = replace(about, automatic=not is_kept)
+            await self.save(about, bytes(data), self._queue.follower.generation)
         return about
 
     async def drop(self, name: str) -> None:

@@ -1,14 +1,14 @@
 // The champion beside its challenger, and starting, promoting and dropping one.
 
 import { actionStatus, confirmed, onSubmit } from "../action.js";
-import { fromJson, manage, toJson } from "../api.js";
+import { get, manage } from "../api.js";
 import { html, render } from "../dom.js";
 import { area, count, loss, percent, plural } from "../format.js";
-import { card, dataTable, named, note } from "../parts.js";
+import { card, dataTable, note } from "../parts.js";
+import { differences, preview } from "./preview.js";
+import { settingsForm } from "./settings-form.js";
 
-const { button, div, form, p, textarea } = html;
-// Without the model's own, a challenger would refuse its labels or answer another question.
-const SHARED_SETTINGS = ["multiclass", "classes", "fields", "class_weight", "threshold"];
+const { button, div, form, p } = html;
 const FIGURES = [
   ["Errors", "errors", count],
   ["Accuracy", "accuracy", percent],
@@ -21,74 +21,84 @@ const STANDINGS = {
   champion: "The champion is ahead",
   null: "Too close to call",
 };
+const GONE = "that challenger was promoted or dropped meanwhile, so nothing was changed";
 
 export function challengerPanel(name, changed) {
-  const status = actionStatus(changed);
-  const settings = textarea({ class: "json", rows: 2, "aria-label": "The challenger's settings" });
+  const [status, settings] = [actionStatus(changed), settingsForm()];
   const starting = form(
-    { spellcheck: "false" },
     p(
       { class: "muted" },
       "Try other settings at no risk. A challenger starts empty, learns every new sample, ",
       "and serves none until you promote it.",
     ),
-    settings,
+    settings.element,
     div({ class: "row" }, button("Start challenger")),
   );
   const [comparison, promote, drop] = [div({ class: "stack" }), button("Promote"), button("Drop")];
   const running = div({ class: "stack" }, comparison, div({ class: "row" }, promote, drop));
   let rival = null;
 
-  const send = (working, done, request) =>
-    status.run(working, () => manage(name, ...request()).then(() => done));
-
   onSubmit(starting, () =>
-    send("Starting", "Started.", () => ["PUT", "/challenger", fromJson(settings.value)]),
+    status.run("Starting", async () => {
+      await manage(name, "PUT", "/challenger", { body: settings.read() });
+      starting.reset();
+      return "Started.";
+    }),
   );
-  promote.addEventListener("click", async () => {
-    const agreed = await confirmed(
-      "Promote the challenger?",
-      "Promote",
-      `${STANDINGS[rival.ahead]}. The challenger has learned ${plural(rival.samples, "sample")}.`,
-      "It will serve from the next prediction on. The two swap places, so promoting again undoes it.",
-    );
-    if (agreed) send("Promoting", "Promoted.", () => ["POST", "/challenger/promote"]);
-  });
-  drop.addEventListener("click", async () => {
-    const lost = `What it learned from ${plural(rival.samples, "sample")} is lost for good.`;
-    const agreed = await confirmed("Drop the challenger?", "Drop", lost);
-    if (agreed) send("Dropping", "Dropped.", () => ["DELETE", "/challenger"]);
-  });
+  promote.addEventListener("click", () =>
+    status.run("Promoting", async () => {
+      const { id, ahead, obstacle } = rival;
+      const [now, then] = await Promise.all([get(name, "", { fields: 0 }), get(name, "/preview")]);
+      const agreed = await confirmed(
+        "Promote the challenger?",
+        obstacle ? "Promote anyway" : "Promote",
+        obstacle ? p({ class: "problem" }, unfit(obstacle)) : p(`${STANDINGS[ahead]}.`),
+        p("It serves from the next prediction on, and the model that serves now becomes the challenger."),
+        preview(now, then),
+      );
+      if (!agreed) return null;
+      const query = { challenger: id, force: obstacle !== null };
+      await manage(name, "POST", "/challenger/promote", { query }).catch(async (error) => {
+        throw error.status === 409 && !(await isStill(id)) ? new Error(GONE) : error;
+      });
+      return "Promoted.";
+    }),
+  );
+  drop.addEventListener("click", () =>
+    status.run("Dropping", async () => {
+      const { id, samples } = rival;
+      const lost = p(`What it learned from ${plural(samples, "sample")} is lost for good.`);
+      if (!(await confirmed("Drop the challenger?", "Drop", lost))) return null;
+      await manage(name, "DELETE", "/challenger", { query: { challenger: id } });
+      return "Dropped.";
+    }),
+  );
 
-  function update({ config }, details) {
+  const isStill = async (id) => (await get(name, "/challenger").catch(() => null))?.id === id;
+
+  function update(state, details) {
     rival = details.rival;
+    status.follow(details);
+    settings.update(state);
     [starting.hidden, running.hidden] = [rival !== null, rival === null];
-    settings.defaultValue = toJson(suggested(config)); // which leaves alone what was typed
     promote.classList.toggle("primary", rival?.ahead === "challenger");
-    render(comparison, rival && compared(config, rival));
+    render(comparison, rival && compared(state.config, rival));
   }
 
   return { element: card("challenger", "Challenger", starting, running, status.element), update };
 }
 
-function suggested(config) {
-  const shared = SHARED_SETTINGS.filter((key) => config[key]).map((key) => [key, config[key]]);
-  return { use: config.use === "blend" ? "auto" : "blend", ...Object.fromEntries(shared) };
-}
+const unfit = (obstacle) => `It is not fit to serve: ${obstacle}.`;
 
-function compared(config, { config: other, champion, challenger, ahead, refused }) {
+function compared(config, { config: other, champion, challenger, ahead, refused, obstacle }) {
   const measured = FIGURES.filter(([, key]) => champion[key] !== null).map(([title, key, format]) => [
     title,
     format(champion[key]),
     format(challenger[key]),
   ]);
-  const differing = Object.keys(config)
-    .map((key) => [key, toJson(config[key]), toJson(other[key])])
-    .filter(([, one, another]) => one !== another)
-    .map((row) => row.map(named));
   return [
-    p({ class: "answer" }, STANDINGS[ahead]),
-    dataTable(["", "Champion", "Challenger"], [...measured, ...differing]),
+    p({ class: "answer" }, obstacle ? unfit(obstacle) : STANDINGS[ahead]),
+    dataTable(["", "Champion", "Challenger"], [...measured, ...differences(config, other)]),
     note(
       `On the same latest ${plural(champion.samples, "sample")}. The champion is the one that serves.`,
       refused > 0 && ` The challenger could not take ${plural(refused, "sample")}.`,

@@ -1,96 +1,147 @@
-// Checkpoints to take and to roll back to, and the changes made to the model.
+// Checkpoints to take, to drop and to roll back to, and the changes made to the model.
 
 import { actionStatus, confirmed, onSubmit } from "../action.js";
-import { manage } from "../api.js";
+import { get, manage } from "../api.js";
 import { html, render } from "../dom.js";
 import { count, moment, plural } from "../format.js";
 import { card, dataTable, named, note, scroller } from "../parts.js";
 import { describeChange, timeline } from "../timeline.js";
+import { preview } from "./preview.js";
 
-const { button, div, form, input, span } = html;
+const { button, div, form, input, p, span } = html;
 const NAME = /^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$/;
+const TOUCH_MS = 10_000; // for which the rows hold still after a touch, since a finger cannot hover
+
+const isThinned = ({ name }) => /^auto-\d/.test(name);
 
 export function checkpointsPanel(name, changed) {
   const status = actionStatus(changed);
   const title = input({ "aria-label": "Checkpoint name", placeholder: "Name", required: true });
   const taking = form({ class: "row", autocomplete: "off" }, title, button("Take checkpoint"));
+  const accept = button({ class: "link" }, "The new labels are right: accept the change");
   const listing = div({ class: "stack" });
-  let [past, learned] = [null, 0];
+  let [past, thinned, touchedAt] = [null, [], -Infinity];
 
-  onSubmit(taking, async () => {
-    const wanted = title.value.trim();
-    if (!NAME.test(wanted)) {
-      const rule = "up to 64 letters, digits and _ . -, and begins with a letter or digit";
-      return status.say("problem", `Not done: a checkpoint's name has ${rule}.`);
-    }
-    const old = past.checkpoints.find((each) => each.name === wanted);
-    const lost = old && `The copy saved at sample ${count(old.samples)} is lost for good.`;
-    if (old && !(await confirmed(`Replace ${wanted}?`, "Replace", lost))) return;
+  const take = (wanted) =>
     status.run("Saving", async () => {
+      const old = past.checkpoints.find((each) => each.name === wanted);
+      const lost = old && p(`The copy saved at sample ${count(old.samples)} is lost for good.`);
+      if (old && !(await confirmed(`Replace ${wanted}?`, "Replace", lost))) return null;
       const { samples } = await manage(name, "PUT", `/checkpoints/${wanted}`);
       taking.reset();
       return `Saved ${wanted} at sample ${count(samples)}.`;
     });
-  });
 
-  listing.addEventListener("click", async ({ target }) => {
-    if (!target.matches("button")) return;
-    const checkpoint = past.checkpoints.find((each) => each.name === target.value);
-    await changed(); // or the question would count from the last refresh
-    const effects = rollbackEffects(checkpoint, learned, past.changes);
-    if (!(await confirmed(`Roll back to ${checkpoint.name}?`, "Roll back", ...effects))) return;
-    status.run("Rolling back", async () => {
-      const state = await manage(name, "POST", "/rollback", { checkpoint: checkpoint.name });
-      return `Rolled back to ${checkpoint.name}, at sample ${count(state.counters.samples)}.`;
-    });
-  });
-
-  function update({ counters }, details) {
-    [past, learned] = [timeline(details), counters.samples];
-    const namedFirst = (one, other) => one.automatic - other.automatic || other.at - one.at;
-    const rows = past.checkpoints.toSorted(namedFirst).map(checkpointRow);
-    const table = scroller("Saved copies", dataTable(["Checkpoint", "Samples", ""], rows));
-    render(listing, rows.length ? table : note("None yet. Take one before something risky."));
+  async function drop(checkpoint) {
+    const lost = p(`The copy saved at sample ${count(checkpoint.samples)} is lost for good.`);
+    if (!(await confirmed(`Drop ${checkpoint.name}?`, "Drop", lost))) return null;
+    await manage(name, "DELETE", `/checkpoints/${checkpoint.name}`);
+    return `Dropped ${checkpoint.name}.`;
   }
 
-  return { element: card("checkpoints", "Checkpoints", taking, status.element, listing), update };
+  async function rollBack(checkpoint) {
+    // Under traffic it could be thinned out while the question is open.
+    const keep = (keep) =>
+      isThinned(checkpoint) &&
+      checkpoint.automatic &&
+      manage(name, "PATCH", `/checkpoints/${checkpoint.name}`, { query: { keep } });
+    await keep(true);
+    try {
+      const [now, then] = await Promise.all([
+        get(name, "", { fields: 0 }),
+        get(name, "/preview", { checkpoint: checkpoint.name }),
+        changed(),
+      ]);
+      const effects = rollbackEffects(checkpoint, now, then, past.changes);
+      if (!(await confirmed(`Roll back to ${checkpoint.name}?`, "Roll back", effects))) return null;
+      const state = await manage(name, "POST", "/rollback", { body: { checkpoint: checkpoint.name } });
+      return `Rolled back to ${checkpoint.name}, at sample ${count(state.counters.samples)}.`;
+    } finally {
+      await Promise.allSettled([keep(false)]);
+    }
+  }
+
+  onSubmit(taking, () => {
+    const rule = "up to 64 letters, digits and _ . -, and begins with a letter or digit";
+    if (NAME.test(title.value.trim())) take(title.value.trim());
+    else status.say("problem", `Not done: a checkpoint's name has ${rule}.`);
+  });
+  accept.addEventListener("click", () => take("accepted"));
+  listing.addEventListener("pointerdown", ({ pointerType }) => {
+    if (pointerType === "touch") touchedAt = performance.now();
+  });
+  listing.addEventListener("click", ({ target }) => {
+    const checkpoint = past.checkpoints.find((each) => each.name === target.value);
+    if (!checkpoint || !target.matches("button")) return;
+    if (target.name === "drop") status.run("Dropping", () => drop(checkpoint));
+    else status.run("Rolling back", () => rollBack(checkpoint));
+  });
+
+  function update({ verdicts }, details) {
+    past = timeline(details);
+    status.follow(details);
+    accept.hidden = !verdicts.can_accept;
+    const latestFirst = past.checkpoints.toSorted((one, other) => other.at - one.at);
+    const isInUse = listing.matches(":hover, :has(:focus-visible)") || status.isBusy();
+    const isHeld = thinned.length && (isInUse || performance.now() < touchedAt + TOUCH_MS);
+    const asNow = (old) => latestFirst.find(({ name }) => name === old.name) ?? { ...old, gone: true };
+    thinned = isHeld ? thinned.map(asNow) : latestFirst.filter(isThinned);
+    const others = latestFirst.filter((each) => !isThinned(each));
+    const rows = [...others.sort((one, other) => one.automatic - other.automatic), ...thinned];
+    const table = dataTable(["Checkpoint", "Samples", ""], rows.map(checkpointRow));
+    const none = note("None yet. Take one before something risky.");
+    render(listing, rows.length ? scroller("Saved copies", table) : none);
+  }
+
+  const element = card("checkpoints", "Checkpoints", taking, accept, listing, status.element);
+  return { element, update };
 }
 
-function checkpointRow({ name, samples, at, undone }) {
-  const action = button({ value: name, "aria-label": `Roll back to ${name}` }, "Roll back");
-  return [dated(name, at, undone && "left by a rollback"), count(samples), action];
-}
-
-function rollbackEffects({ samples, at, undone }, now, changes) {
-  const lost = changes.filter(
-    (each) => each.at > at && !each.undone && ["settings", "promotion"].includes(each.change),
+function checkpointRow({ name, samples, at, undone, automatic, gone }) {
+  const action = (words, more) => button({ value: name, disabled: gone, ...more }, words);
+  const actions = div(
+    { class: "actions" },
+    !automatic && action("Drop", { name: "drop", "aria-label": `Drop ${name}` }),
+    action(gone ? "Gone" : "Roll back", { "aria-label": `Roll back to ${name}` }),
   );
+  return [dated(name, at, undone && "left by a rollback"), count(samples), actions];
+}
+
+function rollbackEffects({ samples, at, undone }, now, then, changes) {
+  const since = changes.filter((each) => each.at > at && !each.undone);
+  const promotions = since.filter(({ change }) => change === "promotion");
+  const relabelled = since.filter(({ change }) => change === "label dropped");
   // The challenger counted its own samples, so across a promotion the two counts do not subtract.
-  const isOtherModel = lost.some(({ change }) => change === "promotion");
-  const since = isOtherModel || samples > now ? "all the samples" : `the ${plural(now - samples, "sample")}`;
+  const more = now.counters.samples - samples;
+  const lost = promotions.length || more < 0 ? "all the samples" : `the ${plural(more, "sample")}`;
   const forgotten = undone
     ? "This undoes an earlier rollback. Samples learned since that rollback are forgotten."
-    : `It forgets ${since} learned since, good or bad, and any that arrive before you confirm.`;
+    : `It forgets ${lost} learned since, good or bad, and any that arrive before you confirm.`;
   return [
-    `The model goes from ${count(now)} samples to the ${count(samples)} it had on ${moment(at)}. ` +
-      forgotten,
-    lost.length > 0 && ["It also undoes: ", named(lost.map(describeChange).join("; ")), "."],
-    "Pending ids stay, and sources do not send those samples again. " +
-      "The model as it is now is saved first, so you can return to it.",
+    p(`The model goes back to how it was on ${moment(at)}. ${forgotten}`),
+    promotions.length > 0 &&
+      p(
+        `It undoes the promotion of ${moment(promotions[0].at)}: the model that served before that ` +
+          "serves again. The challenger stays as it is.",
+      ),
+    relabelled.length > 0 && p("It also undoes: ", named(relabelled.map(describeChange).join("; ")), "."),
+    preview(now, then),
+    p(
+      "Pending ids stay, and sources do not send those samples again. " +
+        "The model as it is now is saved first, so you can return to it.",
+    ),
   ];
 }
 
 export function changes(_, details) {
-  const row = (each) => [
-    dated(describeChange(each), each.at, each.undone && "before a rollback"),
-    count(each.samples),
-  ];
+  const remark = ({ key, undone }) => [key && `by ${key}`, undone && "before a rollback"];
+  const row = (each) => [dated(describeChange(each), each.at, ...remark(each)), count(each.samples)];
   const rows = timeline(details).changes.toReversed().map(row);
   const table = scroller("Latest first", dataTable(["Change", "At sample"], rows));
   return card("changes", "Changes", rows.length ? table : note("None yet."));
 }
 
-const dated = (words, at, remark) => [
+const dated = (words, at, ...remarks) => [
   named(words),
-  span({ class: "note aside" }, moment(at), remark && `, ${remark}`),
+  span({ class: "note aside" }, [moment(at), ...remarks].filter(Boolean).join(", ")),
 ];

@@ -1,4 +1,4 @@
-// Which labels were served for which: as a matrix, or for many labels as a row each.
+// Which labels were served for which: as a matrix, or where that would not fit as a row each.
 
 import { html } from "../dom.js";
 import { count, percent, plural } from "../format.js";
@@ -7,13 +7,16 @@ import { card, dataTable, named, note, scroller } from "../parts.js";
 const { span, table, tbody, td, tfoot, th, thead, tr } = html;
 const MOST_IN_MATRIX = 12;
 const MOST_NAMED_COLUMNS = 3;
+const LONGEST_ON_PHONE = 8;
+const phone = matchMedia("(max-width: 600px)");
 
 export function confusion({ metrics: { served } }) {
   const { counts, unanswered } = served.confusion;
   const classes = served.classes.map((each, index) => ({ ...each, index }));
   if (!classes.length) return card("confusion", "Confusion matrix", note("No labels yet."));
+  const isWide = classes.length > 2 || classes.some(({ label }) => String(label).length > LONGEST_ON_PHONE);
   const [title, content, meaning] =
-    classes.length > MOST_IN_MATRIX
+    classes.length > MOST_IN_MATRIX || (isWide && phone.matches)
       ? ["Labels", byLabel(classes, counts), `All ${classes.length}, with the lowest recall first.`]
       : ["Confusion matrix", matrix(classes, counts), "Rows are true labels, and columns the labels served."];
   const early = unanswered > 0 && ` ${plural(unanswered, "sample")} came before it could answer.`;

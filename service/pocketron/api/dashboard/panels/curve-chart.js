@@ -2,17 +2,19 @@
 
 import { svg } from "../dom.js";
 import { compact } from "../format.js";
-import { isRestart } from "../verdicts/evidence.js";
 import { gridLines, roundStep, scale, sideLabel, ticks } from "./axis.js";
 
 const { circle, g, line, path, polyline, rect, text } = svg;
 const [LEFT, RIGHT, TOP, BELOW] = [62, 8, 8, 116]; // margins, in pixels
 const STRIP = 16;
 
+/** The pocket lets go on steady but noisy data too, so only the average's restarts are marked. */
+const isRestart = ({ event }) => event === "average restarted";
+
 export const sampleAt = ({ points }, pixel, width) =>
   scale([LEFT, width - RIGHT], [0, points.at(-1).sample])(pixel);
 
-export function chart({ points, drift, marks }, series, format, marked, width, height) {
+export function chart({ points, drift, marks, changedAt }, series, format, marked, width, height) {
   const [life, bottom] = [points.at(-1).sample, height - BELOW];
   const { range, step } = valueAxis(points, series);
   const x = scale([0, life], [LEFT, width - RIGHT]);
@@ -44,6 +46,7 @@ export function chart({ points, drift, marks }, series, format, marked, width, h
     g({ transform: `translate(0 ${bottom + 14})` }, useStrip(points, x)),
     g({ transform: `translate(0 ${bottom + 40})` }, driftStrip(points, drift, x)),
     g({ transform: `translate(0 ${bottom + 72})` }, markStrip(marks, x, life)),
+    changedAt !== null && line({ class: "changed", x1: x(changedAt), x2: x(changedAt), y1: TOP, y2: bottom }),
     marked && cursor(marked),
     dots(marked || points.at(-1)).reverse(),
   );

@@ -1,21 +1,20 @@
 // What the curve can show. A series is named for its key in a point of the history.
 
 import { area, exact, loss, percent, roundPercent } from "../format.js";
-import { ACCURACY, measureFor } from "../verdicts/evidence.js";
 
 /** The views that suit this model, with the one that it is judged by first. */
 export function viewsOf(state) {
   const { served, baselines, ...sets } = state.metrics;
-  const line = (words) => (state.use === "blend" ? `Line: ${words.toLowerCase()}` : words);
+  const isMixed = ["linear", "blend"].includes(state.use);
   const accuracy = {
     title: "Accuracy",
     format: percent,
     formatAxis: roundPercent,
     series: [
-      ["served", state.use === "blend" ? "Served: blend" : "Served", served.accuracy],
-      ["current", line("Current"), sets.current.accuracy],
-      ["pocket", line("Pocket"), sets.pocket.accuracy],
-      ["average", line("Average"), sets.average.accuracy],
+      ["served", isMixed ? `Served: ${state.use}` : "Served", served.accuracy],
+      ["current", "Current", sets.current.accuracy],
+      ["pocket", "Pocket", sets.pocket.accuracy],
+      ["average", "Average", sets.average.accuracy],
       ["previous", "Previous label", baselines.previous.accuracy],
       ["commonest", "Commonest label", baselines.commonest.accuracy],
     ],
@@ -39,8 +38,17 @@ export function viewsOf(state) {
       ["average_precision", "Average precision", served.average_precision],
     ],
     baseline: 0.5,
-    meaning: "How often a positive sample ranked above a negative one, over about the last 12,000.",
+    meaning: "How often a positive sample ranked above a negative one, over the latest third of its life, or 12,000 samples.",
+  };
+  const { flag_share: budget } = state.config;
+  const flagged = {
+    title: "Flagged",
+    format: percent,
+    formatAxis: roundPercent,
+    series: [["flagged", "Flagged"]],
+    aside: budget === null ? "of traffic" : `budget ${roundPercent(budget)}`,
+    meaning: "The share of about the last 2,000 predictions, labelled or not, that were positive.",
   };
   if (state.config.multiclass) return [accuracy, logLoss];
-  return measureFor(state) === ACCURACY ? [accuracy, logLoss, auc] : [auc, logLoss, accuracy];
+  return state.verdicts.by_auc ? [auc, logLoss, flagged, accuracy] : [accuracy, logLoss, auc, flagged];
 }

@@ -90,7 +90,8 @@ export function curvePanel() {
     element: card("curve", "Recent figures", tabs, plot, legend),
     update(latest, details) {
       state = latest;
-      history = { ...details.history, marks: marks(timeline(details), state.counters.samples) };
+      const changedAt = state.verdicts.changed_at;
+      history = { ...details.history, marks: marks(timeline(details), state), changedAt };
       draw();
     },
   };
@@ -103,7 +104,7 @@ function tab(view, now, isChosen) {
     { value: view.title, "aria-pressed": String(isChosen) },
     span(view.title),
     span({ class: "figure" }, headline(view, now)),
-    span({ class: "note" }, `baseline ${view.format(now && view.baseline)}`),
+    span({ class: "note" }, view.aside ?? `baseline ${view.format(now && view.baseline)}`),
   );
 }
 

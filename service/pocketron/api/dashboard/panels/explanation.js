@@ -1,20 +1,21 @@
 // A prediction: its label, how likely each label is, and what each feature added to the score.
 
 import { html } from "../dom.js";
-import { exact, percent, plural, signed } from "../format.js";
+import { number, percent, plural, served, signed } from "../format.js";
 import { bars, largest, named, note } from "../parts.js";
-import { sides } from "./strongest.js";
 
 const { div, h3, p } = html;
 const [MOST_LABELS, MOST_FEATURES] = [5, 8];
 
 export function explanation(state, prediction) {
-  const { label, probabilities, score, stale, unknown_fields: unknown, use } = prediction;
+  const { label, probabilities, stale, unknown_fields: unknown, use } = prediction;
   if (label === null) return note("The model knows no label yet.");
   const chances = probabilities.map((each) => [each.label, each.probability]);
-  const { heading, sign, caveat } = direction(state, label, score);
-  const parts = scoreParts(prediction.explanation).map(([name, value]) => [name, sign * value || 0]);
-  const source = use === "blend" ? "By the blend." : `By the ${use} weights.`;
+  const unsigned = scoreParts(prediction.explanation);
+  const score = unsigned.reduce((total, [, value]) => total + value, 0);
+  const { heading, sign, caveat } = direction(state, prediction, score);
+  const parts = sign ? unsigned.map(([name, value]) => [name, sign * value || 0]) : [];
+  const source = `By the ${served(use)}.`;
   return [
     div(
       p({ class: "answer" }, "Predicts ", named(label)),
@@ -27,19 +28,21 @@ export function explanation(state, prediction) {
 }
 
 /** With two labels, the score is told toward the one that it favours. */
-function direction(state, label, score) {
-  if (state.config.multiclass) {
+function direction({ config, threshold_in_use: threshold }, { label, probabilities }, score) {
+  if (probabilities.length < 2) return { heading: ["Why: ", named(label), " is the only label that it knows"] };
+  if (config.multiclass) {
     const caveat = score < 0 && "A score counts only against the other labels' scores.";
     return { heading: ["Why: ", named(label), ` scores ${signed(score)}`], sign: 1, caveat };
   }
-  const isPositive = label === state.positive;
-  const favoursPositive = score === 0 ? isPositive : score > 0;
-  const toward = [`a score of ${signed(Math.abs(score))} toward `, sides(state)[+favoursPositive]];
-  const sign = favoursPositive ? 1 : -1;
-  if (favoursPositive === isPositive) return { heading: ["Why: ", toward], sign };
-  const { threshold } = state.config;
-  const cause = threshold === null ? "balancing the labels" : `the threshold of ${exact(threshold)}`;
-  return { heading: [`Why: ${cause}, despite `, toward], sign };
+  // From the prediction itself, since a label that was just taught may have changed the sides.
+  const [negative, positive] = probabilities.map((each) => each.label);
+  const favoured = score === 0 ? label : score > 0 ? positive : negative;
+  const toward = [`a score of ${signed(Math.abs(score))} toward `, named(favoured)];
+  const sign = favoured === positive ? 1 : -1;
+  if (favoured === label) return { heading: ["Why: ", toward], sign };
+  const other = config.class_weight ? "balancing the labels" : "how often such scores were wrong";
+  const cause = threshold === null ? other : `the threshold of ${number(threshold)}`;
+  return { heading: ["Why ", named(label), `: ${cause}, despite `, toward], sign };
 }
 
 /** The largest contributions, the rest as one, and the bias: together they make the score. */

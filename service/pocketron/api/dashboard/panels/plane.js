@@ -19,7 +19,7 @@ const usedFields = ({ fields }) => Object.entries(fields).filter(([, each]) => e
 export function planeSets(state) {
   const numbers = usedFields(state).filter(([, { kind }]) => kind === "number");
   if (state.config.multiclass || state.features.count !== 2 || numbers.length !== 2) return [];
-  return state.use === "average" ? ["current", "pocket", "average"] : ["current", "pocket"];
+  return ["current", "pocket", ...["average", "linear"].filter((use) => use === state.use)];
 }
 
 export function plane(state, { lines: sets }) {

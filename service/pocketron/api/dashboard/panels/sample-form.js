@@ -35,7 +35,7 @@ export function sampleForm() {
 
   return {
     element,
-    read: () => (asJson.checked ? fromJson(json.value) : readBoxes()),
+    read: () => (asJson.checked ? readJson(json.value) : readBoxes()),
     update({ fields }, { centers }) {
       const used = Object.entries(fields).filter(([, { kind }]) => kind !== "ignore");
       const means = new Map(Object.entries(centers));
@@ -44,6 +44,14 @@ export function sampleForm() {
       render(hint, needsJson ? "Give other fields as JSON." : "Empty fields count as absent.");
     },
   };
+}
+
+function readJson(text) {
+  try {
+    return fromJson(text);
+  } catch {
+    throw new Error('that is not JSON; write it like {"amount": 120, "country": "NO"}');
+  }
 }
 
 /** A box stays with its field, so what was typed never moves. New fields go last. */

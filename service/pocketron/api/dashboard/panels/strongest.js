@@ -14,12 +14,12 @@ export function strongest(state, { weights }) {
   const group = ({ title, entries }) =>
     div(h3(title), entries.length ? bars(entries, longest) : note("None."));
   const meaning = state.config.scale ? "on scaled values, so that features compare" : "as they are";
-  const whose = state.use === "blend" ? "They are the line's, which is one part of the blend." : "";
+  const whose = state.use === "blend" ? "They do not answer: they are the perceptron's, one member of the blend." : "";
   return card(
     weights.classes ? "strongest classes" : "strongest",
     "Strongest features",
     longest > 0
-      ? [scroller("Weights", groups.map(group)), note(`The ${weights.use} weights, ${meaning}. ${whose}`)]
+      ? [scroller("Weights", groups.map(group)), note(`The ${weights.use === "linear" ? "linear mix's" : weights.use} weights, ${meaning}. ${whose}`)]
       : note("No feature has any weight yet."),
   );
 }

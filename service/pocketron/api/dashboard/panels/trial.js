@@ -3,7 +3,7 @@
 import { actionStatus, onSubmit } from "../action.js";
 import { learn, predict, toJson } from "../api.js";
 import { html, render } from "../dom.js";
-import { count } from "../format.js";
+import { count, typedLabel } from "../format.js";
 import { card, named, note } from "../parts.js";
 import { explanation } from "./explanation.js";
 import { isEmpty, sampleForm } from "./sample-form.js";
@@ -17,7 +17,7 @@ export function trialPanel(name) {
   const [result, choices] = [div({ class: "result" }), form({ class: "teach" })];
   // A lesson keeps its idempotency key until the server confirms it, even through an edit.
   const unconfirmed = new Map();
-  let state = null;
+  let [state, epoch] = [null, null];
   let tried = null; // the sample on show, the labels offered for it, and the one it was taught
 
   function clear() {
@@ -38,8 +38,8 @@ export function trialPanel(name) {
   async function teach(trial, y) {
     const lesson = toJson([trial.x, String(y)]);
     const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
-    if (!unconfirmed.has(lesson)) unconfirmed.set(lesson, [y, key]);
-    const { samples } = await learn(name, trial.x, ...unconfirmed.get(lesson));
+    if (!unconfirmed.has(lesson)) unconfirmed.set(lesson, [{ x: trial.x, y }, { "Idempotency-Key": key }]);
+    const { samples } = await learn(name, ...unconfirmed.get(lesson));
     unconfirmed.delete(lesson);
     trial.taught = y;
     choices.reset();
@@ -61,7 +61,7 @@ export function trialPanel(name) {
   );
   onSubmit(choices, ({ value }) => {
     if (tried.taught !== null) return;
-    const y = value ? tried.labels[value] : choices.elements.other.value.trim();
+    const y = value ? tried.labels[value] : typedLabel(choices.elements.other.value, tried.labels);
     if (y === "" && !value) return status.say("problem", "Not done: type a label first.");
     status.run("Teaching", () => teach(tried, y), SAFE_TO_RETRY);
   });
@@ -69,9 +69,12 @@ export function trialPanel(name) {
 
   return {
     element: card("trial", "Try a sample", sample.element, result, choices, status.element),
-    update(latest, { weights }) {
-      state = latest;
-      sample.update(state, weights);
+    update(latest, details) {
+      // A prediction from before a rollback, a promotion or new settings is not this model's.
+      if (details.epoch !== epoch) clear();
+      status.follow(details);
+      [state, epoch] = [latest, details.epoch];
+      sample.update(state, details.weights);
     },
   };
 }

@@ -1,10 +1,17 @@
-// The first screen's three questions, with their answers.
+// The first screen's three questions, with the server's answers.
 
 import { html, render } from "../dom.js";
-import { advice } from "../verdicts/advice.js";
-import { findings, quality, trouble } from "../verdicts/answers.js";
 
 const { button, div, h2, p, section } = html;
+const QUESTIONS = { quality: "Is it good?", trouble: "Is anything wrong?", advice: "What should I do?" };
+const PANELS = {
+  challenger: "Challenger",
+  checkpoints: "Checkpoints",
+  fields: "Fields",
+  pending: "Pending ids",
+  threshold: "Threshold",
+  warnings: "Warnings",
+};
 
 export function verdictsPanel() {
   const element = div({ class: "verdicts contents" });
@@ -12,29 +19,22 @@ export function verdictsPanel() {
   element.addEventListener("click", ({ target }) => {
     if (!target.matches("button")) return;
     const panel = document.querySelector(`section[aria-label="${target.value}"]`);
-    panel.scrollIntoView({ block: "center" });
-    panel.focus({ preventScroll: true });
+    panel?.scrollIntoView({ block: "center" });
+    panel?.focus({ preventScroll: true });
   });
 
-  function update(state, { history, rival }) {
-    const found = findings(state, history);
-    render(
-      element,
-      answerCard("Is it good?", quality(state, found)),
-      answerCard("Is anything wrong?", trouble(state, found)),
-      answerCard("What should I do?", advice(state, found, rival)),
-    );
-  }
+  const update = ({ verdicts }) =>
+    render(element, Object.entries(QUESTIONS).map(([key, words]) => answerCard(words, verdicts[key])));
 
   return { element, update };
 }
 
-function answerCard(question, { tone, answer, reason, panel }) {
-  const link = panel && button({ class: "link", value: panel }, `Go to ${panel}`);
+function answerCard(question, { tone, answer, reason, about }) {
+  const panel = tone === "step" && PANELS[about];
   return section(
-    { class: "card", "aria-label": question },
+    { class: tone === "bad" ? "card alarm" : "card", "aria-label": question },
     h2(question),
     p({ class: `answer status ${tone}` }, answer),
-    p({ class: "muted" }, reason, " ", link),
+    p({ class: "muted" }, reason, " ", panel && button({ class: "link", value: panel }, `Go to ${panel}`)),
   );
 }

@@ -1,0 +1,49 @@
+// The histories that a model keeps of cards, users and the like, and forgetting one.
+
+import { actionStatus, confirmed, onSubmit } from "../action.js";
+import { manage } from "../api.js";
+import { html, render } from "../dom.js";
+import { count } from "../format.js";
+import { card, dataTable, named, note } from "../parts.js";
+
+const { button, div, form, input, option, p, select } = html;
+
+export function entitiesPanel(name, changed) {
+  const [status, facts] = [actionStatus(changed), div({ class: "stack" })];
+  const field = select({ "aria-label": "Entity field" });
+  const value = input({ "aria-label": "Value to forget", placeholder: "Value", required: true });
+  const controls = form({ class: "row", autocomplete: "off" }, field, value, button("Forget"));
+  const element = card("entities", "Entities", facts, controls, status.element);
+
+  onSubmit(controls, () =>
+    status.run("Forgetting", async () => {
+      const path = [field.value, value.value].map(encodeURIComponent).join("/");
+      const lost = p("The history of ", named(value.value), " is lost for good. No rollback brings it back.");
+      if (!(await confirmed("Forget this value?", "Forget", lost))) return null;
+      const { forgotten } = await manage(name, "DELETE", `/entities/${path}`);
+      if (!forgotten) throw new Error("that value has no history");
+      value.value = "";
+      return "Forgotten.";
+    }),
+  );
+
+  function update({ entities }) {
+    element.hidden = !entities;
+    if (!entities) return;
+    const { fields, held, max_entities: most, numbers, time_field: time } = entities;
+    render(field, Object.keys(fields).map((each) => option({ value: each }, each)));
+    const rows = Object.entries(fields).map(([each, values]) => [named(each), count(values)]);
+    render(
+      facts,
+      dataTable(["Field", "Values with a history"], rows),
+      note(
+        `${count(held)} of at most ${count(most)}. Events are timed by `,
+        time === null ? "their arrival" : named(time),
+        ".",
+        numbers.length > 0 && [" Compared with what is usual: ", named(numbers.join(", ")), "."],
+      ),
+    );
+  }
+
+  return { element, update };
+}
