@@ -64,6 +64,14 @@ class Managing(Connection):
         """Save the model as it is now, to roll back to."""
         return dict(self._ask("PUT", _checkpoint_path(name, checkpoint)))
 
+    def keep_checkpoint(self, name: str, checkpoint: str, keep: bool = True) -> Json:
+        """Shield an automatic checkpoint from being thinned out, or stop doing so."""
+        return dict(self._ask("PATCH", _checkpoint_path(name, checkpoint), keep=keep))
+
+    def preview(self, name: str, checkpoint: str | None = None) -> Json:
+        """The state after a rollback to the checkpoint, or else after a promotion."""
+        return self._get(name, "/preview", checkpoint=checkpoint)
+
     def delete_checkpoint(self, name: str, checkpoint: str) -> None:
         self._send("DELETE", _checkpoint_path(name, checkpoint), repeatable=False)
 
@@ -98,8 +106,9 @@ class Managing(Connection):
         path = model_path(name, f"/entities/{_escaped(field)}/{_escaped(value)}")
         return bool(self._ask("DELETE", path)["forgotten"])
 
-    def delete_challenger(self, name: str) -> None:
-        self._send("DELETE", model_path(name, "/challenger"), repeatable=False)
+    def delete_challenger(self, name: str, *, challenger: int | None = None) -> None:
+        path = model_path(name, "/challenger")
+        self._send("DELETE", path, repeatable=False, challenger=challenger)
 
     def _get(self, name: str, action: str = "", **query: Any) -> Json:
         return dict(self._ask("GET", model_path(name, action), **query))

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pocketron.learning.compiled.arrays import Floats
 from pocketron.learning.metrics.ranking import LABELLED_HALF_LIFE
@@ -56,8 +57,8 @@ class Series(NamedTuple):
         return Reading(self.measure, int(self.sample[index]), *figures)  # type: ignore[arg-type]
 
     @property
-    def leading(self) -> Floats:
-        return self.value - self.baseline > LEAD_ERRORS * self.error  # type: ignore[return-value]
+    def leading(self) -> NDArray[np.bool_]:
+        return self.value - self.baseline > LEAD_ERRORS * self.error
 
     def fallen_from(self, since: int) -> Reading | None:
         """Its best since that sample, if it and its lead are now clearly below that."""
@@ -86,7 +87,7 @@ class Evidence:
         self._moving = self._shares_move()
         self.accuracy = self._accuracy()
 
-    def _shares_move(self) -> Floats:
+    def _shares_move(self) -> NDArray[np.bool_]:
         """At each point, whether the commonest label's share is far from what it was."""
         sample, share = self._sample, self._commonest
         settled = sample >= _SETTLED
@@ -94,7 +95,7 @@ class Evidence:
         usual = (share * settled).cumsum() / settled.cumsum().clip(1)
         noise = np.sqrt(2 * _variance((share + usual) / 2, _size(sample)))
         move = np.maximum(abs(share - before), abs(share - usual))
-        return settled & (move > np.maximum(_FALL_ERRORS * noise, _LEAST_FALL))  # type: ignore[no-any-return]
+        return settled & (move > np.maximum(_FALL_ERRORS * noise, _LEAST_FALL))
 
     def _accuracy(self) -> Series:
         labels = max(len(self._model.labels.known), 2)
@@ -113,7 +114,7 @@ class Evidence:
         span = min(now.sample // 2, _LONGEST_SPAN)
         within = self._sample >= now.sample - span
         value, baseline = self._served[within].mean(), self.accuracy.baseline[within].mean()
-        size = max(min(span, within.sum() * _MEMORY), 1)
+        size = np.clip(within.sum() * _MEMORY, 1, max(span, 1))
         error = np.sqrt(_variance(value, size) + _variance(baseline, size))
         return Reading("accuracy", now.sample, float(value), float(baseline), float(error), span)
 

@@ -62,7 +62,7 @@ def _unpack(views: Receipts, data: Bytes) -> dict[str, Any]:
     """The arrays stay where they are, as views. So do entities' histories, which go in `views`."""
     decode = msgspec.msgpack.decode
     kinds = {"arrays": dict[str, dict[str, memoryview]], "receipts": dict[str, memoryview]}
-    plain = {
+    plain: dict[str, Any] = {
         name: decode(part, type=kinds.get(name, Any))
         for name, part in decode(data, type=dict[str, msgspec.Raw]).items()
     }

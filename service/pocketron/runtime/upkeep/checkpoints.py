@@ -129,7 +129,9 @@ class Checkpoints(CheckpointStore):
         about, data = await self.load(name)
         if name.startswith("auto-") and about.automatic == is_kept:
             if is_kept and sum(not it.automatic for it in await self.all()) >= _MOST_KEPT:
-                raise ConflictError(f"the model keeps its limit of {_MOST_KEPT} checkpoints; drop one")
+                raise ConflictError(
+                    f"the model keeps its limit of {_MOST_KEPT} checkpoints; drop one"
+                )
             about = replace(about, automatic=not is_kept)
             await self.save(about, bytes(data), self._queue.follower.generation)
         return about
