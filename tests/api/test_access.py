@@ -79,8 +79,8 @@ def test_the_table_above_covers_every_route(open_app):
 @pytest.mark.parametrize("key", [None, "wrong", "", "p", "r", "l", "a"])
 def test_every_route_with_every_role(open_app, key):
     http = open_app(**KEYS)
-    http.put(M, headers={"Authorization": "Bearer a"})
-    http.put(f"{M}/challenger", headers={"Authorization": "Bearer a"})
+    for path in (M, f"{M}/challenger", f"{M}/checkpoints/c"):
+        http.put(path, headers={"Authorization": "Bearer a"})
     headers = {} if key is None else {"Authorization": f"bearer {key}"}
     for method, path, body, allowed in NEEDS:
         reply = http.request(method, path, content=body, headers=headers)

@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import json
+import random
 import resource
 import socket
 import threading
@@ -17,6 +18,7 @@ from tests.support.servers import Server, wait_until
 
 MIB = limits.MIB
 GZIP = {"Content-Encoding": "gzip"}
+CHINESE = [*map(chr, range(0x4E00, 0x9FA5))]
 ONE = b'{"x":{"a":1},"y":1}'
 
 
@@ -66,15 +68,15 @@ CASES = {
     "words": (
         lambda: sample({"text": "to be or not " * MIB}),
         lambda: sample({"text": " ".join(map("w{}".format, range(1_800_000)))}),
-        "10,000",
+        "100,000",
     ),
     "characters": (
         lambda: sample({"text": "ﷺ" * 500_000}),
         lambda: json.dumps(
-            {"x": {"text": "".join(map(chr, range(0x4E00, 0x9FA5))) * 250}, "y": 1},
+            {"x": {"text": "".join(random.Random(0).choices(CHINESE, k=5_000_000))}, "y": 1},
             ensure_ascii=False,
         ).encode(),
-        "10,000",
+        "100,000",
     ),
     "nesting": (
         lambda: sample([[[[[[[[1]]]]]]]]),

@@ -46,7 +46,7 @@ def test_no_sample_is_logged_whether_learned_refused_or_in_an_address(start_serv
     server, model = start_server(log_format="json", log_level="debug"), "/v1/models/m"
     replies = [
         server.http.post(f"{model}/learn", json={"x": {"secret": 1}, "y": "secret"}),
-        server.http.post(f"{model}/learn", json={"x": {"secret": "secret"}, "y": "secret"}),
+        server.http.post(f"{model}/learn", json={"x": {"secret": 1e300}, "y": "secret"}),
         server.http.post(f"{model}/predict", json={"x": {"a": "secret"}, "id": "secret"}),
         server.http.get(f"{model}/predict?x.a=secret"),
         server.http.put("/v1/models/secret%0Amodel%20deleted"),

@@ -227,7 +227,7 @@ def test_create_takes_every_setting(pocketron, client, name):
 
 
 def test_status_and_delete(pocketron, client, shop):
-    assert re.search(rf"^{shop} +20 +\d+\.\d\d%$", pocketron("status").out, re.MULTILINE)
+    assert re.search(rf"^{shop} +20 +\d+\.\d\d% +\S", pocketron("status").out, re.MULTILINE)
     shown = pocketron("status", shop).out
     assert re.search(r"^city +category +2$", shown, re.MULTILINE)
     assert "weight toward yes" in shown

@@ -230,7 +230,7 @@ def test_a_file_builds_the_same_history_here_and_on_a_server(pocketron, server, 
     pocketron("learn", name, *flags, "--url", server.url)
     assert here["entities"] == server.http.get(f"/v1/models/{name}").json()["entities"]
     assert here["entities"]["fields"]["user"] == len({row["user"] for row in rows})
-    said = pocketron("predict", "--model", "model.json", "logins.csv", "--explain", 20)
+    said = pocketron("predict", "--model", "model.json", "logins.csv", "--explain", "--json")
     assert "user.gap" in said.out
     forget = "forget", name, "user", rows[0]["user"], "--url", server.url, "--json"
     assert [pocketron(*forget).json["forgotten"] for _ in range(2)] == [True, False]

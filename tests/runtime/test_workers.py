@@ -83,13 +83,14 @@ def test_learning_goes_on_after_redis_is_killed_and_redis_cli_shows_it(start_ser
     assert list(map(json.loads, shown.splitlines())) == expected
 
 
-def test_a_deleted_model_leaves_no_key(start_server, start_redis):
+def test_a_deleted_model_leaves_only_a_mark_that_expires(start_server, start_redis):
     redis = start_redis()
     server = start_server(store=redis.url)
     server.http.post(f"{M}/learn", json=mixed(9), headers={"Idempotency-Key": "k"})
     server.http.post(f"{M}/predict", json={"id": "i", "x": {}})
-    assert len(redis.client.keys()) == 6
+    assert len(redis.client.keys()) == 7
     server.http.delete(M)
     server.http.get("/readyz")
     server.stop()
-    assert redis.client.keys() == []
+    assert redis.client.keys() == [mark := b"pocketron:{m}:generation"]
+    assert 0 < redis.client.ttl(mark) <= 30 * 86_400

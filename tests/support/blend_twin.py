@@ -205,8 +205,13 @@ class BlendTwin:
     def learn_mixer(self, chance, truth, weight):
         centred = self.outputs - (self.outputs @ chance)[:, None]
         self.curvature += weight * (centred * chance) @ centred.T
-        step = np.linalg.solve(self.curvature + 10 * np.eye(13), weight * centred @ truth)
-        self.weights += np.clip(step, -0.5, 0.5)
+        system, gradient = self.curvature + 10 * np.eye(13), weight * centred @ truth
+        signed, free = ~np.isin(range(13), [0, 3, 7, 10, 11, 12]), np.ones(13, bool)
+        for _ in range(2):
+            step = np.zeros(13)
+            step[free] = np.linalg.solve(system[np.ix_(free, free)], gradient[free])
+            free &= signed | (self.weights + step >= 0)
+        self.weights = free * (self.weights + np.clip(step, -0.5, 0.5))
         self.curvature *= 1 - 0.003 * weight * (1 - chance @ chance)
 
     def learn_profiles(self, truth, weight):

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pocketron.learning.model import Model
 
 BATCH_ROWS = 50_000
-BATCHES_AHEAD = 24  # enough to keep reading while the kernel loads
+BATCHES_AHEAD = 24  # enough to keep reading while the learner loads
 
 
 def evaluate(

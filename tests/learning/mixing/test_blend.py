@@ -117,8 +117,21 @@ def test_balanced_catches_more_and_keeps_probabilities_true():
     samples = payments(20_000)
     usual, balanced = trained(samples), trained(samples, class_weight="balanced")
     assert balanced.metrics["served"]["recall"] > 0.5 > usual.metrics["served"]["recall"]
-    mean = balanced.predict_proba_many([x for x, _ in samples])[:, 1].mean()
-    assert mean == pytest.approx(np.mean([y for _, y in samples]), rel=0.4)
+    model, chances = PocketPerceptron(use="blend", class_weight="balanced"), []
+    for x, y in samples:
+        chances.append(model.predict_proba_one(x).get(True, 0))
+        model.learn_one(x, y)
+    assert np.mean(chances) == pytest.approx(np.mean([y for _, y in samples]), rel=0.4)
+    assert model.predict_proba_one(x) == usual.predict_proba_one(x)
+
+
+@pytest.mark.parametrize("use", ["auto", "blend"])
+def test_examples_that_were_taught_in_turn_are_told_apart_by_their_fields(use):
+    texts = {"spam": "win a free prize", "ham": "see you at lunch"}
+    taught = [({"text": f"{texts[y]} n{i}"}, y) for i in range(500) for y in texts]
+    model = trained(taught, use=use)
+    assert [model.predict_one({"text": text}) for text in texts.values()] == list(texts)
+    assert min(it["weight"] for it in model.state()["members"] if "latest" in it["name"]) >= 0
 
 
 def test_the_widest_sample_and_the_most_labels():

@@ -38,6 +38,7 @@ class Mixer(Arrays):
         weight=column("f8", SIZE),
         recent_errors=column("f8", POSITIVE),
         gradient=column("f8", SIZE),  # since the last step
+        is_held=scratch("?"),
         **{name: scratch("?") for name in Output._fields[2:]},
     )
     curvature: Floats = table(("outputs", "outputs"), column("f8", SIZE))
@@ -58,7 +59,9 @@ class Mixer(Arrays):
     def __init__(self, outputs: Sequence[Output]) -> None:
         super().__init__()
         self.names = [each.name for each in outputs]
-        self.outputs = np.array([(it.weight, 0, 0, *it[2:]) for it in outputs], self.outputs.dtype)
+        self.outputs = np.array(
+            [(it.weight, 0, 0, 0, *it[2:]) for it in outputs], self.outputs.dtype
+        )
 
     def with_outputs(self, names: list[str]) -> "Mixer":
         return Mixer([Output(name, 0.0) for name in names])
@@ -72,6 +75,8 @@ class Mixer(Arrays):
         )
         for name in ("weight", "recent_errors"):
             self.outputs[name][places] = earlier.outputs[name]
+        # Newcomers start as sure of 0 as the others are of their weights, or noise would move them.
+        np.fill_diagonal(self.curvature, earlier.curvature.max())
         self.curvature[np.ix_(places, places)] = earlier.curvature
         for about, value in earlier.columns():
             setattr(self, about.name, value)
@@ -162,18 +167,36 @@ def learn(self: Mixer, sample: Sample) -> None:
 
 @compiled
 def _take_step(self: Mixer) -> None:
-    outputs, system, steps = self.outputs, self.system, self.steps
+    """No weight turns against the latest samples: a lesson would then teach its opposite."""
+    outputs, steps, curvature = self.outputs, self.steps, self.curvature
+    for output in outputs:
+        output.is_held = False
+    for _ in range(2):  # again, if some must stop at 0, so that the others do not count on them
+        _find_step(self)
+        is_free = True
+        for i, output in enumerate(outputs):
+            if output.follows_latest and output.weight + steps[i] < 0:
+                output.is_held, is_free = True, False
+        if is_free:
+            break
     forgetting = PROVISIONAL_FORGETTING if self.has_provisional_labels else FORGETTING
     kept, self.evidence = 1.0 - min(forgetting * self.evidence, 0.5), 0.0
-    for i in range(len(outputs)):
+    for i, output in enumerate(outputs):
+        output.weight = 0.0 if output.is_held else output.weight + clipped(steps[i], LARGEST_STEP)
+        output.gradient = 0.0
+        for j in range(i + 1):
+            curvature[i, j] = curvature[j, i] = kept * curvature[i, j]
+
+
+@compiled
+def _find_step(self: Mixer) -> None:
+    system = self.system
+    for i, output in enumerate(self.outputs):
         for j in range(i + 1):
             system[i, j] = self.curvature[i, j]
-            self.curvature[i, j] = self.curvature[j, i] = kept * system[i, j]
-        system[i, i] = system[i, i] * (1.0 + 1e-9) + 1.0 / PRIOR
-        steps[i], outputs[i].gradient = outputs[i].gradient, 0.0
-    _solve(system, steps)
-    for i in range(len(outputs)):
-        outputs[i].weight += clipped(steps[i], LARGEST_STEP)
+        system[i, i] = system[i, i] * (1.0 + 1e-9) + (math.inf if output.is_held else 1.0 / PRIOR)
+        self.steps[i] = output.gradient
+    _solve(system, self.steps)
 
 
 @inlined

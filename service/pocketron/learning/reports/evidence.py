@@ -95,7 +95,7 @@ class Evidence:
         usual = (share * settled).cumsum() / settled.cumsum().clip(1)
         noise = np.sqrt(2 * _variance((share + usual) / 2, _size(sample)))
         move = np.maximum(abs(share - before), abs(share - usual))
-        return settled & (move > np.maximum(_FALL_ERRORS * noise, _LEAST_FALL))
+        return np.asarray(settled & (move > np.maximum(_FALL_ERRORS * noise, _LEAST_FALL)))
 
     def _accuracy(self) -> Series:
         labels = max(len(self._model.labels.known), 2)

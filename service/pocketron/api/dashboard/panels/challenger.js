@@ -58,9 +58,7 @@ export function challengerPanel(name, changed) {
       );
       if (!agreed) return null;
       const query = { challenger: id, force: obstacle !== null };
-      await manage(name, "POST", "/challenger/promote", { query }).catch(async (error) => {
-        throw error.status === 409 && !(await isStill(id)) ? new Error(GONE) : error;
-      });
+      await change("POST", "/challenger/promote", query);
       return "Promoted.";
     }),
   );
@@ -69,12 +67,16 @@ export function challengerPanel(name, changed) {
       const { id, samples } = rival;
       const lost = p(`What it learned from ${plural(samples, "sample")} is lost for good.`);
       if (!(await confirmed("Drop the challenger?", "Drop", lost))) return null;
-      await manage(name, "DELETE", "/challenger", { query: { challenger: id } });
+      await change("DELETE", "/challenger", { challenger: id });
       return "Dropped.";
     }),
   );
 
-  const isStill = async (id) => (await get(name, "/challenger").catch(() => null))?.id === id;
+  const change = (method, path, query) =>
+    manage(name, method, path, { query }).catch(async (error) => {
+      const current = await get(name, "/challenger").catch(() => null);
+      throw [404, 409].includes(error.status) && current?.id !== query.challenger ? new Error(GONE) : error;
+    });
 
   function update(state, details) {
     rival = details.rival;

@@ -26,7 +26,7 @@ export function pendingPanel(name, changed) {
   onSubmit(controls, () =>
     status.run("Sending", async () => {
       const sample = { id: id.value.trim(), y: typedLabel(y.value, labels), correct: correct.checked };
-      const reply = await learn(name, sample);
+      const reply = await learn(name, [sample]); // a list, so that the reply names what went wrong
       if (reply.unknown_ids?.length) throw new Error("that id is not waiting, and is not remembered");
       if (reply.conflicting_ids?.length) throw new Error("that id has another label; tick the box to replace it");
       controls.reset();
