@@ -75,4 +75,4 @@ def test_schemathesis_finds_no_server_error_and_no_reply_off_the_schema(start_se
     command += ["--phases", "examples,coverage,fuzzing", "--suppress-health-check", "all"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-6000:] + result.stderr
-    assert "Tested: 28" in result.stdout
+    assert "Tested: 31" in result.stdout

@@ -28,6 +28,8 @@ def test_every_example_runs_from_top_to_bottom(visit, start_server):
         # The examples are filled in a moment after the form appears.
         for box in operation.locator("tr[data-param-in=path] input").all():
             expect(box).not_to_be_empty()
+        if operation.locator("[data-path$=promote]").count():  # this challenger is empty
+            operation.locator("tr[data-param-name=force] select").select_option("true")
         execute(operation)
         if operation.locator(f"option[value='{NDJSON}']").count():
             operation.get_by_label("Request content type").select_option(NDJSON)

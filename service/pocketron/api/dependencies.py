@@ -27,9 +27,9 @@ async def _caller(request: Request) -> Any:
     return request.scope["caller"]
 
 
-def example(value: str | bool) -> Any:
+def example(value: str) -> Any:
     """For `openapi_examples`, the only sort that Swagger UI fills in."""
-    return {str(value): {"value": value}}
+    return {value: {"value": value}}
 
 
 def path_name(shown: str) -> Any:

@@ -197,12 +197,7 @@ async def promote(
     service: Shared,
     caller: Admitted,
     challenger: ChallengerId = None,
-    force: Annotated[
-        bool,
-        Query(
-            description="Even if it is empty or refused samples.", openapi_examples=example(True)
-        ),
-    ] = False,
+    force: Annotated[bool, Query(description="Even if it is empty or refused samples.")] = False,
 ) -> Response:
     """Swap the model and its challenger. Promoting again swaps them back."""
     record = changes.Promote(challenger, force, time=changes.now(), key=caller.name)
