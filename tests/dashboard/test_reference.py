@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 
 from tests.dashboard.browsing import press
 
+MODEL = "/v1/models/payments"
+TYPO = [{"x": {}, "y": y} for y in ("fine", "fraud", "fruad")]
 NDJSON = "application/x-ndjson"
 
 
@@ -30,6 +32,10 @@ def test_every_example_runs_from_top_to_bottom(visit, start_server):
             expect(box).not_to_be_empty()
         if operation.locator("[data-path$=promote]").count():  # this challenger is empty
             operation.locator("tr[data-param-name=force] select").select_option("true")
+        if operation.locator("[data-path*=labels]").count():  # nothing to drop or forget yet
+            server.http.patch(MODEL, json={"multiclass": True, "default_label": None})
+            server.http.patch(MODEL, json={"fields": {"card": "entity"}}).raise_for_status()
+            server.http.post(f"{MODEL}/learn", json=TYPO).raise_for_status()
         execute(operation)
         if operation.locator(f"option[value='{NDJSON}']").count():
             operation.get_by_label("Request content type").select_option(NDJSON)

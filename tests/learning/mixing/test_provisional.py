@@ -6,6 +6,7 @@ from pocketron import PocketPerceptron
 from pocketron.learning.batch import Batch
 from pocketron.learning.rows import COUNT, TEACH
 from pocketron.learning.sample import SERVED
+from tests.support.jobs import payments
 
 
 @pytest.mark.parametrize(("use", "least_auc"), [("auto", 0.62), ("blend", 0.74)])
@@ -29,3 +30,20 @@ def test_a_days_batch_of_corrections_does_not_swing_the_probabilities(use, least
     assert chances[:, :200].mean() < 1.5 * chances[:, -200:].mean()
     assert 0.5 < chances.mean() / clicked.mean() < 2
     assert roc_auc_score(clicked.ravel(), chances.ravel()) > least_auc
+
+
+@pytest.mark.parametrize("use", ["auto", "blend"])
+def test_the_first_corrections_after_days_of_silence_do_not_overshoot(use):
+    samples = payments(60_000)[:14_000]
+    model = PocketPerceptron(use=use, default_label=False)._model
+    days, chances = [], []
+    for day in range(7):
+        xs, ys = zip(*samples[2000 * day : 2000 * (day + 1)], strict=True)
+        outcome, answers = model.answer(list(xs), False)
+        chances.append(outcome.scores[:, SERVED, 1])
+        days.append([(x, answer) for x, y, answer in zip(xs, ys, answers, strict=True) if y])
+        if day >= 2:
+            xs, answers = zip(*days[day - 2], strict=True)
+            late = (it._replace(replaces=False, actions=COUNT | TEACH) for it in answers)
+            model.learn(Batch(list(xs), [True] * len(xs), None, dict(enumerate(late))))
+    assert 0.005 < np.mean(chances[3:]) < 0.02  # one in a hundred is fraud

@@ -22,7 +22,7 @@ from pocketron.learning.sample import Sample, clipped
 
 STEADY_FORGETTING = 3e-5
 # Corrections come in batches, and nothing holds them back: each would swing weights that are loose.
-PROVISIONAL_FORGETTING = 1e-6
+PROVISIONAL_FORGETTING = 1e-7
 DOUBT = 0.2  # in what is served
 LEARNING_DOUBT, WORDS_DOUBT = 0.1, 0.05
 LEAST_GRADIENT = 1e-4

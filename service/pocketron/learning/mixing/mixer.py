@@ -26,6 +26,8 @@ from pocketron.learning.statistics.label_counts import share_of
 PRIOR = 0.1
 FORGETTING = 0.003  # with each error that is expected
 PROVISIONAL_FORGETTING = 0.0002  # corrections come in batches, and it must outlast many
+# Labels that were all alike left no curvature, so these bring their own, or they would overshoot.
+FIRST_CORRECTIONS = 30
 LARGEST_STEP = 0.5
 YOUNG_SAMPLES, STEP_EVERY = 1024, 5  # after those, a step is small, and so can wait for others
 WIDEST_SPREAD = 30.0  # of one output's logits, in learning: a wild value must not stall the mixer
@@ -134,8 +136,8 @@ def mark(self: Mixer, sample: Sample) -> None:
 
 @compiled
 def learn(self: Mixer, sample: Sample) -> None:
-    """After `mix`. A correction adds only to the gradient, as in bayes.py."""
-    outputs, chances, centred, curvature = self.outputs, self.chances, self.centred, self.curvature
+    """After `mix`. A correction takes the other label's gradient back, as in bayes.py."""
+    outputs, chances, centred = self.outputs, self.chances, self.centred
     labels, is_new = sample.end_label, sample.replaces == NO_LABEL
     for i in range(len(outputs)):
         logits, expected, widest = sample.scores[OUTPUTS + i], 0.0, WIDEST_SPREAD
@@ -156,13 +158,20 @@ def learn(self: Mixer, sample: Sample) -> None:
             if label != (chances[1] < chances[0]):
                 continue
             weight /= chances[1 - label]
-        for i in range(len(outputs)):
-            row, factor = curvature[i], weight * own[i]
-            for j in range(len(outputs)):
-                row[j] += factor * own[j]
+        _add_curvature(self, weight, own)
+    if not is_new and sample.provisional and sample.counts.counts[sample.label] < FIRST_CORRECTIONS:
+        _add_curvature(self, sample.weight, centred[sample.label])
     self.samples += 1
     if self.samples < YOUNG_SAMPLES or self.samples % STEP_EVERY == 0:
         _take_step(self)
+
+
+@inlined
+def _add_curvature(self: Mixer, weight: float, along: Floats) -> None:
+    for i in range(len(along)):
+        row, factor = self.curvature[i], weight * along[i]
+        for j in range(len(along)):
+            row[j] += factor * along[j]
 
 
 @compiled
