@@ -11,7 +11,8 @@ from pocketron.learning.statistics.label_counts import share_of
 NONE = -1.0
 FLAGGED_DECAY = 0.9995  # a share of a percent needs a few thousand predictions to settle
 REVIEW_EVERY = 32
-PAY_BACK = 20.0  # flags over budget, at which the share that is aimed at has fallen to nothing
+PAY_BACK = 10.0  # flags over or under budget that move the odds of a flag by a factor of e
+MOST_OWED = 3 * PAY_BACK
 
 
 class Decision(Arrays):
@@ -64,7 +65,7 @@ def note(self: Decision, ranking: Ranking, is_flagged: bool) -> None:
     self.recent_predictions = FLAGGED_DECAY * self.recent_predictions + 1.0
     self.recent_flags = FLAGGED_DECAY * self.recent_flags + is_flagged
     if self.flag_share != NONE:
-        self.over_budget = clipped(self.over_budget + is_flagged - self.flag_share, PAY_BACK)
+        self.over_budget = clipped(self.over_budget + is_flagged - self.flag_share, MOST_OWED)
         if ranking.predictions % REVIEW_EVERY == 0:
             find_threshold(self, ranking)
 
@@ -72,10 +73,10 @@ def note(self: Decision, ranking: Ranking, is_flagged: bool) -> None:
 @compiled
 def find_threshold(self: Decision, ranking: Ranking) -> None:
     """Recent predictions lag a model that changes, so what was flagged beyond them is paid back."""
-    slack, total = min(self.flag_share, 1.0 - self.flag_share), 0.0
+    aim, total = self.flag_share * math.exp(-self.over_budget / PAY_BACK), 0.0
     for count in ranking.predicted:
         total += float(count)
-    left = total * (self.flag_share - 0.9 * slack * self.over_budget / PAY_BACK)
+    left = total * aim / (aim + 1.0 - self.flag_share)
     for band in range(BANDS - 1, -1, -1):
         count = float(ranking.predicted[band])
         if count and count >= left:
