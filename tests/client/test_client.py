@@ -210,3 +210,20 @@ def test_a_remote_model_works_in_a_pipeline_and_its_copies_share_it(client, name
         each.learn_one(*PHISHING[0])
     assert (count(client, name), list(client.state(name)["fields"])) == (3, ["https"])
     assert name in repr(pipeline)
+
+
+def test_a_change_can_be_seen_first_and_made_only_to_what_was_seen(client, name):
+    client.learn(name, PHISHING[:20])
+    assert client.checkpoint(name, "early")["samples"] == 20
+    client.create_challenger(name, use="average")
+    client.learn(name, PHISHING[20:50])
+    assert client.keep_checkpoint(name, "early")["name"] == "early"
+    assert client.preview(name, "early")["counters"]["samples"] == 20
+    assert client.preview(name)["use"] == "average"
+    assert client.state(name)["counters"]["samples"] == 50
+    seen = client.challenger(name)["id"]
+    with pytest.raises(errors.ConflictError):
+        client.delete_challenger(name, challenger=seen + 1)
+    client.delete_challenger(name, challenger=seen)
+    with pytest.raises(errors.NotFoundError):
+        client.challenger(name)

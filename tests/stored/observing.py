@@ -9,6 +9,7 @@ from pocketron import InputError, PocketPerceptron
 
 USES = ("current", "pocket", "average")
 KEYS = ("in the snapshot", "in the log")
+VISIT = {"id": "v", "x": {"user": 1, "at": "2026-01-01T07:00:00Z"}, "options": [{"a": 1}]}
 MEASURED = "probability", "log_loss", "auc", "average_precision"
 
 
@@ -54,8 +55,9 @@ def served(http, name):
 def fill_to_the_limits(model):
     """Sizes too large to store: the most features in a sample, and then in a model."""
     label, field = model.labels[0], "f" * 250
+    most = 10_000 - [*(model.fields or {}).values()].count("entity")  # each gives its `missing`
     for start in range(0, 10_000 if model.multiclass else 140_000, 10_000):
-        model.learn_one({field: [str(i) for i in range(start, start + 10_000)]}, label)
+        model.learn_one({field: [str(i) for i in range(start, start + most)]}, label)
     return model.state()["features"]["count"]
 
 

@@ -4,6 +4,7 @@ import random
 from typing import NamedTuple
 
 from tests.support.jobs import payments
+from tests.support.logins import FIELDS, logins
 
 TEXTS = [
     "Call 87121 NOW! Only $5",
@@ -72,6 +73,7 @@ def scenarios():
     for row in range(700, 730):
         rare[row]["x"]["amount"] = 1e9
     rare[900]["w"] = 1e6
+    visits = [{"x": x, "y": y} for x, y in logins(500, users=20)]
     misfits = [{"x": {"amount": "lots"}, "y": "fine"}, [records[0], {"x": {}, "y": "third"}]]
     return {
         "records": Scenario(
@@ -100,6 +102,12 @@ def scenarios():
             records[:40],
             [*records[40:45], records[45:300]],
             [records[300:]],
+        ),
+        "logins": Scenario(
+            {"fields": FIELDS, "default_label": False, "flag_share": 0.05},
+            visits[:200],
+            [visits[200:400]],
+            [visits[400:]],
         ),
         "rare": Scenario({}, rare[:300], [rare[300:1500]], [rare[1500:]]),
         "sides": Scenario(

@@ -9,6 +9,7 @@ import pytest
 from pocketron import PocketPerceptron, certify, fit
 from tests.stored.observing import (
     KEYS,
+    VISIT,
     assert_opened,
     assert_went_on,
     expectations,
@@ -53,6 +54,9 @@ def assert_all_there(http, folder):
         assert http.get("/v1/models/rare/challenger").json()["samples"] > 1000
         state = http.post("/v1/models/rare/rollback", json={"checkpoint": "kept"}).json()
         assert state["counters"] == models["rare"]["opened"]["state"]["counters"]
+    if "logins" in models:  # from format 3 on
+        assert http.post("/v1/models/logins/choose", json=VISIT).is_success
+        assert http.get("/v1/models/logins").json()["choices"]["count"] == 1  # it was a retry
 
 
 def assert_class_goes_on(model, expected):

@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pocketron import PocketPerceptron, certify, fit
-from tests.stored.observing import KEYS, fill_to_the_limits, observe, served, teach
+from tests.stored.observing import KEYS, VISIT, fill_to_the_limits, observe, served, teach
 from tests.stored.scenarios import scenarios
 from tests.support.samples import SEVEN_XS, SEVEN_YS
 from tests.support.servers import RedisServer, Server
@@ -43,6 +43,7 @@ def fill(server):
         post(name, "predict", asked).raise_for_status()
         post(name, "learn", {"id": "done", "y": first["y"]}).raise_for_status()
     make_every_change(server.http, "/v1/models/rare")
+    choose_and_correct(server.http, "/v1/models/logins")
     files = {}
     for name in MODELS:
         files[f"{name}.json"] = server.http.get(f"/v1/models/{name}/export").content
@@ -57,11 +58,18 @@ def make_every_change(http, url):
         ("PUT", "/challenger", {}),
         ("DELETE", "/challenger", None),
         ("PUT", "/challenger", {"use": "pocket"}),
-        ("POST", "/challenger/promote", None),
+        ("POST", "/challenger/promote?force=true", None),
         ("POST", "/rollback", {"checkpoint": "kept"}),
         ("PATCH", "", {"learning_rate": 0.5}),
     ]:
         http.request(method, url + path, json=body).raise_for_status()
+
+
+def choose_and_correct(http, url):
+    http.post(f"{url}/choose", json=VISIT).raise_for_status()
+    for label in {"y": True}, {"y": False, "correct": True}:
+        http.post(f"{url}/learn", json={"id": VISIT["id"]} | label).raise_for_status()
+    http.delete(f"{url}/entities/user/3").raise_for_status()
 
 
 def expected(scenario, export):
