@@ -14,7 +14,7 @@ PARTS = {
     "http": (over_http.rows, RACE),
     "file": (whole_file.rows, RACE),
     "latency": (over_http.latencies, ["Request", "Connections", "p50, ms", "p99, ms"]),
-    "start": (over_http.starts, ["`pocketron serve` to first answer", "Seconds"]),
+    "start": (over_http.starts, ["Seconds to a first answer", "Default", "Then a blend"]),
     "growth": (growth.rows, ["What", "Small", "Large", "Ratio"]),
     "isolation": (isolation.rows, isolation.HEADER),
     "waiting": (waiting.rows, waiting.HEADER),

@@ -149,14 +149,20 @@ def latencies(folder, data):
 
 def starts(folder, data):
     server = Server(folder)
-    server.environment["NUMBA_CACHE_DIR"] = str(folder / "kernel")
+    server.environment["NUMBA_CACHE_DIR"] = str(folder / "compiled")
 
-    def seconds():
+    def first_answers():
+        """Seconds until the default answers, and from then until a blend does."""
         started = time.perf_counter()
         server.start().http.post(f"{MODEL}/learn", json={"x": [1], "y": 1}).raise_for_status()
-        elapsed = time.perf_counter() - started
+        answered = time.perf_counter()
+        server.http.put(f"{MODEL}-blend", json={"use": "blend"}).raise_for_status()
+        server.http.post(f"{MODEL}-blend/learn", json={"x": [1], "y": 1}).raise_for_status()
+        ended = time.perf_counter()
+        for name in MODEL, f"{MODEL}-blend":
+            server.http.delete(name).raise_for_status()
         server.stop()
-        return elapsed
+        return f"{answered - started:.1f}", f"{ended - answered:.1f}"
 
-    yield "cold: the kernel is compiled, once after installing", f"{seconds():.1f}"
-    yield "warm", f"{medians(seconds, rounds=5, warm_up=False)[0]:.1f}"
+    yield "cold: compiling, once after installing", *first_answers()
+    yield "warm", *first_answers()
