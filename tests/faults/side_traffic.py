@@ -5,6 +5,7 @@ import json
 import math
 import random
 import time
+from contextlib import suppress
 from itertools import count
 
 import httpx
@@ -135,7 +136,8 @@ class Labeller(_Caller):
         self.insist("POST", "/learn", json=[{"id": i, "y": 0, "correct": True} for i in ids[:9]])
 
     def check(self, exports):
-        wait_until(lambda: self.insist("GET")["counters"]["samples"] >= self._ids, 60, "expiry")
+        with suppress(AssertionError):  # reported below, beside the other problems
+            wait_until(lambda: self.insist("GET")["counters"]["samples"] >= self._ids, 60)
         time.sleep(1)  # for any that would be learned again
         export, *others = {*exports().values()}
         sightings = json.loads(export)["arrays"]["scaler"]["features.count"][1:]

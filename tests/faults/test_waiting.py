@@ -67,6 +67,19 @@ def test_nothing_is_acknowledged_that_the_replica_lacks(waiting, replica, proxy,
     assert (reply["duplicate"], reply["samples"]) == (True, 15)
 
 
+def test_nor_is_a_reply_about_an_id_that_rests_on_the_primary_alone(waiting, replica, taught):
+    url, asked = f"/v1/models/{taught}", {"id": "a", "x": {"f0": 1}}
+    waiting.http.post(f"{url}/predict", json=asked).raise_for_status()
+    replica.signal(signal.SIGSTOP)
+    try:  # as a deposed primary, it might have an id that its successor lacks, or lack one
+        assert_unavailable(waiting.http.post(f"{url}/predict", json=asked), "Redis")
+        assert_unavailable(waiting.http.post(f"{url}/learn", json={"id": "b", "y": 1}), "Redis")
+    finally:
+        replica.signal(signal.SIGCONT)
+    wait_until(lambda: waiting.http.post(f"{url}/predict", json=asked).is_success)
+    assert waiting.http.get(f"{url}/pending").json()["waiting"] == 1
+
+
 def test_the_replica_has_each_sample_when_it_is_acknowledged(waiting, replica, taught):
     for number in range(20):
         learn(waiting, taught, {"x": {"sign": f"<{number}>"}, "y": 1})

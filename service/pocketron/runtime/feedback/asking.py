@@ -106,6 +106,9 @@ async def recall_questions(
     """By row, those that were asked before."""
     has_default = (await queue.settings()).default_label is not None
     ids, repeats = {row: each.id for row, each in questions.items()}, {}
+    seen = await late.recall(queue.name, ids, has_default, durable=False)
+    # A repeat is acknowledged with nothing logged, so the store must be sure to keep the first.
+    ids = {row: it.id for row, it in seen.items() if it.ticket}
     for row, known in (await late.recall(queue.name, ids, has_default)).items():
         if known.digest == questions[row].digest:
             repeats[row] = known.asked

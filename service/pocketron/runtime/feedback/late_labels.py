@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from pocketron import limits
-from pocketron.errors import BusyError, TooLargeError
+from pocketron.errors import BusyError, TooLargeError, UnavailableError
 from pocketron.runtime.ids import FORMAT, Asked, Unstored, ticket_of
 from pocketron.runtime.log.queue import ModelQueue
 from pocketron.runtime.records import old
@@ -35,7 +35,7 @@ class PendingIds(Struct):
 
 class LateLabels:
     def __init__(self, store: Store, lifetime_seconds: float, most_bytes: int) -> None:
-        self._pending = store.pending
+        self._store, self._pending = store, store.pending
         self.lifetime_seconds = lifetime_seconds
         self._most_bytes = most_bytes
         self._roomy = "", 0.0, 0.0  # a model, until when, and for how many more bytes
@@ -58,13 +58,14 @@ class LateLabels:
         self._roomy = name, until, left - size
 
     async def recall(
-        self, name: str, ids: dict[int, str], overdue_too: bool
+        self, name: str, ids: dict[int, str], overdue_too: bool, durable: bool = True
     ) -> dict[int, LateLabel]:
         """By row."""
         found, size, rows = {}, 0, list(ids)
         for start in range(0, len(rows), _RECALLED_AT_ONCE):
             some = rows[start : start + _RECALLED_AT_ONCE]
-            records = await self._pending.recall(name, [ids[row] for row in some], overdue_too)
+            asked = [ids[row] for row in some]
+            records = await self._pending.recall(name, asked, overdue_too, durable)
             for row, record in zip(some, records, strict=True):
                 if record is None:
                     found[row] = LateLabel(row, ids[row])
@@ -84,7 +85,7 @@ class LateLabels:
             unstored.clear()
 
     async def catch_up(self, queue: ModelQueue) -> None:
-        await store_unstored(self._pending, queue.name, await queue.read(lambda it, _: it, False))
+        await store_unstored(self._store, queue, await queue.read(lambda it, _: it, False))
 
     async def give_up(self, name: str, sample_id: str) -> None:
         for record in filter(None, await self._pending.recall(name, [sample_id], True)):
@@ -103,9 +104,9 @@ class LateLabels:
         return math.floor(max(min(self._most_bytes, room.used + room.free), 0))
 
 
-async def store_unstored(pending: PendingSamples, name: str, machine: StateMachine) -> None:
+async def store_unstored(store: Store, queue: ModelQueue, machine: StateMachine) -> None:
     """Tell the store what the log has decided, unless the workers that made the records did."""
-    waiting = [*machine.ids.unstored]
+    pending, name, waiting = store.pending, queue.name, [*machine.ids.unstored]
     records = [each.copy() for each in waiting if each]
     lasts = await pending.recall(name, [each[-1].id for each in records], True) if records else []
     # Of an id that came up twice, only the later version counts.
@@ -117,6 +118,9 @@ async def store_unstored(pending: PendingSamples, name: str, machine: StateMachi
         for each in unstored
     }
     if missing:
+        follower = queue.follower  # which may have read them from a primary that is now deposed
+        if follower.machine is not machine or not await store.log.exchange(name, follower.position):
+            raise UnavailableError("the model's log has just changed under this worker; try again")
         await _put(pending, name, [*missing.values()], machine.keeps_overdue)
     for each in waiting:
         each.clear()

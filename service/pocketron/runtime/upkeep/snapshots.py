@@ -118,7 +118,7 @@ class Snapshots:
                 refuse=PocketronError,
             )
             # Before the snapshot, after which no replay would do it.
-            await store_unstored(self._store.pending, name, notes.machine)
+            await store_unstored(self._store, self._queue, notes.machine)
             await self._store.log.save_summary(name, notes.position, notes.summary)
             if notes.snapshot is not None:
                 await self._save_snapshot(notes.position, notes.snapshot, snapshot_after_bytes)

@@ -51,8 +51,13 @@ class PendingSamples(Protocol):
         Some of those whose time has run out go, but for waiting ones that are kept.
         """
 
-    async def recall(self, name: str, ids: list[str], overdue_too: bool) -> list[Pending | None]:
-        """The record of each id, or None where it is unknown or has expired."""
+    async def recall(
+        self, name: str, ids: list[str], overdue_too: bool, durable: bool = True
+    ) -> list[Pending | None]:
+        """The record of each id, or None where it is unknown or has expired.
+
+        Unless `durable`, the answer may come from a primary whose latest writes will be lost.
+        """
 
     async def overdue(self, name: str, most: int) -> list[str]:
         """Waiting ids whose time has run out, the oldest first."""

@@ -30,11 +30,13 @@ class RedisPending:
                 arguments += sample_id, b"".join(record), int(stage), int(1000 * seconds)
             await self._link.ask("pending/put", name, *arguments, durable=True)
 
-    async def recall(self, name: str, ids: list[str], overdue_too: bool) -> list[Pending | None]:
+    async def recall(
+        self, name: str, ids: list[str], overdue_too: bool, durable: bool = True
+    ) -> list[Pending | None]:
         ticket, header, found = TOKEN_BYTES, 2 * TOKEN_BYTES, []
         for start in range(0, len(ids), _AT_ONCE):
-            some = ids[start : start + _AT_ONCE]
-            found += await self._link.ask("pending/recall", name, int(overdue_too), *some)
+            arguments = int(overdue_too), int(durable), *ids[start : start + _AT_ONCE]
+            found += await self._link.ask("pending/recall", name, *arguments, durable=durable)
         return [
             Pending(it[:ticket], it[ticket:header], it[header:]) if it else None for it in found
         ]

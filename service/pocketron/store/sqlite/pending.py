@@ -35,7 +35,10 @@ def put(db: Connection, name: str, versions: list[Version], keep_overdue: bool) 
     _forget(db, name, Stage.LABELLED, float("inf"), max(labelled - limits.SETTLED_IDS, 0))
 
 
-def recall(db: Connection, name: str, ids: list[str], overdue_too: bool) -> list[Pending | None]:
+def recall(
+    db: Connection, name: str, ids: list[str], overdue_too: bool, durable: bool = True
+) -> list[Pending | None]:
+    """Whatever can be read here is durable."""
     query = """SELECT ticket, digest, payload FROM pending JOIN models ON name = model
                WHERE model = ? AND id = ? AND NOT deleted AND (expires > ? OR (? AND stage = 0))"""
     now = time.time()
