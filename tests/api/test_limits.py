@@ -7,6 +7,7 @@ import random
 import resource
 import socket
 import threading
+import time
 import tracemalloc
 
 import httpx
@@ -164,14 +165,19 @@ def test_keys_and_ids_are_limited(capped, name):
 def test_bodies_in_flight_are_bounded(capped, name):
     head = f"POST /v1/models/{name}/learn HTTP/1.1\r\nHost: localhost\r\n"
     head += f"Content-Length: {16 * MIB}\r\n\r\n"
-    stalled = [socket.create_connection(("127.0.0.1", capped.port)) for _ in range(4)]
-    for connection in stalled:
-        connection.sendall(head.encode() + b" " * (15 * MIB))
+    stalled = []
+
+    def stall_one_more():
+        stalled.append(socket.create_connection(("127.0.0.1", capped.port)))
+        stalled[-1].sendall(head.encode() + b" " * (15 * MIB))
+        time.sleep(0.5)  # or the next body might overtake its end, and have it refused
 
     def post(size):
         return capped.http.post(f"/v1/models/{name}/learn", content=ONE.ljust(size))
 
-    refusal = wait_until(lambda: (reply := post(8 * MIB)).status_code == 429 and reply)
+    while (refusal := post(8 * MIB)).status_code != 429:
+        assert len(stalled) < 6
+        stall_one_more()
     assert (refusal.headers["retry-after"], post(100).status_code) == ("1", 200)
     for connection in stalled:
         connection.close()
