@@ -11,6 +11,7 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import compute
 from pyarrow import csv as arrow_csv
@@ -129,7 +130,7 @@ class Delimited(Table):
         if (
             self.id
             or not separator.isascii()
-            or (mark in text and (separator in ("\t", SPACE) or text.count(mark) % 2))
+            or (mark in text and (separator == SPACE or not _quotes_fit(text, separator, mark)))
             or (separator == SPACE and len(used) < len(self.columns))
         ):
             return None
@@ -160,8 +161,7 @@ class Delimited(Table):
                 has_gap = _holds(spelled, "^$")
                 # The title comes again where files were joined.
                 is_title = column is used[-1] and column.title in spelled.to_pylist()
-                has_mark = mark in text and _holds(spelled, mark)
-                if is_title or has_mark or (has_gap and separator == SPACE):
+                if is_title or (has_gap and separator == SPACE):
                     return None
                 array = pa.DictionaryArray.from_arrays(array.indices, spelled, safe=False)
             arrays[column.position] = array
@@ -195,6 +195,16 @@ class Delimited(Table):
         batch.y += y
         if self.id:
             batch.extras.append({"id": row.cells[self.id.position]})
+
+
+def _quotes_fit(text: str, separator: str, mark: str) -> bool:
+    """Whether each cell that starts with a quote is one line, quoted as RFC 4180 says."""
+    s, q = (f"\\x{{{ord(it):x}}}" for it in (separator, mark))
+    cell = rf"{q}(?:[^{q}\n]|{q}{q})*{q}| *(?:[^ {q}{s}\n][^{s}\n]*)?"
+    data = text.encode()
+    ends = pa.py_buffer(np.array([0, len(data)], np.int64))
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, pa.py_buffer(data)])
+    return _holds(whole, rf"^(?:(?:{cell})[{s}\n])*$")
 
 
 def _holds(cells: pa.Array, pattern: str) -> bool:
