@@ -48,7 +48,9 @@ def rows(folder, data):
         adult = streams.adult(data)
         ours, peer = one_by_one(PocketPerceptron, adult), one_by_one(river_on_records, adult)
         yield race("the same on adult, defaults", RIVER_ON_RECORDS, ours, peer, rounds=5)
-        yield _on_text(streams.sms(data))
+        sms, declared = streams.sms(data), streams.SETTINGS["sms"]
+        yield _on_text("the same on sms, from raw text", sms, declared)
+        yield _on_text("the same, with the field not declared", sms, {})
 
     X, y = numbers(ARRAY_ROWS)
     yield race(
@@ -66,11 +68,11 @@ def rows(folder, data):
     )
 
 
-def _on_text(messages):
+def _on_text(work, messages, settings):
     return race(
-        "the same on sms, from raw text",
+        work,
         "river's BagOfWords and Perceptron",
-        one_by_one(lambda: PocketPerceptron(**streams.SETTINGS["sms"]), messages),
+        one_by_one(lambda: PocketPerceptron(**settings), messages),
         one_by_one(lambda: BagOfWords(on="text") | linear_model.Perceptron(), messages),
     )
 

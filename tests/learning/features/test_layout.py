@@ -3,12 +3,14 @@
 import math
 import random
 import sys
+import unicodedata
 
 import pytest
 
 from pocketron import InputError, PocketPerceptron
-from pocketron.learning.features import fields
+from pocketron.learning.features import fields, text
 from pocketron.learning.features.encoder import Encoder
+from pocketron.learning.features.kinds import tidy
 from tests.support.samples import gaussian
 
 
@@ -53,7 +55,7 @@ PIECES = [
     "1" * 12,
     "x" * 99,
     "y" * 101,
-    "é",
+    *"éÉßЖ£…😀\u200b\u0301\xa0免²İ",
     " a b ",
 ]
 
@@ -64,10 +66,8 @@ PIECES = [
 def test_compiled_code_finds_the_same_words(declared, max_features, monkeypatch):
     chance = random.Random(0)
     texts = ["".join(chance.choices(PIECES, k=chance.randrange(16))) for _ in range(700)]
-    xs = [
-        {"té": chance.choice(["", "So many words come first, and then these "]) + it}
-        for it in texts
-    ]
+    starts = "", "A few, then ", "So many words come first, and then these "
+    xs = [{"té": chance.choice(starts) + it} for it in texts]
     results = []
     for way in "by rows", "in a batch", "in Python":
         model = PocketPerceptron(fields=declared, max_features=max_features)
@@ -81,6 +81,25 @@ def test_compiled_code_finds_the_same_words(declared, max_features, monkeypatch)
         asked = [{"té": x["té"] + " unseen 123"} for x in xs]
         results.append((model.export(), model.predict_proba_many(asked).tolist()))
     assert results[0] == results[1] == results[2]
+
+
+def test_a_character_with_a_spelling_reads_the_same_beside_any_other():
+    text.note_spellings("".join(map(chr, range(len(text.SPELLINGS)))))
+    spelled = {
+        chr(code): bytes(row[1 : row[0]]).decode()
+        for code, row in enumerate(text.SPELLINGS.tolist())
+        if row[0]
+    }
+    assert spelled.keys() >= set("añßЖΩא한ع€“—😀\ufe0f")
+    # Only a character that Unicode composes with an earlier one could differ.
+    pairs = [unicodedata.normalize("NFD", chr(code)) for code in range(len(text.SPELLINGS))]
+    texts = [it for it in pairs if len(it) > 1 and spelled.keys() >= set(it)]
+    chance, characters = random.Random(0), [*spelled]
+    chance.shuffle(characters)
+    texts += ("".join(characters[at : at + 8]) for at in range(0, len(characters), 8))
+    for it in texts:
+        tokens = "".join(map(spelled.get, it)).split()
+        assert text._tokens(it) == text._tokens(tidy(it)) == tokens
 
 
 def test_other_keys_of_the_same_number_get_their_slots_in_order():

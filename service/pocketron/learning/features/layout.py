@@ -15,7 +15,7 @@ from pocketron.errors import InputError
 from pocketron.learning.batch import Inputs, Matrix
 from pocketron.learning.compiled import objects
 from pocketron.learning.compiled.arrays import Floats, Integers
-from pocketron.learning.features import fields, times
+from pocketron.learning.features import fields, text, times
 from pocketron.learning.features.placing import (
     MISFIT,
     NO_MATRIX,
@@ -27,10 +27,11 @@ from pocketron.learning.features.placing import (
 from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.features.values import SCALARS, in_field_order, plain
 from pocketron.learning.rows import Encoded, new_rows
-from pocketron.learning.sample import WORD
+from pocketron.learning.sample import CATEGORY, WORD
 from pocketron.limits import MAGNITUDE
 
 _LONGEST_TEXT = 1000  # characters; a longer one may not fit, and would be read twice
+_LONGEST_SPLIT = 4000  # in compiled code
 _SPARE_ROOM = 400
 
 
@@ -56,6 +57,9 @@ class Layout(Plan):
             ],
             self.fields.dtype,
         )
+        if self.fields["prefix"].any():
+            self.spellings, self.characters = text.SPELLINGS, np.empty(_LONGEST_SPLIT, np.uint32)
+            self.spaced = np.empty(2 * _LONGEST_SPLIT, np.uint8)
         room = 0 if shape is Matrix else 2 * self.width + _SPARE_ROOM
         self.slots, self.values = np.zeros(room, np.int64), np.zeros(room)
         self.by_size = _Views(self.slots, self.values)
@@ -66,8 +70,8 @@ class Layout(Plan):
             self._held.append(it)
             return id(it)
 
-        def pair(function: Any, *about: Any) -> list[int]:
-            return [held(partial(function, table, name, *about, grow)) for grow in (False, True)]
+        def each(function: Any, *lasts: Any) -> list[int]:
+            return [held(partial(function, last)) for last in lasts]
 
         habit, is_unsure = table.habits.get(name), name in table.unsure
         known = table.known.setdefault(name, {}) if name in table.kinds else {}
@@ -75,16 +79,15 @@ class Layout(Plan):
         if is_flag := bool(habit and habit.is_flag):
             slots[0] = table.slots.get(name, 0)
         is_text = table.kinds.get(name) == "text" and not is_unsure and name.isprintable()
+        is_text &= len(name.encode()) <= limits.NAME_BYTES
+        read = partial(_read, table, name, self.width, is_timed, self.shape is Matrix)
         return (
             0 if table.fixed.get(name) == "ignore" else held(known),
-            pair(_read, self.width, is_timed, self.shape is Matrix),
+            each(read, False, True),
             *slots,
             *(is_flag, name in table.watched, is_unsure, habit is None),
-            *(
-                (held(name + "="), pair(_place_word))
-                if is_text and len(name.encode()) <= limits.NAME_BYTES
-                else (0, 0)
-            ),
+            held(name + "=") if is_text else 0,
+            each(partial(_place, table, name), None, CATEGORY, WORD) if is_text else 0,
             0,
         )
 
@@ -162,6 +165,8 @@ def _read(
     version = table.version
     try:
         value = value if type(value) in SCALARS else plain(field, value)
+        if type(value) is str and not value.isascii() and table.kinds.get(field) == "text":
+            text.note_spellings(value[:_LONGEST_SPLIT])
         if type(value) is str and len(value) > _LONGEST_TEXT:
             return None
         if value is not None and value == value:
@@ -184,6 +189,8 @@ def _read(
     return found.slots, found.values
 
 
-def _place_word(table: FeatureTable, field: str, grow: bool, name: str) -> int:
-    """Words that share a hashed slot could not be told apart."""
-    return MISFIT if table.is_full else table.place(name, field, grow, WORD) or 0
+def _place(table: FeatureTable, field: str, sort: int | None, name: str) -> int:
+    """With no `sort` it is not learned. Words that share a hashed slot could not be told apart."""
+    if table.is_full:
+        return MISFIT
+    return 0 if sort is None else table.add(name, field, sort)

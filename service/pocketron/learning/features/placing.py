@@ -17,18 +17,17 @@ from pocketron.learning.compiled.arrays import (
     table,
 )
 from pocketron.learning.compiled.compiling import compiled, entry_point, inlined
-from pocketron.learning.features import text
 from pocketron.learning.features.habits import SHORT
 from pocketron.learning.features.kinds import LONGEST_CATEGORY
+from pocketron.learning.sample import CATEGORY, WORD
 from pocketron.limits import MAGNITUDE, NAME_BYTES
 
 MISFIT, RAISED = -1, -2
 RECENT = np.dtype([("key", "i8"), ("start", "i8"), ("end", "i8")])
 NO_MATRIX = np.zeros((2, 4))[:, ::2]  # with strides, so that any matrix is of its type
 
-_LONGEST_TEXT = 4000
-_FOLDED, _DIGITS = (np.frombuffer(it, np.uint8) for it in (text.ASCII, b" digits>"))
-_SPACE, _BANG, _DOLLAR, _ZERO, _NINE, _LESS, _A = b" !$09<a"
+_DIGITS = np.frombuffer(b" digits>", np.uint8)
+_SPACE, _COMMA, _ZERO, _NINE, _LESS = b" ,09<"
 
 
 class Plan(Arrays):
@@ -47,11 +46,14 @@ class Plan(Arrays):
         is_unsure=scratch("?"),
         is_fixed=scratch("?"),
         prefix=scratch("i8"),  # of its words' names, if it holds text
-        place_word=scratch(("i8", 2)),
+        place=scratch(("i8", 3)),  # for a name with no slot: in predicting, and then by its sort
         value=scratch("i8"),  # in the sample at hand
     )
     slots: Integers = table(("room",), scratch("i8"))
     values: Floats = table(("room",), scratch("f8"))
+    spellings: Records = table(("code points", 8), scratch("u1"))  # see text.py
+    characters: Records = table(("characters",), scratch("u4"))  # of the text at hand
+    spaced: Records = table(("bytes",), scratch("u1"))  # its tokens, each with a space after it
     name: Records = table((NAME_BYTES + LONGEST_CATEGORY + 16,), scratch("u1"))
     error: Integers = table((3,), scratch("i8"))
     entry: Integers = table((3,), scratch("i8"))  # of a dictionary: position, key and value
@@ -78,85 +80,103 @@ def _put_number(
 
 
 @compiled
-def _slot_of_word(self: Plan, field: Record, length: int, grow: bool) -> int:
-    """Of the name at hand; 0 if it has none."""
+def _put_name(
+    self: Plan, place: int, length: int, first: int, slots: Integers, values: Floats, size: int
+) -> int:
+    """The name at hand, if it has or gets a slot that has not come since the `first`."""
+    if size == len(slots):
+        return MISFIT
     name = objects.new_text(self.name.ctypes.data, length)
     found = objects.dict_item(self.slots_by_name, name) if name else 0
     if found:
         objects.hold(found)
     elif name:
-        found = objects.call(field.place_word[1 if grow else 0], name)
+        found = objects.call(place, name)
     objects.release(name)
     if not found:
         objects.keep_error(self.error.ctypes.data)
         return RAISED
     slot = objects.as_integer(found)
     objects.release(found)
-    return int(slot)
+    is_new = slot != 0
+    for earlier in slots[first:size]:
+        is_new &= earlier != slot
+    slots[size], values[size] = slot, 1.0
+    return int(size + is_new if slot >= 0 else MISFIT)
+
+
+@compiled
+def _space_out(self: Plan, characters: Records, is_fixed: bool) -> int:
+    """Gives the bytes that it fills. In a field that is not declared, it must be only words."""
+    spaced, size, gaps, in_word = self.spaced, np.uint32(0), 0, False
+    for code in characters:
+        if code >= len(self.spellings) or not self.spellings[code, 0] or size + 8 > len(spaced):
+            return MISFIT
+        spelling = self.spellings[code]
+        gaps += in_word & ((code == _SPACE) | (code == _COMMA))
+        spaced[size], in_word = spelling[1], spelling[1] != _SPACE
+        for at in range(2, spelling[0]):
+            spaced[size + at - 1] = spelling[at]
+        size = np.uint32(size + spelling[0] - 1)
+    spaced[size] = _SPACE
+    if is_fixed:
+        return int(size + 1)
+    is_bare = gaps > 1 and self.spellings[characters[0], 1] > _NINE  # so no number, and no time
+    return int(size + 1) if is_bare and (in_word or _SPACE < characters[-1] < 127) else MISFIT
 
 
 @compiled
 def _put_words(
     self: Plan, field: Record, value: int, grow: bool, slots: Integers, values: Floats, size: int
 ) -> int:
-    """Those that `text.words` finds in ASCII text."""
-    length = objects.text_length(value)
-    chars = objects.as_utf8(value)
-    if objects.has_error() or length > _LONGEST_TEXT:
+    """What `fields.read` finds in a text whose characters all have spellings."""
+    characters, length = self.characters, objects.text_length(value)
+    if length < 0 or not objects.copy_text(value, characters.ctypes.data, len(characters), 0):
         objects.clear()
         return MISFIT
-    gaps = 0
-    for at in range(length):
-        if chars[at] > 127:
-            return MISFIT
-        gaps += at > 0 and chars[at] == _SPACE and _FOLDED[chars[at - 1]] != _SPACE
-    # In a field that is not declared, it must be nothing but words.
-    is_prose = (
-        length > SHORT and gaps > 1 and _FOLDED[chars[0]] >= _A and chars[length - 1] > _SPACE
-    )
-    if not (field.is_fixed or is_prose):
+    while length and characters[length - 1] == _SPACE:
+        length -= 1
+    whole = length * (length <= SHORT and not field.is_fixed)  # a short text is a category too
+    filled = _space_out(self, characters[:length], field.is_fixed)
+    for code in characters[:whole]:
+        filled = MISFIT if code > 127 else filled
+    if filled < 0:
         return MISFIT
     name, prefix, first = self.name, objects.as_utf8(field.prefix), size
     begin, left, numbers = 0, self.most_words, 0
     while prefix[begin]:
         name[begin], begin = prefix[begin], begin + 1
     for is_second in range(2):  # the words, and then the lengths of the numbers
-        at = 0
-        while at < length and (numbers or not is_second):
-            end, is_number = begin, True
-            while at < length and end - begin <= LONGEST_CATEGORY:
-                char = _FOLDED[chars[at]]
-                is_sign = char in (_BANG, _DOLLAR)
-                if end > begin and (is_sign or char == _SPACE):
-                    break
-                at += 1
-                if char != _SPACE:
-                    name[end], end, is_number = char, end + 1, is_number and _ZERO <= char <= _NINE
-                if is_sign:
-                    break
-            count = end - begin
-            if not count or (is_second and not is_number):
+        end, is_number = begin, True
+        for byte in self.spaced[: filled if numbers or not is_second else 0]:
+            if byte != _SPACE:
+                name[end], end, is_number = byte, end + 1, is_number & (_ZERO <= byte <= _NINE)
+                if end - begin >= LONGEST_CATEGORY:
+                    return MISFIT
                 continue
-            if count >= LONGEST_CATEGORY or size == len(slots) or not left:
-                return MISFIT
-            numbers += is_number
-            if is_second:
-                name[begin], name[begin + 1], end = (
-                    _LESS,
-                    _ZERO + count // 10,
-                    begin + 1 + (count > 9),
-                )
-                name[end], end = _ZERO + count % 10, end + 1
-                for char in _DIGITS:
-                    name[end], end = char, end + 1
-            slot, left = _slot_of_word(self, field, end, grow), left - 1
-            if slot < 0:
-                return slot
-            is_new = slot != 0
-            for earlier in range(first, size):
-                is_new &= slots[earlier] != slot
-            slots[size], values[size], size = slot, 1.0, size + is_new
-    return size
+            if end > begin and (is_number or not is_second):
+                numbers, left = numbers + is_number, left - 1
+                if left < 0:
+                    return MISFIT
+                end = _name_length(name, begin, end - begin) if is_second else end
+                size = _put_name(self, field.place[WORD * grow], end, first, slots, values, size)
+                if size < 0:
+                    return size
+            end, is_number = begin, True
+    for at in range(whole):
+        name[begin + at] = characters[at]
+    place = field.place[CATEGORY * grow]
+    return _put_name(self, place, begin + whole, first, slots, values, size) if whole else size
+
+
+@inlined
+def _name_length(name: Records, at: int, digits: int) -> int:
+    """As in "<5 digits>". Gives its end."""
+    name[at], name[at + 1], at = _LESS, _ZERO + digits // 10, at + 1 + (digits > 9)
+    name[at] = _ZERO + digits % 10
+    for offset, byte in enumerate(_DIGITS):
+        name[at + 1 + offset] = byte
+    return at + 1 + len(_DIGITS)
 
 
 @compiled
