@@ -1,10 +1,12 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pocketron import InputError, PocketPerceptron
+from pocketron.learning.saving import _as_list
 from tests.support.samples import mixed, trained
 
 EXPORT = trained(mixed(300)).export()
@@ -83,3 +85,12 @@ def test_an_edited_export_is_refused_or_works(path, value):
         return
     assert model.counters["samples"] == 305
     json.dumps([model.state(), model.explain_one(mixed(1)[0]["x"])], allow_nan=False)
+
+
+def test_single_precision_is_written_short_and_comes_back_exactly():
+    bits = np.random.default_rng(0).integers(2**32, size=200_000, dtype=np.uint32)
+    edges = np.arange(0, 2**32, 2**23)[:, None] + [0, 1, 2**23 - 1]  # around each power of two
+    singles = np.r_[bits, edges.ravel().astype(np.uint32)].view(np.float32)
+    singles = singles[np.isfinite(singles)]
+    assert np.array(_as_list(singles), np.float32).tobytes() == singles.tobytes()
+    assert _as_list(np.float32([1 / 3, 0.5, 1000])) == [0.33333334, 0.5, 1000]

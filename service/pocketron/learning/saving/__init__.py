@@ -5,6 +5,7 @@ docs/formats.md describes the document; a change to it needs a new version, and 
 """
 
 import copyreg
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -24,9 +25,20 @@ __all__ = ["Document", "old"]
 
 Receipts = dict[str, bytes]
 
+_POWERS = np.array([float(10**it) for it in range(23)])  # those that doubles hold exactly
+
 
 def to_json(model: Model, receipts: Receipts | None = None) -> bytes:
-    return msgspec.json.encode(to_document(model, lambda array: array.ravel().tolist(), receipts))
+    return msgspec.json.encode(to_document(model, _as_list, receipts))
+
+
+def _as_list(array: NDArray[Any]) -> Any:
+    """Single precision gets only the decimals that it needs, which are half of a double's."""
+    if array.dtype == np.float32:
+        decimals = np.ceil((25 - np.frexp(array)[1]) * math.log10(2)).astype(int)
+        scale = _POWERS[decimals.clip(0, len(_POWERS) - 1)]
+        array = np.where(decimals < len(_POWERS), np.rint(array * scale) / scale, array)
+    return array.ravel().tolist()
 
 
 def to_binary(model: Model, receipts: Receipts | None = None) -> bytes:
