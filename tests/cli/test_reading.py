@@ -407,6 +407,24 @@ def test_reading_by_columns_equals_reading_by_rows(read, monkeypatch, separator)
     assert fast == (read(content), read.lines, read.bad, read.unlabelled)
 
 
+@pytest.mark.parametrize("separator", [",", "|", "\t"])
+def test_quotes_in_text_are_read_alike_by_columns(read, monkeypatch, separator):
+    start = text(
+        [["body", "y"], *[['"say ""hi"" to a 5"" pipe"', it] for it in "ab" * 20]], separator
+    )
+    assert read(start)[0]["x"] == {"body": 'say "hi" to a 5" pipe'}
+    assert read.columnar == [True]
+    pick, pieces = random.Random(5), ['"', '"', '""', " ", "é", "a", separator, "\n"]
+    cells = ("".join(pick.choices(pieces, k=pick.randrange(5))) for _ in range(1500))
+    rows = [[pick.choice([it, f'"{it}"']), pick.choice(["a", '"b"'])] for it in cells]
+    monkeypatch.setattr(source, "BLOCK_BYTES", 20)
+    content, options = start + text(rows, separator), {"separator": separator, "label": "y"}
+    fast = read(content, **options), read.lines, read.bad, read.unlabelled
+    assert sum(read.columnar) > 50
+    monkeypatch.setattr(Delimited, "_read_block", lambda *_: None)
+    assert fast == (read(content, **options), read.lines, read.bad, read.unlabelled)
+
+
 def test_codes_and_words_among_numbers_are_left_for_the_model(read):
     cells = ["01234", "9007199254740993", "tall"]
     samples = read("a,y\n" + "7,0\n8,1\n" * 600 + "".join(f"{cell},1\n" for cell in cells))

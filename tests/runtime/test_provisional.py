@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 
 from pocketron.errors import UnavailableError
+from pocketron.runtime.feedback.late_labels import store_unstored
 from tests.support.jobs import payments
 from tests.support.servers import wait_until
 
@@ -111,6 +112,26 @@ def test_a_repeat_counts_once_even_if_the_store_was_never_told(open_app, monkeyp
     assert second.post(f"{M}/predict", json={"id": 2, "x": {}}).status_code == 409
     assert tell(second, [2])["learned"] == 1
     assert counts(first) == (1, [2, 1])
+
+
+def test_the_store_is_not_told_of_ids_from_a_log_that_it_no_longer_has(open_app, monkeypatch):
+    first, second = open_app(), open_app()
+    first.put(M)
+    late = (service := first.app.state.service).late_labels
+
+    async def away(*_):
+        raise UnavailableError("the store is away")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(late._pending, "put", away)
+        assert first.post(f"{M}/predict", json={"id": 2, "x": {"a": 1}}).status_code == 503
+        queue = first.portal.call(service.registry.queue, "m")
+        machine = queue.follower.machine
+        second.delete(M).raise_for_status()
+        second.put(M).raise_for_status()
+    with pytest.raises(UnavailableError, match="log has just changed"):
+        first.portal.call(store_unstored, late._store, queue, machine)
+    assert second.get(f"{M}/pending").json()["waiting"] == 0
 
 
 @pytest.mark.parametrize("use", ["auto", "blend"])

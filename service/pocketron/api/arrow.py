@@ -33,7 +33,8 @@ def read_table(body: bytes, label: str) -> Batch:
         if isinstance(error, InputError):
             raise
         raise MalformedError(f"the body is not a valid Arrow stream: {error!s:.200}") from None
-    return Batch(Matrix(names, values.T, levels) if names else [{}] * len(table), labels)
+    by_rows = np.ascontiguousarray(values.T)  # as the log and the learner both want it
+    return Batch(Matrix(names, by_rows, levels) if names else [{}] * len(table), labels)
 
 
 def _labels(column: Any) -> list[Any]:
