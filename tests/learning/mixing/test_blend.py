@@ -178,3 +178,10 @@ def test_a_plain_model_does_not_compile_it():
 def test_default_settings_that_cannot_be_used_are_named(open_app):
     with pytest.raises(InputError, match=r"POCKETRON_DEFAULT_SETTINGS.*'use'"):
         open_app(default_settings='{"use": "blender"}')
+
+
+def test_a_member_with_nothing_to_go_by_shows_no_weight():
+    model = PocketPerceptron(use="blend", neighbors=0)
+    model.learn_many([{"a": at % 7 - 3.5} for at in range(200)], [at % 7 > 3 for at in range(200)])
+    weights = {it["name"]: it["weight"] for it in model.state()["members"]}
+    assert weights["word means"] == weights["neighbors"] == 0 < weights["steady"]

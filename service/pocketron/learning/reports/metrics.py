@@ -45,11 +45,12 @@ def members(model: Model) -> list[types.Member] | UnsetType:
     learner, mixer = model.learner, model.learner.mixer
     samples = learner.scoreboard.scores["recent_samples"][MIX]
     errors = mixer.outputs["recent_errors"].clip(0, samples)
+    # One that has never told labels apart, as word means with no text, still has its first weight.
+    has_spoken = (mixer.curvature.diagonal() > 0) | (not mixer.samples)
+    weights = np.where(has_spoken, mixer.weights(learner.sample), 0.0).tolist()
     return [
         types.Member(name, weight, _share_right(wrong, samples))
-        for name, weight, wrong in zip(
-            mixer.names, mixer.weights(learner.sample), errors, strict=True
-        )
+        for name, weight, wrong in zip(mixer.names, weights, errors, strict=True)
     ] or UNSET
 
 
