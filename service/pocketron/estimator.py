@@ -92,6 +92,12 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
     def _described(self, xs: Any) -> Any:
         return self._entities.described(self._model, xs)
 
+    def _inputs(self, X: Any) -> Any:
+        """Fields that a stored model has fixed were learned with a sparse zero as absent."""
+        table = self._model.features
+        fills = not table.fixes_kinds and table.fixed.keys() <= table.declared.keys()
+        return frames.read_inputs(X, table.kinds, fills)
+
     @property
     def _mutable_attributes(self) -> set[str]:
         return SETTINGS.keys() - FIXED
@@ -159,7 +165,7 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Learn the rows of a data frame, an array or a list in order: all of them, or none."""
         with self._model.lock:
-            xs = frames.read_inputs(X, self._model.features.kinds)
+            xs = self._inputs(X)
             weights = None if w is None else frames.read_column(w, "w", repeat=len(xs))
             xs = joined(self._model, xs, events := self._entities.read(xs))
             self._model.learn(Batch(xs, frames.read_column(y, "y"), weights))
@@ -169,7 +175,7 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
     def predict_many(self, X: Any) -> Any:
         """A series for a data frame, else an array."""
         with self._model.lock:
-            xs = frames.read_inputs(X, self._model.features.kinds)
+            xs = self._inputs(X)
             labels, _ = self._model.predict(self._described(xs))
         self._warn()
         return _series_like(X, labels)
@@ -177,7 +183,7 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
     def predict_proba_many(self, X: Any) -> Any:
         """A column for each label, the negative one first: a data frame for one, else an array."""
         with self._model.lock:
-            xs = frames.read_inputs(X, self._model.features.kinds)
+            xs = self._inputs(X)
             _, shares = self._model.predict(self._described(xs))
             shown = self._model.labels.shown
         self._warn()

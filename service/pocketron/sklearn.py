@@ -1,6 +1,7 @@
 """The learner as a scikit-learn classifier. It needs scikit-learn, which nothing else here does."""
 
 from collections.abc import Iterator, Mapping
+from copy import copy
 from itertools import compress
 from typing import Any, Self
 
@@ -17,15 +18,15 @@ from pocketron.learning.batch import Batch
 from pocketron.learning.entities.history import joined
 from pocketron.learning.settings import Kind, Rule, Use
 
-_MOST_FILLED = 256  # a sparse matrix with no more columns is learned as the dense one would be
+_MOST_PASSES = 5
 _DENSE_CELLS = 1 << 22  # at a time, where one is filled in
 
 
 class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Takes arrays, sparse matrices, and data frames with strings, times and gaps as they are.
 
-    `fit` makes `passes` over the rows, each in a new random order; by default five, or one for a
-    blend, which would else find each row among its neighbors. `partial_fit` makes one, in order.
+    `fit` makes `passes` over the rows, each in a new random order; by default up to five, as long
+    as they do no harm to rows held out in a trial. `partial_fit` makes one, in order.
     A row of weight 0 is left out. Whatever holds them, later values are read as the first were:
     columns by position, and a sparse matrix's gaps as zeros.
     `class_weight` may also be a map of label to weight. The other arguments are those of
@@ -82,7 +83,7 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
             weights /= np.mean(_read_weights(sample_weight, len(y))[rows])
         random = check_random_state(self.random_state)
         described = self._enter(X, rows) if self.model_._model.features.entities else None
-        for _ in range(self.passes or (1 if self.use == "blend" else 5)):
+        for _ in range(self.passes or self._safe_passes(X, numbers, weights, rows)):
             order = rows[places := random.permutation(len(rows))]
             if described:
                 xs = [described[at] for at in places]
@@ -109,13 +110,36 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
 
     def predict_proba(self, X: Any) -> Any:
         check_is_fitted(self)
-        parts = self._as_first_read(self._read(X))
-        return np.concatenate([*map(self.model_.predict_proba_many, parts)])
+        return self._probabilities(self._read(X))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+    def _probabilities(self, X: Any) -> Any:
+        return np.concatenate([*map(self.model_.predict_proba_many, self._as_first_read(X))])
+
+    def _safe_passes(self, X: Any, numbers: Any, weights: Any, rows: Any) -> int:
+        """With ids or words, a second pass can learn noisy labels by heart."""
+        if self.use == "blend":  # it would find each row among its neighbors
+            return 1
+        trial, random = copy(self), np.random.default_rng(0)
+        held, rest = np.split(random.permutation(rows), [len(rows) // 5])
+        if len(held) < 2:
+            return _MOST_PASSES
+        kinds = (self.fields or {}).items()  # a history cannot take a row twice
+        trial.fields = {name: "ignore" if kind == "entity" else kind for name, kind in kinds}
+        trial._start(self.classes_)
+        losses: list[Any] = []
+        for done in range(_MOST_PASSES):
+            trial._learn(X, numbers, weights, random.permutation(rest))
+            chances = trial._probabilities(_safe_indexing(X, held))
+            losses.append(-weights[held] * np.log(chances[np.arange(len(held)), numbers[held]]))
+            harm = losses[-1] - min(losses, key=np.mean)
+            if harm.mean() > 2 * harm.std() / np.sqrt(len(held)):
+                return int(np.argmin(np.mean(losses[:done], axis=1))) + 1
+        return _MOST_PASSES
 
     def _start(self, classes: Any) -> None:
         if len(classes) < 2:
@@ -175,7 +199,7 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
             X = validate_data(self, X, reset=reset, **options)
         if reset:
             self._columns = None if frame is None else frame.columns
-            self._is_sparse = sparse.issparse(X) and X.shape[1] > _MOST_FILLED
+            self._is_sparse = sparse.issparse(X) and X.shape[1] > frames.MOST_FILLED
         return X
 
     def _as_first_read(self, X: Any) -> Iterator[Any]:
@@ -187,7 +211,7 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         frame = frames.as_frame(X)
         if self._is_sparse:
             rows = sparse.csr_array(X if frame is None else frames.as_matrix(frame))
-            yield _named(frames.read_inputs(rows, {}), names)
+            yield _named(frames.read_inputs(rows, {}, fills=False), names)
         elif sparse.issparse(X):
             step = max(1, _DENSE_CELLS // X.shape[1])
             for start in range(0, X.shape[0], step):

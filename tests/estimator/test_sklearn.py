@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from river.feature_extraction import BagOfWords
 from scipy import sparse
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -102,3 +103,23 @@ def test_a_bag_of_words_pipeline_learns_many():
     pipeline = BagOfWords() | PocketPerceptron()
     pipeline.learn_many(texts, labels)
     assert pipeline.predict_many(texts).tolist() == labels.tolist()
+
+
+def test_fit_does_not_learn_ids_by_heart():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"a": random.normal(size=3000), "user": random.integers(1000, size=3000)})
+    y = random.random(3000) < 1 / (1 + np.exp(-1.5 * X["a"]))
+    X["user"] = "u" + X["user"].astype(str)
+    losses = [
+        log_loss(y[2000:], it.fit(X[:2000], y[:2000]).predict_proba(X[2000:]))
+        for it in (PocketPerceptronClassifier(passes=passes) for passes in (None, 1, 5))
+    ]
+    assert losses[0] == losses[1] < 0.8 * losses[2]
+
+
+def test_the_class_reads_narrow_sparse_data_as_the_dense():
+    X, y = np.arange(600).reshape(300, 2) % 4, np.arange(300) % 2
+    (model := PocketPerceptron()).learn_many(X, y)
+    expected = model.predict_proba_many(X)
+    for thin in sparse.csr_array(X), pd.DataFrame(X).astype(pd.SparseDtype(int, 0)):
+        assert (np.asarray(model.predict_proba_many(thin)) == expected).all()

@@ -13,6 +13,8 @@ from pocketron.learning.compiled.arrays import Floats
 from pocketron.learning.features.times import as_datetime
 from pocketron.learning.settings import Kind
 
+MOST_FILLED = 256  # sparse data with no more columns is read as the dense would be
+
 
 def as_frame(X: Any) -> nw.DataFrame[Any] | None:
     if hasattr(X, "to_struct_array") and not hasattr(X, "to_batches"):  # Arrow's RecordBatch
@@ -37,7 +39,7 @@ def as_matrix(frame: nw.DataFrame[Any]) -> Floats:
     return np.asarray(frame.to_numpy(), np.float64)
 
 
-def read_inputs(X: Any, kinds: Mapping[str, Kind]) -> Inputs:
+def read_inputs(X: Any, kinds: Mapping[str, Kind], fills: bool = True) -> Inputs:
     """A matrix where every column is a number, since that is far quicker; else row by row."""
 
     def is_number(column: object) -> bool:
@@ -45,7 +47,9 @@ def read_inputs(X: Any, kinds: Mapping[str, Kind]) -> Inputs:
 
     if isinstance(X, list | tuple):
         return X
-    if (rows := _sparse_rows(X, kinds)) is not None:
+    if fills and len(getattr(X, "shape", ())) == 2 and X.shape[1] <= MOST_FILLED:
+        X = X.toarray() if hasattr(X, "tocsr") else X
+    elif (rows := _sparse_rows(X, kinds)) is not None:
         return rows
     if (frame := as_frame(X)) is not None:
         if ignored := [name for name in frame.columns if kinds.get(str(name)) == "ignore"]:
