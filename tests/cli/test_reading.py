@@ -266,6 +266,27 @@ def test_a_quoted_cell_may_span_lines_and_blocks(read, monkeypatch, block_bytes,
     assert read.lines == [2, 3, 6, 9, 12]
 
 
+def test_a_cell_of_two_lines_may_have_as_many_tabs_on_each(read):
+    samples = read('n\tbody\ty\n1\thi\ta\n2\t"Hello\nbye"\tb\n3\tho\ta\n')
+    assert [it["x"]["body"] for it in samples] == ["hi", "Hello\nbye", "ho"]
+
+
+@pytest.mark.parametrize(("separator", "bad"), [("\t", 50), (",", 22)])
+def test_two_stray_quotes_swallow_no_rows(read, separator, bad):
+    rows = [["ab"[at % 2], f"pipe number {at}"] for at in range(100)]
+    rows[20][1], rows[80][1] = '"Best pipe', 'pipe of 15"'
+    rows[48] += ["more"] * (separator == "\t")
+    assert len(read(text([["y", "item"], *rows], separator), label="y")) == 99
+    assert [it.line for it in read.bad] == [bad]
+
+
+def test_ip_addresses_and_debits(read):
+    samples = read(
+        "ip,sum,y\n" + "".join(f'192.168.1{at}.200,"$(1,2{at}.50)",1\n' for at in (10, 11))
+    )
+    assert samples[0]["x"] == {"ip": "192.168.110.200", "sum": -1210.5}
+
+
 def test_in_tab_separated_text_a_quote_may_be_just_a_quote(read):
     texts = [
         '"Hello, she said to me',

@@ -12,6 +12,7 @@ import msgspec
 from pocketron import errors, limits
 from pocketron.errors import InputError, quote
 from pocketron.learning.features.times import as_datetime, iso_text
+from pocketron.learning.features.values import WRITTEN_AS_TEXT
 
 BATCH_BYTES = limits.REQUEST_BYTES // 8  # also keeps a request under the limit on containers
 
@@ -165,6 +166,8 @@ def _plain(value: Any) -> Any:
         return dict(value)
     if isinstance(value, str):
         return str.__str__(value)
+    if type(value).__name__ in WRITTEN_AS_TEXT:
+        return str(value)
     raise TypeError(f"a {type(value).__name__} has no form in JSON")
 
 

@@ -1,4 +1,5 @@
 from datetime import UTC, date, datetime, timedelta, timezone
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -90,3 +91,39 @@ def test_the_client_and_the_class_agree(server, name, kind):
         client.create(name, fields={"at": kind})
         client.learn(name, samples)
         assert client.weights(name, use="current")["weights"] == model.weights
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2026-03-01 09:30:00 PM",
+        "2026-03-01 21:30:00 CET",
+        "2026-03-01 21:30:00.5 +0000 UTC",
+        "2026-03-01T21:30+01:00[Europe/Paris]",
+        "2026.03.01 21:30",
+        "01/Mar/2026:21:30:00 +0100",
+        "Sun, 01 Mar 2026 21:30:00 GMT",
+        "Sun Mar  1 21:30:00 2026",
+        "Sun Mar 1 9:30 PM CET 2026",
+        "Sun Mar 01 2026 21:30:00 GMT+0100 (Central European Standard Time)",
+        "March 1, 2026, 9:30\u202fpm",
+    ],
+)
+def test_times_as_logs_write_them(text):
+    (model := PocketPerceptron()).learn_one({"at": text}, True)
+    assert [*model.weights] == ["at.hour=21", "at.weekday=Sun"]
+
+
+@pytest.mark.parametrize(
+    ("value", "features"),
+    [
+        ("21:30:05", ["a=21:30:05", "a.hour=21"]),
+        ("45:10", ["a=45:10"]),
+        ("2026.3.1", ["a=2026.3.1"]),
+        (UUID(int=7), [f"a={UUID(int=7)}"]),
+        *((it, ["a"]) for it in ["₹5,210.29", "R$ 12", "12.50 USD", "CHF 12"]),
+    ],
+)
+def test_what_looks_like_a_time_or_a_word_and_is_none(value, features):
+    (model := PocketPerceptron()).learn_one({"a": value}, True)
+    assert [*model.weights] == features

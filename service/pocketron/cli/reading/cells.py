@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from pocketron.errors import InputError, quote
+from pocketron.learning.features.habits import MONEY
 from pocketron.learning.features.kinds import GAPS, tidy
 from pocketron.learning.labels import Label, read_label
 
@@ -15,17 +16,18 @@ TRUTHS = {"false": False, "true": True}
 
 _INFINITE = {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity")}
 _SPACES = " '\u2019\u00a0\u202f"
-_MONEY = "[$€£¥]"
 _NUMBER = re.compile(
-    rf"{_MONEY}?\s*(?P<sign>[-+\u2212]?){_MONEY}?"
+    rf"{MONEY}?\s*(?P<sign>[-+\u2212]?){MONEY}?"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,{_SPACES}]{{0,400}}[0-9])?\.?)"
-    rf"(?P<power>[eE][-+]?[0-9]+)?\s*(?:{_MONEY}|(?P<percent>%))?"
+    rf"(?P<power>[eE][-+]?[0-9]+)?\s*(?:{MONEY}|(?P<percent>%))?"
 )
 _DIGITS: dict[Decimal, re.Pattern[str]] = {
     "point": re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}(?:[,{_SPACES}][0-9]{{3}})+)(?:\.([0-9]*))?"),
     "comma": re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}(?:[.{_SPACES}][0-9]{{3}})+)(?:,([0-9]*))?"),
 }
-_DEBIT = re.compile(r"\((.+)\)|(.+)-")  # negative numbers, as accounts write them
+_DEBIT = re.compile(rf"{MONEY}?\s*\((.+)\)|(.+)-")  # negative numbers, as accounts write them
+_BYTE = "(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
+_is_ip_address = re.compile(rf"{_BYTE}(?:\.{_BYTE}){{3}}").fullmatch
 _WIDE_DIGITS = {ord(narrow) + 0xFEE0: narrow for narrow in "0123456789.,+-"}
 _WHOLE = re.compile(r"([-+]?(?:0|[1-9][0-9]{0,17}))(?:[.,]0{1,2}|\.0*)?")
 
@@ -56,7 +58,11 @@ def readings(cell: str) -> dict[Decimal, float]:
 
 
 def is_number(cell: str) -> bool:
-    return bool(readings(cell)) or cell.lower() in TRUTHS or cell.lower() in _INFINITE
+    return (
+        bool(readings(cell) and not _is_ip_address(cell))
+        or cell.lower() in TRUTHS
+        or cell.lower() in _INFINITE
+    )
 
 
 def is_code(cell: str) -> bool:

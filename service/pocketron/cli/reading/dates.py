@@ -4,19 +4,18 @@ import re
 from typing import Literal
 
 from pocketron.errors import InputError
+from pocketron.learning.features.times import LOOSE_CLOCK, MONTHS, padded
 
 Order = Literal["day-first", "month-first"]
 
 ADVICE = "give --dates day-first or --dates month-first, or --category if these are not dates"
 
-_MONTHS = "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"
-_PART = rf"\d\d?(?:st|nd|rd|th)?|(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}"
+_PART = rf"\d\d?(?:st|nd|rd|th)?|(?:{'|'.join(MONTHS)})[a-z]{{0,6}}"
 match = re.compile(
     r"(?!\d\d?\.\d\.\d\d$|\d\.\d\d\.\d\d$)"  # a version, such as 1.2.10
     rf"(?P<first>{_PART})(?P<mark>[-/.]|\.? )(?P<second>{_PART})(?:(?P=mark)|[.,]? )"
     r"(?P<year>(?:19|20)?\d\d)"
-    r"(?:(?:,? +|T)(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?P<half>[ap]m)?"
-    r" ?(?P<zone>Z|UTC|[-+]\d\d:?\d\d)?)?",
+    rf"(?:(?:,? +|T)(?P<clock>{LOOSE_CLOCK}))?",
     re.ASCII | re.IGNORECASE,
 ).fullmatch
 
@@ -50,13 +49,7 @@ class Dates:
         month, day = found[self.order or next(iter(found))]
         year = int(date["year"])
         year += 0 if year > 99 else 1900 if year > 68 else 2000
-        text = f"{year}-{month:02}-{day:02}"
-        if not date["hour"]:
-            return text
-        hour = int(date["hour"])
-        if date["half"]:
-            hour = hour % 12 + 12 * (date["half"].lower() == "pm")
-        return f"{text}T{hour:02}{date['rest']}{date['zone'] or ''}"
+        return padded(f"{year}-{month:02}-{day:02}T{date['clock'] or ''}".removesuffix("T"))
 
 
 def is_date(cell: str) -> bool:
@@ -66,7 +59,7 @@ def is_date(cell: str) -> bool:
 def _readings(date: re.Match[str]) -> dict[Order, tuple[int, int]]:
     """The month and the day under each order that is possible. A month's name allows both."""
     parts = date["first"].lower(), date["second"].lower()
-    a, b = (_MONTHS.index(it[:3]) + 1 if it.isalpha() else int(it.rstrip("stndrh")) for it in parts)
+    a, b = (MONTHS.index(it[:3]) + 1 if it.isalpha() else int(it.rstrip("stndrh")) for it in parts)
     found: dict[Order, tuple[int, int]] = {"day-first": (b, a), "month-first": (a, b)}
     if parts[0].isalpha() or parts[1].isalpha():
         found = dict.fromkeys(found, (a, b) if parts[0].isalpha() else (b, a))

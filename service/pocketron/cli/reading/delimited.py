@@ -111,17 +111,17 @@ class Delimited(Table):
         separator, mark = self._layout.separator, self._layout.quote
         # On a pipe, a line of raw text that opens with a quote must not wait for the next line.
         wait = not (self.source.is_pipe and separator == "\t")
-        unfinished = None
+        unfinished, usual = None, self._layout.body[:20]
         for block in self._blocks:
             if unfinished:
                 block = Block(unfinished.line, unfinished.text + block.text)
             elif (batch := self._read_block(block)) is not None:
                 yield batch
                 continue
-            rows, unfinished = split_rows(block, separator, mark, more=wait)
+            rows, unfinished = split_rows(block, separator, mark, wait, before=usual)
             yield from self._read_rows(rows)
         if unfinished:
-            yield from self._read_rows(split_rows(unfinished, separator, mark)[0])
+            yield from self._read_rows(split_rows(unfinished, separator, mark, before=usual)[0])
 
     def _read_block(self, block: Block) -> Batch | None:
         """Give None unless the block is so plain that reading it by rows would give the same."""
@@ -130,6 +130,7 @@ class Delimited(Table):
         if (
             self.id
             or not separator.isascii()
+            or text.startswith("\ufeff")  # which Arrow would drop
             or (mark in text and (separator == SPACE or not _quotes_fit(text, separator, mark)))
             or (separator == SPACE and len(used) < len(self.columns))
         ):

@@ -1,6 +1,7 @@
 """Delimited text as rows of cells, each with its line in the file."""
 
 import csv
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -20,9 +21,17 @@ class Row(NamedTuple):
 
 
 def split_rows(
-    block: Block, separator: str, quote: str, more: bool = False, most: int | None = None
+    block: Block,
+    separator: str,
+    quote: str,
+    more: bool = False,
+    most: int | None = None,
+    before: Sequence[list[str]] = (),
 ) -> tuple[list[Row], Block | None]:
-    """Give the rows that hold anything and, if `more` text follows, the row that it will finish."""
+    """Give the rows that hold anything and, if `more` text follows, the row that it will finish.
+
+    `before` are the cells of some earlier rows.
+    """
     lines = block.text.split("\n")[:-1]
     rows: list[Row] = []
     at = 0
@@ -33,8 +42,9 @@ def split_rows(
             quoted, span = _split_quoted(lines, at, separator, quote)
             if span == 0 and more:
                 return rows, Block(block.line + at, "\n".join(lines[at:]) + "\n")
-            if separator == "\t" and span > 1 and _are_rows(lines[at : at + span]):
-                quoted = None
+            if quoted is not None and span > 1:
+                usual = before or [row.cells for row in rows[-20:]] or [quoted]
+                quoted = None if _are_rows(lines[at : at + span], separator, usual) else quoted
             if quoted is not None:
                 cells = quoted
             else:
@@ -52,8 +62,15 @@ def _split_plainly(line: str, separator: str) -> list[str]:
     return line.split(None if separator == SPACE else separator)
 
 
-def _are_rows(lines: list[str]) -> bool:
-    return len({line.count("\t") for line in lines if line}) == 1
+def _are_rows(lines: list[str], separator: str, usual: Sequence[list[str]]) -> bool:
+    """Whether lines between two quotes are rows of their own, so that the quotes are no pair."""
+    rows = [_split_plainly(line, separator) for line in lines if line]
+    alike = [cells for cells in rows if len(cells) == len(usual[-1])]
+    if separator != "\t":  # prose has commas too, but does not begin or end as other rows do
+        starts, ends = ({cells[at] for cells in usual} - {""} for at in (0, -1))
+        alike = [it for it in alike if it[0].strip() in starts or it[-1].strip() in ends]
+        alike = alike if len(alike) > 2 and len(usual[-1]) > 1 else []
+    return 2 * len(alike) > len(rows)
 
 
 def _split_quoted(

@@ -25,7 +25,6 @@ _pack = struct.Struct(f"{2 + NUMBERS}d").pack
 _to_the_second = re.compile(
     r"(.{13}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)(Z?|[-+].{5})"
 ).fullmatch
-_MAY_BE_READ = frozenset("0123456789+-.$€£¥ tTfF")  # how a number, a time or a truth can start
 _MOST_TIMES = 64
 # An event's time hardly ever goes back by a day, and a date of birth does so every other sample.
 _STEP_BACK, _MOST_VOTES, _DISTRUSTED = -3, 16, -8
@@ -56,7 +55,7 @@ class Reader(Struct, omit_defaults=True):
             if (kind := kinds.get(field)) not in _READ:
                 continue
             if type(value) is str:
-                if value[:1] not in _MAY_BE_READ:
+                if not (habits.may_be_number_or_time(value) or value[:1] in " tTfF"):
                     continue
                 value, kind = _number_or_time(field, value, kind)
             if type(value) in SCALARS and abs(value) <= limits.MAGNITUDE:

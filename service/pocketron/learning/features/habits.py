@@ -39,11 +39,15 @@ STEADY_LISTS, ODD_LIST = 32, 8
 _Count = Annotated[int, Meta(ge=-MOST_VOTES, le=MOST_VOTES)]
 _Tried = Annotated[tuple[float, ...], Meta(max_length=MOST_TRIED + 1)]
 
+MONEY = (
+    r"(?:[A-Z]{0,2}\$|[£¥\u20a0-\u20bf]|USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|INR|BRL|MXN|RUB|SEK|NOK"
+    r"|DKK|PLN|CZK|ZAR|KRW|SGD|HKD|TRY)"
+)
 _as_number = re.compile(
-    r"(?P<sign>[-+]?)[$€£¥]?(?P<whole>[0-9]*|[1-9][0-9]{0,2}(?:,[0-9]{3})+)"
-    r"(?P<rest>(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?) ?(?:(?P<percent>%)|[$€£¥])?"
+    rf"(?P<sign>[-+]?)(?:{MONEY} ?)?(?P<whole>[0-9]*|[1-9][0-9]{{0,2}}(?:,[0-9]{{3}})+)"
+    rf"(?P<rest>(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?) ?(?:(?P<percent>%)|{MONEY})?"
 ).fullmatch
-_NUMBER_STARTS = frozenset("0123456789+-.$€£¥")
+may_be_number_or_time = re.compile(rf"[-+.0-9]|{MONEY}|[A-Za-z]{{3,9}},? .*[0-9]{{4}}").match
 _ADDRESS = re.compile(r"://|^/[^/]|[a-z0-9]\.[a-z]{2,12}(?:[/?:]|$)", re.ASCII | re.IGNORECASE)
 _BETWEEN_WORDS = re.compile(r"[\s,;|]+")
 
@@ -111,11 +115,15 @@ def read(field: str, value: Value | None, habit: Habit) -> Reading:
             return NOTHING
         if (truth := TRUTHS.get(text.lower())) is not None:
             return _read_number(field, truth, habit)
-    if text[0] in _NUMBER_STARTS and len(text) <= LONGEST_CATEGORY:
+    if len(text) <= LONGEST_CATEGORY and may_be_number_or_time(text):
         if (number := _number_in(text)) is not None:
             return _read_number(field, number, habit)
-        if found := times.of_text(time := times.padded(text)):
-            return Reading("time", parts=found, time=time)
+        # Among texts, one that starts with a word is a text, as compiled code takes it to be.
+        if not (text[0].isalpha() and habit.kind == "text"):
+            if found := times.of_text(time := times.padded(text)):
+                return Reading("time", parts=found, time=time)
+            if found := times.of_clock(text):  # it may be a duration
+                return Reading("category", math.nan, [text], found)
     return _read_words(text, habit)
 
 

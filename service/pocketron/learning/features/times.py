@@ -11,7 +11,23 @@ _match = re.compile(
     r" ?(?:Z|UTC|[-+]\d\d(?::?\d\d){0,2})?)?\s*",
     re.ASCII | re.IGNORECASE,
 ).fullmatch
-_loose = re.compile(r"\s*(\d{4})([-/])(\d\d?)\2(\d\d?)(?:([T ])(\d\d?)(:.*))?", re.ASCII).fullmatch
+MONTHS = "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"
+LOOSE_CLOCK = (
+    r"(?P<hour>[0-9]{1,2})(?P<rest>:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?)"
+    r"(?:[ \u202f]?(?P<half>[ap]m)\b)?(?: ?(?:GMT|UTC)?(?P<zone>Z\b|[-+]\d\d(?::?\d\d)?))?"
+    r"(?: ?(?-i:UTC|[A-Z]{1,3}[TK])| ?[(\[][\w /+-]+[)\]])?"  # a zone's name says no more
+)
+_find_clock = re.compile(rf"(?<!\d){LOOSE_CLOCK}", re.ASCII | re.IGNORECASE).search
+_MONTH = rf"(?P<month>{'|'.join(MONTHS)})[a-z]{{0,6}}"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
+_LOOSE_DATES = [
+    re.compile(rf"\s*{it}[\s,:T]*", re.ASCII | re.IGNORECASE).fullmatch
+    for it in (
+        r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
+        rf"{_WEEKDAY}(?P<day>\d\d?)[-/ ]{_MONTH}[-/ ](?P<year>\d{{4}})",
+        rf"{_WEEKDAY}{_MONTH} +(?P<day>\d\d?),? +(?P<year>\d{{4}})",
+    )
+]
 _clock = re.compile(
     r"[T ](\d\d)(?::?(\d\d)(?::?(\d\d(?:[.,]\d+)?))?)? ?(?:([-+])(\d\d):?(\d\d)?)?",
     re.ASCII | re.IGNORECASE,
@@ -23,14 +39,36 @@ _DAYS_BEFORE = 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365
 
 
 def padded(text: str) -> str:
+    """As ISO 8601, if it is a time in which day and month cannot be confused.
+
+    >>> [*map(padded, ["2026/3/1 9:30 PM CET", "01/Mar/2026:09:30:00 +0100", "2026.3.1", "soon"])]
+    ['2026-03-01T21:30', '2026-03-01T09:30:00+0100', '2026.3.1', 'soon']
     """
-    >>> padded("2026/3/1 9:30"), padded("soon")
-    ('2026-03-01 09:30', 'soon')
-    """
-    if of_text(text) or not (match := _loose(text)):
+    if len(text) > 100 or of_text(text):
         return text
-    year, _, month, day, mark, hour, rest = match.groups()
-    return f"{year}-{month:0>2}-{day:0>2}" + (f"{mark}{hour:0>2}{rest}" if hour else "")
+    clock = _find_clock(text)
+    rest = f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text
+    date = next(filter(None, (match(rest) for match in _LOOSE_DATES)), None)
+    if not date or (not clock and "." in text):  # which may be a version
+        return text
+    month = date["month"] if date["month"].isdigit() else MONTHS.index(date["month"].lower()) + 1
+    day = f"{date['year']}-{month:0>2}-{date['day']:0>2}"
+    return f"{day}T{_hour(clock):02}{clock['rest']}{clock['zone'] or ''}" if clock else day
+
+
+def of_clock(text: str) -> list[str]:
+    """Of a time of day with no date.
+
+    >>> of_clock("9:30 pm"), of_clock("03:33:29"), of_clock("45:10"), of_clock("at 9:30")
+    (['hour=21'], ['hour=3'], [], [])
+    """
+    clock = _find_clock(text)
+    return [f"hour={_hour(clock)}"] if clock and clock[0] == text and _hour(clock) < 24 else []
+
+
+def _hour(clock: re.Match[str]) -> int:
+    hour, half = int(clock["hour"]), clock["half"]
+    return hour % 12 + 12 * (half.lower() == "pm") if half else hour
 
 
 def of_text(text: str) -> list[str]:

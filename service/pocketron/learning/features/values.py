@@ -17,6 +17,7 @@ Value = Scalar | list[Scalar]
 IsSet = Callable[[str, list[Any]], bool]  # whether a field's list of numbers holds codes
 
 SCALARS = frozenset({bool, int, float, str})
+WRITTEN_AS_TEXT = {"UUID", "IPv4Address", "IPv6Address", "Interval", "Period"}  # two are pandas's
 
 
 class Flat(NamedTuple):
@@ -118,6 +119,8 @@ def plain(field: str, value: Any) -> Any:
         return sorted(value, key=str)
     if isinstance(value, list | tuple):
         return list(value)
+    if type(value).__name__ in WRITTEN_AS_TEXT:
+        return str(value)
     if isinstance(value, numbers.Integral):
         return int(value)
     if isinstance(value, SupportsFloat):
