@@ -96,3 +96,17 @@ def test_a_blend_that_joins_is_no_worse_at_first_and_then_takes_over():
     assert "shapes" not in [member["name"] for member in model.state()["members"]]
     model.use = "average"
     assert "members" not in model.state()
+
+
+@pytest.mark.parametrize("use", ["auto", "blend", "pocket"])
+def test_labels_that_change_sides_keep_their_probabilities_and_go_on_alike(use):
+    samples = [(x, "fraud" if y else "ok") for x, y in SAMPLES]
+    model, kept = (trained(samples[:1000], use=use) for _ in range(2))
+    model.default_label = "ok"
+    model = pickle.loads(pickle.dumps(model))
+    assert (model.state()["positive"], kept.state()["positive"]) == ("fraud", "ok")
+    for x, y in samples[1000:]:
+        assert model.predict_proba_one(x) == pytest.approx(kept.predict_proba_one(x), abs=0.01)
+        model.learn_one(x, y)
+        kept.learn_one(x, y)
+    assert model.metrics["served"]["auc"] == pytest.approx(kept.metrics["served"]["auc"], abs=1e-3)

@@ -209,3 +209,90 @@ def test_one_label_alone_and_no_default_is_warned_of(http):
     assert http.get(M).json()["warnings"] == [warning]
     http.patch(M, json={"default_label": False})
     wait_until(lambda: http.get(M).json()["warnings"] == [])
+
+
+@pytest.mark.parametrize("use", ["current", "pocket", "average"])
+def test_a_perceptron_that_answers_alone_assumes_too(open_app, use):
+    http = open_app()
+    http.put(M, json={"classes": ["ok", "fraud"], "default_label": "ok", "use": use})
+    said = run_days([http], 12)[5000:]
+    assert np.mean([it["label"] == "fraud" for it in said]) < 0.02
+    assert 0.005 < np.mean([it["probabilities"][1]["probability"] for it in said]) < 0.06
+    assert counts(http)[0] == len(frauds(range(10_000)))
+
+
+def test_a_default_label_that_is_added_later_becomes_the_negative_one(open_app):
+    http = open_app()
+    http.post(f"{M}/learn", json=[{"x": x, "y": "fraud" if y else "ok"} for x, y in STREAM[-3000:]])
+    ask(http, [19_000])
+    state = http.patch(M, json={"default_label": "ok", "flag_share": 0.02}).json()
+    assert state["positive"] == "fraud"
+    assert 0.01 < np.mean([it["label"] == "fraud" for it in run_days([http], 4)]) < 0.03
+    assert tell(http, [19_000])["learned"] == 1
+
+
+def test_a_challenger_is_not_ahead_for_lacking_the_budget_that_it_would_get(open_app):
+    http = open_app()
+    http.put(M, json={"classes": ["ok", "fraud"], "default_label": "ok", "flag_share": 0.1})
+    http.put(f"{M}/challenger", json={})
+    run_days([http], 8)
+    found = http.get(f"{M}/challenger").json()
+    assert found["challenger"]["errors"] < found["champion"]["errors"] / 2
+    assert found["ahead"] is None
+
+
+def test_after_a_rollback_over_a_promotion_each_side_keeps_its_own_answers(open_app):
+    http = open_app()
+    http.put(M, json={"classes": ["ok", "fraud"], "default_label": "ok"})
+    http.put(f"{M}/challenger", json={})
+    run_days([http], 2)
+    http.put(f"{M}/checkpoints/good")
+    http.post(f"{M}/challenger/promote").raise_for_status()
+    http.post(f"{M}/rollback", json={"checkpoint": "good"})
+    http.patch(M, json={"threshold": 1e-6})
+    ask(http, rows := range(2000, 3000))
+    tell(http, frauds(rows))
+    found = http.get(f"{M}/challenger").json()
+    assert found["champion"]["errors"] == 1000 - len(frauds(rows))
+    assert found["challenger"]["errors"] == len(frauds(rows))
+
+
+def test_a_correction_counts_in_the_same_batch_as_its_label(http):
+    http.put(M, json={"classes": ["ok", "fraud"], "default_label": "ok"})
+    ask(http, [0, 1])
+    labels = [{"id": 0, "y": "fraud"}, {"id": 1, "y": "fraud"}]
+    reply = http.post(f"{M}/learn", json=[*labels, {"id": 0, "y": "ok", "correct": True}]).json()
+    assert "conflicting_ids" not in reply
+    assert counts(http) == (2, [1, 1])
+    assert tell(http, [0])["conflicting_ids"] == [0]
+
+
+def test_labels_that_were_merged_do_not_conflict(http):
+    http.put(M, json={"multiclass": True})
+    for row, label in enumerate(["biling", "billing", "other"]):
+        ask(http, [row])
+        tell(http, [row], label)
+    http.delete(f"{M}/labels/biling?into=billing").raise_for_status()
+    for label in "biling", "billing":
+        assert "conflicting_ids" not in tell(http, [0, 1], label)
+    assert tell(http, [0], "other")["conflicting_ids"] == [0]
+
+
+def test_an_id_can_wait_again_in_a_copy_that_lacks_it(http):
+    http.put(M)
+    ask(http, [0])
+    http.put(f"{M}2/import", content=http.get(f"{M}/export").content).raise_for_status()
+    ask(http, [0], f"{M}2")
+    assert http.post(f"{M}2/learn", json={"id": 0, "y": "fraud"}).json()["learned"] == 1
+
+
+def test_the_luck_of_the_first_reports_is_no_best_to_fall_from(open_app):
+    http, verdicts = open_app(), []
+    http.put(M, json={"classes": ["ok", "fraud"], "default_label": "ok"})
+    for day in range(50):  # each is reported ten days late
+        ask(http, range(400 * day, 400 * day + 400))
+        if late := frauds(range(400 * day - 4000, 400 * day - 3600)):
+            tell(http, late)
+        verdicts.append(http.get(M).json()["verdicts"])
+    tones = {it[part]["tone"] for it in verdicts for part in ("quality", "trouble")}
+    assert tones == {"neutral", "good"}

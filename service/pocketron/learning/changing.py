@@ -37,7 +37,24 @@ def patched(model: Model, changes: Mapping[str, Any]) -> Model:
     """As a user may change it."""
     copy = changed(model, changes)
     check_default_label(copy, copy.settings.default_label if "default_label" in changes else None)
+    old = model.settings
+    if {"default_label", "flag_share"} & {*changes} and old.threshold is old.flag_share is None:
+        _make_default_negative(copy)
     return copy
+
+
+def _make_default_negative(model: Model) -> None:
+    """As in a model that had it from the start, or a budget for flags would go to the usual."""
+    labels, settings, learner = model.labels, model.settings, model.learner
+    is_settled = labels.closed or settings.initial_weights or settings.initial_bias
+    default, known = settings.default_label, labels.known
+    if is_settled or labels.multiclass or default is None or None in known:
+        return
+    if labels.index(default) == 1 and identity(default) != 1:
+        for part in learner.parts.values():
+            part.swap_labels()
+        model.know(LabelSet(known[::-1], False, False, None if labels.negative else known[1]))
+        learner.decision.start_flagging(learner.ranking)
 
 
 def changed(model: Model, changes: Mapping[str, Any]) -> Model:

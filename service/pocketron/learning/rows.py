@@ -9,8 +9,8 @@ from pocketron.learning.compiled.arrays import NO_LABEL, Floats, Integers, Recor
 # What a row does. A plain sample does all three, an id does them at different times, and a
 # prediction without an id does none.
 NOTE = 1  # its prediction counts toward the share that is flagged
-TEACH = 2  # the mix and the served metrics take its label
-COUNT = 4  # the perceptron and its counters take its label
+TEACH = 2  # what answers takes its label, and so do the served metrics
+COUNT = 4  # the counters take its label, and so does a perceptron that is in a mix
 PLAIN = NOTE | TEACH | COUNT
 
 NOT_GIVEN = -2

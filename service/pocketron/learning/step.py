@@ -86,16 +86,20 @@ def _mark_sets(self: Learner, use: int, end: int, is_late: bool, has_said: bool)
     known = sample.first_label <= sample.label < end
     # Late labels come in large sorted batches, of which a short memory would see only the end.
     decay = LOSS_DECAY if has_said else DECAY
+    perceptron = self.perceptron
+    number = 1 + max(perceptron.samples, 0 if sample.mixed else sample.counts.total)
     for which in range(SERVED):
         winner = best_label(sample, sample.scores[which])
-        wrong, loss = winner != sample.label, 0.0 if known else served_loss
-        # With nothing kept of what the sets said, a late label must not help to choose among them.
-        errors[which] = decay * errors[which] + (wrong and is_late == has_said)
-        stands_for = calibration.due(sample, self.perceptron.samples + 1, which, wrong)
-        if known and stands_for:
-            loss = stands_for * calibration.fit(self.calibration, sample, which, winner, stands_for)
-        loss = served_loss if which == use and not has_said else loss
-        scoreboard.mark(self.scoreboard, sample, which, winner, loss)
+        wrong, loss = winner != sample.label, served_loss
+        if known and perceptron.learns:
+            loss = stands_for = calibration.due(sample, number, which, wrong)
+            if stands_for:
+                loss *= calibration.fit(self.calibration, sample, which, winner, stands_for)
+        if perceptron.counts:
+            # With nothing kept of what the sets said, a late label must not help to choose one.
+            errors[which] = decay * errors[which] + (wrong and is_late == has_said)
+            loss = served_loss if which == use and not has_said else loss
+            scoreboard.mark(self.scoreboard, sample, which, winner, loss)
 
 
 @compiled
@@ -150,7 +154,10 @@ def _learn(
     row.chance = _loss(sample, sample.scores[SERVED], end)[0]
     weight = sample_weights.capped(self.sample_weights, row.weight)
     self.perceptron.rate = self.learning_rate * (weight if sample.scaler.scales else row.weight)
-    if actions & COUNT:
+    # Alone, the perceptron answers, and so cannot wait for a label to be final.
+    counts, learns = actions & COUNT != 0, actions & (COUNT if sample.mixed else TEACH) != 0
+    self.perceptron.counts, self.perceptron.learns = counts, learns
+    if counts or (learns and replaces == NO_LABEL):
         _mark_sets(self, use, end, is_late, has_said)
     sample.replaces = replaces
     if actions & TEACH:
@@ -182,9 +189,9 @@ def _learn(
         reading.add_to_profiles(sample)
         for member in self.calls[1:]:
             call(member.learn, member.member, sample)
-    if actions & COUNT or replaces != NO_LABEL:
-        sample.replaces = NO_LABEL if actions & COUNT else replaces
-        call(self.calls[0].learn, self.calls[0].member, sample)
+    self.perceptron.learns = learns or (sample.mixed and replaces != NO_LABEL)
+    sample.replaces = NO_LABEL if counts and sample.mixed else replaces
+    call(self.calls[0].learn, self.calls[0].member, sample)
 
     if self.scoreboard.scores[SERVED].samples >= (self.curve.count + 1) * self.curve.stride:
         drifts, flagged = self.perceptron.drift_count, decision.recent_flagged(self.decision)

@@ -47,7 +47,10 @@ class Challenger:
 
     def comparison(self, champion: Model, stale: bool) -> Comparison:
         two_labels = not (champion.labels.multiclass or self.model.labels.multiclass)
-        *sides, ahead = compare(self.outcomes, two_labels)
+        # Promoted, it would take the champion's threshold, and make other errors than it does now.
+        ways = [(it.settings.threshold, it.settings.flag_share) for it in (champion, self.model)]
+        by_errors = ways[0] == ways[1] or not {"threshold", "flag_share"}.isdisjoint(self.own)
+        *sides, ahead = compare(self.outcomes, two_labels, by_errors)
         ahead = None if self.obstacle and ahead == "challenger" else ahead
         counts = self.model.settings, self.model.samples, self.refused
         return Comparison(self.id, *counts, *sides, ahead, self.obstacle, [*self.own], stale)  # type: ignore[call-arg, arg-type]

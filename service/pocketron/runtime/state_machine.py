@@ -70,6 +70,7 @@ class StateMachine:
     def from_export(cls, data: bytes) -> Self:
         machine = cls(*saving.from_json(data))
         machine.ids.next_event = 0  # the model has missed whatever came after the export
+        machine.ids.asked = Ids({}).asked  # the store alone knows which of them wait here
         return machine
 
     def snapshot(self) -> bytes:

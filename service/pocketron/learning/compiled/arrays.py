@@ -170,7 +170,7 @@ class Arrays:
                 whole(array)[size:] = whole(each.blank((1,)))
 
     def swap_labels(self) -> None:
-        """The only label so far belongs on the other side: turn around all that it taught."""
+        """Two labels change sides: turn around all that they taught."""
         for each, array in self.tables():
             axes = tuple(axis for axis, size in enumerate(each.shape) if size == "labels")
             if axes and any(about.saved for about in each.columns.values()):

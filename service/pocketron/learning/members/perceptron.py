@@ -24,8 +24,8 @@ _MIXED = CURRENT, AVERAGE
 
 
 class Perceptron(WeightSets):
-    # It counts each sample once, when its label is final, so where positives are reported early
-    # it sees them long before the negatives.
+    # In a mix it learns each sample once, when its label is final, so where positives are reported
+    # early it sees them long before the negatives.
     outputs = (
         Output("current", 0.0, follows_latest=True, provisional=False),
         Output("average", 0.1, provisional=False),
@@ -33,6 +33,8 @@ class Perceptron(WeightSets):
 
     passive_aggressive: bool = scratch("?")
     rate: float = scratch("f8")  # the learning rate, times the weight of the sample at hand
+    counts: bool = scratch("?")  # that sample
+    learns: bool = scratch("?")  # from it
     scores: Floats = table((3, "labels"), scratch("f8"))
     # How far apart scores usually are, by which they become logits.
     spreads: Records = table((2,), total=column("f8", (0, 1e250)), count=column("f8"))
@@ -40,8 +42,12 @@ class Perceptron(WeightSets):
     def learn(self, sample: Sample) -> None:
         """After `score`. A correction is no new sample, so it can only update."""
         rival, margin = _rival_and_margin(self, sample, CURRENT)
+        self.samples += self.counts
+        self.mistakes += self.counts and margin <= 0
+        if not self.learns:
+            return
         if sample.replaces == NO_LABEL:
-            _count(self, sample, is_mistake=margin <= 0)
+            _keep_score(self, sample, is_mistake=margin <= 0)
         if self.passive_aggressive:
             step = _passive_aggressive_step(self, sample, rival)
         else:
@@ -81,12 +87,10 @@ class Perceptron(WeightSets):
 
 
 @compiled
-def _count(self: Perceptron, sample: Sample, is_mistake: bool) -> None:
-    self.samples += 1
+def _keep_score(self: Perceptron, sample: Sample, is_mistake: bool) -> None:
     if not self.classes[sample.label].seen:
         weight_sets.add_class(self, sample.label, sample.multiclass)
     if is_mistake:
-        self.mistakes += 1
         self.run = self.pocket_misses = 0.0
     else:
         weight_sets.extend_run(self, _rival_and_margin(self, sample, POCKET)[1] <= 0)

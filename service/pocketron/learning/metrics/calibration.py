@@ -30,6 +30,9 @@ class Calibration(Arrays):
         cross_curvature=column("f8"),
     )
 
+    def swap_labels(self) -> None:
+        self.sides[...] = self.sides[:, ::-1].copy()
+
 
 @inlined
 def _distance(best: float, score: float) -> float:

@@ -23,6 +23,9 @@ class Curve(Arrays):
         **{name: column("f8", (-1, 1e30), initial=-1) for name in MEASURES},
     )
 
+    def swap_labels(self) -> None:
+        self.points["average_precision"] = self.points["flagged"] = -1
+
     def sizes(self, shared: Sizes) -> Sizes:
         return {"points": max(self.count, shared["points"])}
 

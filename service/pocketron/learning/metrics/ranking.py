@@ -27,6 +27,10 @@ class Ranking(Arrays):
     predictions: int = column("i8")
     predicted_halves_at: int = column("i8")
 
+    def swap_labels(self) -> None:
+        for _, counts in self.tables():
+            counts[...] = np.flip(counts).copy()
+
 
 @inlined
 def position_of(chances: Floats) -> float:

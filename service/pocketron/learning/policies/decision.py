@@ -25,6 +25,9 @@ class Decision(Arrays):
     recent_predictions: float = column("f8")
     recent_flags: float = column("f8")
 
+    def swap_labels(self) -> None:
+        self.recent_flags = max(self.recent_predictions - self.recent_flags, 0.0)
+
     def start_flagging(self, ranking: Ranking) -> None:
         self.over_budget = 0.0
         if self.flag_share != NONE:

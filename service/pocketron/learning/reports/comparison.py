@@ -50,7 +50,9 @@ class Comparison(Struct):
     stale: bool = False
 
 
-def compare(outcomes: Records, two_labels: bool) -> tuple[Compared, Compared, Side | None]:
+def compare(
+    outcomes: Records, two_labels: bool, by_errors: bool
+) -> tuple[Compared, Compared, Side | None]:
     """`outcomes` has a row for each sample, and columns for the champion and the challenger."""
     counts = outcomes["count"][:, 0].astype(float)
     costs = {
@@ -67,6 +69,7 @@ def compare(outcomes: Records, two_labels: bool) -> tuple[Compared, Compared, Si
 
     # Errors are what users see, and log loss tells sooner. A lead in one must not cost the other.
     leads = [_lead(counts * (each[:, 0] - each[:, 1])) for each in costs.values()]
+    leads = leads if by_errors else leads[1:]
     ahead: Side | None = None
     if samples >= _LEAST_SAMPLES and _labels_have_caught_up(outcomes[:, 0]):
         if max(leads) > _STANDARD_ERRORS and min(leads) > -_STANDARD_ERRORS:

@@ -20,6 +20,7 @@ _MEMORY = 2 / (1 - DECAY)  # a recent accuracy is as noisy as a plain mean of so
 _AUC_MEMORY = 3 * LABELLED_HALF_LIFE
 _LONGEST_SPAN = 20_000  # over which a small lead is sought
 _SETTLED = 300  # samples, before which the labels' shares are too noisy to be seen moving
+_DELAYS_TO_SETTLE = 4  # until the first report, until probabilities steady, and two to judge those
 _SURPRISE = 20.0  # the log of a likelihood ratio that chance does not reach
 _LEAST_JUMP = 0.1  # in the share of errors
 _STUCK_SURPRISE = 14.0
@@ -124,6 +125,12 @@ class Evidence:
         guess, value = np.full_like(size, self._guessed_auc()), np.nan_to_num(self._auc, nan=0.5)
         at_value = variance * (4 * value * (1 - value)).clip(0.25)
         return Series("AUC", self._sample, value, guess, at_value, np.sqrt(variance))
+
+    @property
+    def settled_at(self) -> int:
+        """The first reports are of the oldest ids, which an untaught model called likeliest."""
+        firsts = self._sample[~np.isnan(self._auc)][: self._has_default]
+        return int(_DELAYS_TO_SETTLE * firsts.sum())
 
     def _guessed_auc(self) -> float:
         """What following the labels' shares as they move would get, with no help from fields."""

@@ -83,6 +83,8 @@ class _Findings:
         if not model.learner.curve.count:
             return
         evidence = Evidence(model)
+        if not self.needs and model.judged < evidence.settled_at:
+            self.needs = f"about {evidence.settled_at:,} samples"
         self.stuck_for = evidence.stuck_for()
         if changed_at := evidence.changed_at(accepted_at):
             self.changed_at, self.changes_often = changed_at, evidence.changes_often
@@ -97,7 +99,9 @@ class _Findings:
             if not evidence.loses_to_guessing:
                 readings.insert(0 if self.is_ranked else 2, auc.at(-1))
         for series in measures:
-            if not self.fall and (best := series.fallen_from(accepted_at)):
+            if not self.fall and (
+                best := series.fallen_from(max(accepted_at, evidence.settled_at))
+            ):
                 self.fall = best, series.at(-1)
         now = measures[0].at(-1)
         # Slower readings still remember the time before a fall.

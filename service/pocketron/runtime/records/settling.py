@@ -48,7 +48,9 @@ class Settling(NamedTuple):
     def answer(self, model: Model, number: int, serves: bool = True) -> Answer:
         """For this model, which may be younger than the id, or have been rolled back since."""
         served = self.asked.answers[0]
-        own = next((it for it in self.asked.answers if it.number == number), None)
+        # A rollback over a promotion leaves both with one number.
+        answers = self.asked.answers[:: 1 if serves else -1]
+        own = next((it for it in answers if it.number == number), None)
         label, said = own[1:3] if own else (served.label, b"" if serves else None)
         counted, actions = None, COUNT
         if self.earlier and has_seen(model, self.earlier.event):
@@ -74,25 +76,36 @@ class Plan(NamedTuple):
 def plan(
     machine: StateMachine, lates: Sequence[LateLabel], labels: Sequence[Label], is_real: bool
 ) -> Plan:
-    found, known = Plan({}, [], [], []), machine.model.labels
-    taken: dict[bytes, Settled] = {}  # within one request, an id's first label stands
+    found, model = Plan({}, [], [], []), machine.model
+    taken: dict[bytes, int] = {}  # the row whose label stands for an id, within this request
     for late in lates:
         label, asked = labels[late.row], late.asked
-        ticket, settled = machine.ids.latest(late.ticket, asked.settled if asked else None)
-        index = known.index(label)
-        own = label_digest(label if index is None else machine.model.answers[index])
-        settled = taken.get(ticket, settled)
-        differs = settled is not None and settled.label not in (UNKNOWN_LABEL, own)
+        ticket, earlier = machine.ids.latest(late.ticket, asked.settled if asked else None)
+        settled = earlier
+        if (row := taken.get(ticket)) is not None:
+            settled = Settled(label_digest(labels[row]), is_real, 0)
+        differs = settled is not None and not _is_same(model, settled.label, label)
         wins = differs and is_real and settled and (late.correct or not settled.is_real)
-        if asked and ticket not in taken and (settled is None or wins):
-            found.settlings[late.row] = Settling(late, asked, label, ticket, settled)
-            taken[ticket] = Settled(own, is_real, 0)
+        if asked and (settled is None or wins):
+            if row is not None:
+                found.left_out.append(found.settlings.pop(row).late.row)
+            found.settlings[late.row] = Settling(late, asked, label, ticket, earlier)
+            taken[ticket] = late.row
         else:
             found.left_out.append(late.row)
             found.conflicting.extend([late.row] * differs)
-            if asked and ticket != late.ticket and ticket not in taken:
+            if asked and ticket != late.ticket and row is None:
                 found.outdated.append((late, replace(asked, settled=settled)))
+    found.left_out.sort()
     return found
+
+
+def _is_same(model: Model, digest: bytes, label: Label) -> bool:
+    """Labels that were merged are."""
+    if digest in (UNKNOWN_LABEL, label_digest(label)):
+        return True
+    was = _label_of(model, digest) if model.labels.merged else None
+    return was is not None and model.labels.index(was) == model.labels.index(label)
 
 
 def settle(machine: StateMachine, plan: Plan, is_real: bool, time: float) -> list[Unstored]:
