@@ -17,12 +17,12 @@ from tests.support.servers import POCKETRON, RedisServer, Server, wait_until
 class Deployment(ExitStack):
     """`store` is redis, cluster or sentinel. `workers` gives the number of each replica's."""
 
-    def __init__(self, folder, store, workers, command=POCKETRON, quick=False, **settings):
+    def __init__(self, folder, store, workers, command=POCKETRON, **settings):
         super().__init__()
         self.folder, self.killed_workers, self.cluster, self.watched = folder, set(), None, None
         with ExitStack() as stack:
             if store == "sentinel":  # with no variable set but the store
-                self.watched = stack.enter_context(Watched(folder / "watched", quick=quick))
+                self.watched = stack.enter_context(Watched(folder / "watched"))
                 self.redises, settings["store"] = self.watched.nodes, self.watched.url
             elif store == "cluster":
                 self.cluster = stack.enter_context(Cluster(folder / "cluster", links=True))

@@ -31,7 +31,8 @@ def test_cluster_failovers_while_waiting_for_a_replica(tmp_path):
 
 
 def test_a_planned_failover_with_consumers_behind_it(tmp_path):
-    with Deployment(tmp_path, "sentinel", workers=[1], quick=True) as deployment:
+    """At Sentinel's own pace, so that the old primary stays up for longer than a write waits."""
+    with Deployment(tmp_path, "sentinel", workers=[1]) as deployment:
         kinds = ["hang_up", "planned_failover"]
         report = run(deployment, kinds, samples=3000, seed=1, others=[Streamer])
     assert report.problems == []
