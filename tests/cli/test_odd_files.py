@@ -121,3 +121,16 @@ def test_a_reader_that_stops_early_is_no_failure(pocketron, server, name):
         process.stdout.readline()
         process.stdout.close()
     assert process.returncode == 0
+
+
+@pytest.mark.parametrize(
+    "key", [lambda row: -row[0], lambda row: row[2]], ids=["newest first", "by label"]
+)
+def test_a_file_with_entities_is_learned_in_order_of_time(pocketron, key):
+    def metrics(rows, *flags):
+        file = write("a.csv", "ts,card,y\n" + "".join("{},c{},{}\n".format(*it) for it in rows))
+        return pocketron("evaluate", file, "--entity", "card", "--json", *flags).json["metrics"]
+
+    rows = [(1_767_225_600 + 60 * n, n * n % 17, int(n % 7 == 0)) for n in range(300)]
+    assert metrics(sorted(rows, key=key)) == metrics(rows)
+    assert metrics(sorted(rows, key=key), "--keep-order") != metrics(rows)

@@ -177,3 +177,13 @@ def test_a_damaged_export_is_refused(part):
     export["receipts"] |= part
     with pytest.raises(InputError, match="inconsistent: of its entities"):
         PocketPerceptron.from_export(export)
+
+
+@pytest.mark.parametrize(
+    ("field", "unit", "gap"),
+    [("at", 1, HOUR), ("createdAt", 1, HOUR), ("event_time_ms", 1000, HOUR), ("order", 1, 1)],
+)
+def test_a_unix_time_is_known_by_its_name(field, unit, gap):
+    model = after({"card": "a", field: 1_767_225_600 * unit})
+    found = features(model, card="a", **{field: (1_767_225_600 + HOUR) * unit})
+    assert found["gap"] == pytest.approx(gap, rel=1e-4)

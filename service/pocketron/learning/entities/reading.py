@@ -25,6 +25,10 @@ _pack = struct.Struct(f"{2 + NUMBERS}d").pack
 _to_the_second = re.compile(
     r"(.{13}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)(Z?|[-+].{5})"
 ).fullmatch
+_is_named_as_time = re.compile(
+    r"(?i:(?:^|[\W_])(?:t|ts|at|when|epoch|created)|time|stamp|date)(?:_?(?:m?s|Ms|utc))?$|[a-z]At$"
+).search
+_UNIX = 1e9, 4e9  # seconds, from 2001 to 2096
 _MOST_TIMES = 64
 # An event's time hardly ever goes back by a day, and a date of birth does so every other sample.
 _STEP_BACK, _MOST_VOTES, _DISTRUSTED = -3, 16, -8
@@ -59,6 +63,8 @@ class Reader(Struct, omit_defaults=True):
                     continue
                 value, kind = _number_or_time(field, value, kind)
             if type(value) in SCALARS and abs(value) <= limits.MAGNITUDE:
+                if kind is None and value > _UNIX[0] and (seconds := _unix_time(field, value)):
+                    value, kind = seconds, "time"
                 if kind == "time":
                     best = max(best, (self._rank(field, value, field in kinds), value + 0.0, field))
                 else:
@@ -85,6 +91,12 @@ class Reader(Struct, omit_defaults=True):
         if len(self.votes) < _MOST_TIMES or field in self.votes:
             self.votes[field] = time + 0.0, votes
         return 2 + 2 * is_declared + (votes > 0) if votes > _DISTRUSTED else is_declared
+
+
+def _unix_time(field: str, value: float) -> float:
+    """In seconds or milliseconds, or else 0. Only its name tells it from an id."""
+    seconds = value if value < _UNIX[1] else value / 1000
+    return seconds if _UNIX[0] < seconds < _UNIX[1] and _is_named_as_time(field) else 0.0
 
 
 def _number_or_time(field: str, text: str, kind: Kind | None) -> tuple[float, Kind | None]:
