@@ -100,3 +100,25 @@ def test_entities_are_declared_by_a_flag(source, run, server, name):
     _, err, code = run(source, "--entity", "card")
     assert code == 0, err
     assert server.http.get(f"/v1/models/{name}").json()["entities"]["fields"] == {"card": 7}
+
+
+def test_records_may_be_the_apis_samples(start_redis, run, server, name):
+    source = Stream(start_redis(), as_json=True)
+    samples = [(x, y, 1.0 + row % 3) for row, (x, y) in enumerate(SAMPLES[:200])]
+    source.add([{"x": x, "y": y, "w": w} for x, y, w in samples])
+    _, err, code = run(source, "--label", "y")
+    assert code == 0, err
+    expected = PocketPerceptron()
+    for x, y, w in samples:
+        expected.learn_one(x, y, w=w)
+    with Client(server.url) as client:
+        assert PocketPerceptron.from_export(client.export(name)).export() == expected.export()
+
+
+def test_flags_that_differ_from_the_models_settings_are_named(source, run, server, name):
+    source.add(RECORDS[:5])
+    assert "warning" not in run(source)[1]
+    source.add(RECORDS[5:10])
+    out, err, _ = run(source, "--use", "blend")
+    assert "has use = 'auto', and this would not change it" in err
+    assert out == "Learned 5 records.\n"

@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from pocketron.cli.options import ReadOptions
+from pocketron.cli.options import ReadOptions, check_settings
 from pocketron.cli.terminal import count, note
 from pocketron.errors import (
     BusyError,
+    ConflictError,
     InputError,
     MovedOnError,
     NotFoundError,
@@ -138,6 +139,10 @@ class Consumer:
         messages = [chunk.messages[place] for place in places]
         if self._table is None:
             config = self._state["config"] if self._state else self._given
+            try:
+                check_settings(self._model, config, self._given if self._state else {})
+            except ConflictError as error:  # a restart must go on, though the model was changed
+                note(f"warning: {error.detail}")
             purpose = purpose_of(config, self._state, id_column=self._id_column)
             try:
                 describe(table := Messages(self._source.name, self._reading, purpose, messages))

@@ -4,7 +4,6 @@ import warnings
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
-import msgspec
 from typer import Exit, Option
 
 from pocketron.cli.options import (
@@ -15,10 +14,10 @@ from pocketron.cli.options import (
     ReadOptions,
     ServerOptions,
     SkipBad,
+    check_settings,
 )
 from pocketron.cli.terminal import INTERRUPTED, count, listing, note, say, say_json
 from pocketron.errors import ConflictError, InputWarning, NotFoundError, PocketronError, quote
-from pocketron.learning.settings import read_settings
 
 if TYPE_CHECKING:
     from pocketron.cli.feeding import Feed
@@ -83,18 +82,7 @@ class _Run:
             self.before = None
         self._exists = self.before is not None
         if self.before:
-            self._check_settings(self.before["config"])
-
-    def _check_settings(self, config: dict[str, Any]) -> None:
-        wanted = msgspec.to_builtins(read_settings(self.given))
-        if "fields" in self.given:  # naming some of the model's fields is no contradiction
-            wanted["fields"] = (config["fields"] or {}) | wanted["fields"]
-        for name in self.given:
-            if config[name] != wanted[name]:
-                raise ConflictError(
-                    f"model {quote(self.model)} has {name} = {quote(config[name])}, and this "
-                    "would not change it; use `pocketron change`, or choose another name"
-                )
+            check_settings(model, self.before["config"], given)
 
     def check_columns(self, table: "Table") -> None:
         """A model that exists cannot be told a new field's kind, and would take it as it comes."""

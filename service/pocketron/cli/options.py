@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_origin
 
+import msgspec
 from typer import Argument, Option
 
-from pocketron.errors import InputError, quote
+from pocketron.errors import ConflictError, InputError, quote
 from pocketron.learning.labels import Label, identity
 from pocketron.learning.settings import SETTINGS, Setting, read_settings
 
@@ -191,3 +192,16 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     return run
+
+
+def check_settings(model: str, config: dict[str, Any], given: dict[str, Any]) -> None:
+    """Flags only make a new model, so those for one that exists must agree with it."""
+    wanted = msgspec.to_builtins(read_settings(given))
+    if "fields" in given:  # naming some of the model's fields is no contradiction
+        wanted["fields"] = (config["fields"] or {}) | wanted["fields"]
+    for name in given:
+        if config[name] != wanted[name]:
+            raise ConflictError(
+                f"model {quote(model)} has {name} = {quote(config[name])}, and this "
+                "would not change it; use `pocketron change`, or choose another name"
+            )

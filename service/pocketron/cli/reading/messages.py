@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from pocketron.cli.options import ReadOptions
 from pocketron.cli.reading.batches import BadRow, Batch
-from pocketron.cli.reading.records import Record, Records, decode_record
+from pocketron.cli.reading.records import SAMPLE_KEYS, Record, Records, decode_record
 from pocketron.cli.reading.table import Column, Purpose
 from pocketron.errors import InputError
 from pocketron.learning.labels import Label
@@ -14,8 +14,6 @@ from pocketron.sources.contract import Message
 
 
 class Messages(Records):
-    format = "flat records"
-
     def __init__(
         self, name: str, options: ReadOptions, purpose: Purpose, first: list[Message]
     ) -> None:
@@ -25,12 +23,17 @@ class Messages(Records):
         for message in first[:1000]:
             with suppress(InputError):
                 records.append(self._decode(message))
-        records = self._lift_named(records)
+        is_flat = purpose.id_column or any(it.startswith("x.") for it in purpose.fields)
+        self._are_samples = (options.label == "y" and not is_flat) and any(
+            isinstance(it.get("x"), dict) and it.keys() <= SAMPLE_KEYS for it in records[:1]
+        )
+        self.format = "{x, y} samples" if self._are_samples else "flat records"
+        records = self._lift_named(self._inputs(records))
         # A field that is named may be one that the first records lack.
         titles = dict.fromkeys(key for record in records for key in record)
-        known = {title.casefold() for title in titles}
+        known = {title.casefold() for title in titles} | ({"y"} if self._are_samples else set())
         titles |= dict.fromkeys(name for name in self._named() if name.casefold() not in known)
-        self._assign_roles([Column(at, title) for at, title in enumerate(titles)])
+        self._take_columns(titles)
         self._find_kinds_in(records)
 
     def batches(self) -> Any:
@@ -44,10 +47,10 @@ class Messages(Records):
                 records[place] = self._decode(message)
             except InputError as error:
                 batch.bad.append(BadRow(place, error.reason))
-        self._meet_new_fields([*records.values()])
+        self._meet_new_fields(self._inputs([*records.values()]))
         for place, record in records.items():
             try:
-                self._add_record(batch, record)
+                self._add(batch, record)
                 batch.lines.append(place)
             except InputError as error:
                 batch.bad.append(BadRow(place, error.reason))

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain, count, islice
@@ -22,12 +22,13 @@ from pocketron.learning.labels import Label, read_label
 Record = dict[str, Any]
 HEAD_RECORDS = 1000
 
-_SAMPLE_KEYS = {"x", "y", "w", "id"}
+SAMPLE_KEYS = {"x", "y", "w", "id"}
 _BETWEEN_ITEMS = re.compile(r"\s*(,?)\s*")
 
 
 class Records(Table):
     _paths: list[str] = []  # noqa: RUF012
+    _are_samples = False  # as the service takes them, and not flat
 
     def _lift_named(self, records: list[Record]) -> list[Record]:
         """A flag may name a value inside an object, as `meta.urgent`. That becomes a column."""
@@ -76,6 +77,40 @@ class Records(Table):
         if self.id:
             batch.extras.append({"id": id})
 
+    def _add_sample(self, batch: Batch, sample: Record) -> None:
+        if stray := sample.keys() - SAMPLE_KEYS:
+            raise InputError(f"{quote(min(stray))} is not a key of a sample: x, y, w or id")
+        x = sample.get("x")
+        if x is None and (sample.get("id") is None or not self.purpose.labelled):
+            raise InputError("the sample has no 'x'")
+        x = self._features(self._lifted(x)) if isinstance(x, dict) else x
+        if self.purpose.labelled:
+            batch.y.append(self._read_label(sample.get("y")))
+            kept = ["w"] if x is not None else ["w", "id"]
+        else:
+            kept = ["id"] if self.purpose.id_column else []
+            if kept and sample.get("id") is None:
+                raise InputError("the sample has no 'id'")
+        batch.extras.append({key: sample[key] for key in kept if sample.get(key) is not None})
+        batch.x.append(x)
+
+    def _take_columns(self, titles: Iterable[str]) -> None:
+        columns = [Column(at, title) for at, title in enumerate(titles)]
+        if self._are_samples:
+            self.columns = columns
+            self._apply_flags()
+            self._choose_fields(columns)
+        else:
+            self._assign_roles(columns)
+
+    def _inputs(self, records: list[Record]) -> list[Record]:
+        if not self._are_samples:
+            return records
+        return [x for record in records if isinstance(x := record.get("x"), dict)]
+
+    def _add(self, batch: Batch, record: Record) -> None:
+        (self._add_sample if self._are_samples else self._add_record)(batch, record)
+
     @cached_property
     def _by_title(self) -> dict[str | None, Column]:
         return {column.title: column for column in self.columns}
@@ -112,9 +147,7 @@ class Json(Records):
         self._are_samples = options.label in (None, "y") and _is_sample(records[0])
         self.format = "a JSON array, " if is_array else "JSON Lines, "
         self.format += "{x, y} samples" if self._are_samples else "flat records"
-        if self._are_samples:
-            records = [x for record in records if isinstance(x := record.get("x"), dict)]
-        records = self._lift_named(records)
+        records = self._lift_named(self._inputs(records))
         last = [] if self._are_samples else self._usual_last_key(records)
         titles = [*dict.fromkeys(k for record in records for k in record if k not in last), *last]
         if source.is_pipe:  # its first records may be few, and lack a key that is to be ignored
@@ -123,13 +156,7 @@ class Json(Records):
             titles += (
                 it for it in ignored if it.casefold() not in known and as_position(it) is None
             )
-        columns = [Column(at, title) for at, title in enumerate(titles)]
-        if self._are_samples:
-            self.columns = columns
-            self._apply_flags()
-            self._choose_fields(columns)
-        else:
-            self._assign_roles(columns)
+        self._take_columns(titles)
         self._find_kinds_in(records)
 
     def _decode_head(self, head: list[tuple[int, Any]]) -> list[Record]:
@@ -154,26 +181,8 @@ class Json(Records):
         return [key for key, _ in endings]
 
     def batches(self) -> Iterator[Batch]:
-        add = self._add_sample if self._are_samples else self._add_record
         for rows in [self._items] if self._items else map(numbered_lines, self._blocks):
-            yield from in_batches(rows, lambda batch, item: add(batch, self._decode(item)))
-
-    def _add_sample(self, batch: Batch, sample: Record) -> None:
-        if stray := sample.keys() - _SAMPLE_KEYS:
-            raise InputError(f"{quote(min(stray))} is not a key of a sample: x, y, w or id")
-        x = sample.get("x")
-        if x is None and (sample.get("id") is None or not self.purpose.labelled):
-            raise InputError("the sample has no 'x'")
-        x = self._features(self._lifted(x)) if isinstance(x, dict) else x
-        if self.purpose.labelled:
-            batch.y.append(self._read_label(sample.get("y")))
-            kept = ["w"] if x is not None else ["w", "id"]
-        else:
-            kept = ["id"] if self.purpose.id_column else []
-            if kept and sample.get("id") is None:
-                raise InputError("the sample has no 'id'")
-        batch.extras.append({key: sample[key] for key in kept if sample.get(key) is not None})
-        batch.x.append(x)
+            yield from in_batches(rows, lambda batch, item: self._add(batch, self._decode(item)))
 
 
 def decode_record(text: str) -> Record:
