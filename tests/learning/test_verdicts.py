@@ -133,3 +133,29 @@ def test_an_accepted_change_is_forgiven_and_the_next_is_not():
     for x, y in plane(500, seed=2):
         model.learn_one(x, y)
     assert 5800 < verdicts(model._model, [accepted]).changed_at < 6200
+
+
+def rare(size, seed):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(size, 2))
+    ys = random.logistic(size=size) < 3 * X[:, 0] - X[:, 1] - 6
+    return [({"a": a, "b": b}, y) for (a, b), y in zip(X.tolist(), ys.tolist(), strict=True)]
+
+
+@pytest.mark.parametrize("has_signal", [True, False])
+def test_a_weighted_model_is_judged_by_its_ranking(has_signal):
+    xs, ys = zip(*(rare(20_000, 0) if has_signal else shifted(rare(20_000, 0))), strict=True)
+    (model := PocketPerceptron()).learn_many(xs, ys, [20 if y else 1 for y in ys])
+    assert is_green(verdicts(model._model)) == has_signal
+
+
+@pytest.mark.parametrize("has_signal", [True, False])
+def test_many_labels_of_which_one_dominates_are_judged_by_log_loss(has_signal):
+    noise = np.random.default_rng(5).normal(0, 1.5, 20_000).tolist()
+    samples = [
+        ({"a": x["a"] + more, "b": x["b"]}, "ok" if not y else "theft" if at % 2 else "refund")
+        for at, ((x, y), more) in enumerate(zip(rare(20_000, 0), noise, strict=True))
+    ]
+    samples = samples if has_signal else shifted(samples)
+    found = watch(taught(samples[:10_000], multiclass=True), samples[10_000:], every=500)
+    assert {*map(is_green, found)} == {has_signal}

@@ -114,3 +114,14 @@ def test_a_batch_scores_each_option_as_its_own_prediction_would(http):
     http.post(f"{M}/learn", json={"x": wide, "y": True})
     large = {"id": "large", "x": wide, "options": [{}] * 1000}
     assert http.post(f"{M}/choose", json=large).status_code == 413
+
+
+def test_an_option_is_scored_with_its_distance_in_time_from_the_visit(http):
+    now = {"at": "2026-03-20T12:00:00Z"}
+    options = [{"published": f"2026-03-{day:02}T12:00:00Z"} for day in (5, 12, 19)]
+    samples = [{"x": now | it, "y": it is options[2]} for it in options] * 30
+    http.post(f"{M}/learn", json=samples).raise_for_status()
+    said = http.post(f"{M}/predict", json=[{"x": now | it} for it in options]).json()
+    chosen = http.post(f"{M}/choose", json={"id": 1, "x": now, "options": options}).json()
+    expected = [it["probabilities"][1]["probability"] for it in said]
+    assert [it["probability"] for it in chosen["options"]] == pytest.approx(expected, rel=1e-4)

@@ -172,7 +172,8 @@ class BlendTwin:
         """After `predict`."""
         truth = np.array([label == y for label in self.classes], float)
         self.sample_weights.append(w)
-        weight, known = w / np.mean(self.sample_weights), len(self.line) - 1
+        unit = np.average(self.sample_weights, weights=self.sample_weights)
+        weight, known = w / unit, len(self.line) - 1
         self.learn_mixer(softmax(self.weights @ self.outputs), truth, weight)
         self.perceptron.learn(x, y, w)
         scalers = {name: self.perceptron.scalers[name] for name in x if type(x[name]) is not str}

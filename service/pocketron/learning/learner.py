@@ -81,7 +81,7 @@ class Learner(Arrays):
             use=use,
             learning_rate=settings.learning_rate or 1,
             sample=Sample(
-                scaler=Scaler(scales=settings.scale),
+                scaler=Scaler(scales=settings.scale, has_intercept=settings.fit_bias),
                 counts=LabelCounts(),
                 profiles=Profiles(),
                 multiclass=settings.multiclass,

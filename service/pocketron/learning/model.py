@@ -122,6 +122,9 @@ class Model(Vocabulary):
         if assumed is None:
             outcome = self._run(self.encoder.batch(xs, grow=False), NOTHING_SAID, NOTE, rows)
         else:
+            # What members say before any report has come would teach the mixer nonsense.
+            counts = self.learner.sample.counts
+            rows = rows if counts.counts.max() < counts.total else SERVED + 1
             outcome = _joined(self._learn(Batch(xs, [assumed] * len(xs)), NOTE | TEACH, rows))
         labels = (self.answers[served] for served in outcome.rows["served"].tolist())
         return outcome, [*map(Answer, labels, said.pack(outcome.scores, self.labels))]
@@ -172,6 +175,8 @@ class Model(Vocabulary):
             place = index - [0, *ends][visit]
             raise InputError(f"option {place}: {error.reason}").at(visit) from None
         joined = choosing.join(shared, own, np.diff(ends, prepend=0))
+        if [*self.features.kinds.values()].count("time") > 1:  # for the distances between them
+            joined = self.encoder.batch([{**x, **it} for x, some in visits for it in some], False)
         found = self._run(joined, NOTHING_SAID, 0, SERVED + 1).scores[:, SERVED, 1].tolist()
         return [found[start:end] for start, end in pairwise([0, *ends])]
 

@@ -33,6 +33,7 @@ SETS = "current", "pocket", "average"
 LARGEST_Z = 5.0
 WILD_Z = 30.0  # what the linear mix serves is not clipped, but it learns from nothing beyond this
 PRIORS = np.array([0.15, 0.25, 0.25, 0.5])  # a weight's variance before any sample, by its sort
+UNFORESEEN_CURVATURE = 0.2
 
 
 class Sample(Arrays):
@@ -219,3 +220,16 @@ def best_label(self: Sample, scores: Floats, barred: int = NO_LABEL) -> int:
 def added_errors(self: Sample, guess: int) -> int:
     """Of one who guessed this. A label that replaces another may also take an error away."""
     return (guess != self.label) - (self.replaces != NO_LABEL and guess != self.replaces)
+
+
+@inlined
+def foreseen(self: Sample, awaited: float, chance: float) -> tuple[float, float]:
+    """The corrections that are awaited now, and the curvature that this one must bring.
+
+    A default label brings curvature only for the chance that it is wrong. Corrections past the sum
+    of those chances would overshoot, so they bring more as their chance outruns the label's share.
+    """
+    if self.replaces == NO_LABEL:
+        return awaited + 1.0 - chance, 0.0
+    lead = chance * self.counts.total / max(self.counts.counts[self.label], 1)
+    return max(awaited - 1.0, 0.0), UNFORESEEN_CURVATURE * lead if awaited < 1.0 else 0.0

@@ -165,8 +165,9 @@ def _learn(
         self.mixer.has_provisional_labels |= not actions & COUNT and replaces == NO_LABEL
         sample.provisional = self.mixer.has_provisional_labels
         has_outputs = len(said) == 1 + len(sample.scores) * end
-        if sample.mixed and (has_outputs or not is_late):
-            if has_outputs:
+        is_first = mixer.is_first_correction(sample) and has_said
+        if sample.mixed and (has_outputs or is_first or not is_late):
+            if has_outputs or is_first:
                 mixer.mix(self.mixer, sample)
             _teach_mixer(self, end)
         if band >= 0:

@@ -38,3 +38,20 @@ def test_a_late_class_is_predicted_soon(classes):
         model.learn_one(x, y)
     assert np.mean(hits[30:]) > 0.6
     assert PocketPerceptron.from_export(model.export()).average_bias == model.average_bias
+
+
+def test_a_constant_that_changes_does_not_take_the_intercept_with_it():
+    random = np.random.default_rng(0)
+    numbers = random.normal(size=10_200)
+    odds, model, said = 2 * numbers - 4, PocketPerceptron(), []
+    for at, y in enumerate((random.logistic(size=len(odds)) < odds).tolist()):
+        x = {"a": numbers[at], "year": 2025 + (at >= 10_000)}
+        said.append(model.predict_proba_one(x).get(True))
+        model.learn_one(x, y)
+    assert 0.5 < np.mean(said[10_000:]) / np.mean(1 / (1 + np.exp(-odds[10_000:]))) < 2
+
+
+def test_with_no_intercept_a_constant_can_be_one():
+    model = PocketPerceptron(fit_bias=False)
+    model.learn_many([{"one": 1.0}] * 2000, np.random.default_rng(0).random(2000) < 0.1)
+    assert 0.05 < model.predict_proba_one({"one": 1.0})[True] < 0.2

@@ -58,3 +58,12 @@ def test_sorted_batches_are_warned_of_and_not_chased(use):
 def test_a_threshold_is_for_two_labels():
     with pytest.raises(InputError, match="two-label"):
         PocketPerceptron(multiclass=True, threshold=0.1)
+
+
+def test_weights_that_even_out_a_very_rare_label_make_it_likely():
+    random = np.random.default_rng(0)
+    ys = random.random(100_000) < 0.002
+    model = PocketPerceptron()
+    model.learn_many(random.normal(1.5 * ys)[:, None], ys, np.where(ys, 499, 1))
+    assert 0.6 < model.predict_proba_one([1.5])[True] < 0.85  # the truth is 0.755
+    assert 0.15 < model.predict_proba_one([0.0])[True] < 0.4  # and 0.245

@@ -47,3 +47,20 @@ def test_the_first_corrections_after_days_of_silence_do_not_overshoot(use):
             late = (it._replace(replaces=False, actions=COUNT | TEACH) for it in answers)
             model.learn(Batch(list(xs), [True] * len(xs), None, dict(enumerate(late))))
     assert 0.005 < np.mean(chances[3:]) < 0.02  # one in a hundred is fraud
+
+
+@pytest.mark.parametrize("use", ["auto", "blend"])
+@pytest.mark.parametrize("rate", [0.02, 0.1])
+def test_hundreds_of_first_reports_in_one_batch_do_not_overshoot(use, rate):
+    samples = payments(40_000, rate=rate)
+    model = PocketPerceptron(use=use, neighbors=0, default_label=False)._model
+    for start in range(0, 40_000, 10_000):
+        xs, ys = zip(*samples[start : start + 10_000], strict=True)
+        outcome, answers = model.answer(list(xs), False)
+        assert outcome.scores[: 1000 if start else None, SERVED, 1].mean() < 3 * rate
+        rows = np.flatnonzero(ys)
+        late = (answers[row]._replace(replaces=False, actions=COUNT | TEACH) for row in rows)
+        model.learn(
+            Batch([xs[row] for row in rows], [True] * len(rows), None, dict(enumerate(late)))
+        )
+    assert 0.6 < outcome.scores[:, SERVED, 1].mean() / np.mean([y for _, y in samples]) < 1.5

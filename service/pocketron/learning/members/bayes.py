@@ -10,6 +10,7 @@ import numpy as np
 
 from pocketron.learning.compiled.arrays import (
     NO_LABEL,
+    POSITIVE,
     SIZE,
     Records,
     column,
@@ -18,7 +19,7 @@ from pocketron.learning.compiled.arrays import (
 )
 from pocketron.learning.compiled.compiling import compiled, inlined
 from pocketron.learning.members.member import Member
-from pocketron.learning.sample import Sample, clipped
+from pocketron.learning.sample import Sample, clipped, foreseen
 
 STEADY_FORGETTING = 3e-5
 # Corrections come in batches, and nothing holds them back: each would swing weights that are loose.
@@ -35,6 +36,7 @@ def cells(*shape: int | str, sparse: bool = False) -> Records:
 
 
 class Bayesian(Member):
+    awaited: float = column("f8", POSITIVE)  # corrections
     forgetting: float = scratch("f8")
     largest_z: float = scratch("f8")
     beliefs: Records = table(
@@ -89,15 +91,19 @@ def find_steps(self: Bayesian, sample: Sample, cells: Records, terms: Records) -
         behind = doubt * (beliefs[label].score - best)
         beliefs[label].gain = math.exp(behind) if behind else 1.0
         total += beliefs[label].gain
+    is_new, extra = sample.replaces == NO_LABEL, 0.0
+    if sample.provisional:
+        self.awaited, extra = foreseen(sample, self.awaited, beliefs[sample.label].gain / total)
     for label in range(sample.first_vector, sample.labels):
-        belief, is_new = beliefs[label], sample.replaces == NO_LABEL
+        belief = beliefs[label]
         chance = belief.gain / total
         expected = chance if is_new else 1.0 * (label == sample.replaces)
         gradient = sample.weight * doubt * ((label == sample.label) - expected)
-        curvature = sample.weight * doubt * doubt * chance * (1.0 - chance)
+        spread = extra if extra and label == sample.label else chance * (1.0 - chance)
+        curvature = sample.weight * doubt * doubt * spread
         damping = 1.0 + curvature * belief.variance
         belief.gain = gradient / damping if abs(gradient) >= LEAST_GRADIENT else 0.0
-        belief.loss = is_new * curvature / damping
+        belief.loss = (is_new or extra > 0) * curvature / damping
 
 
 @compiled

@@ -10,7 +10,7 @@ from pocketron.learning.sample import LARGEST_Z, WILD_Z, Sample, is_first_value
 
 # Provisional labels are all alike at first. A loose intercept takes that up, not the features.
 YOUNG_PRIOR = 30.0
-YOUTH = 5.0  # in samples of the other labels
+YOUTH = 100.0  # in samples of the other labels
 
 
 class Line(Bayesian):

@@ -20,13 +20,13 @@ from pocketron.learning.compiled.arrays import (
 from pocketron.learning.compiled.compiling import compiled, in_python, inlined
 from pocketron.learning.members.member import Output
 from pocketron.learning.metrics.scoreboard import DECAY, LOWEST_LOGIT
-from pocketron.learning.sample import OUTPUTS, Sample, added_errors, clipped
+from pocketron.learning.sample import OUTPUTS, Sample, added_errors, clipped, foreseen
 from pocketron.learning.statistics.label_counts import share_of
 
 PRIOR = 0.1
 FORGETTING = 0.003  # with each error that is expected
 PROVISIONAL_FORGETTING = 0.0002  # corrections come in batches, and it must outlast many
-# Labels that were all alike left no curvature, so these bring their own, or they would overshoot.
+# Labels that were all alike left it too sure, so these teach it, even by today's outputs.
 FIRST_CORRECTIONS = 30
 LARGEST_STEP = 0.5
 YOUNG_SAMPLES, STEP_EVERY = 1024, 5  # after those, a step is small, and so can wait for others
@@ -46,6 +46,7 @@ class Mixer(Arrays):
     curvature: Floats = table(("outputs", "outputs"), column("f8", SIZE))
     samples: int = column("i8")
     evidence: float = column("f8", POSITIVE)  # since the last step
+    awaited: float = column("f8", POSITIVE)  # corrections
     has_provisional_labels: bool = column("?")
     # Members that join a trained perceptron let it answer until they lead it.
     on_trial: bool = column("?")
@@ -159,11 +160,19 @@ def learn(self: Mixer, sample: Sample) -> None:
                 continue
             weight /= chances[1 - label]
         _add_curvature(self, weight, own)
-    if not is_new and sample.provisional and sample.counts.counts[sample.label] < FIRST_CORRECTIONS:
-        _add_curvature(self, sample.weight, centred[sample.label])
+    if sample.provisional:
+        self.awaited, extra = foreseen(sample, self.awaited, chances[sample.label])
+        if extra:
+            _add_curvature(self, sample.weight * extra, centred[sample.label])
     self.samples += 1
     if self.samples < YOUNG_SAMPLES or self.samples % STEP_EVERY == 0:
         _take_step(self)
+
+
+@inlined
+def is_first_correction(sample: Sample) -> bool:
+    is_early = sample.counts.counts[sample.label] < FIRST_CORRECTIONS
+    return bool(sample.provisional and sample.replaces != NO_LABEL and is_early)
 
 
 @inlined

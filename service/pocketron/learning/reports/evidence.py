@@ -83,6 +83,8 @@ class Evidence:
         )
         self._previous, self._loss, self._auc = rest
         self._has_default = model.settings.default_label is not None
+        # Weights make probabilities differ from the labels' shares on purpose.
+        self._is_weighted = model.learner.sample_weights.vary
         # Late labels come in sorted batches, which look like sudden changes.
         self._is_late = self._has_default or bool(model.learner.sample.counts.late)
         self._moving = self._shares_move()
@@ -145,11 +147,26 @@ class Evidence:
         # Twice what the recent shares would get, since a model follows faster than they do.
         return float(min(0.5 + spread / max(2 * mean * (1 - mean), 1e-9), 1.0))
 
+    def _losses(self) -> tuple[float, float]:
+        served, guess = (score(self._model, it).recent_log_loss for it in ("served", "commonest"))
+        return served or 0.0, guess or 0.0
+
     @property
     def loses_to_guessing(self) -> bool:
         """By log loss, which tells when an AUC is out of date or comes of the labels' order."""
-        served, guess = (score(self._model, it).recent_log_loss for it in ("served", "commonest"))
-        return (served or 0) > _LOSS_SLACK * (guess or 0)
+        served, guess = self._losses()
+        return served > _LOSS_SLACK * guess and not self._is_weighted
+
+    @property
+    def lead_in_log_loss(self) -> tuple[float, float] | None:
+        """Where one of many labels dominates, accuracy says nothing and there is no AUC."""
+        (served, guess), now = self._losses(), self._sample[-1]
+        recent = self._sample > now - _LONGEST_SPAN
+        is_steady = not self._moving[recent].any() and not self._model.learner.sample.counts.sorted
+        applies = self._model.settings.multiclass and self._commonest[-1] > _DOMINANT and is_steady
+        gain = (guess - _LOSS_SLACK * served) * _weight(self._sample, LOSS_DECAY)[-1]
+        in_runs = (self._previous - self._commonest)[recent].mean() > 0
+        return (served, guess) if applies and gain > _SURPRISE and not in_runs else None
 
     def stuck_for(self) -> int:
         """How many of the latest labels were alike, if neither chance nor habit explains it."""

@@ -62,7 +62,7 @@ class _Findings:
         self.seen = [label for index, label in model.labels.shown if counts.counts[index]]
         rarer = 0 if settings.multiclass else int(counts.counts[:2].min())
         self.rarer_share = rarer / max(counts.total, 1)
-        self.has_policy = any(
+        self.has_policy = model.learner.sample_weights.vary or any(
             it is not None
             for it in (settings.threshold, settings.flag_share, settings.class_weight)
         )
@@ -73,6 +73,7 @@ class _Findings:
         self.changed_at: int | None = None
         self.fall: tuple[Reading, Reading] | None = None
         self.shown: Reading | None = None
+        self.losses: tuple[float, float] | None = None
 
         have, (least, enough), unit = (
             (rarer, _RARER_LABELS, "samples of each label")
@@ -109,7 +110,7 @@ class _Findings:
         self.shown = next((it for it in readings if it.leads()), None)
         hints = [now._replace(baseline=0.5) if self.is_ranked else now, *readings]
         self.may_lead = any(it.leads(_HINT_ERRORS) for it in hints)
-        self.now = now
+        self.now, self.losses = now, None if self.fall else evidence.lead_in_log_loss
 
 
 def _quality(found: _Findings) -> Verdict:
@@ -124,6 +125,9 @@ def _quality(found: _Findings) -> Verdict:
         lead = f"Ahead by {100 * (shown.value - shown.baseline):.1f} points"
         answer = "Tells the labels apart" if shown.measure == "AUC" else lead
         return Verdict("good", answer, _describe(shown) + _flags(found))
+    if found.losses:
+        reason = "Recent log loss is {:.3f}, and a guess that ignores the fields gets {:.3f}."
+        return Verdict("good", "Tells the labels apart", reason.format(*found.losses))
     if found.needs and not found.fall:
         return Verdict("neutral", "Too early", f"It may take {found.needs} to tell.{_flags(found)}")
     reason = _describe(found.now) + _flags(found)

@@ -54,7 +54,7 @@ def _all(model: Model, notes: dict[Note, int]) -> Iterator[tuple[object, str]]:
         yield (
             "ids",
             f"the values of {_named(ids)} hardly ever repeat, like ids, and so teach nothing; "
-            "leave such a field out, or declare it as 'ignore' in 'fields'",
+            "leave such a field out, or declare it in 'fields' as 'ignore', or 'text' if it is",
         )
     if model.learner.sample.counts.sorted:
         yield (

@@ -173,7 +173,8 @@ def _to_format_3(document: Plain) -> None:
         put("shapes/is_large", [True])
         put("sample_weights/count", dense("weighing", "samples"))
         heaviest = numbers("progress", "heaviest").clip(1)  # a wild weight could ruin the mean
-        put("sample_weights/mean", np.minimum(dense("weighing", "mean"), heaviest))
+        put("sample_weights/mean", mean := np.minimum(dense("weighing", "mean"), heaviest))
+        put("sample_weights/square", mean**2)
         claimed = np.count_nonzero(dense("columns", "field", 256).reshape(2, 128), axis=1)
         put("neighbors/number_columns", claimed[:1])
         put("neighbors/category_columns", claimed[1:])

@@ -21,6 +21,7 @@ HORIZON = 5000.0  # means and variances follow about this many of the latest val
 LEAST_SPREAD = 1e-30  # a smaller one counts as none, so that no scale overflows
 # A number is centred once it comes every `DENSE_GAP` samples, until only every `SPARSE_GAP`.
 DENSE_GAP, SPARSE_GAP, GAP_MEMORY = 3.0, 5.0, 64
+IDLE_COUNT = 32  # equal values in a row, from the first sample on, that make a constant
 # After so many values one more moves a scale very little, so only some of them set it anew.
 SETTLED_COUNT, RESCALE_EVERY = 1024, 16
 
@@ -33,6 +34,7 @@ WATCHED_SPAN = 2.0  # in deviations; 64 Gaussian values span nearly 5
 
 class Scaler(Arrays):
     scales: bool = scratch("?")  # if not, the statistics are only for the blend
+    has_intercept: bool = scratch("?")
     clock: int = column("i8")  # samples observed
     features: Records = table(
         ("slots",),
@@ -58,6 +60,8 @@ class Scaler(Arrays):
 
 @inlined
 def observe(scaler: Scaler, stats: Record, value: float) -> None:
+    if stats.variance == 0 and stats.center != 0 and value != stats.mean:
+        stats.count = 0  # a constant has changed, as a year does
     if stats.count < SETTLED_COUNT or stats.watched:
         _forget_if_stale(stats, value)
     stats.count += 1
@@ -77,7 +81,7 @@ def observe(scaler: Scaler, stats: Record, value: float) -> None:
         stats.gap += (gap - stats.gap) * max(rate, 1.0 / GAP_MEMORY)
     stats.seen_at = scaler.clock
     if wild or stats.count < SETTLED_COUNT or stats.count & (RESCALE_EVERY - 1) == 0:
-        _rescale(stats, scaler.scales)
+        _rescale(stats, scaler.scales, scaler.has_intercept)
 
 
 @inlined
@@ -94,7 +98,7 @@ def z_score(stats: Record, value: float, is_observed: bool) -> float:
 
 
 @compiled
-def _rescale(stats: Record, scales: bool) -> None:
+def _rescale(stats: Record, scales: bool, has_intercept: bool) -> None:
     stats.dense = stats.gap < (SPARSE_GAP if stats.dense else DENSE_GAP)
     if scales and stats.dense and stats.variance > LEAST_SPREAD * LEAST_SPREAD:
         stats.center = stats.mean
@@ -103,7 +107,9 @@ def _rescale(stats: Record, scales: bool) -> None:
         # Centring a sparse or constant feature would erase the news that it is present.
         size = math.sqrt(stats.variance + stats.mean * stats.mean)
         unit = FIRST_VALUE_SIZE if stats.dense and stats.count == 1 else 1.0
-        stats.center = 0.0
+        # But one that is always there must not stand in for the intercept, since it may change.
+        is_idle = stats.gap == 1 and (stats.count == IDLE_COUNT or stats.center == stats.mean)
+        stats.center = stats.mean if is_idle and has_intercept else 0.0
         stats.scale = unit / size if size > LEAST_SPREAD else 1.0
     if _ends_block(stats.count):
         if stats.variance > VARIANCE_JUMP * stats.earlier_variance and stats.count > 4 * WARM_UP:

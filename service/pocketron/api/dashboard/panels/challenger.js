@@ -53,7 +53,7 @@ export function challengerPanel(name, changed) {
         "Promote the challenger?",
         obstacle ? "Promote anyway" : "Promote",
         obstacle ? p({ class: "problem" }, unfit(obstacle)) : p(`${STANDINGS[ahead]}.`),
-        p("It serves from the next prediction on, and the model that serves now becomes the challenger."),
+        p("The challenger serves from the next prediction on, and the champion takes its place."),
         preview(now, then),
       );
       if (!agreed) return null;
