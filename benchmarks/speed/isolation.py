@@ -91,16 +91,20 @@ class Jobs:
         self._ask("PUT", f"{LARGE}/import", content=self._export)
         self._ask("PATCH", LARGE, json={"fields": {"padding": "ignore"}})  # which loads it
 
-    def _swell_until(self, event):
+    def _swell_until(self, event, before_each=lambda: None):
         event += '  model="large"'
         before, body = self._server.output.count(event), {"x": {"padding": " " * 500_000}, "y": 0}
         while self._server.output.count(event) == before:
+            before_each()
             self._ask("POST", f"{LARGE}/learn", json=body)
             time.sleep(0.02)
 
     def _fail_to_snapshot(self):
-        self._redis.client.config_set("maxmemory", self._redis.client.info()["used_memory"] + 2**27)
-        self._swell_until("snapshot failed")
+        def leave_room_for_the_log_only():
+            redis = self._redis.client
+            redis.config_set("maxmemory", redis.info()["used_memory"] + 2**27)
+
+        self._swell_until("snapshot failed", leave_room_for_the_log_only)
         time.sleep(12)
 
     def _stall_readers(self):
