@@ -50,6 +50,7 @@ class Changer(_Caller):
     def __init__(self, urls, seed):
         super().__init__(urls, seed)
         self._requests, self._checkpoints, self._changes, self._numbers = [], [], {}, count()
+        self._unsure, self._undone = set(), 0
 
     def step(self):
         request = Request("binary", f"changing-{next(self._numbers)}", self.rng.choice([1, 30]))
@@ -57,28 +58,37 @@ class Changer(_Caller):
             "POST", "/learn", content=request.body(), headers={"Idempotency-Key": request.key}
         )
         self._requests.append(request)
+        reply = None
         match self.rng.randrange(8):
             case 0:
-                self.once("PATCH", json={"learning_rate": self.rng.choice([0.5, 2.0])})
+                reply = self.once("PATCH", json={"learning_rate": self.rng.choice([0.5, 2.0])})
             case 1:
                 reply = self.once("PUT", f"/checkpoints/{request.key}")
                 self._checkpoints += [request.key] if reply and reply.is_success else []
                 if len(self._checkpoints) > 3:
                     self.once("DELETE", f"/checkpoints/{self._checkpoints.pop(0)}")
             case 2 if self._checkpoints:
-                self.once(
+                reply = self.once(
                     "POST", "/rollback", json={"checkpoint": self.rng.choice(self._checkpoints)}
                 )
             case 3:
-                self.once("PUT", "/challenger", json={"use": "blend"})
+                reply = self.once("PUT", "/challenger", json={"use": "blend"})
             case 4:
                 promote = "POST", "/challenger/promote?force=true"
-                self.once(*self.rng.choice([promote, ("DELETE", "/challenger")]))
-        self._read_changes()
+                reply = self.once(*self.rng.choice([promote, ("DELETE", "/challenger")]))
+        self._read_changes(acknowledged=bool(reply and reply.is_success))
 
-    def _read_changes(self):
-        for change in self.insist("GET", "/history")["changes"]:
-            self._changes[json.dumps(change)] = change
+    def _read_changes(self, acknowledged=False):
+        """A change that was never acknowledged may be seen, and then go with its primary."""
+        listed = {json.dumps(it): it for it in self.insist("GET", "/history")["changes"]}
+        since = min((it["time"] for it in listed.values()), default="")
+        for key in self._unsure - listed.keys():
+            if self._changes[key]["time"] > since:
+                del self._changes[key]
+                self._undone += 1
+        self._unsure |= listed.keys() - self._changes.keys()
+        self._unsure &= set() if acknowledged else listed.keys()
+        self._changes |= listed
 
     def check(self, exports):
         self._read_changes()
@@ -109,7 +119,7 @@ class Changer(_Caller):
 
     @property
     def counts(self):
-        return {"changes": len(self._changes)}
+        return {"changes": len(self._changes), "unacknowledged changes undone": self._undone}
 
 
 class Labeller(_Caller):
