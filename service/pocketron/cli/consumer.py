@@ -140,7 +140,8 @@ class Consumer:
         if self._table is None:
             config = self._state["config"] if self._state else self._given
             try:
-                check_settings(self._model, config, self._given if self._state else {})
+                if self._state:
+                    check_settings(self._model, config, self._given)
             except ConflictError as error:  # a restart must go on, though the model was changed
                 note(f"warning: {error.detail}")
             purpose = purpose_of(config, self._state, id_column=self._id_column)
