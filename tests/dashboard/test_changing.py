@@ -121,6 +121,23 @@ def test_at_the_limit_a_named_checkpoint_can_be_dropped(visit, server, name):
     expect(saved.get_by_role("status")).to_contain_text("Saved more")
 
 
+def test_a_panel_takes_the_next_press_as_soon_as_it_shows_an_outcome(visit, server, name):
+    teach(server, name, plane(20))
+    page = visit(server, f"#model={name}")
+    saved, held = panel(page, "Checkpoints"), []
+    saved.get_by_label("Checkpoint name").fill("first")
+    page.route("**/history*", lambda route: held.append(route))  # a slow refresh
+    press(saved, "Take checkpoint")
+    expect(saved.get_by_label("Checkpoint name")).to_be_empty()
+    expect(saved.get_by_role("status")).to_have_text("Saving…")
+    expect(button(saved, "Take checkpoint")).to_be_disabled()
+    page.unroute("**/history*")  # which lets the held requests go
+    expect(saved.get_by_role("status")).to_contain_text("Saved first")
+    saved.get_by_label("Checkpoint name").fill("first")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog")).to_contain_text("Replace first?")
+
+
 def test_a_challengers_form_starts_from_the_champions_settings(visit, server, name):
     create(
         server,

@@ -18,18 +18,19 @@ export function actionStatus(afterwards = () => {}) {
   /** `work` resolves to the words for its success, or to null if the user thought better of it. */
   async function run(working, work, ifUnknown = LOOK_FIRST) {
     if (busy) return;
-    busy = true;
+    setBusy(true);
     say("working", `${working}…`);
-    try {
-      const done = await work();
-      say(done ? "success" : "", done);
-    } catch (error) {
-      const cause = error.message.replace(/^sample 1 \(index 0\): /, "");
-      if (error.mayBeDone) say("doubt", `Not known whether it was done: ${cause}. ${ifUnknown}`);
-      else say("problem", `Not done: ${cause}.`);
-    }
-    await afterwards();
-    busy = false;
+    const outcome = await outcomeOf(work, ifUnknown);
+    // Whoever reads the outcome may press again at once, so the page catches up first.
+    if (outcome.length) await afterwards();
+    say(...outcome);
+    setBusy(false);
+  }
+
+  function setBusy(value) {
+    busy = value;
+    // Unlike `disabled`, this leaves the focus where it is.
+    element.closest(".card").ariaDisabled = value ? "true" : null;
   }
 
   /** What was done may no longer hold after another change. */
@@ -39,6 +40,17 @@ export function actionStatus(afterwards = () => {}) {
   }
 
   return { element, say, run, follow, isBusy: () => busy };
+}
+
+async function outcomeOf(work, ifUnknown) {
+  try {
+    const done = await work();
+    return done ? ["success", done] : [];
+  } catch (error) {
+    const cause = error.message.replace(/^sample 1 \(index 0\): /, "");
+    if (error.mayBeDone) return ["doubt", `Not known whether it was done: ${cause}. ${ifUnknown}`];
+    return ["problem", `Not done: ${cause}.`];
+  }
 }
 
 /** Resolves to whether the user pressed the button named `yes`. Cancel has the focus. */
