@@ -45,10 +45,10 @@ def churn(size, live, lifetime, seed=0):
     return [({"item": f"i{i}"}, y) for i, y in zip(item.tolist(), labels.tolist(), strict=True)]
 
 
-def payments(size, seed=0, rate=0.01):
+def payments(size, seed=0, rate=0.01, days=30):
     """Rare fraud, likelier at night, for large amounts and in some shops."""
     random = np.random.default_rng(seed)
-    seconds = np.sort(random.integers(0, 30 * 86_400, size))
+    seconds = np.sort(random.integers(0, days * 86_400, size))
     amount, shop = random.lognormal(3, 1.5, size).round(2), random.zipf(1.5, size) % 40
     night, online = seconds // 3600 % 24 < 5, random.random(size) < 0.3
     odds = np.exp(

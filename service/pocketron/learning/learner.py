@@ -19,21 +19,22 @@ from pocketron.learning.compiled.arrays import (
     table,
 )
 from pocketron.learning.compiled.compiling import address_of, in_python, inlined, is_compiled
-from pocketron.learning.members.member import Member, Output
+from pocketron.learning.members.member import Member, Output, by_vector
 from pocketron.learning.members.perceptron import Perceptron
 from pocketron.learning.members.weight_sets import leader
 from pocketron.learning.metrics.calibration import Calibration
 from pocketron.learning.metrics.curve import POINTS, Curve
 from pocketron.learning.metrics.ranking import BANDS, Ranking
 from pocketron.learning.metrics.scoreboard import Scoreboard
-from pocketron.learning.mixing.mixer import Mixer
+from pocketron.learning.mixing.mixer import Mixer, outstanding
 from pocketron.learning.mixing.mixes import MIXES
 from pocketron.learning.policies.decision import NONE, Decision
 from pocketron.learning.rows import ROW
-from pocketron.learning.sample import CURRENT, OUTPUTS, SERVED, SETS, Sample
+from pocketron.learning.sample import BIAS, CURRENT, OUTPUTS, SERVED, SETS, Sample
 from pocketron.learning.settings import Settings
 from pocketron.learning.statistics.label_counts import LabelCounts
 from pocketron.learning.statistics.profiles import Profiles
+from pocketron.learning.statistics.reports import Reports
 from pocketron.learning.statistics.sample_weights import SampleWeights
 from pocketron.learning.statistics.scaler import Scaler
 
@@ -83,6 +84,7 @@ class Learner(Arrays):
             sample=Sample(
                 scaler=Scaler(scales=settings.scale, has_intercept=settings.fit_bias),
                 counts=LabelCounts(),
+                reports=Reports(),
                 profiles=Profiles(),
                 multiclass=settings.multiclass,
                 first_vector=not settings.multiclass,
@@ -106,7 +108,7 @@ class Learner(Arrays):
         sample = self.sample
         self.parts: dict[str, Arrays] = {"learner": self, "scaler": sample.scaler}
         self.parts |= {"label_counts": sample.counts} | (
-            {"profiles": sample.profiles} if mix else {}
+            {"profiles": sample.profiles, "reports": sample.reports} if mix else {}
         )
         self.parts |= {name: it for name, it in vars(self).items() if isinstance(it, Arrays)}
         self.parts |= self.members
@@ -178,7 +180,9 @@ class Learner(Arrays):
         total = np.zeros((len(slots), self.room["vectors"]))
         for member, output, weight in self.outputs():
             total += weight * member.weights(self.sample, output, slots)
-        return total
+        lag = np.zeros(self.room["labels"])
+        lag[self.sample.counts.commonest] = in_python(outstanding)(self.mixer, self.sample)
+        return total - by_vector(self.sample, np.outer(slots == BIAS, lag))
 
 
 def _methods(member: Member) -> tuple[Any, Any]:

@@ -48,7 +48,7 @@ class Model(Vocabulary):
         self._run_one: Callable[..., int] | None = None
         if is_new and settings.default_label is not None:
             self.admit(settings.default_label)
-            self.learner.mixer.has_provisional_labels = True
+            self.learner.mixer.start_provisional()
 
     @property
     def samples(self) -> int:
@@ -118,16 +118,16 @@ class Model(Vocabulary):
 
     def answer(self, xs: Inputs, assumed: Label | None = None) -> tuple[Outcome, list[Answer]]:
         """Predict samples whose labels come later. Until then each may count as `assumed`."""
-        rows = len(self.learner.sample.scores)
+        counts = self.learner.sample.counts
+        rows, start = len(self.learner.sample.scores), counts.total
         if assumed is None:
             outcome = self._run(self.encoder.batch(xs, grow=False), NOTHING_SAID, NOTE, rows)
         else:
             # What members say before any report has come would teach the mixer nonsense.
-            counts = self.learner.sample.counts
             rows = rows if counts.counts.max() < counts.total else SERVED + 1
             outcome = _joined(self._learn(Batch(xs, [assumed] * len(xs)), NOTE | TEACH, rows))
         labels = (self.answers[served] for served in outcome.rows["served"].tolist())
-        return outcome, [*map(Answer, labels, said.pack(outcome.scores, self.labels))]
+        return outcome, [*map(Answer, labels, said.pack(outcome.scores, self.labels, start))]
 
     def check(self, batch: Batch) -> bool:
         """Refuse the batch as `learn` would. True if it brings a new label or field."""

@@ -17,17 +17,18 @@ NOT_GIVEN = -2
 SERVING = -1  # as a row's `use`: whatever answers at that moment
 
 # A sample's values end at `end`, and what was said of it at `said_end`. A late label brings the
-# label that was `served`. A row is left with that, the `use` and `score`, and its label's `chance`.
+# label that was `served`, and the `position` of its prediction among the samples. A row is left
+# with what was served, the `use` and `score`, and its label's `chance`.
 ROW = np.dtype(
     [
-        *((name, "i8") for name in ("end", "said_end")),
+        *((name, "i8") for name in ("end", "said_end", "position")),
         *((name, "f8") for name in ("weight", "chance", "score")),
         *((name, "i2") for name in ("label", "replaces", "served")),
         *((name, "i1") for name in ("use", "actions")),
     ],
     align=True,
 )
-_PLAIN_ROW = np.array([(0, 0, 1, 0, 0, 0, NO_LABEL, NOT_GIVEN, SERVING, PLAIN)], ROW)
+_PLAIN_ROW = np.array([(0, 0, NOT_GIVEN, 1, 0, 0, 0, NO_LABEL, NOT_GIVEN, SERVING, PLAIN)], ROW)
 
 
 class Encoded(NamedTuple):

@@ -1,6 +1,7 @@
 """What a model's predictors said of a sample, kept as bytes until its label comes.
 
-It is a checksum of the labels, their number, and then the sample's `scores` in single precision.
+It is a checksum of the labels, their number, the sample's position in the stream, and then its
+`scores` in single precision.
 """
 
 import struct
@@ -14,16 +15,14 @@ from pocketron.learning.labels import Label, LabelSet, identity
 from pocketron.learning.rows import NOT_GIVEN
 from pocketron.learning.sample import OUTPUTS, SERVED
 
-HEADER = struct.Struct("<IH")
+HEADER = struct.Struct("<IHq")
 
 
-def pack(scores: Floats, labels: LabelSet) -> list[bytes]:
-    """By sample. Nothing while there is at most one label, which may yet change sides."""
-    width = len(labels.indexes)
-    if width < 2:
-        return [b""] * len(scores)
-    header = HEADER.pack(_checksum(labels, width), width)
-    return [header + each.tobytes() for each in scores[..., :width].clip(-1e38, 1e38).astype("<f4")]
+def pack(scores: Floats, labels: LabelSet, start: int) -> list[bytes]:
+    """By sample. No scores while there is at most one label, which may yet change sides."""
+    width = len(labels.indexes) if len(labels.indexes) > 1 else 0
+    checksum, kept = _checksum(labels, width), scores[..., :width].clip(-1e38, 1e38).astype("<f4")
+    return [HEADER.pack(checksum, width, at) + it.tobytes() for at, it in enumerate(kept, start)]
 
 
 def attach(rows: Records, answers: dict[int, Answer], labels: LabelSet) -> Floats:
@@ -32,7 +31,7 @@ def attach(rows: Records, answers: dict[int, Answer], labels: LabelSet) -> Float
     def index(label: Label | None) -> int:
         return NO_LABEL if label is None or (found := labels.index(label)) is None else found
 
-    parts, checksums, places = [], {}, sorted(answers)
+    parts, checksums, places = [], {0: -1}, sorted(answers)
     given = [answers[row] for row in places]
     for name, column in {
         "served": [NOT_GIVEN if it.said is None else index(it.label) for it in given],
@@ -42,7 +41,7 @@ def attach(rows: Records, answers: dict[int, Answer], labels: LabelSet) -> Float
         rows[name][places] = column
     for row in places:
         if said := answers[row].said:
-            checksum, width = HEADER.unpack_from(said)
+            checksum, width, rows["position"][row] = HEADER.unpack_from(said)
             if width not in checksums:
                 checksums[width] = _checksum(labels, width)
             # After an import or a rollback, the same places may hold other labels.

@@ -20,6 +20,7 @@ from pocketron.learning.compiled.compiling import compiled, inlined
 from pocketron.learning.statistics import profiles, scaler
 from pocketron.learning.statistics.label_counts import LabelCounts
 from pocketron.learning.statistics.profiles import Profiles
+from pocketron.learning.statistics.reports import Reports, batch_share
 from pocketron.learning.statistics.scaler import DEVIATION_SIZE, Scaler
 
 BIAS = 0  # the slot of the intercept; features take the slots after it
@@ -33,7 +34,6 @@ SETS = "current", "pocket", "average"
 LARGEST_Z = 5.0
 WILD_Z = 30.0  # what the linear mix serves is not clipped, but it learns from nothing beyond this
 PRIORS = np.array([0.15, 0.25, 0.25, 0.5])  # a weight's variance before any sample, by its sort
-UNFORESEEN_CURVATURE = 0.2
 
 
 class Sample(Arrays):
@@ -41,6 +41,7 @@ class Sample(Arrays):
 
     scaler: Scaler = part(Scaler)
     counts: LabelCounts = part(LabelCounts)
+    reports: Reports = part(Reports)
     profiles: Profiles = part(Profiles)
 
     multiclass: bool = scratch("?")
@@ -79,6 +80,7 @@ class Sample(Arrays):
     replaces: int = scratch("i8")  # the label that this sample was learned with before, if any
     provisional: bool = scratch("?")  # the model learns default labels, and corrects them later
     weight: float = scratch("f8")  # beside the other samples'
+    undone: float = scratch("f8")  # the weight of the label that it replaces, beside its own
     has_new_features: bool = scratch("?")  # which its prediction lacked
     has_first_values: bool = scratch("?")  # of a number that is new, or whose statistics start over
     wants_room: bool = scratch("?")  # a member sets it, to have `make_room` called after this one
@@ -223,13 +225,6 @@ def added_errors(self: Sample, guess: int) -> int:
 
 
 @inlined
-def foreseen(self: Sample, awaited: float, chance: float) -> tuple[float, float]:
-    """The corrections that are awaited now, and the curvature that this one must bring.
-
-    A default label brings curvature only for the chance that it is wrong. Corrections past the sum
-    of those chances would overshoot, so they bring more as their chance outruns the label's share.
-    """
-    if self.replaces == NO_LABEL:
-        return awaited + 1.0 - chance, 0.0
-    lead = chance * self.counts.total / max(self.counts.counts[self.label], 1)
-    return max(awaited - 1.0, 0.0), UNFORESEEN_CURVATURE * lead if awaited < 1.0 else 0.0
+def pace(self: Sample) -> float:
+    """Of a weight that all samples share: slow while one batch of corrections could swing it."""
+    return (1.0 - batch_share(self.reports, self.counts)) ** 2 if self.provisional else 1.0

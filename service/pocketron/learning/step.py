@@ -21,7 +21,7 @@ from pocketron.learning.mixing import mixer
 from pocketron.learning.policies import decision
 from pocketron.learning.rows import COUNT, NOT_GIVEN, NOTE, PLAIN, SERVING, TEACH, new_rows
 from pocketron.learning.sample import SERVED, WORD, Sample, best_label
-from pocketron.learning.statistics import label_counts, sample_weights, words
+from pocketron.learning.statistics import label_counts, reports, sample_weights, words
 from pocketron.limits import MAGNITUDE
 
 TOO_LARGE, NO_ROOM = -2, -3  # answers for a lone sample that changed nothing
@@ -162,17 +162,21 @@ def _learn(
     sample.replaces = replaces
     if actions & TEACH:
         sample.weight = sample_weights.relative(self.sample_weights, weight)
-        self.mixer.has_provisional_labels |= not actions & COUNT and replaces == NO_LABEL
+        if not (self.mixer.has_provisional_labels or counts) and replaces == NO_LABEL:
+            mixer.take_provisional_labels(self.mixer)
         sample.provisional = self.mixer.has_provisional_labels
+        # A provisional label has the weight 1.
+        sample.undone = (replaces != NO_LABEL) / (max(weight, 1.0) if sample.provisional else 1.0)
         has_outputs = len(said) == 1 + len(sample.scores) * end
-        is_first = mixer.is_first_correction(sample) and has_said
-        if sample.mixed and (has_outputs or is_first or not is_late):
-            if has_outputs or is_first:
+        if sample.mixed and (has_outputs or not is_late):
+            if has_outputs:
                 mixer.mix(self.mixer, sample)
             _teach_mixer(self, end)
         if band >= 0:
             ranking.add_label(self.ranking, band, sample.label, replaces)
         _mark_served(self, served, end, is_late)
+        if sample.mixed:
+            reports.note(sample.reports, sample.counts, sample.label, replaces, row.position)
 
     self.steps += 1
     sample.has_new_features = sample.end_slot > sample.known_slots

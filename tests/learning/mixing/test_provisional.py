@@ -1,3 +1,5 @@
+"""Only the reports come, late and in batches. Silence counts as the default label."""
+
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -8,59 +10,87 @@ from pocketron.learning.rows import COUNT, TEACH
 from pocketron.learning.sample import SERVED
 from tests.support.jobs import payments
 
+both_mixes = pytest.mark.parametrize("use", ["auto", "blend"])
+
+
+def clicks(size):
+    random = np.random.default_rng(0)
+    who, what = random.integers(8, size=(2, size))
+    odds = np.exp(random.normal(size=(8, 8))[who, what] + random.normal(0, 0.5, 8)[what] - 3)
+    clicked = (random.random(size) < odds / (1 + odds)).tolist()
+    xs = ({"who": f"u{a}", "what": f"o{b}"} for a, b in zip(who, what, strict=True))
+    return list(zip(xs, clicked, strict=True))
+
+
+def days(estimator, samples, size, late=0, default=False, weight=1):
+    """Each day's probabilities of a report. The reports of `late` days before come at its end."""
+    model, reports = estimator._model, []
+    for start in range(0, len(samples), size):
+        day = samples[start : start + size]
+        outcome, answers = model.answer([x for x, _ in day], default)
+        reports.append([(x, y, a) for (x, y), a in zip(day, answers, strict=True) if y != default])
+        if len(reports) > late:
+            xs, ys, answers = zip(*reports[-1 - late], strict=True)
+            given = (it._replace(replaces=default, actions=COUNT | TEACH) for it in answers)
+            model.learn(Batch(list(xs), list(ys), [weight] * len(xs), dict(enumerate(given))))
+        yield 1 - outcome.scores[:, SERVED, model.labels.index(default)]
+
+
+def over_the_rate(estimator, samples, default=False):
+    """The mean probability of a report now, over the true rate."""
+    chances = [1 - estimator.predict_proba_one(x)[default] for x, _ in samples[::50]]
+    return np.mean(chances) / np.mean([y != default for _, y in samples])
+
 
 @pytest.mark.parametrize(("use", "least_auc"), [("auto", 0.62), ("blend", 0.74)])
 def test_a_days_batch_of_corrections_does_not_swing_the_probabilities(use, least_auc):
-    random = np.random.default_rng(0)
-    who, what = random.integers(8, size=(2, 30, 2000))
-    odds = np.exp(random.normal(size=(8, 8))[who, what] + random.normal(0, 0.5, 8)[what] - 3)
-    clicked = random.random(odds.shape) < odds / (1 + odds)
-    model = PocketPerceptron(use=use, neighbors=0, default_label=False)._model
-    days, chances = [], []
-    for day in range(30):
-        xs = [{"who": f"u{a}", "what": f"o{b}"} for a, b in zip(who[day], what[day], strict=True)]
-        outcome, answers = model.answer(xs, False)
-        chances.append(outcome.scores[:, SERVED, 1])
-        days.append([(xs[row], answers[row]) for row in np.flatnonzero(clicked[day])])
-        if day >= 2:
-            xs, answers = zip(*days[day - 2], strict=True)
-            late = (it._replace(replaces=False, actions=COUNT | TEACH) for it in answers)
-            model.learn(Batch(list(xs), [True] * len(xs), None, dict(enumerate(late))))
-    chances, clicked = np.array(chances)[20:], clicked[20:]
+    samples, model = clicks(60_000), PocketPerceptron(use=use, neighbors=0, default_label=False)
+    chances = np.array([*days(model, samples, 2000, late=2)])[20:]
+    clicked = np.array([y for _, y in samples[40_000:]])
     assert chances[:, :200].mean() < 1.5 * chances[:, -200:].mean()
     assert 0.5 < chances.mean() / clicked.mean() < 2
-    assert roc_auc_score(clicked.ravel(), chances.ravel()) > least_auc
+    assert roc_auc_score(clicked, chances.ravel()) > least_auc
 
 
-@pytest.mark.parametrize("use", ["auto", "blend"])
+@both_mixes
 def test_the_first_corrections_after_days_of_silence_do_not_overshoot(use):
-    samples = payments(60_000)[:14_000]
-    model = PocketPerceptron(use=use, default_label=False)._model
-    days, chances = [], []
-    for day in range(7):
-        xs, ys = zip(*samples[2000 * day : 2000 * (day + 1)], strict=True)
-        outcome, answers = model.answer(list(xs), False)
-        chances.append(outcome.scores[:, SERVED, 1])
-        days.append([(x, answer) for x, y, answer in zip(xs, ys, answers, strict=True) if y])
-        if day >= 2:
-            xs, answers = zip(*days[day - 2], strict=True)
-            late = (it._replace(replaces=False, actions=COUNT | TEACH) for it in answers)
-            model.learn(Batch(list(xs), [True] * len(xs), None, dict(enumerate(late))))
+    model = PocketPerceptron(use=use, default_label=False)
+    chances = [*days(model, payments(60_000)[:14_000], 2000, late=2)]
     assert 0.005 < np.mean(chances[3:]) < 0.02  # one in a hundred is fraud
 
 
-@pytest.mark.parametrize("use", ["auto", "blend"])
-@pytest.mark.parametrize("rate", [0.02, 0.1])
-def test_hundreds_of_first_reports_in_one_batch_do_not_overshoot(use, rate):
+@both_mixes
+@pytest.mark.parametrize("rate", [0.02, 0.1, 0.8])
+def test_hundreds_of_reports_in_one_batch_do_not_overshoot(use, rate):
     samples = payments(40_000, rate=rate)
-    model = PocketPerceptron(use=use, neighbors=0, default_label=False)._model
-    for start in range(0, 40_000, 10_000):
-        xs, ys = zip(*samples[start : start + 10_000], strict=True)
-        outcome, answers = model.answer(list(xs), False)
-        assert outcome.scores[: 1000 if start else None, SERVED, 1].mean() < 3 * rate
-        rows = np.flatnonzero(ys)
-        late = (answers[row]._replace(replaces=False, actions=COUNT | TEACH) for row in rows)
-        model.learn(
-            Batch([xs[row] for row in rows], [True] * len(rows), None, dict(enumerate(late)))
-        )
-    assert 0.6 < outcome.scores[:, SERVED, 1].mean() / np.mean([y for _, y in samples]) < 1.5
+    model = PocketPerceptron(use=use, neighbors=0, default_label=False)
+    for chances in days(model, samples, 10_000):
+        assert over_the_rate(model, samples) < 2.5
+        last = chances.mean()
+    assert 0.6 < last / np.mean([y for _, y in samples]) < 1.5
+
+
+@both_mixes
+def test_nor_do_they_after_a_backfill(use):
+    samples, model = clicks(40_000), PocketPerceptron(use=use, neighbors=0)
+    model.learn_many(*zip(*samples[:10_000], strict=True))
+    for _ in days(model, samples[10_000:], 10_000):
+        assert 0.5 < over_the_rate(model, samples) < 2.5
+
+
+@both_mixes
+def test_nor_do_the_first_reports_of_labels_that_were_unknown(use):
+    samples = [
+        (x, ("buy", "save")[i % 2] if y else "no") for i, (x, y) in enumerate(clicks(20_000))
+    ]
+    model = PocketPerceptron(use=use, neighbors=0, multiclass=True, default_label="no")
+    for _ in days(model, samples, 5000, default="no"):
+        assert 0.5 < over_the_rate(model, samples, "no") < 4
+
+
+@both_mixes
+def test_a_report_with_a_weight_multiplies_the_odds_by_it(use):
+    samples = [({"kind": f"k{i % 3}"}, i % 10 == 0) for i in range(30_000)]
+    model = PocketPerceptron(use=use, neighbors=0, default_label=False)
+    *_, chances = days(model, samples, 100, weight=9)
+    assert chances.mean() == pytest.approx(0.5, abs=0.1)

@@ -8,10 +8,6 @@ from pocketron.learning.members.bayes import Bayesian
 from pocketron.learning.members.member import Output, z_units
 from pocketron.learning.sample import LARGEST_Z, WILD_Z, Sample, is_first_value
 
-# Provisional labels are all alike at first. A loose intercept takes that up, not the features.
-YOUNG_PRIOR = 30.0
-YOUTH = 100.0  # in samples of the other labels
-
 
 class Line(Bayesian):
     cells: Records = bayes.cells("slots", "vectors")
@@ -37,9 +33,6 @@ class Line(Bayesian):
             if is_first_value(sample, term):  # what was known was on another scale
                 for cell in self.cells[term.slot]:
                     cell.mean = cell.known = 0.0
-        if sample.provisional:
-            others = sample.counts.total - sample.counts.counts[sample.counts.commonest]
-            terms[sample.size].prior += YOUNG_PRIOR / (1.0 + others / YOUTH) ** 2
         self.largest_z = WILD_Z if sample.linear else LARGEST_Z
         bayes.find_steps(self, sample, cells, terms)
         bayes.take_steps(self, sample, cells, terms)

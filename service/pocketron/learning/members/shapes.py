@@ -31,6 +31,7 @@ from pocketron.learning.sample import (
     PRIORS,
     Sample,
     clipped,
+    pace,
 )
 
 CELLS, FEW_CELLS, FEW_LABELS, MOST_LABELS = 1 << 19, 1 << 15, 4, 256
@@ -71,6 +72,7 @@ class Shapes(Bayesian):
         ("terms",),
         key=scratch("u4"),
         slot=scratch("u4"),
+        sort=scratch("u4"),
         z=scratch("f8"),
         prior=scratch("f8"),
         first=scratch("i4"),
@@ -108,7 +110,7 @@ class Shapes(Bayesian):
 
     def drop_label(self, label: int, into: int) -> None:
         """Labels' cells overlap in a hashed table, so they cannot move down: it starts afresh."""
-        self.cells[:] = 0
+        self.cells[:] = self.sums[:] = 0
 
     def score(self, sample: Sample) -> None:
         _find_terms(self, sample, False)
@@ -137,9 +139,10 @@ class Shapes(Bayesian):
 
 
 @inlined
-def _add(self: Shapes, key: int, z: float, prior: float, first: int, second: int) -> None:
+def _add(self: Shapes, key: int, sort: int, z: float, prior: float, place: int) -> None:
     term = self.terms[self.count]
-    term.key, term.z, term.prior, term.first, term.second = key, z, prior, first, second
+    term.key, term.sort, term.z, term.prior = key, sort, z, prior
+    term.first, term.second = place, _NONE
     self.count += 1
 
 
@@ -163,17 +166,17 @@ def _find_terms(self: Shapes, sample: Sample, is_counted: bool) -> None:
     self.count = curves = paired = 0
     vectors = max(sample.labels - sample.first_vector, 1)
     most = min(MOST_PAIRED, int(math.sqrt(PAIR_WORK / vectors)))
-    _add(self, 0, sample.bias_input, PRIORS[INTERCEPT], sample.size, _NONE)
+    _add(self, 0, INTERCEPT, sample.bias_input, PRIORS[INTERCEPT], sample.size)
     for place in range(sample.size):
         feature = sample.features[place]
         key, overall = int(sample.about[feature.slot].key), sample.profiles.features[feature.slot]
         z = clipped(feature.z, LARGEST_Z)
         if feature.sort == CATEGORY:
-            _add(self, hashed(key, 0), 1.0, feature.prior, place, _NONE)
+            _add(self, hashed(key, 0), CATEGORY, 1.0, feature.prior, place)
             if overall.seen >= LEAST_SIGHTINGS + is_counted:
                 paired = _offer(self, paired, most, key, place, 1.0)
         elif feature.sort == NUMBER:
-            _add(self, hashed(key, 0), z, feature.prior, place, _NONE)
+            _add(self, hashed(key, 0), NUMBER, z, feature.prior, place)
             if curves < MOST_CURVES:
                 curves, bent = curves + 1, math.asinh(feature.z)
                 for curve, knots, prior in (
@@ -182,8 +185,8 @@ def _find_terms(self: Shapes, sample: Sample, is_counted: bool) -> None:
                 ):
                     below = math.floor(bent * knots)
                     beyond = bent * knots - below
-                    _add(self, hashed(curve, below + 1000), 1.0 - beyond, prior, place, _NONE)
-                    _add(self, hashed(curve, below + 1001), beyond, prior, place, _NONE)
+                    _add(self, hashed(curve, below + 1000), CATEGORY, 1.0 - beyond, prior, place)
+                    _add(self, hashed(curve, below + 1001), CATEGORY, beyond, prior, place)
                 bin_key = hashed(key, math.floor(z * BINS) + 2000)
                 paired = _offer(self, paired, most, bin_key, place, overall.relevance)
     prior, terms, count = PAIR_PRIOR / max(paired, 1), self.terms, self.count
@@ -195,7 +198,7 @@ def _find_terms(self: Shapes, sample: Sample, is_counted: bool) -> None:
             term.key = hashed(min(one.key, other.key), max(one.key, other.key))
             term.gate = hashed(min(one.field, other.field), max(one.field, other.field)) % GATES
             term.z, term.prior = 1.0 + self.gates[term.gate].excess, prior
-            term.first, term.second = other.place, one.place
+            term.sort, term.first, term.second = CATEGORY, other.place, one.place
     self.count = count
 
 
@@ -229,6 +232,7 @@ def _find(self: Shapes, key: int, claim: bool) -> int:
 
 @compiled
 def _learn_gates(self: Shapes, sample: Sample, terms: Records) -> None:
+    rate = GATE_RATE * pace(sample)
     for term in terms:
         if term.second != _NONE:
             gradient = 0.0
@@ -237,5 +241,5 @@ def _learn_gates(self: Shapes, sample: Sample, terms: Records) -> None:
                 gradient += self.beliefs[label].gain * cell.mean
             gate = self.gates[term.gate]
             gate.squares = gate.squares * GATE_MEMORY + gradient * gradient
-            step = GATE_RATE * gradient / math.sqrt(gate.squares + GATE_FLOOR)
+            step = rate * gradient / math.sqrt(gate.squares + GATE_FLOOR)
             gate.excess = max(LEAST_GATE - 1.0, min(gate.excess + step, MOST_GATE - 1.0))

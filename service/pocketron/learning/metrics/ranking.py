@@ -12,7 +12,7 @@ THRESHOLDS = 1 / (1 + np.exp((BANDS // 2 - np.arange(BANDS)) / BANDS_A_LOGIT))  
 THRESHOLDS[0] = 0
 
 # Recent counts halve at least this often, and sooner while the model is young and changes fast.
-LABELLED_HALF_LIFE, PREDICTED_HALF_LIFE = 8192, 2048
+LABELLED_HALF_LIFE, PREDICTED_HALF_LIFE = 8192, 4096
 
 
 class Ranking(Arrays):

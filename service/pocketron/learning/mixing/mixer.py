@@ -20,14 +20,13 @@ from pocketron.learning.compiled.arrays import (
 from pocketron.learning.compiled.compiling import compiled, in_python, inlined
 from pocketron.learning.members.member import Output
 from pocketron.learning.metrics.scoreboard import DECAY, LOWEST_LOGIT
-from pocketron.learning.sample import OUTPUTS, Sample, added_errors, clipped, foreseen
+from pocketron.learning.sample import OUTPUTS, Sample, added_errors, clipped, pace
 from pocketron.learning.statistics.label_counts import share_of
 
 PRIOR = 0.1
 FORGETTING = 0.003  # with each error that is expected
 PROVISIONAL_FORGETTING = 0.0002  # corrections come in batches, and it must outlast many
-# Labels that were all alike left it too sure, so these teach it, even by today's outputs.
-FIRST_CORRECTIONS = 30
+CORRECTION_CURVATURE = 0.5  # so that each of a batch moves it less than the last
 LARGEST_STEP = 0.5
 YOUNG_SAMPLES, STEP_EVERY = 1024, 5  # after those, a step is small, and so can wait for others
 WIDEST_SPREAD = 30.0  # of one output's logits, in learning: a wild value must not stall the mixer
@@ -46,7 +45,6 @@ class Mixer(Arrays):
     curvature: Floats = table(("outputs", "outputs"), column("f8", SIZE))
     samples: int = column("i8")
     evidence: float = column("f8", POSITIVE)  # since the last step
-    awaited: float = column("f8", POSITIVE)  # corrections
     has_provisional_labels: bool = column("?")
     # Members that join a trained perceptron let it answer until they lead it.
     on_trial: bool = column("?")
@@ -84,6 +82,9 @@ class Mixer(Arrays):
         for about, value in earlier.columns():
             setattr(self, about.name, value)
 
+    def start_provisional(self) -> None:
+        in_python(take_provisional_labels)(self)
+
     def sizes(self, shared: Sizes) -> Sizes:
         return {**shared, "outputs": len(self.names)}
 
@@ -101,6 +102,12 @@ def _is_muted(self: Mixer, sample: Sample, output: Records) -> bool:
     return bool(output.follows_latest and sample.counts.sorted)  # type: ignore[attr-defined]
 
 
+@inlined
+def outstanding(self: Mixer, sample: Sample) -> float:
+    """What the commonest label's logit loses, since members take reports yet to come for none."""
+    return self.has_provisional_labels * sample.bias_input * sample.reports.outstanding
+
+
 @compiled
 def mix(self: Mixer, sample: Sample) -> None:
     logits, chances, best, total = self.logits, self.chances, -math.inf, 0.0
@@ -110,6 +117,8 @@ def mix(self: Mixer, sample: Sample) -> None:
             if not _is_muted(self, sample, self.outputs[i]):
                 logit += self.outputs[i].weight * sample.scores[OUTPUTS + i, label]
         logits[label] = logit
+    if sample.reports.outstanding:
+        logits[sample.counts.commonest] -= outstanding(self, sample)
     for label in range(sample.first_label, sample.end_label):
         best = max(best, logits[label])
     for label in range(sample.first_label, sample.end_label):
@@ -140,6 +149,7 @@ def learn(self: Mixer, sample: Sample) -> None:
     """After `mix`. A correction takes the other label's gradient back, as in bayes.py."""
     outputs, chances, centred = self.outputs, self.chances, self.centred
     labels, is_new = sample.end_label, sample.replaces == NO_LABEL
+    rate = pace(sample) * sample.weight
     for i in range(len(outputs)):
         logits, expected, widest = sample.scores[OUTPUTS + i], 0.0, WIDEST_SPREAD
         for label in range(labels):
@@ -149,8 +159,8 @@ def learn(self: Mixer, sample: Sample) -> None:
         unit = 0.0 if _is_muted(self, sample, outputs[i]) else WIDEST_SPREAD / widest
         for label in range(labels):
             centred[label, i] = unit * (logits[label] - expected)
-        before = 0.0 if is_new else centred[sample.replaces, i]
-        outputs[i].gradient += sample.weight * (centred[sample.label, i] - before)
+        before = 0.0 if is_new else sample.undone * centred[sample.replaces, i]
+        outputs[i].gradient += rate * (centred[sample.label, i] - before)
     for label in range(labels if is_new else 0):
         weight, own = sample.weight * chances[label], centred[label]
         # Forgetting follows the evidence, which is thin when the model is sure or labels are rare.
@@ -160,19 +170,22 @@ def learn(self: Mixer, sample: Sample) -> None:
                 continue
             weight /= chances[1 - label]
         _add_curvature(self, weight, own)
-    if sample.provisional:
-        self.awaited, extra = foreseen(sample, self.awaited, chances[sample.label])
-        if extra:
-            _add_curvature(self, sample.weight * extra, centred[sample.label])
+    if sample.provisional and not is_new:
+        _add_curvature(self, CORRECTION_CURVATURE * sample.weight, centred[sample.label])
     self.samples += 1
     if self.samples < YOUNG_SAMPLES or self.samples % STEP_EVERY == 0:
         _take_step(self)
 
 
-@inlined
-def is_first_correction(sample: Sample) -> bool:
-    is_early = sample.counts.counts[sample.label] < FIRST_CORRECTIONS
-    return bool(sample.provisional and sample.replaces != NO_LABEL and is_early)
+@compiled
+def take_provisional_labels(self: Mixer) -> None:
+    """It learns slowly at first, so the weights of the outputs that give odds must add up to 1."""
+    self.has_provisional_labels, missing, first = True, 1.0, -1
+    for i, it in enumerate(self.outputs):
+        if it["provisional"] and not (it["relative"] or it["follows_latest"]):
+            missing, first = missing - it["weight"], i if first < 0 else first
+    if first >= 0:
+        self.outputs[first]["weight"] += missing
 
 
 @inlined

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pocketron.errors import InputError
 from pocketron.learning import said
 from pocketron.learning.members import window
+from pocketron.learning.rows import NOT_GIVEN
 from pocketron.learning.sample import CATEGORY, NUMBER, OUTPUTS, WORD
 from pocketron.learning.saving.columns import Columns, read
 
@@ -241,4 +242,5 @@ def said_in_format_2(data: bytes) -> bytes:
         return b""
     width, *scores = np.frombuffer(data, "<f8", offset=4).clip(-1e38, 1e38)
     kept = np.array(scores[: OUTPUTS * int(width)], "<f4")
-    return said.HEADER.pack(int.from_bytes(data[:4], "little"), int(width)) + kept.tobytes()
+    checksum = int.from_bytes(data[:4], "little")
+    return said.HEADER.pack(checksum, int(width), NOT_GIVEN) + kept.tobytes()
