@@ -4,6 +4,8 @@ import base64
 import json
 import time
 
+from sklearn.metrics import average_precision_score
+
 from pocketron import Client, PocketPerceptron
 from tests.support.logins import FIELDS, logins
 
@@ -153,3 +155,15 @@ def test_the_client_forgets(server, name):
         client.learn(name, [({"user": {"id": it}}, True) for it in values])
         assert [client.forget(name, "user.id", it) for it in (*values, 17)] == [True] * 4 + [False]
     assert "a/b" not in server.output and "a%2Fb" not in server.output
+
+
+def test_histories_that_grow_through_a_week_of_silence_still_find_takeovers(open_app):
+    http, stream, day, chances = open_app(), logins(28 * 1440, users=2000), 1440, []
+    http.put(M, json={"fields": FIELDS, "default_label": False})
+    for start in range(0, len(stream), day):
+        rows = range(start, start + day)
+        said = post(http, "predict", [{"id": it, "x": stream[it][0]} for it in rows])
+        chances += [each["probabilities"][1]["probability"] for each in said]
+        if late := [it - 7 * day for it in rows if it >= 7 * day and stream[it - 7 * day][1]]:
+            post(http, "learn", [{"id": it, "y": True} for it in late])
+    assert average_precision_score([y for _, y in stream[14 * day :]], chances[14 * day :]) > 0.6

@@ -34,7 +34,7 @@ PROVISIONAL_FORGETTING = 1e-7
 LEAST_CURVATURE = 0.25  # of a correction, so that even a likely one slows the next
 FIRST_CURVATURE = 0.2  # of the intercept, which is loose until corrections come
 SMALLEST_BATCH = 10.0  # a lesser excess of corrections is chance
-OVERLAP_DAMPING = 0.3
+OVERLAP_DAMPING, NUMBER_DAMPING = 0.3, 0.5
 
 
 def cells(*shape: int | str, sparse: bool = False) -> Records:
@@ -153,8 +153,8 @@ def _take_provisional_step(
         intercept = term.slot if term.sort == INTERCEPT else intercept
     share, is_new = batch_share(sample.reports, sample.counts), sample.replaces == NO_LABEL
     care, sums = 1.0 - (1.0 - share) / (1.0 + overlap * share), self.sums[vector]
-    gain = self.beliefs[label].gain
-    loss = self.beliefs[label].loss * (1.0 - care if is_new else care)
+    gain, whole = self.beliefs[label].gain, self.beliefs[label].loss
+    loss = whole * (1.0 - care if is_new else care)
 
     # Corrections beyond those foreseen lift common values most, so later samples make up for them.
     excess = sums.gradient / (sample.reports.largest_batch + SMALLEST_BATCH)
@@ -167,9 +167,12 @@ def _take_provisional_step(
     for term in terms:
         cell, z = cells[term.slot, vector], clipped(term.z, self.largest_z)
         unknown = 1.0 - cell.known
-        news = unknown * term.prior * z * z * loss
+        # A number that drifts through a long silence would otherwise stand in for the intercept.
+        news = unknown * term.prior * z * z * (whole if is_new and term.sort == NUMBER else loss)
         own = step / math.sqrt(1.0 + news)
-        if term.sort != NUMBER:
+        if term.sort == NUMBER:
+            own *= 1.0 - NUMBER_DAMPING * share  # the intercept cannot make up for it
+        else:
             # A value that every report has had, such as the first weekday, tells nothing apart.
             presence = cell.known / (unknown * term.prior * sums.curvature + 1e-12)
             own *= 1.0 - share * min(presence, 1.0)
