@@ -64,10 +64,10 @@ def test_the_first_corrections_after_days_of_silence_do_not_overshoot(use):
 def test_hundreds_of_reports_in_one_batch_do_not_overshoot(use, rate):
     samples = payments(40_000, rate=rate)
     model = PocketPerceptron(use=use, neighbors=0, default_label=False)
-    for chances in days(model, samples, 10_000):
+    for day, chances in enumerate(days(model, samples, 10_000)):
+        assert chances[: 1000 if day else None].mean() < 3 * rate
         assert over_the_rate(model, samples) < 2.5
-        last = chances.mean()
-    assert 0.6 < last / np.mean([y for _, y in samples]) < 1.5
+    assert 0.6 < chances.mean() / np.mean([y for _, y in samples]) < 1.5
 
 
 @both_mixes
