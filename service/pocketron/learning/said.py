@@ -31,7 +31,7 @@ def attach(rows: Records, answers: dict[int, Answer], labels: LabelSet) -> Float
     def index(label: Label | None) -> int:
         return NO_LABEL if label is None or (found := labels.index(label)) is None else found
 
-    parts, checksums, places = [], {0: -1}, sorted(answers)
+    parts, checksums, places = [], {}, sorted(answers)
     given = [answers[row] for row in places]
     for name, column in {
         "served": [NOT_GIVEN if it.said is None else index(it.label) for it in given],
@@ -42,6 +42,8 @@ def attach(rows: Records, answers: dict[int, Answer], labels: LabelSet) -> Float
     for row in places:
         if said := answers[row].said:
             checksum, width, rows["position"][row] = HEADER.unpack_from(said)
+            if not width:
+                continue
             if width not in checksums:
                 checksums[width] = _checksum(labels, width)
             # After an import or a rollback, the same places may hold other labels.
