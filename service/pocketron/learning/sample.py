@@ -18,7 +18,7 @@ from pocketron.learning.compiled.arrays import (
 )
 from pocketron.learning.compiled.compiling import compiled, inlined
 from pocketron.learning.statistics import profiles, scaler
-from pocketron.learning.statistics.label_counts import LabelCounts
+from pocketron.learning.statistics.label_counts import LabelCounts, moves_with_time
 from pocketron.learning.statistics.profiles import Profiles
 from pocketron.learning.statistics.reports import Reports, batch_share
 from pocketron.learning.statistics.scaler import DEVIATION_SIZE, Scaler
@@ -152,6 +152,8 @@ def is_same(self: Sample, slots: Integers, values: Floats) -> bool:
 def observe(self: Sample) -> None:
     """Let the scaler see the values."""
     self.scaler.clock += 1
+    if self.scaler.clock & (scaler.BLOCK - 1) == 0:
+        self.scaler.keeps_trends = not self.provisional and moves_with_time(self.counts)
     stats_of, clock, has_first_values = self.scaler.features, self.scaler.clock, False
     keeps_statistics = self.scaler.scales or (self.mixed and not self.linear)
     for feature in self.features[: self.size]:

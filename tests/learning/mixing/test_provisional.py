@@ -94,3 +94,12 @@ def test_a_report_with_a_weight_multiplies_the_odds_by_it(use):
     model = PocketPerceptron(use=use, neighbors=0, default_label=False)
     *_, chances = days(model, samples, 100, weight=9)
     assert chances.mean() == pytest.approx(0.5, abs=0.1)
+
+
+@both_mixes
+def test_a_clock_among_the_fields_does_not_pass_for_the_reports_delay(use):
+    clocks = ({"ts": 1.7e9 + 30 * row, "number": row} for row in range(40_000))
+    samples = [(x | more, y) for (x, y), more in zip(payments(40_000), clocks, strict=True)]
+    model = PocketPerceptron(use=use, neighbors=0, default_label=False)
+    chances = [*days(model, samples, 2000, late=4)]
+    assert 0.7 < np.mean(chances[10:]) / np.mean([y for _, y in samples]) < 1.4

@@ -175,7 +175,7 @@ def _find_terms(self: Shapes, sample: Sample, is_counted: bool) -> None:
             _add(self, hashed(key, 0), CATEGORY, 1.0, feature.prior, place)
             if overall.seen >= LEAST_SIGHTINGS + is_counted:
                 paired = _offer(self, paired, most, key, place, 1.0)
-        elif feature.sort == NUMBER:
+        elif feature.sort == NUMBER and sample.scaler.features[feature.slot].scale:
             _add(self, hashed(key, 0), NUMBER, z, feature.prior, place)
             if curves < MOST_CURVES:
                 curves, bent = curves + 1, math.asinh(feature.z)

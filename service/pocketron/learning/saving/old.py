@@ -114,6 +114,7 @@ def _to_format_3(document: Plain) -> None:
     count, seen_at = numbers("scalers", "count", "i8"), numbers("scalers", "seen_at", "i8")
     put("scaler/features.seen_at", np.where(count == 0, samples, seen_at))
     arrays["scaler"].setdefault("features.earlier_variance", old["scalers"]["variance"])
+    put("scaler/features.lagging_mean", old["scalers"]["mean"])
     put("sample/about.sort", _sorts(features))
 
     for name, kind in ("ever", "f8"), ("recent", "f4"):

@@ -1,4 +1,8 @@
-"""Running statistics that put each number on a common scale as it streams in."""
+"""Running statistics that put each number on a common scale as it streams in.
+
+A number that is constant, or runs ahead of its mean as a clock does, gets the scale 0. It would
+stand in for the intercept, and then take it along when it is asked about ahead of its labels.
+"""
 
 import math
 from collections.abc import Iterator
@@ -19,9 +23,10 @@ DEVIATION_SIZE = 0.5  # which is what a yes-or-no feature's is at most
 FIRST_VALUE_SIZE = 0.1  # it says nothing of the spread, so it teaches little
 HORIZON = 5000.0  # means and variances follow about this many of the latest values
 LEAST_SPREAD = 1e-30  # a smaller one counts as none, so that no scale overflows
+MOST_VARIANCE = 1e62
 # A number is centred once it comes every `DENSE_GAP` samples, until only every `SPARSE_GAP`.
 DENSE_GAP, SPARSE_GAP, GAP_MEMORY = 3.0, 5.0, 64
-IDLE_COUNT = 32  # equal values in a row, from the first sample on, that make a constant
+RUN = 32  # equal values, after which more of them say nothing of the spread
 # After so many values one more moves a scale very little, so only some of them set it anew.
 SETTLED_COUNT, RESCALE_EVERY = 1024, 16
 
@@ -30,12 +35,14 @@ STALE_SPAN = 0.05  # statistics start over when a block spans less than this of 
 BLOCK, WATCHED_BLOCKS = 64, 8
 VARIANCE_JUMP = 4.5  # from block to block; a steady trend gives 4 at most
 WATCHED_SPAN = 2.0  # in deviations; 64 Gaussian values span nearly 5
+FADING_TREND = 0.1  # the scale is 0 at twice this; a clock's trend is 0.75 or more
 
 
 class Scaler(Arrays):
     scales: bool = scratch("?")  # if not, the statistics are only for the blend
     has_intercept: bool = scratch("?")
     clock: int = column("i8")  # samples observed
+    keeps_trends: bool = column("?")  # since the labels have one too
     features: Records = table(
         ("slots",),
         center=column("f8", SIZE),
@@ -46,11 +53,13 @@ class Scaler(Arrays):
         count=column("i8"),
         seen_at=column("i8"),
         mean=column("f8", SIZE),
-        variance=column("f8", (0, 1e62)),
+        variance=column("f8", (0, MOST_VARIANCE)),
         gap=column("f8"),  # the usual number of samples from one value to the next
         low=column("f8", SIZE),  # the range of the values in this block
         high=column("f8", SIZE),
-        earlier_variance=column("f8", (0, 1e62)),  # as the block began
+        earlier_variance=column("f8", (0, MOST_VARIANCE)),  # as the block began
+        lagging_mean=column("f8", SIZE),  # follows the mean, as that follows the values
+        trend=column("f8", (0, 1)),
     )
 
     def disagreements(self) -> Iterator[str]:
@@ -60,10 +69,19 @@ class Scaler(Arrays):
 
 @inlined
 def observe(scaler: Scaler, stats: Record, value: float) -> None:
-    if stats.variance == 0 and stats.center != 0 and value != stats.mean:
+    gap, stats.seen_at = scaler.clock - stats.seen_at, scaler.clock
+    # Zeros always count, since they are what makes a rare flag or amount rare.
+    if stats.count & (BLOCK - 1) == RUN and stats.low == stats.high == value != 0 and gap == 1:
+        if scaler.clock & (BLOCK - 1) == 0:
+            _follow_trend(scaler, stats)
+            _rescale(scaler, stats)
+        return
+    jump = value - stats.mean if stats.variance == 0 and stats.center != 0 else 0.0
+    if jump:
         stats.count = 0  # a constant has changed, as a year does
-    if stats.count < SETTLED_COUNT or stats.watched:
-        _forget_if_stale(stats, value)
+    if _ends_block(stats.count):
+        _start_block(scaler, stats, value)
+    stats.low, stats.high = min(stats.low, value), max(stats.high, value)
     stats.count += 1
     count = min(float(stats.count), HORIZON)
     rate = 1.0 / count
@@ -75,13 +93,13 @@ def observe(scaler: Scaler, stats: Record, value: float) -> None:
         distance = math.copysign(math.sqrt(stats.variance * count), distance)
     stats.mean += rate * distance
     stats.variance = (1.0 - rate) * (stats.variance + rate * distance * distance)
+    if jump:  # it is the spread that is left once the new value has had its run
+        stats.variance = min(RUN * jump * jump, MOST_VARIANCE)
 
-    if scaler.clock - stats.seen_at > 1 or stats.gap != 1:
-        gap = float(min(scaler.clock - stats.seen_at, GAP_MEMORY))
-        stats.gap += (gap - stats.gap) * max(rate, 1.0 / GAP_MEMORY)
-    stats.seen_at = scaler.clock
+    if gap > 1 or stats.gap != 1:
+        stats.gap += (min(gap, GAP_MEMORY) - stats.gap) * max(rate, 1.0 / GAP_MEMORY)
     if wild or stats.count < SETTLED_COUNT or stats.count & (RESCALE_EVERY - 1) == 0:
-        _rescale(stats, scaler.scales, scaler.has_intercept)
+        _rescale(scaler, stats)
 
 
 @inlined
@@ -92,31 +110,32 @@ def z_score(stats: Record, value: float, is_observed: bool) -> float:
     mean = stats.mean + rate * distance
     variance = (1.0 - rate) * (stats.variance + rate * distance * distance)
     if stats.dense or stats.count == is_observed:
-        return float((value - mean) / math.sqrt(variance)) if variance > 1e-60 else 0.0
+        is_scaled = variance > 1e-60 and stats.scale > 0
+        return float(_fading(stats) * (value - mean) / math.sqrt(variance)) if is_scaled else 0.0
     square = variance + mean * mean
     return float(value / math.sqrt(square)) if square > 1e-60 else 0.0
 
 
+@inlined
+def _fading(stats: Record) -> float:
+    """From 1 to 0 by degrees, so that the intercept can take over."""
+    return float(max(0.0, min(2.0 - stats.trend / FADING_TREND, 1.0)))
+
+
 @compiled
-def _rescale(stats: Record, scales: bool, has_intercept: bool) -> None:
+def _rescale(scaler: Scaler, stats: Record) -> None:
     stats.dense = stats.gap < (SPARSE_GAP if stats.dense else DENSE_GAP)
-    if scales and stats.dense and stats.variance > LEAST_SPREAD * LEAST_SPREAD:
+    if not scaler.scales:
+        return
+    if stats.dense and stats.variance > LEAST_SPREAD * LEAST_SPREAD:
         stats.center = stats.mean
-        stats.scale = DEVIATION_SIZE / math.sqrt(stats.variance)
-    elif scales:
-        # Centring a sparse or constant feature would erase the news that it is present.
+        stats.scale = _fading(stats) * DEVIATION_SIZE / math.sqrt(stats.variance)
+    elif stats.gap == 1 and stats.count == RUN and stats.mean and scaler.has_intercept:
+        stats.center, stats.scale = stats.mean, 0.0
+    else:  # centring a sparse feature would erase the news that it is present
         size = math.sqrt(stats.variance + stats.mean * stats.mean)
         unit = FIRST_VALUE_SIZE if stats.dense and stats.count == 1 else 1.0
-        # But one that is always there must not stand in for the intercept, since it may change.
-        is_idle = stats.gap == 1 and (stats.count == IDLE_COUNT or stats.center == stats.mean)
-        stats.center = stats.mean if is_idle and has_intercept else 0.0
-        stats.scale = unit / size if size > LEAST_SPREAD else 1.0
-    if _ends_block(stats.count):
-        if stats.variance > VARIANCE_JUMP * stats.earlier_variance and stats.count > 4 * WARM_UP:
-            if not stats.watched and stats.count >= SETTLED_COUNT:
-                stats.low = stats.high = 0.0  # nothing has kept them up
-            stats.watched = WATCHED_BLOCKS
-        stats.earlier_variance = stats.variance
+        stats.center, stats.scale = 0.0, unit / size if size > LEAST_SPREAD else 1.0
 
 
 @inlined
@@ -126,12 +145,32 @@ def _ends_block(count: int) -> bool:
 
 
 @compiled
-def _forget_if_stale(stats: Record, value: float) -> None:
+def _start_block(scaler: Scaler, stats: Record, value: float) -> None:
+    rate = BLOCK / max(min(stats.count, HORIZON), BLOCK)
+    stats.lagging_mean += rate * (stats.mean - stats.lagging_mean)
+    if stats.count > BLOCK:
+        _follow_trend(scaler, stats)
+    may_be_stale = stats.count < SETTLED_COUNT or stats.watched > 0
+    if stats.variance > VARIANCE_JUMP * stats.earlier_variance and stats.count > 4 * WARM_UP:
+        stats.watched = WATCHED_BLOCKS
+    stats.earlier_variance = stats.variance
+    if may_be_stale:
+        _forget_if_stale(stats)
+    stats.low = stats.high = value
+
+
+@compiled
+def _follow_trend(scaler: Scaler, stats: Record) -> None:
+    """How far the mean has run on, beside how much the values vary, and most of all in a block."""
+    spread = stats.variance + 2.0 * (stats.high - stats.low) ** 2
+    lead = (stats.mean - stats.lagging_mean) ** 2 / spread if spread > 1e-60 else 0.0
+    stats.trend += (min(lead, 1.0) - stats.trend) * BLOCK / HORIZON
+    stats.trend *= not scaler.keeps_trends
+
+
+@inlined
+def _forget_if_stale(stats: Record) -> None:
     """Start over if the spread is owed to values now gone, such as wild ones."""
-    if not _ends_block(stats.count):
-        stats.low = min(stats.low, value)
-        stats.high = max(stats.high, value)
-        return
     span, least = stats.high - stats.low, STALE_SPAN
     if stats.watched and stats.count > BLOCK and span > 0:
         stats.watched -= 1
@@ -139,4 +178,3 @@ def _forget_if_stale(stats: Record, value: float) -> None:
     if stats.count > WARM_UP and 0 < span < least * math.sqrt(stats.variance):
         stats.count = stats.watched = 0
         stats.mean = stats.variance = 0.0
-    stats.low = stats.high = value
