@@ -84,3 +84,12 @@ def test_the_client_passes_warnings_on(server, name):
     with Client(server.url) as client, pytest.warns(InputWarning, match="as strings"):
         client.create(name, scale=False)
         assert len(client.learn(name, [({"a": "1.5"}, 1)] * 3, batch_size=1).warnings) == 1
+
+
+def test_an_entity_that_no_sample_has_is_warned_of_until_one_has_it():
+    model = PocketPerceptron(fields={"card": "entity", "device": "entity"})
+    xs = [{"card_id": f"c{i % 7}", "device": "d1" if i else None} for i in range(40)]
+    [sentence] = told(lambda: model.learn_many(xs, [True] * 40))
+    assert sentence.startswith("no sample has had the entity field 'card',")
+    model.learn_one({"card": "c1"}, True)
+    assert model.state()["warnings"] == []

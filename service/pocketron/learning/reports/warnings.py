@@ -10,6 +10,7 @@ from pocketron.learning.model import Model
 _LATEST_FEATURES = 4096
 _LEAST_IDS = 500
 _MOST_REPEATS = 1.005
+_LEAST_MISSED = 30  # samples that lack an entity, before that is more than chance
 
 
 def warnings(model: Model) -> list[str]:
@@ -56,6 +57,12 @@ def _all(model: Model, notes: dict[Note, int]) -> Iterator[tuple[object, str]]:
             f"the values of {_named(ids)} hardly ever repeat, like ids, and so teach nothing; "
             "leave such a field out, or declare it in 'fields' as 'ignore', or 'text' if it is",
         )
+    if missed := _missed_entities(model):
+        yield (
+            "entities",
+            f"no sample has had the entity {_named(missed)}, so no history is kept; "
+            "check the name in 'fields'",
+        )
     if model.learner.sample.counts.sorted:
         yield (
             "sorted",
@@ -101,6 +108,15 @@ def _id_fields(model: Model) -> list[str]:
             if max(samples, scalers["count"].sum()) <= _MOST_REPEATS * len(scalers):
                 found.append(field)
     return found
+
+
+def _missed_entities(model: Model) -> list[str]:
+    slots, counts = model.features.slots, model.learner.sample.scaler.features["count"]
+    return [
+        field
+        for field in model.features.entities
+        if f"{field}.new" not in slots and counts[slots.get(f"{field}.missing", 0)] >= _LEAST_MISSED
+    ]
 
 
 def _named(fields: Iterable[str]) -> str:
