@@ -9,7 +9,6 @@ from pocketron.learning.compiled.arrays import (
     Arrays,
     Floats,
     Integers,
-    Record,
     Records,
     column,
     part,
@@ -67,6 +66,7 @@ class Sample(Arrays):
         z=scratch("f8"),  # the value as the mix's members see it
         prior=scratch("f8"),
         rarity=scratch("f8"),  # of a word, in learning
+        is_first=scratch("?"),  # of a number, in learning: all that was known of it is void
     )
     end_slot: int = scratch("i8")  # after its last, known or not
     words: int = scratch("i8")
@@ -82,7 +82,7 @@ class Sample(Arrays):
     weight: float = scratch("f8")  # beside the other samples'
     undone: float = scratch("f8")  # the weight of the label that it replaces, beside its own
     has_new_features: bool = scratch("?")  # which its prediction lacked
-    has_first_values: bool = scratch("?")  # of a number that is new, or whose statistics start over
+    has_first_values: bool = scratch("?")  # some feature `is_first`
     wants_room: bool = scratch("?")  # a member sets it, to have `make_room` called after this one
 
 
@@ -159,9 +159,10 @@ def observe(self: Sample) -> None:
     for feature in self.features[: self.size]:
         stats = stats_of[feature.slot]
         if keeps_statistics and not stats.fixed:
-            scaler.observe(self.scaler, stats, feature.value)
-            has_first_values |= stats.count == 1
+            feature.is_first = scaler.observe(self.scaler, stats, feature.value)
+            has_first_values |= feature.is_first
         else:  # for eviction
+            feature.is_first = False
             stats.count += 1
             stats.seen_at = clock
     self.has_first_values = has_first_values
@@ -175,11 +176,6 @@ def is_code(self: Sample, place: int) -> bool:
     return bool(is_pair and self.about[feature.slot].field == self.about[before.slot].field)
 
 
-@inlined
-def is_first_value(self: Sample, feature: Record) -> bool:
-    return bool(feature.sort == NUMBER and self.scaler.features[feature.slot].count == 1)
-
-
 @compiled
 def add_to_profiles(self: Sample) -> None:
     totals, by_label = self.profiles.totals, self.profiles.by_label
@@ -190,7 +186,7 @@ def add_to_profiles(self: Sample) -> None:
     features, overall = self.features[: self.size], self.profiles.features
     label, weight, is_new = np.uint32(self.label), self.weight, self.replaces == NO_LABEL
     for feature in features[: self.size * self.has_first_values]:
-        if is_first_value(self, feature):
+        if feature.is_first:
             for profile in by_label[feature.slot]:
                 profile.count = 0.0
     for feature in features:

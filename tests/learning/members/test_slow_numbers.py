@@ -43,3 +43,9 @@ def test_one_that_the_samples_are_sorted_by_still_counts_if_the_labels_follow_it
     model = PocketPerceptron()
     model.learn_many(xs, labels(xs @ [2, 1]))
     assert np.mean(model.predict_many(NUMBERS) == (NUMBERS @ [2, 1] > 0)) > 0.8
+
+
+def test_a_constant_that_changes_with_the_label_is_learned():
+    model = PocketPerceptron()
+    model.learn_many([[1.0]] * 100 + [[-1.0]] * 100, [True] * 100 + [False] * 100)
+    assert model.predict_many([[1.0], [-1.0]]).tolist() == [True, False]

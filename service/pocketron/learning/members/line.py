@@ -6,7 +6,7 @@ from pocketron.learning.compiled.arrays import Floats, Integers, Records
 from pocketron.learning.members import bayes
 from pocketron.learning.members.bayes import Bayesian
 from pocketron.learning.members.member import Output, z_units
-from pocketron.learning.sample import LARGEST_Z, WILD_Z, Sample, is_first_value
+from pocketron.learning.sample import LARGEST_Z, WILD_Z, Sample
 
 
 class Line(Bayesian):
@@ -30,7 +30,7 @@ class Line(Bayesian):
     def learn(self, sample: Sample) -> None:
         cells, terms = self.cells, sample.features[: sample.size + 1]
         for term in terms[: sample.size if sample.has_first_values else 0]:
-            if is_first_value(sample, term):  # what was known was on another scale
+            if term.is_first:
                 for cell in self.cells[term.slot]:
                     cell.mean = cell.known = 0.0
         self.largest_z = WILD_Z if sample.linear else LARGEST_Z

@@ -68,17 +68,15 @@ class Scaler(Arrays):
 
 
 @inlined
-def observe(scaler: Scaler, stats: Record, value: float) -> None:
+def observe(scaler: Scaler, stats: Record, value: float) -> bool:
+    """Whether what was learned of the number is void: it is new, starts over, or is constant."""
     gap, stats.seen_at = scaler.clock - stats.seen_at, scaler.clock
     # Zeros always count, since they are what makes a rare flag or amount rare.
     if stats.count & (BLOCK - 1) == RUN and stats.low == stats.high == value != 0 and gap == 1:
         if scaler.clock & (BLOCK - 1) == 0:
             _follow_trend(scaler, stats)
             _rescale(scaler, stats)
-        return
-    jump = value - stats.mean if stats.variance == 0 and stats.center != 0 else 0.0
-    if jump:
-        stats.count = 0  # a constant has changed, as a year does
+        return False
     if _ends_block(stats.count):
         _start_block(scaler, stats, value)
     stats.low, stats.high = min(stats.low, value), max(stats.high, value)
@@ -93,13 +91,12 @@ def observe(scaler: Scaler, stats: Record, value: float) -> None:
         distance = math.copysign(math.sqrt(stats.variance * count), distance)
     stats.mean += rate * distance
     stats.variance = (1.0 - rate) * (stats.variance + rate * distance * distance)
-    if jump:  # it is the spread that is left once the new value has had its run
-        stats.variance = min(RUN * jump * jump, MOST_VARIANCE)
 
     if gap > 1 or stats.gap != 1:
         stats.gap += (min(gap, GAP_MEMORY) - stats.gap) * max(rate, 1.0 / GAP_MEMORY)
     if wild or stats.count < SETTLED_COUNT or stats.count & (RESCALE_EVERY - 1) == 0:
         _rescale(scaler, stats)
+    return bool(stats.count == 1 or not (stats.scale or stats.variance))
 
 
 @inlined
@@ -153,7 +150,7 @@ def _start_block(scaler: Scaler, stats: Record, value: float) -> None:
     may_be_stale = stats.count < SETTLED_COUNT or stats.watched > 0
     if stats.variance > VARIANCE_JUMP * stats.earlier_variance and stats.count > 4 * WARM_UP:
         stats.watched = WATCHED_BLOCKS
-    stats.earlier_variance = stats.variance
+    stats.earlier_variance = stats.variance if stats.scale else MOST_VARIANCE
     if may_be_stale:
         _forget_if_stale(stats)
     stats.low = stats.high = value
