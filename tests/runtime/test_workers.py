@@ -10,7 +10,7 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.samples import mixed, trained
-from tests.support.servers import wait_until
+from tests.support.servers import patched, wait_until
 
 M = "/v1/models/m"
 
@@ -94,3 +94,17 @@ def test_a_deleted_model_leaves_only_a_mark_that_expires(start_server, start_red
     server.stop()
     assert redis.client.keys() == [mark := b"pocketron:{m}:generation"]
     assert 0 < redis.client.ttl(mark) <= 30 * 86_400
+
+
+def test_a_worker_stops_even_if_a_chore_misses_its_cancellation(start_server):
+    deaf = """
+import asyncio, contextlib
+from pocketron.runtime.feedback.expiry import Expiry
+async def run(_):
+    for _ in range(3):
+        with contextlib.suppress(asyncio.CancelledError):
+            await asyncio.sleep(1000)
+    await asyncio.sleep(1000)
+Expiry.run = run
+"""
+    assert start_server(command=patched(deaf)).stop() == 0

@@ -97,17 +97,19 @@ def create_app(config: Config | None = None, store: Store | None = None) -> Fast
     service = Service(registry, late_labels, Access(config), telemetry)
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         log_event("worker started", store=store.description)
-        chores = [
+        chores = {
             asyncio.create_task(service.access.keys.follow_file()),
             asyncio.create_task(service.registry.review_store()),
             asyncio.create_task(Expiry(registry, late_labels).run()),
             asyncio.create_task(_tend(service, config.idle_seconds)),
-        ]
+        }
         yield
-        for chore in chores:
-            chore.cancel()
+        while chores:  # on Python 3.11, a cancellation that meets a send to Redis can be lost
+            for chore in chores:
+                chore.cancel()
+            _, chores = await asyncio.wait(chores, timeout=0.1)
         await service.registry.close()
         log_event("worker stopped")
 
