@@ -21,7 +21,7 @@ PADDED = {"x": {"padding": " " * (MIB // 2)}, "y": 0}
 
 @pytest.fixture(scope="module")
 def large():
-    """The export of a model whose snapshot has about 10 MB."""
+    """The export of a model whose snapshot has about 18 MB."""
     model = PocketPerceptron(multiclass=True, classes=[*range(32)], fields={"padding": "ignore"})
     for start in range(0, 9000, 100):
         model.learn_one({"tag": [*map(str, range(start, start + 100))]}, start // 100 % 32)
@@ -69,7 +69,8 @@ def test_a_snapshot_that_does_not_fit_is_named_and_not_sent(start_redis, start_s
     redis = start_redis()
     server = start_server(store=redis.url, checkpoints=0, **PATIENT)
     server.http.put(f"{L}/import", content=large).raise_for_status()
-    redis.client.config_set("maxmemory", redis.client.info()["used_memory"] + 8 * MIB)
+    # Too little for the snapshot, but ample for the log that makes one due, a quarter of its size.
+    redis.client.config_set("maxmemory", redis.client.info()["used_memory"] + 15 * MIB)
     swell_until(server, "snapshot failed")
     assert "too full" in server.output
 
