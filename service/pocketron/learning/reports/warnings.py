@@ -10,7 +10,7 @@ from pocketron.learning.model import Model
 _LATEST_FEATURES = 4096
 _LEAST_IDS = 500
 _MOST_REPEATS = 1.005
-_LEAST_MISSED = 30  # samples that lack an entity, before that is more than chance
+_LEAST_MISSED = 30  # samples that lack an entity; the scaler stops counting a run at 32
 
 
 def warnings(model: Model) -> list[str]:
