@@ -62,8 +62,8 @@ def test_the_tail_gives_what_it_gave_and_no_older_worker_can_follow(tmp_path, op
     with closing(sqlite3.connect(tmp_path / "store.db")) as database:
         snapshots = database.execute("SELECT data FROM snapshots").fetchall()
         entries = database.execute("SELECT payload FROM log WHERE number > 68").fetchall()
-    assert {saving.version_of(unseal(data)) for (data,) in snapshots} == {3}
-    assert {payload[0] for (payload,) in entries} == {3}
+    assert {saving.version_of(unseal(data)) for (data,) in snapshots} == {4}
+    assert {payload[0] for (payload,) in entries} == {4}
 
 
 def _write_tail(http, url, samples):

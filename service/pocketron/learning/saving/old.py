@@ -219,8 +219,12 @@ def _sorts(features: Plain) -> NDArray[Any]:
     return np.array([NUMBER, *map(sort_of, features["names"])])
 
 
+def _to_format_4(document: Plain) -> None:
+    """It is laid out as format 3 is."""
+
+
 # The step at place n takes format n + 1 to the next. Format 2 only added columns.
-STEPS: list[Callable[[Plain], None]] = [lambda document: None, _to_format_3]
+STEPS: list[Callable[[Plain], None]] = [lambda document: None, _to_format_3, _to_format_4]
 
 
 def latest_version() -> int:

@@ -14,7 +14,7 @@ from pocketron.runtime.records.predict import Predict
 from pocketron.runtime.sealing import seal, unseal
 from pocketron.runtime.state_machine import Record
 
-FORMAT = 3
+FORMAT = 4
 KINDS: list[type[Record]] = [
     Learn,
     Predict,
@@ -48,7 +48,7 @@ def decode_entry(payload: bytes) -> list[Record]:
     if payload[0] == 1:
         return old.decode_format_1(data)
     try:
-        records = _decoder(*(KINDS if payload[0] == FORMAT else old.KINDS)).decode(data)
+        records = _decoder(*old.KINDS.get(payload[0], KINDS)).decode(data)
         for record in records:
             record.verify()
     except (msgspec.ValidationError, InputError) as error:

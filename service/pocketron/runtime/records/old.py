@@ -15,6 +15,7 @@ from pocketron.learning.settings import Settings, as_dict, read_settings
 from pocketron.runtime.ids import Asked, Remembered, canonical
 from pocketron.runtime.records import changes
 from pocketron.runtime.records.learn import Learn, Outcome, Packed, Progress
+from pocketron.runtime.records.predict import Predict
 from pocketron.runtime.records.settling import LateLabel
 from pocketron.runtime.sealing import digest
 from pocketron.runtime.state_machine import Record, StateMachine
@@ -109,15 +110,30 @@ class OldPromote(changes.Promote, tag="promotion"):
         machine.model, machine.number = rival.swap(machine.model, machine.number, machine.number)
 
 
-KINDS: list[type[Record]] = [
-    OldLearn,
-    OldPatch,
-    OldStartChallenger,
-    changes.Checkpoint,
-    OldRollback,
-    OldPromote,
-    changes.DropChallenger,
-]
+KINDS: dict[int, list[type[Record]]] = {  # by format
+    2: [
+        OldLearn,
+        OldPatch,
+        OldStartChallenger,
+        changes.Checkpoint,
+        OldRollback,
+        OldPromote,
+        changes.DropChallenger,
+    ],
+    3: [
+        Learn,
+        Predict,
+        changes.Patch,
+        changes.Checkpoint,
+        changes.Rollback,
+        changes.StartChallenger,
+        changes.Promote,
+        changes.DropChallenger,
+        changes.DropLabel,
+        changes.Forget,
+        changes.Upgrade,
+    ],
+}
 
 
 def decode_format_1(data: memoryview) -> list[Record]:
