@@ -15,10 +15,10 @@ from river.utils import dataframe
 from pocketron.errors import InputError, InputWarning
 from pocketron.learning import frames, saving
 from pocketron.learning.batch import Batch
-from pocketron.learning.changing import FIXED, patched
+from pocketron.learning.changing import FIXED, patched, without_label
 from pocketron.learning.compiled.arrays import Floats
 from pocketron.learning.entities.history import Entities, joined
-from pocketron.learning.labels import Label
+from pocketron.learning.labels import Label, read_label
 from pocketron.learning.model import Model
 from pocketron.learning.policies import choosing
 from pocketron.learning.reports import types
@@ -161,6 +161,15 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
             if "_random" not in vars(self):
                 vars(self)["_random"] = random.Random(self.seed)
             return choosing.pick(chances, vars(self)["_random"].random())
+
+    def drop_label(self, label: Any, into: Any = None) -> None:
+        """With `into`, its samples count as that label's, later ones too. A new one renames it."""
+        model = self._model
+        with model.lock:
+            into = None if into is None else read_label(into)
+            model.become(without_label(model, read_label(label), into))
+        for name in ("classes", "default_label"):
+            vars(self)[name] = getattr(model.settings, name)
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Learn the rows of a data frame, an array or a list in order: all of them, or none."""

@@ -16,6 +16,7 @@ from pocketron.estimator import PocketPerceptron
 from pocketron.learning import frames
 from pocketron.learning.batch import Batch
 from pocketron.learning.entities.history import joined
+from pocketron.learning.labels import read_label, two_labels
 from pocketron.learning.settings import Kind, Rule, Use
 
 _MOST_PASSES = 5
@@ -29,6 +30,7 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
     as they do no harm to rows held out in a trial. `partial_fit` makes one, in order.
     A row of weight 0 is left out. Whatever holds them, later values are read as the first were:
     columns by position, and a sparse matrix's gaps as zeros.
+    `threshold` is for `pos_label`, which must be given unless the labels are booleans or 0 and 1.
     `class_weight` may also be a map of label to weight. The other arguments are those of
     `PocketPerceptron`, which is `model_` once fitted, with labels numbered as in `classes_`.
 
@@ -40,6 +42,7 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
     _columns: list[Any] | None = None
     _is_sparse: bool | None = None
     max_entities = 1_000_000  # for a pickle from before there was one
+    pos_label = None  # likewise
 
     def __init__(
         self,
@@ -55,6 +58,7 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         max_entities: int = 1_000_000,
         neighbors: int = 1000,
         threshold: float | None = None,
+        pos_label: Any = None,
         passes: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -69,6 +73,7 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         self.max_entities = max_entities
         self.neighbors = neighbors
         self.threshold = threshold
+        self.pos_label = pos_label
         self.passes = passes
         self.random_state = random_state
 
@@ -118,7 +123,8 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         return tags
 
     def _probabilities(self, X: Any) -> Any:
-        return np.concatenate([*map(self.model_.predict_proba_many, self._as_first_read(X))])
+        found = np.concatenate([*map(self.model_.predict_proba_many, self._as_first_read(X))])
+        return found[:, np.argsort(self.model_.classes or ())]  # the model has the positive last
 
     def _safe_passes(self, X: Any, numbers: Any, weights: Any, rows: Any) -> int:
         """With ids or words, a second pass can learn noisy labels by heart."""
@@ -145,15 +151,33 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         if len(classes) < 2:
             raise ValueError("y has only one class; give samples of two or more")
         settings = self.get_params()
-        del settings["passes"], settings["random_state"]
+        del settings["passes"], settings["random_state"], settings["pos_label"]
         if isinstance(self.class_weight, Mapping):
             settings["class_weight"] = None
             # As in scikit-learn, a key may be spare if no class lacks one: a fold can miss a class.
             spare = [key for key in self.class_weight if key not in classes.tolist()]
             if spare and len(self.class_weight) - len(spare) < len(classes):
                 raise ValueError(f"class_weight has the key {spare[0]!r}, which is no label of y")
-        self.classes_, numbers = classes, list(range(len(classes)))
+        numbers = self._numbers(classes.tolist())
+        self.classes_ = classes
         self.model_ = PocketPerceptron(**settings, classes=numbers, multiclass=len(classes) > 2)
+
+    def _numbers(self, classes: list[Any]) -> list[int]:
+        """The labels' places in `classes_`. Of two, the positive one comes last."""
+        if self.pos_label is not None:
+            if self.pos_label not in classes or len(classes) > 2:
+                raise ValueError(f"pos_label is {self.pos_label!r}; give one of two labels of y")
+            return [1, 0] if self.pos_label == classes[0] else [0, 1]
+        if self.threshold is not None and len(classes) == 2:
+            labels = two_labels([*map(read_label, classes)], None)
+            if not labels.has_sides(None):
+                raise ValueError(
+                    "'threshold' acts on the positive label, and nothing says which of the classes "
+                    f"{classes[0]!r} and {classes[1]!r} that is; give it as 'pos_label'"
+                )
+            if labels.index(read_label(classes[0])) == 1:  # as text, "1" sorts before "false"
+                return [1, 0]
+        return list(range(len(classes)))
 
     def _weigh(self, y: Any, sample_weight: Any) -> tuple[Any, Any]:
         """Each row's label as a number, and its weight."""

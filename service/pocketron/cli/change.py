@@ -128,7 +128,7 @@ def drop_label(
     into: Annotated[str | None, Option(metavar="LABEL", help="What it should have been.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Drop a label of a multiclass model, or merge it into another."""
+    """Drop a label, rename it, or merge it into another."""
     with server.connect() as client:
         state = client.delete_label(model, label, into=into)
     tell(as_json, state, f"{model} now has {count(len(state['labels']), 'label')}.")

@@ -4,7 +4,7 @@ The change is made to its saved form, which is then loaded: so it is checked as 
 a refusal leaves the model as it was.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -13,10 +13,18 @@ import numpy as np
 from pocketron import limits
 from pocketron.errors import InputError, NotFoundError, quote
 from pocketron.learning.compiled.arrays import NO_LABEL
-from pocketron.learning.labels import Label, LabelSet, identity
+from pocketron.learning.labels import Label, LabelSet, identity, two_labels
 from pocketron.learning.model import Model
 from pocketron.learning.saving.document import Document, from_document, to_document
-from pocketron.learning.settings import DEFAULT_LEARNING_RATES, Settings, as_dict, read_settings
+from pocketron.learning.settings import (
+    DEFAULT_LEARNING_RATES,
+    Settings,
+    as_dict,
+    read_setting,
+    read_settings,
+)
+
+Patch = Callable[[Model, Mapping[str, Any]], Model]
 
 FIXED = "scale", "fit_bias", "initial_weights", "initial_bias"
 # These are about the traffic, not about how a model learns.
@@ -34,27 +42,67 @@ def decided(old: Settings, changes: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def patched(model: Model, changes: Mapping[str, Any]) -> Model:
-    """As a user may change it."""
-    copy = changed(model, changes)
-    check_default_label(copy, copy.settings.default_label if "default_label" in changes else None)
-    old = model.settings
-    if {"default_label", "flag_share"} & {*changes} and old.threshold is old.flag_share is None:
-        _make_default_negative(copy)
+    """As a user may change it. Its first `classes` say which of two words is the positive one."""
+    classes = read_setting("classes", changes.get("classes"))
+    may_turn = not (changes.get("multiclass") or model.labels.indexes.keys() <= {0, 1})
+    if classes and len(classes) == 2 and may_turn:
+        model = _with_sides(model, *classes)
+    copy = with_default_side(model, changes)
+    if not changes.keys().isdisjoint(("threshold", "flag_share", "default_label", "classes")):
+        copy.check_sides(copy.labels)
     return copy
 
 
-def _make_default_negative(model: Model) -> None:
-    """As in a model that had it from the start, or a budget for flags would go to the usual."""
-    labels, settings, learner = model.labels, model.settings, model.learner
-    is_settled = labels.closed or settings.initial_weights or settings.initial_bias
-    default, known = settings.default_label, labels.known
-    if is_settled or labels.multiclass or default is None or None in known:
-        return
-    if labels.index(default) == 1 and identity(default) != 1:
+def with_default_side(model: Model, changes: Mapping[str, Any]) -> Model:
+    """As `changed`, and a default label becomes the negative one, as if it came from the start."""
+    copy, old = changed(model, changes), model.settings
+    labels, settings, default = copy.labels, copy.settings, copy.settings.default_label
+    check_default_label(copy, default if "default_label" in changes else None)
+    if labels.closed or labels.multiclass or default is None or len(labels.indexes) < 2:
+        return copy
+    is_asked = not changes.keys().isdisjoint(("default_label", "flag_share"))
+    has_initial = settings.initial_weights or settings.initial_bias
+    may_turn = is_asked and old.threshold is old.flag_share is None and not has_initial
+    place = labels.index(default)
+    if place == 0 or (place == 1 and may_turn and identity(default) != 1):
+        _take_labels(copy, two_labels(_names(labels), labels.known[place], labels.merged))
+    return copy
+
+
+def _with_sides(model: Model, negative: Label | None, positive: Label | None) -> Model:
+    """A copy with its labels on these sides, unless its `classes` or its labels are others."""
+    labels, names = model.labels, _names(model.labels)
+    if labels.closed or labels.multiclass or negative is None:
+        return model
+    is_new = labels.index(negative) is None
+    others = [name for name in names if positive is None or identity(name) != identity(positive)]
+    if is_new and others and (len(others) == len(names) or len(names) == 1):
+        return model
+    if is_new and others:  # it has the positive one, beside another negative one
+        negative = others[0]
+    elif is_new:
+        names.append(negative)
+    elif identity(negative) not in labels.indexes:  # it was merged into another
+        return model
+    copy = _copy_of(model)
+    _take_labels(copy, two_labels(names, negative, labels.merged))
+    return copy
+
+
+def _take_labels(model: Model, labels: LabelSet) -> None:
+    """All that was learned turns around with two labels that change sides."""
+    learner = model.learner
+    if len(model.labels.indexes) < 2:
+        model.make_way_for(labels)
+    elif labels.indexes != model.labels.indexes:
         for part in learner.parts.values():
             part.swap_labels()
-        model.know(LabelSet(known[::-1], False, False, None if labels.negative else known[1]))
         learner.decision.start_flagging(learner.ranking)
+    model.know(labels)
+
+
+def _names(labels: LabelSet) -> list[Label]:
+    return [label for label in labels.known if label is not None]
 
 
 def changed(model: Model, changes: Mapping[str, Any]) -> Model:
@@ -84,15 +132,29 @@ def changed(model: Model, changes: Mapping[str, Any]) -> Model:
     return copy
 
 
-def with_live_settings(model: Model, live: Settings, own: Collection[str] = ()) -> Model:
-    """For a model that takes another's place. It keeps its `own`, and any that it cannot take."""
+def in_place_of(model: Model, live: Settings, labels: LabelSet, own: Collection[str] = ()) -> Model:
+    """For a model that takes the place of one with these settings and labels."""
+    if "default_label" not in own:
+        model = with_sides_of(model, labels)
+    return with_live_settings(model, live, own, patched)
+
+
+def with_sides_of(model: Model, labels: LabelSet) -> Model:
+    """If they were ever stated. A threshold and a choice must go on meaning the same label."""
+    if labels.multiclass or not (labels.closed or labels.negative is not None):
+        return model
+    return _with_sides(model, *labels.known)
+
+
+def with_live_settings(model: Model, live: Settings, own: Collection[str], patch: Patch) -> Model:
+    """It keeps its `own`, and any that it cannot take."""
     for names in _LIVE:
         wanted = {name: getattr(live, name) for name in names}
         if set(names).isdisjoint(own) and any(
             it != getattr(model.settings, name) for name, it in wanted.items()
         ):
             with suppress(InputError):
-                model = patched(model, wanted)
+                model = patch(model, wanted)
     return model
 
 
@@ -107,30 +169,94 @@ def check_default_label(model: Model, label: Label | None) -> None:
 
 
 def without_label(model: Model, label: Label, into: Label | None) -> Model:
-    """A copy that has dropped the label. With `into`, its samples count as that one's."""
+    """A copy that has dropped the label. With `into`, which may be new, it counts as that one."""
     labels, settings = model.labels, model.settings
-    if not labels.multiclass:
-        raise InputError("only a multiclass model can drop a label; roll this one back instead")
     place = labels.indexes.get(identity(label))
-    target = NO_LABEL if into is None else labels.indexes.get(identity(into))
-    if place is None or target is None:
-        raise NotFoundError(f"the model has no label {quote(label if place is None else into)}")
-    if place == target:
+    if place is None:
+        raise NotFoundError(f"the model has no label {quote(label)}")
+    if into is not None and identity(into) == identity(label):
         raise InputError("a label cannot be merged into itself")
-    if len(labels.known) <= 2:
-        raise InputError("a model must keep two labels; send another first, or delete the model")
+    target = NO_LABEL if into is None else labels.index(into)
+    if into is not None and (target is None or target == place):
+        return _renamed(model, place, into)
+    assert target is not None
+    if len(labels.indexes) <= 1 + labels.closed:
+        left = "its 'classes' would have one label" if labels.closed else "it would have no label"
+        raise InputError(f"without {quote(label)} {left}; rename it instead, with 'into'")
     if settings.default_label is not None and labels.index(settings.default_label) == place:
         raise InputError("that is the model's 'default_label'; change that first")
 
-    copy = from_document(_document_of(model))
-    for part in copy.learner.parts.values():
-        part.drop_label(place, target)
-    heirs = [(it, into if labels.index(to) == place else to) for it, to in labels.merged]
-    merged = [(it, to) for it, to in [*heirs, (label, into)] if to is not None]
-    known = [each for index, each in enumerate(labels.known) if index != place]
-    copy.know(LabelSet(known, True, labels.closed, merged=merged[-limits.CLASSES :]))
+    known = [name for name in _names(labels) if labels.index(name) != place]
+    merged = _merged(labels, place, None if into is None else labels.known[target])
+    copy = _copy_of(model)
+    if labels.multiclass:
+        for part in copy.learner.parts.values():
+            part.drop_label(place, target)
+        copy.know(LabelSet(known, True, labels.closed, merged=merged))
+    else:
+        copy.learner.scoreboard.drop_label(place, target)
+        copy.learner.sample.counts.drop_label(place, target)
+        copy = _with_counts_only(copy, known[0])
+        _take_labels(copy, two_labels(known, labels.negative, merged))
+        copy.check_sides(copy.labels)
     if settings.classes:
         copy.settings.classes = [it for it in settings.classes if labels.index(it) != place]
+    return copy
+
+
+def _with_counts_only(model: Model, label: Label) -> Model:
+    """Weights only told two labels apart, and would be taken for those of the next to come."""
+    document = _document_of(model)
+    arrays = document.arrays
+    kept = "learner", "sample", "scaler", "sample_weights", "label_counts", "scoreboard", "curve"
+    counters = {name: arrays["perceptron"][name] for name in ("samples", "mistakes")}
+    document.arrays = {name: arrays[name] for name in kept} | {"perceptron": counters}
+    document.labels, document.negative, document.merged = [label, None], label, []
+    copy = from_document(document, whole=False)
+    copy.learner.perceptron.classes["seen"] = copy.learner.sample.counts.counts > 0
+    copy.learner.mixer.on_trial = False  # no member has anything to go by
+    if copy.settings.default_label is not None:
+        copy.learner.mixer.start_provisional()
+    return copy
+
+
+def _renamed(model: Model, place: int, name: Label) -> Model:
+    """Two labels keep their sides, unless only the alphabet gave them."""
+    labels, copy = model.labels, _copy_of(model)
+    if isinstance(name, str) and not any(isinstance(label, str) for label in labels.known):
+        name = {"false": False, "true": True}.get(name, identity(name))  # an address has only text
+
+    def renamed(label: Any) -> Any:
+        return name if label is not None and labels.index(label) == place else label
+
+    settings = copy.settings
+    has_sides = len(labels.indexes) == 2 and labels.has_sides(settings.default_label)
+    negative = renamed(labels.known[0] if has_sides and not labels.multiclass else labels.negative)
+    merged = _merged(labels, place, name)
+    settings.default_label = renamed(settings.default_label)
+    settings.classes = settings.classes and [*map(renamed, settings.classes)]
+    known = map(renamed, labels.known)
+    copy.know(LabelSet(known, labels.multiclass, labels.closed, negative, merged))
+    if not (labels.multiclass or labels.closed):
+        _take_labels(copy, two_labels(_names(copy.labels), negative, merged))
+        copy.check_sides(copy.labels)
+    return copy
+
+
+def _merged(labels: LabelSet, place: int, into: Label | None) -> list[tuple[Label, Label]]:
+    """What each dropped label counts as, once the one at this place is among them."""
+    label, merged = labels.known[place], []
+    assert label is not None
+    for dropped, heir in [*labels.merged, (label, label)]:
+        target = into if labels.index(heir) == place else heir
+        if target is not None and identity(target) != identity(dropped):
+            merged.append((dropped, target))
+    return merged[-limits.CLASSES :]
+
+
+def _copy_of(model: Model) -> Model:
+    copy = from_document(_document_of(model))
+    copy.warnings_told = model.warnings_told
     return copy
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from pocketron import limits
 from pocketron.errors import InputError, quote
@@ -13,6 +13,13 @@ Label = bool | int | str
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _TRUTHS = {"false": 0, "true": 1}
+
+
+class UnsettledSidesError(InputError):
+    """The settings are at fault and no sample is, so that nobody skips samples for it."""
+
+    def at(self, index: int | None) -> Self:
+        return self
 
 
 def read_label(value: Any) -> Label:
@@ -83,7 +90,7 @@ class LabelSet:
         self.known = list(known)
         self.multiclass = multiclass
         self.closed = closed
-        self.negative = negative  # of two, though it sorts last
+        self.negative = negative  # of two, if something other than their order said so
         self.merged = list(merged)  # labels that were dropped, each with what it counts as
         self.indexes = {identity(y): i for i, y in enumerate(self.known) if y is not None}
         self._aliases = {identity(y): self.indexes[identity(into)] for y, into in self.merged}
@@ -109,19 +116,34 @@ class LabelSet:
         if len(known) == 2:
             raise InputError(
                 f"the label {quote(label)} is a third one, after {quote(known[0])} and "
-                f"{quote(known[1])}; correct it, or make a model with 'multiclass' set"
+                f"{quote(known[1])}; correct it, set 'multiclass', or if one of those is the "
+                "mistake, rename it: DELETE …/labels/OLD?into=NEW, or the class's drop_label"
             )
-        pair: list[Label | None]
-        if known:
-            first, last = in_order([*known, label])
-            if default is not None and identity(default) == identity(last) != 1:
-                return LabelSet([last, first], multiclass=False, closed=False, negative=last)
-            pair = [first, last]
-        elif isinstance(label, bool):
-            pair = [False, True]
-        else:
-            pair = [None, label] if identity(label) == 1 else [label, None]
-        return LabelSet(pair, multiclass=False, closed=False)
+        negative = self.negative
+        if known and negative is None and default is not None and identity(default) != 1:
+            negative = default
+        if not known and isinstance(label, bool):
+            return two_labels([False, True], negative, self.merged)
+        return two_labels([*known, label], negative, self.merged)
+
+    def has_sides(self, default: Label | None) -> bool:
+        """Whether more than the alphabet says which label is positive, or still can."""
+        keys = self.indexes.keys()
+        if self.closed or self.negative is not None or keys <= {0, 1} or keys <= {-1, 1}:
+            return True
+        if default is None:
+            return False
+        if len(keys) < 2:
+            return True
+        return self.index(default) == 0 or (identity(default) == 1 and 1 in keys)
+
+    def check_sides(self, default: Label | None, actor: str) -> None:
+        if not self.has_sides(default):
+            names = " and ".join(quote(label) for _, label in self.shown)
+            raise UnsettledSidesError(
+                f"'{actor}' acts on the positive label, and nothing says which that is, given "
+                f"{names}; set 'classes' to both labels, the negative one first"
+            )
 
     @cached_property
     def shown(self) -> list[tuple[int, Label]]:
@@ -129,3 +151,16 @@ class LabelSet:
         known = [label for label in self.known if label is not None]
         ordered = in_order(known) if self.multiclass and not self.closed else known
         return [(self.indexes[identity(label)], label) for label in ordered]
+
+
+def two_labels(
+    labels: list[Label], negative: Label | None, merged: Iterable[tuple[Label, Label]] = ()
+) -> LabelSet:
+    """Give one label or two their sides: as they sort, unless one of them is the `negative`."""
+    pair: list[Label | None] = [*in_order(labels), None][:2]
+    if negative is None or identity(negative) not in map(identity, labels):
+        negative = None
+        turns = len(labels) == 1 and identity(labels[0]) == 1
+    else:
+        turns = identity(in_order(labels)[0]) != identity(negative)
+    return LabelSet(pair[::-1] if turns else pair, False, False, negative, merged)

@@ -166,6 +166,7 @@ class Model(Vocabulary):
         """For each `x` and its options, the positive label's probability with each of them."""
         if self.labels.multiclass:
             raise InputError("choosing is for two-label models only")
+        self.labels.check_sides(self.settings.default_label, "choose")
         shared = self.encoder.batch([dict(x) for x, _ in visits], grow=False)
         ends = [*accumulate(len(options) for _, options in visits)]
         try:

@@ -65,4 +65,6 @@ def _arrivals(model: Vocabulary, distinct: list[tuple[int, Label]]) -> dict[int,
                 labels = arrivals[row] = labels.admitting(label, model.settings.default_label)
             except InputError as error:
                 raise error.at(row) from None
+    if arrivals:
+        model.check_sides(labels)
     return arrivals

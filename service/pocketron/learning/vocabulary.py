@@ -51,9 +51,16 @@ class Vocabulary:
         """Know a label before any sample has it."""
         if self.labels.index(label) is None:
             labels = self.labels.admitting(label, self.settings.default_label)
+            self.check_sides(labels)
             self.leave_room_for(labels)
             self.make_way_for(labels)
             self.know(labels)
+
+    def check_sides(self, labels: LabelSet) -> None:
+        """A threshold on the wrong one of "fraud" and "ok" would flag nearly everything."""
+        for name in ("threshold", "flag_share"):
+            if getattr(self.settings, name) is not None:
+                labels.check_sides(self.settings.default_label, name)
 
     def leave_room_for(self, labels: LabelSet) -> None:
         named = len(self.features.slots) - HASHED_SLOTS

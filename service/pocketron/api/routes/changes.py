@@ -23,7 +23,7 @@ from pocketron.api.routes.models import state_of
 from pocketron.api.service import Service
 from pocketron.errors import InputError
 from pocketron.learning import saving
-from pocketron.learning.changing import decided, with_live_settings
+from pocketron.learning.changing import decided, in_place_of
 from pocketron.learning.labels import read_label
 from pocketron.learning.reports.comparison import Comparison
 from pocketron.learning.reports.state import state
@@ -173,15 +173,17 @@ async def preview(
 
     def promoted(machine: StateMachine, _: bool) -> State:
         rival = changes.challenger_of(machine)
-        return state(with_live_settings(rival.model, machine.model.settings, rival.own), name, 0)
+        live = machine.model
+        return state(in_place_of(rival.model, live.settings, live.labels, rival.own), name, 0)
 
     def restored() -> State:
-        return state(with_live_settings(saving.model_from_binary(data), live), name, 0)
+        return state(in_place_of(saving.model_from_binary(data), settings, labels), name, 0)
 
     queue = service.registry.queue(name)
     if checkpoint is None:
         return Json(await queue.read(promoted, heavy=True))
-    live = await queue.settings(fresh=True)
+    settings = await queue.settings(fresh=True)
+    labels = await queue.read(lambda machine, _: machine.model.labels, False)
     await service.load.take_turn()
     _, data = await (await service.registry.checkpoints(name)).load(checkpoint)
     return Json(await run(restored, heavy=True))
@@ -228,7 +230,7 @@ async def drop_label(
     caller: Admitted,
     into: Annotated[str | None, Query(description="The label that it should have been.")] = None,
 ) -> Response:
-    """Of a multiclass model. With `into`, its samples count as that label's, later ones too."""
+    """With `into`, its samples count as that label's, later ones too. A new `into` renames it."""
     labels = read_label(label), None if into is None else read_label(into)
     record = changes.DropLabel(*labels, time=changes.now(), key=caller.name)
     await service.registry.queue(name).change(record)

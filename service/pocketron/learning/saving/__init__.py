@@ -50,7 +50,13 @@ def to_binary(model: Model, receipts: Receipts | None = None) -> bytes:
 
 
 def from_json(data: bytes | str) -> tuple[Model, Receipts]:
-    return _load(data, msgspec.json.decode)
+    model, receipts = _load(data, msgspec.json.decode)
+    if None not in model.labels.known:  # a threshold may have been written into it by hand
+        try:
+            model.check_sides(model.labels)
+        except InputError as error:
+            raise InputError(f"the export is inconsistent: {error}") from None
+    return model, receipts
 
 
 def from_binary(data: Bytes) -> tuple[Model, Receipts]:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from pocketron import limits
 from pocketron.learning.features.table import HASHED_SLOTS, SavedTable
-from pocketron.learning.labels import Label, LabelSet, read_label
+from pocketron.learning.labels import Label, LabelSet, read_label, two_labels
 from pocketron.learning.model import Model
 from pocketron.learning.saving import columns, old
 from pocketron.learning.saving.columns import Columns, Write, require
@@ -23,7 +23,7 @@ class Document(Struct, forbid_unknown_fields=True):
     features: SavedTable
     arrays: dict[str, Columns]
     outputs: list[str] = []  # the members', in the order of the mixer's weights
-    negative: Label | None = None  # one of two labels that is so, however they sort
+    negative: Label | None = None  # one of two labels that was said to be so, however they sort
     merged: list[tuple[Label, Label]] = []  # labels that were dropped, and what they count as
     events: list[tuple[int, int]] = []  # spans of its log's predictions and late labels
     # The service's record of what it has already learned. The class has no use for it.
@@ -99,14 +99,16 @@ def _for_todays_members(model: Model, document: Document, whole: bool) -> Column
 def _restore_labels(model: Model, document: Document) -> LabelSet:
     """Admit the labels one by one, which holds them to every rule that learning does."""
     labels, known = model.labels, document.labels
-    for label in known:
-        if label is not None and labels.index(read_label(label)) is None:
-            # As a number, a boolean implies no opposite; it may have come after another label.
-            as_number = isinstance(label, bool) and not labels.multiclass
-            labels = labels.admitting(int(label) if as_number else label, document.negative)
+    given = [read_label(label) for label in known if label is not None]
+    if not (labels.multiclass or labels.closed) and 0 < len(given) <= 2:
+        labels = two_labels(given, document.negative)
+    for label in given:
+        if labels.index(label) is None:
+            labels = labels.admitting(label)
     restored = LabelSet(known, labels.multiclass, labels.closed, document.negative)
     # Classes that were declared later may be listed in another order than they came in.
     same = restored.indexes.keys() == labels.indexes.keys() and len(known) == len(labels.known)
+    same &= len(given) == len(labels.indexes)
     require(
         same and (labels.multiclass or restored.indexes == labels.indexes),
         "'labels' do not fit the settings",

@@ -220,7 +220,12 @@ def _sorts(features: Plain) -> NDArray[Any]:
 
 
 def _to_format_4(document: Plain) -> None:
-    """It is laid out as format 3 is."""
+    """A model that acted on its positive label keeps its sides, though the alphabet gave them."""
+    settings, labels = document["settings"], document["labels"]
+    has_threshold = any(settings.get(name) is not None for name in ("threshold", "flag_share"))
+    has_acted = has_threshold or "choices" in document.get("receipts", ())
+    if has_acted and len(labels) == 2 and None not in labels and not settings["multiclass"]:
+        document["negative"] = labels[0]
 
 
 # The step at place n takes format n + 1 to the next. Format 2 only added columns.

@@ -9,9 +9,9 @@ import msgspec
 
 from pocketron.errors import ConflictError, InputError, NotFoundError, quote
 from pocketron.learning import saving
-from pocketron.learning.changing import patched, with_live_settings, without_label
+from pocketron.learning.changing import in_place_of, patched, with_sides_of, without_label
 from pocketron.learning.entities.history import new_salt
-from pocketron.learning.labels import Label
+from pocketron.learning.labels import Label, LabelSet
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.settings import Settings, as_dict, read_setting, read_settings
@@ -71,6 +71,11 @@ class Patch(_OfSettings, tag="settings"):
 
     def make(self, machine: StateMachine) -> None:
         machine.model = patched(machine.model, self.settings)
+        if (rival := machine.challenger) and self.settings.get("classes"):
+            before = rival.model.labels.indexes
+            rival.model = with_sides_of(rival.model, machine.model.labels)
+            if rival.model.labels.indexes != before:  # its outcomes hold labels by their sides
+                rival.restart_comparison()
 
     @property
     def detail(self) -> str:
@@ -106,14 +111,14 @@ class Rollback(Change, tag="rollback"):
 
     def make(self, machine: StateMachine) -> Model:
         """Gives the model that it replaces."""
-        left, machine.model = machine.model, self._restored(machine.model.settings)
+        left, machine.model = machine.model, self._restored(machine.model)
         machine.number = machine.number if self.number is None else self.number
         if machine.challenger:
             machine.challenger.restart_comparison()
         return left
 
-    def _restored(self, live: Settings) -> Model:
-        return with_live_settings(saving.model_from_binary(self.model), live)
+    def _restored(self, live: Model) -> Model:
+        return in_place_of(saving.model_from_binary(self.model), live.settings, live.labels)
 
     @property
     def detail(self) -> str:
@@ -152,7 +157,13 @@ class StartChallenger(_OfSettings, tag="challenger"):
         return model
 
     def _model(self, machine: StateMachine) -> Model:
-        return Model(read_settings(self.settings))
+        model, labels = Model(read_settings(self.settings)), machine.model.labels
+        if "default_label" not in self.own and not labels.closed:
+            model = with_sides_of(model, labels)
+        if not model.labels.indexes and not model.labels.multiclass:
+            # Or it would refuse every sample, and nobody would be told why.
+            model.check_sides(LabelSet(labels.known, labels.multiclass, closed=False))
+        return model
 
     @property
     def detail(self) -> str:
@@ -173,10 +184,13 @@ class Promote(Change, tag="promotion"):
 
     def make(self, machine: StateMachine) -> None:
         self.check(machine)
-        rival, live = challenger_of(machine), machine.model.settings
+        rival, live = challenger_of(machine), machine.model
         machine.models_made += 1
         model, machine.number = rival.swap(machine.model, machine.number, machine.models_made)
-        machine.model = with_live_settings(model, live, rival.own)
+        machine.model = self._promoted(model, live, rival.own)
+
+    def _promoted(self, model: Model, live: Model, own: Sequence[str]) -> Model:
+        return in_place_of(model, live.settings, live.labels, own)
 
 
 class DropChallenger(Change, tag="challenger dropped"):
@@ -200,11 +214,14 @@ class DropLabel(Change, tag="label dropped"):
         return True
 
     def make(self, machine: StateMachine) -> None:
-        machine.model = without_label(machine.model, self.label, self.into)
+        machine.model = self._without(machine.model)
         if rival := machine.challenger:
             with suppress(InputError, NotFoundError):  # it may never have had the label
-                rival.model = without_label(rival.model, self.label, self.into)
+                rival.model = self._without(rival.model)
             rival.restart_comparison()
+
+    def _without(self, model: Model) -> Model:
+        return without_label(model, self.label, self.into)
 
     @property
     def detail(self) -> str:

@@ -1,26 +1,98 @@
 """Entries in the formats of earlier releases. What they accepted or refused then, they do now."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import msgspec
 
 from pocketron.errors import InputError
 from pocketron.learning import saving
-from pocketron.learning.changing import changed, check_default_label
-from pocketron.learning.labels import Label
+from pocketron.learning.changing import (
+    changed,
+    check_default_label,
+    with_default_side,
+    with_live_settings,
+)
+from pocketron.learning.labels import Label, LabelSet, identity
 from pocketron.learning.model import Model
 from pocketron.learning.saving.old import said_in_format_2
-from pocketron.learning.settings import Settings, as_dict, read_settings
+from pocketron.learning.settings import as_dict, read_settings
 from pocketron.runtime.ids import Asked, Remembered, canonical
 from pocketron.runtime.records import changes
 from pocketron.runtime.records.learn import Learn, Outcome, Packed, Progress
-from pocketron.runtime.records.predict import Predict
+from pocketron.runtime.records.predict import Answered, Predict
 from pocketron.runtime.records.settling import LateLabel
 from pocketron.runtime.sealing import digest
 from pocketron.runtime.state_machine import Record, StateMachine
 
 _Answers = Sequence[tuple[int, Label | None, bytes]]
+
+
+def _keep_sides(model: Model, has_chosen: bool = False) -> Model:
+    """Until format 4 a model acted on its positive label, even if the alphabet had picked it."""
+    labels, settings = model.labels, model.settings
+    acts = has_chosen or settings.threshold is not None or settings.flag_share is not None
+    if acts and len(labels.indexes) == 2 and labels.negative is None and not labels.multiclass:
+        model.know(LabelSet(labels.known, False, labels.closed, labels.known[0]))
+    return model
+
+
+@contextmanager
+def _taking_any_sides(machine: StateMachine) -> Iterator[None]:
+    """Hide the settings for which a new label would be refused. Their learners still have them."""
+    hidden = [(model, model.settings) for model in machine.models if len(model.labels.indexes) < 2]
+    for model, settings in hidden:
+        model.settings = replace(settings, threshold=None, flag_share=None)
+    try:
+        yield
+    finally:
+        for model, settings in hidden:
+            model.settings = settings
+            _keep_sides(model)
+
+
+class Learn3(Learn, tag="learn"):
+    def apply(self, machine: StateMachine) -> Outcome:
+        with _taking_any_sides(machine):
+            return super().apply(machine)
+
+
+class Predict3(Predict, tag="predict"):
+    def apply(self, machine: StateMachine) -> Answered:
+        answered = super().apply(machine)
+        _keep_sides(machine.model, any(question.choice for question in self.questions))
+        return answered
+
+
+class Patch3(changes.Patch, tag="settings"):
+    def make(self, machine: StateMachine) -> None:
+        machine.model = _keep_sides(with_default_side(machine.model, self.settings))
+
+
+class Rollback3(changes.Rollback, tag="rollback"):
+    def _restored(self, live: Model) -> Model:
+        model = saving.model_from_binary(self.model)
+        return _keep_sides(with_live_settings(model, live.settings, (), with_default_side))
+
+
+class StartChallenger3(changes.StartChallenger, tag="challenger"):
+    def _model(self, machine: StateMachine) -> Model:
+        return Model(read_settings(self.settings))
+
+
+class Promote3(changes.Promote, tag="promotion"):
+    def _promoted(self, model: Model, live: Model, own: Sequence[str]) -> Model:
+        return _keep_sides(with_live_settings(model, live.settings, own, with_default_side))
+
+
+class DropLabel3(changes.DropLabel, tag="label dropped"):
+    def _without(self, model: Model) -> Model:
+        known = model.labels.indexes
+        if len(known) <= 2 or (self.into is not None and identity(self.into) not in known):
+            raise InputError("a model had to keep two labels then, and could rename none")
+        return super()._without(model)
 
 
 class _LateLabel(NamedTuple):
@@ -51,7 +123,7 @@ class OldLearn(Record, tag="learn"):
             x = canonical(self.inputs.xs[row])  # type: ignore[index]
             asked = _asked(x, given, answers) if ticket else None
             late.append(LateLabel(row, sample_id, ticket, digest(x), asked))
-        record = Learn(
+        record = Learn3(
             self.inputs, self.labels, self.weights, self.key, self.fingerprint, late, self.progress
         )
         tables = [model.features for model in machine.models]
@@ -77,7 +149,7 @@ class OldPatch(changes.Patch, tag="settings"):
                 raise InputError("a field could not change its kind then")
         if not model.labels.multiclass:
             check_default_label(model, model.settings.default_label)
-        machine.model = model
+        machine.model = _keep_sides(model)
 
     @property
     def _without_edition(self) -> dict[str, Any]:
@@ -100,7 +172,7 @@ class OldStartChallenger(changes.StartChallenger, tag="challenger", kw_only=True
 
 
 class OldRollback(changes.Rollback, tag="rollback"):
-    def _restored(self, live: Settings) -> Model:
+    def _restored(self, live: Model) -> Model:
         return saving.model_from_binary(self.model)
 
 
@@ -121,15 +193,15 @@ KINDS: dict[int, list[type[Record]]] = {  # by format
         changes.DropChallenger,
     ],
     3: [
-        Learn,
-        Predict,
-        changes.Patch,
+        Learn3,
+        Predict3,
+        Patch3,
         changes.Checkpoint,
-        changes.Rollback,
-        changes.StartChallenger,
-        changes.Promote,
+        Rollback3,
+        StartChallenger3,
+        Promote3,
         changes.DropChallenger,
-        changes.DropLabel,
+        DropLabel3,
         changes.Forget,
         changes.Upgrade,
     ],
