@@ -1,4 +1,5 @@
-# Two replicas on your own Redis. docs/deployment.md shows how to make the secret.
+# Two replicas on your own Redis, which needs an append-only file (docs/durability.md).
+# docs/deployment.md shows how to make the secret.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -1,6 +1,8 @@
 """Redis no longer has a model that a worker holds."""
 
+import signal
 import time
+from contextlib import contextmanager
 
 import pytest
 from fastapi.testclient import TestClient
@@ -10,6 +12,7 @@ from pocketron import Client
 from pocketron.api.app import create_app
 from pocketron.api.config import Config
 from pocketron.errors import LostError
+from pocketron.store.opening import open_store
 from tests.faults.asking import (
     QUICK,
     answer,
@@ -105,16 +108,58 @@ def test_the_copy_is_stored_again_after_each_loss(redis, servers, name):
     learn(servers[0], name, samples(10))
     for _ in range(2):
         flushed(redis, name)
+        servers[0].http.get("/v1/models")  # which may be the first to mark it as lost
         assert predict(servers[0], name).json()["stale"]
     assert roll_back_to_the_rescued(servers[1], name) == 10
     assert [learn(each, name, samples(1))["samples"] for each in servers] == [11, 12]
 
 
-def test_the_copy_is_stored_if_another_worker_has_started_the_model_afresh(redis, servers, name):
+@contextmanager
+def paused(servers):
+    for server in servers:
+        server.signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for server in servers:
+            server.signal(signal.SIGCONT)
+
+
+def test_the_copy_is_stored_if_another_worker_has_started_the_model_afresh(
+    redis, servers, name, open_app
+):
     learn(servers[0], name, samples(10))
-    flushed(redis, name)
-    assert [learn(each, name, samples(1))["samples"] for each in servers[::-1]] == [1, 2]
+    with paused(servers):  # or they would notice the loss first
+        flushed(redis, name)
+        newcomer = open_app(open_store(redis.url, 30, accept_data_loss=True))
+        assert newcomer.post(f"/v1/models/{name}/learn", json=samples(1)).json()["samples"] == 1
+    assert learn(servers[0], name, samples(1))["samples"] == 2
     assert roll_back_to_the_rescued(servers[1], name) == 10
+
+
+@pytest.mark.parametrize("first_call", ["learn", "create", "list"])
+def test_a_worker_that_has_only_listed_a_model_does_not_start_it_afresh(
+    start_redis, open_app, first_call
+):
+    redis = start_redis("--appendonly", "no")
+    config = Config(store=redis.url, accept_data_loss=True, store_timeout_seconds=30)
+    with TestClient(create_app(config), "http://localhost") as gone:
+        for name in ("m", "deleted"):
+            gone.post(f"/v1/models/{name}/learn", json=samples(301)).raise_for_status()
+    http = open_app(config.open_store())
+    assert len(http.get("/v1/models").json()["models"]) == 2
+    http.delete("/v1/models/deleted").raise_for_status()
+    redis.restart()
+
+    if first_call == "list":  # after which a worker that never saw the model knows too
+        assert "has lost" in http.get("/v1/models").json()["models"][0]["error"]
+        http = open_app(config.open_store())
+    if first_call == "create":
+        assert http.put("/v1/models/m").json().get("code") == "lost"
+    assert http.post("/v1/models/m/learn", json=samples(1)).json().get("code") == "lost"
+    assert http.delete("/v1/models/m").status_code == 204
+    for name in ("m", "deleted"):
+        assert http.post(f"/v1/models/{name}/learn", json=samples(1)).json()["samples"] == 1
 
 
 def test_the_copy_is_stored_if_only_its_snapshot_is_evicted(redis, servers, name):

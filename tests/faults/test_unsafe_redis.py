@@ -60,11 +60,35 @@ def test_a_change_of_its_settings_is_followed(start_redis, open_app, kind):
     assert learn(http).json()["samples"] == 2
 
 
-def test_a_replica_that_is_waited_for_makes_up_for_the_file(start_redis, open_app):
-    primary = start_redis("--appendonly", "no", *QUICK_REPLICATION)
-    start_redis("--replicaof", "127.0.0.1", primary.port)
-    wait_until(lambda: has_replica(primary))
+@pytest.fixture
+def start_primary(start_redis):
+    def start(*options):
+        primary = start_redis(*options, *QUICK_REPLICATION)
+        start_redis("--replicaof", "127.0.0.1", primary.port)
+        wait_until(lambda: has_replica(primary))
+        return primary
+
+    return start
+
+
+def test_a_replica_does_not_make_up_for_having_no_file(start_primary, open_app):
+    primary = start_primary("--appendonly", "no")
+    http = open_app(open_store(primary.url, 30))
+    for reply in (learn(http), http.get("/readyz")):
+        assert_refused(reply, "a restart empties it", "set appendonly yes")
+    assert primary.client.keys() == []
+    assert learn(open_app(open_store(primary.url, 30, accept_data_loss=True))).status_code == 200
+
+
+def test_a_managed_redis_needs_only_a_replica_that_is_waited_for(start_primary, open_app):
+    primary = start_primary("--appendonly", "no", *NO_CONFIG)
     assert learn(open_app(open_store(primary.url, 30))).status_code == 200
     assert_refused(learn(open_app(open_store(primary.url, 30, wait_replicas=0))), "appendonly no")
+
+
+def test_a_replica_that_is_waited_for_makes_up_for_syncing_the_file(start_primary, open_app):
+    primary = start_primary("--appendfsync", "everysec")
+    assert learn(open_app(open_store(primary.url, 30))).status_code == 200
+    assert_refused(learn(open_app(open_store(primary.url, 30, wait_replicas=0))), "everysec")
     primary.client.config_set("maxmemory-policy", "allkeys-lru")
     assert_refused(learn(open_app(open_store(primary.url, 30))), "may evict")

@@ -18,6 +18,7 @@ _LISTED_AT_ONCE = 32
 class RedisLog:
     def __init__(self, link: RedisLink) -> None:
         self._link = link
+        self._listed: dict[str, int] = {}  # the generation in which each model was last seen
 
     async def _register(self, name: str, most: int = 2**31, durable: bool = False) -> bool:
         reply = await self._link.run("log/register", [NAMES], name, most, durable=durable)
@@ -32,11 +33,21 @@ class RedisLog:
     async def _unregister(self, name: str) -> None:
         await self._link.call(lambda client: client.srem(NAMES, name))
 
+    async def _mark_if_vanished(self, name: str) -> bool:
+        """A Redis that has lost everything cannot tell so, but a worker that saw the model can."""
+        if (generation := self._listed.get(name)) is None:
+            return False
+        if vanished := await self._link.ask("log/mark_lost", name, generation, "no copy"):
+            await self._register(name)
+        return bool(vanished)
+
     async def create(
         self, name: str, token: bytes, snapshot: bytes, summary: Summary, replace: bool = False
     ) -> bool:
         if not await self._register(name, limits.MODELS, durable=True):
             raise contract.too_many_models()
+        if not replace:
+            await self._mark_if_vanished(name)
         arguments = token, snapshot, int(replace), *chain(*summary.items())
         created = await self._link.ask("log/create", name, *arguments, durable=True)
         await self._mend_names(name, listed=False)  # a delete may have taken it out meanwhile
@@ -47,6 +58,8 @@ class RedisLog:
         if verdict == b"long":
             verdict, *saved = await self._link.ask("log/load", name, 2**31, bulk=True)
         if verdict == b"no model":
+            if await self._mark_if_vanished(name):
+                raise contract.lost(name)
             return None
         if verdict == b"damaged":
             raise contract.damaged(name, saved[0].decode())
@@ -82,6 +95,7 @@ class RedisLog:
 
     async def delete(self, name: str) -> bool:
         existed, resent = await self._link.run_on_model("log/delete", name, durable=True)
+        self._listed.pop(name, None)
         await self._mend_names(name, listed=True)
         return bool(existed or resent)
 
@@ -95,7 +109,9 @@ class RedisLog:
 
     async def listings(self, after: str = "", limit: int = limits.MODELS) -> list[Listing]:
         members: set[bytes] = await self._link.call(lambda client: client.smembers(NAMES))
-        names = sorted(name for name in map(bytes.decode, members) if name > after)
+        names = sorted(
+            name for name in {*map(bytes.decode, members), *self._listed} if name > after
+        )
         found: list[Listing] = []
         for start in range(0, len(names), _LISTED_AT_ONCE):
             if len(found) < limit:
@@ -108,7 +124,16 @@ class RedisLog:
             reply = await self._link.ask("log/listing", name)
         except DamagedError:
             return Listing(name, "", behind=True)
-        return Listing(name, reply[0].decode(errors="replace"), bool(reply[1])) if reply else None
+        if not reply:
+            with suppress(UnavailableError):  # a full store is still listed
+                if await self._mark_if_vanished(name):
+                    return Listing(name, "", behind=True)
+                self._listed.pop(name, None)
+            return None
+        overview, behind, generation = reply
+        if generation >= 0:
+            self._listed[name] = generation
+        return Listing(name, overview.decode(errors="replace"), bool(behind))
 
     async def claim(self, name: str, seconds: float) -> bool:
         return bool(await self._link.ask("log/claim", name, max(int(1000 * seconds), 1)))
