@@ -52,7 +52,7 @@ def _predict(self: Learner, row: Record, slots: Integers, values: Floats) -> int
             sample.scores[SERVED, label] = self.mixer.chances[label]
     elif winner != NO_LABEL:
         calibration.serve(self.calibration, sample, use, winner)
-    return decision.decide(self.decision, sample, winner)
+    return decision.decide(self.decision, sample, winner, use < BLEND)
 
 
 @compiled

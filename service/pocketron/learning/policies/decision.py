@@ -24,6 +24,8 @@ class Decision(Arrays):
     over_budget: float = column("f8", SIZE)
     recent_predictions: float = column("f8")
     recent_flags: float = column("f8")
+    # That the perceptron learned with rare labels weighing more, so that its sets favour those.
+    reweighted_samples: int = column("i8")
 
     def swap_labels(self) -> None:
         self.recent_flags = max(self.recent_predictions - self.recent_flags, 0.0)
@@ -47,15 +49,17 @@ def recent_flagged(self: Decision) -> float:
 
 
 @compiled
-def decide(self: Decision, sample: Sample, winner: int) -> int:
+def decide(self: Decision, sample: Sample, winner: int, by_set: bool) -> int:
     chances, first, end = sample.scores[SERVED], sample.first_label, sample.end_label
     if end - first < 2:
         return winner
     if threshold_in_use(self) != NONE:
         return int(chances[1] >= threshold_in_use(self))
-    best = 0.0
+    best, power = 0.0, 1.0
+    if by_set and self.reweighted_samples:  # or rare labels would be favoured twice
+        power -= self.reweighted_samples / max(sample.counts.total, self.reweighted_samples)
     for label in range(first, end if self.balanced else first):
-        lift = chances[label] / share_of(sample.counts, label, end)
+        lift = chances[label] / share_of(sample.counts, label, end) ** power
         winner, best = (label, lift) if lift > best else (winner, best)
     if not (self.balanced or sample.multiclass) and chances[winner] < 0.5:
         return 1 - winner  # the perceptron's side of zero has mostly been wrong
