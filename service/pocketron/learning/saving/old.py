@@ -125,8 +125,12 @@ def _to_format_3(document: Plain) -> None:
         put(f"ranking/{name}", numbers("progress", "measured", "i8") * (not multiclass))
 
     offsets = numbers("progress", "head_starts", size=6) * numbers("progress", "lopsided", "?")
-    if document["settings"]["class_weight"] and not multiclass and counts.all():
-        # Its weights were taught as if both labels were as common, which this takes back.
+    # With `class_weight` its weights were taught as if all labels were as common. An offset takes
+    # that back for two labels, but not where a threshold was chosen for those probabilities.
+    is_balanced = document["settings"]["class_weight"] is not None
+    if is_balanced and (multiclass or document["settings"].get("threshold") is not None):
+        put("decision/reweighted_samples", samples)
+    elif is_balanced and counts.all():
         odds = np.log((counts[0] + 1) / (counts[1] + 1)).clip(-10, 10)
         offsets = np.tile([odds, -odds], 3)
     put("calibration/sides.offset", offsets)

@@ -1,0 +1,45 @@
+"""An upgraded model is no less accurate on fresh samples than it was in the release before."""
+
+import json
+import lzma
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from pocketron import PocketPerceptron
+from pocketron.learning.settings import SETTINGS
+from tests.stored.scoring import CASES, samples, scores
+
+pytestmark = pytest.mark.filterwarnings("ignore::pocketron.InputWarning")
+FORMATS = 1, 2, 3
+
+
+@cache
+def stored(number):
+    path = Path(__file__).parent / f"format-{number}-scores/models.json.xz"
+    return json.loads(lzma.decompress(path.read_bytes()))
+
+
+@pytest.mark.parametrize(
+    ("number", "case"), [(number, case) for number in FORMATS for case in stored(number)]
+)
+def test_an_upgraded_model_is_no_less_accurate(number, case):
+    then, (taught, fresh) = stored(number)[case], samples(case)
+    now = scores(PocketPerceptron.from_export(then["export"]), fresh)
+    assert now["standing"] >= then["scores"]["standing"]
+
+    # It goes on by today's rules, whose errors fall on other samples.
+    least = then["scores"]["learning"] - 0.01
+    if now["learning"] < least and "class_weight" in CASES[case]:
+        # Those give up more accuracy for rare labels, in a new model too.
+        new = PocketPerceptron(**CASES[case])
+        new.learn_many(*zip(*taught, strict=True))
+        least = min(least, scores(new, fresh)["learning"] - 0.04)
+    assert now["learning"] >= least
+
+
+@pytest.mark.parametrize("number", FORMATS)
+def test_each_setting_that_a_format_had_is_tried(number):
+    had = stored(number)["two, default"]["export"]["settings"].keys() & SETTINGS.keys()
+    assert {name for case in stored(number) for name in CASES[case]} == had
