@@ -24,6 +24,7 @@ class Config(Struct, frozen=True):
     keys_file: str = ""
     predict_keys: str = ""
     admin_keys: str = ""
+    review_keys: str = ""
     learn_keys: str = ""
     read_keys: str = ""
     allowed_origins: str = ""

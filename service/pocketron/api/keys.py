@@ -19,7 +19,7 @@ from pocketron.runtime.events import log_event
 
 _POLL_SECONDS = 0.25
 
-RoleName = Literal["predict", "read", "learn", "admin"]
+RoleName = Literal["predict", "read", "learn", "review", "admin"]
 
 
 class Role(IntEnum):
@@ -29,7 +29,8 @@ class Role(IntEnum):
     PREDICT = 1
     READ = 2
     LEARN = 3
-    ADMIN = 4
+    REVIEW = 4
+    ADMIN = 5
 
 
 class Caller(NamedTuple):
@@ -40,6 +41,11 @@ class Caller(NamedTuple):
     @property
     def sees_all(self) -> bool:
         return "*" in self.models
+
+    @property
+    def is_restricted(self) -> bool:
+        """Whether what could be one person's data is kept from it."""
+        return self.role < Role.REVIEW
 
     def sees(self, model: str) -> bool:
         return self.sees_all or any(fnmatchcase(model, pattern) for pattern in self.models)
@@ -127,6 +133,7 @@ def _listed(config: Config) -> Callers:
         (Role.PREDICT, config.predict_keys),
         (Role.READ, config.read_keys),
         (Role.LEARN, config.learn_keys),
+        (Role.REVIEW, config.review_keys),
         (Role.ADMIN, config.admin_keys),
     ):
         keys = [key.strip().encode() for key in text.split(",") if key.strip()]
