@@ -152,6 +152,7 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
         Learn `x | options[index]` once its label is known.
         """
         with self._model.lock:
+            self._entities.check_visits(self._model, [(x, options)])
             options = self._entities.options(self._model, x, options)
             try:
                 (probabilities,) = self._model.score_options([(x, options)])

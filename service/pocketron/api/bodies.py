@@ -12,7 +12,7 @@ from pocketron import limits
 from pocketron.api.plain_batches import read_plain_batch
 from pocketron.api.repeated_keys import refuse_repeated_keys
 from pocketron.errors import InputError, MalformedError, TooLargeError, quote
-from pocketron.learning.batch import Batch, factorize, read_weights
+from pocketron.learning.batch import Batch, Matrix, factorize, read_weights
 from pocketron.learning.features.values import too_deep
 from pocketron.learning.labels import check_name, read_label
 from pocketron.learning.policies.choosing import check_options
@@ -73,6 +73,8 @@ def read_arrow(body: bytes, label: str | None, may_be_empty: bool) -> Samples:
     if label is None:
         raise InputError("an Arrow body needs ?label=, the column that holds the labels")
     batch = read_table(body, label)
+    for name in batch.xs.names if isinstance(batch.xs, Matrix) else ():
+        check_name(name, "the field name")  # or it would be read again with each row
     return Samples(batch, {}, False) if batch.labels else _checked([], False, may_be_empty)
 
 
@@ -138,8 +140,10 @@ def read_query_sample(pairs: list[tuple[str, str]]) -> Any:
             continue
         elif (earlier := fields.get(name[2:])) is None:
             fields[name[2:]] = text
+        elif isinstance(earlier, list):
+            earlier.append(text)
         else:
-            fields[name[2:]] = [*earlier, text] if isinstance(earlier, list) else [earlier, text]
+            fields[name[2:]] = [earlier, text]
     if len(whole) + bool(fields) != 1:
         raise InputError("give the sample once: as ?x={JSON}, or as ?x.age=39&x.city=Oslo")
     return decode(whole[0].encode(), msgspec.json.decode, "'x'") if whole else fields

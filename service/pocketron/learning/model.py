@@ -177,6 +177,7 @@ class Model(Vocabulary):
             raise InputError(f"option {place}: {error.reason}").at(visit) from None
         joined = choosing.join(shared, own, np.diff(ends, prepend=0))
         if [*self.features.kinds.values()].count("time") > 1:  # for the distances between them
+            choosing.check_repeats(visits)
             joined = self.encoder.batch([{**x, **it} for x, some in visits for it in some], False)
         found = self._run(joined, NOTHING_SAID, 0, SERVED + 1).scores[:, SERVED, 1].tolist()
         return [found[start:end] for start, end in pairwise([0, *ends])]

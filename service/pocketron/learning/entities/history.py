@@ -18,9 +18,10 @@ from pocketron.learning.compiled.arrays import Records
 from pocketron.learning.entities.reading import Reader, as_bytes
 from pocketron.learning.entities.table import NUMBERS, Histories
 from pocketron.learning.features.kinds import HISTORY
+from pocketron.learning.features.lazy import LazyRows, rows_of
 from pocketron.learning.features.values import plain
 from pocketron.learning.model import Model
-from pocketron.learning.policies.choosing import check_options
+from pocketron.learning.policies.choosing import check_options, check_repeats
 from pocketron.learning.reports import types
 from pocketron.learning.settings import Settings
 
@@ -127,12 +128,19 @@ class Entities:
         """Samples that are only asked about, with their features."""
         return joined(model, xs, self.read(xs, now, False)) if model.features.entities else xs
 
+    def check_visits(self, model: Model, visits: Sequence[tuple[Any, Any]]) -> None:
+        """Before any of their `options` are read."""
+        for x, options in visits:
+            check_options(x, options)
+        if entities := len(model.features.entities):
+            check_repeats(visits, entities * (len(HISTORY) + len(self._reader.numbers)))
+
     def options(self, model: Model, x: Any, options: Any, now: float | None = None) -> Any:
         """Each with the features that it would have if it were chosen."""
-        check_options(x, options)
         if not model.features.entities:
             return options
-        return joined(model, options, self.read([{**x, **it} for it in options], now, False))
+        whole = LazyRows(lambda place: {**x, **options[place]}, range(len(options)))
+        return joined(model, options, self.read(whole, now, False))
 
     def learn_one(self, model: Model, x: Any, y: Any, w: Any, now: float | None = None) -> int:
         if not self.fields:
@@ -157,9 +165,11 @@ def joined(model: Model, xs: Any, events: Events) -> Any:
     """The samples with the features of this model's own entities."""
     if not model.features.entities:
         return xs
-    names, rows = _names(model.settings, *events.reader.numbers), []
+    names = _names(model.settings, *events.reader.numbers)
     xs = xs.records() if isinstance(xs, Matrix) else xs
-    for x, history in zip(xs, events.histories, strict=True):
+
+    def row_at(place: int) -> dict[Any, Any]:
+        x, history = xs[place], events.histories[place]
         row: dict[Any, Any] = {}
         for field, own in names:
             if data := history and history.get(field):
@@ -168,8 +178,9 @@ def joined(model: Model, xs: Any, events: Events) -> Any:
                 row[f"{field}.missing"] = 1.0
         x = x if type(x) is dict else plain("x", x)
         row.update(x if type(x) is dict else enumerate(x))
-        rows.append(row)
-    return rows
+        return row
+
+    return rows_of(row_at, range(len(xs)))
 
 
 @lru_cache(maxsize=256)

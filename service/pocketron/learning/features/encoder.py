@@ -16,6 +16,7 @@ from pocketron.learning.features import fields, habits, times
 from pocketron.learning.features.fields import ONE, pack_value
 from pocketron.learning.features.kinds import NOTHING
 from pocketron.learning.features.layout import Layout
+from pocketron.learning.features.lazy import AT_ONCE, LazyRows
 from pocketron.learning.features.placing import RAISED
 from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.features.values import (
@@ -88,6 +89,8 @@ class Encoder:
 
     def batch(self, xs: Inputs, grow: bool, repeats: Container[int] = ()) -> Encoded:
         """`repeats` are the rows that were learned before, with another label or the same."""
+        if isinstance(xs, LazyRows):
+            return self._in_parts(xs, grow, repeats)
         if isinstance(xs, Matrix) and len(xs):
             if len({*xs.names}) < len(xs.names):
                 raise InputError("two columns have the same name; rename one")
@@ -107,6 +110,16 @@ class Encoder:
                 stride = 1 if size >= 8 else min(2 * stride, 128)
                 parts.append(self._rows(xs[start : start + stride], grow, start))
                 start += stride
+        return _joined(parts)
+
+    def _in_parts(self, xs: LazyRows, grow: bool, repeats: Container[int]) -> Encoded:
+        parts = []
+        for start in range(0, len(xs), AT_ONCE):
+            own = {row for row in range(AT_ONCE) if start + row in repeats}
+            try:
+                parts.append(self.batch(xs[start : start + AT_ONCE], grow, own))
+            except InputError as error:
+                raise error.at(start + (error.index or 0)) from None
         return _joined(parts)
 
     def _layout_for(self, xs: Inputs) -> Layout | None:
@@ -179,7 +192,8 @@ class Encoder:
             if keys not in self._shapes:
                 if self._shape_fields > _MOST_SHAPE_FIELDS:
                     self._shapes, self._shape_fields = {}, 0
-                self._shape_fields += len(x) + 1
+                text = "".join(map(str, x)) if type(x) is dict else ""  # names may be of any size
+                self._shape_fields += len(x) + 1 + len(text) // limits.NAME_BYTES
                 self._shapes[keys] = None
                 return None
             shape = self._shapes[keys] = _Shape(x)
@@ -193,11 +207,10 @@ class Encoder:
     def _rows(self, xs: Any, grow: bool, first: int = 0, repeats: Container[int] = ()) -> Encoded:
         ends: list[int] = []
         all_slots, all_values = bytearray(), bytearray()
-        unknown: list[str] | None = None if grow else []
         try:
             for x in xs.records() if isinstance(xs, Matrix) else xs:
                 self.table.is_repeat = len(ends) in repeats
-                slots, values = self.sample(x, unknown)
+                slots, values = self.sample(x, None if grow else [])
                 all_slots += slots.tobytes()
                 all_values += values.tobytes()
                 ends.append(len(all_slots) >> 3)

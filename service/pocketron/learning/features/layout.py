@@ -33,6 +33,7 @@ from pocketron.limits import MAGNITUDE
 _LONGEST_TEXT = 1000  # characters; a longer one may not fit, and would be read twice
 _LONGEST_SPLIT = 4000  # in compiled code
 _SPARE_ROOM = 400
+_MOST_ROOM = 1 << 22  # for the features of a batch, whose rows may be far narrower than a layout
 
 
 class Layout(Plan):
@@ -109,17 +110,15 @@ class Layout(Plan):
         )
 
     def read_many(self, xs: Inputs, grow: bool) -> Encoded:
-        """Those before the first misfit."""
+        """Those before the first misfit, or as many as there is room for."""
         matrix, levels = NO_MATRIX, []
         if isinstance(xs, Matrix):
             if not xs.levels and (encoded := self._as_it_is(xs.values, grow)):
                 return encoded
             matrix = np.require(xs.values, np.float64, "A")
             levels = [id(xs.levels[it]) if it in xs.levels else 0 for it in self._order]
-        room = (
-            len(xs) * (2 * self.width + 8 + 32 * np.count_nonzero(self.fields["prefix"]))
-            + _SPARE_ROOM
-        )
+        wanted = len(xs) * (2 * self.width + 8 + 32 * np.count_nonzero(self.fields["prefix"]))
+        room = min(int(wanted), _MOST_ROOM) + _SPARE_ROOM
         ends, slots, values = np.empty(len(xs), np.int64), np.empty(room, np.int64), np.empty(room)
         given = id(xs), matrix, np.array(levels, np.int64), np.zeros(bool(levels) << 12, RECENT)
         if (done := entry_points()[1](self.address, *given, grow, ends, slots, values)) == RAISED:

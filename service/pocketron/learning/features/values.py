@@ -18,6 +18,7 @@ IsSet = Callable[[str, list[Any]], bool]  # whether a field's list of numbers ho
 
 SCALARS = frozenset({bool, int, float, str})
 WRITTEN_AS_TEXT = {"UUID", "IPv4Address", "IPv6Address", "Interval", "Period"}  # two are pandas's
+_MOST_LISTS = limits.SAMPLE_FEATURES  # of a sample, whose widths are noted
 
 
 class Flat(NamedTuple):
@@ -56,10 +57,13 @@ def _flatten_into(
 ) -> None:
     if depth > limits.NESTING:
         raise too_deep()
-    if isinstance(container, list) and container:
+    if isinstance(container, list) and container and len(flat.lists) < _MOST_LISTS:
         flat.lists.append((prefix[:-1], len(container)))
     for key, value in container.items() if isinstance(container, dict) else enumerate(container):
         field = f"{prefix}{key}"
+        if len(field) > limits.NAME_BYTES:
+            # It is refused unless it holds only gaps. Until then, each item would copy all of it.
+            field = f"{field[: limits.NAME_BYTES]}…{len(flat.fields)}"
         kind = kinds.get(field)
         if kind == "ignore":
             continue

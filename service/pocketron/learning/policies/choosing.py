@@ -5,7 +5,7 @@ This is SquareCB (Foster and Rakhlin, 2020).
 
 import math
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -18,6 +18,7 @@ from pocketron.learning.rows import Encoded, new_rows
 
 GREED = 30.0
 MOST_SAMPLES = 100_000  # that add to the greed, so that it never stops exploring
+_TEXT_A_VALUE = 32  # characters
 
 
 def chances(probabilities: list[float], samples: int) -> list[float]:
@@ -39,15 +40,37 @@ def join(shared: Encoded, options: Encoded, counts: Integers) -> Encoded:
     parts = np.column_stack([visit, len(counts) + np.arange(len(visit))]).ravel()
     sizes = np.diff(ends, prepend=0)[parts]
     new_ends = sizes.cumsum()
-    if new_ends[-1] > limits.OPTION_FEATURES:
-        raise TooLargeError(
-            f"the options, each with its 'x', are over the limit of {limits.OPTION_FEATURES:,} "
-            "features; send fewer at a time"
-        )
+    _check_size(new_ends[-1])
     places = np.repeat(ends[parts] - new_ends, sizes) + np.arange(new_ends[-1])
     slots = np.concatenate([np.resize(it.slots, len(it.values)) for it in (shared, options)])
     values = np.concatenate([shared.values, options.values])
     return Encoded(new_rows(new_ends[1::2]), slots[places], values[places])
+
+
+def check_repeats(visits: Sequence[tuple[Any, Any]], added: int = 0) -> None:
+    """For where `x` is read again with each option, which gains so many `added` features."""
+    _check_size(sum((_size(x) + added) * len(options) for x, options in visits))
+
+
+def _size(value: Any, depth: int = 0) -> int:
+    """In values, with gaps and unknown ones, since they take as long to read. So does text."""
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    if isinstance(value, str):
+        return 1 + len(value) // _TEXT_A_VALUE
+    if not isinstance(value, Mapping | list | tuple | set) or depth > limits.NESTING:
+        return 1
+    names = 0
+    if isinstance(value, Mapping):
+        names, value = len("".join(map(str, value))) // limits.NAME_BYTES, value.values()
+    return max(names + sum(_size(item, depth + 1) for item in value), 1)
+
+
+def _check_size(features: int) -> None:
+    if features > limits.OPTION_FEATURES:
+        raise TooLargeError(
+            f"the options, each with its 'x', are over the limit of {limits.OPTION_FEATURES:,} "
+            "features; send fewer at a time"
+        )
 
 
 def check_options(x: Any, options: Any) -> None:

@@ -86,6 +86,7 @@ async def choose(
 
 def _choices(machine: StateMachine, visits: list[Visit], rows: list[int]) -> dict[int, Choice]:
     model, described, found = machine.model, [], {}
+    machine.entities.check_visits(model, [visits[row][1:] for row in rows])
     for row in rows:
         _, x, options = visits[row]
         try:
