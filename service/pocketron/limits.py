@@ -7,6 +7,7 @@ REQUEST_SAMPLES = 50_000
 REQUEST_VALUES = 4_000_000  # in an Arrow body: rows times columns
 REQUEST_CONTAINERS = 1_000_000  # JSON objects and arrays, each far larger in memory than on wire
 REPLY_PROBABILITIES = 1_000_000  # samples times labels
+REPLY_CONTRIBUTIONS = 1_000_000  # in the explanations of a batch, together
 IMPORT_BYTES = 1024 * MIB  # above the largest export that the limits on a model allow
 
 # A log may hold requests that these refused, so raising one needs a new format of entry.

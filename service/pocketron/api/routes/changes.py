@@ -25,8 +25,9 @@ from pocketron.errors import InputError
 from pocketron.learning import saving
 from pocketron.learning.changing import decided, in_place_of
 from pocketron.learning.labels import read_label
+from pocketron.learning.model import Model
 from pocketron.learning.reports.comparison import Comparison
-from pocketron.learning.reports.state import state
+from pocketron.learning.reports.state import restrict, state
 from pocketron.learning.reports.types import State
 from pocketron.learning.settings import Settings, read_setting
 from pocketron.runtime.pace import run
@@ -164,6 +165,7 @@ async def challenger(name: Name, service: Shared) -> Response:
 async def preview(
     name: Name,
     service: Shared,
+    caller: Admitted,
     checkpoint: Annotated[
         str | None,
         Query(pattern=f"^{NAME_PATTERN}$", description="Or else the challenger is meant."),
@@ -171,13 +173,19 @@ async def preview(
 ) -> Response:
     """The state that the model would then have, with no fields. It changes nothing."""
 
+    def shown(model: Model) -> State:
+        found = state(model, name, 0)
+        if caller.is_restricted:
+            restrict(found, model)
+        return found
+
     def promoted(machine: StateMachine, _: bool) -> State:
         rival = changes.challenger_of(machine)
         live = machine.model
-        return state(in_place_of(rival.model, live.settings, live.labels, rival.own), name, 0)
+        return shown(in_place_of(rival.model, live.settings, live.labels, rival.own))
 
     def restored() -> State:
-        return state(in_place_of(saving.model_from_binary(data), settings, labels), name, 0)
+        return shown(in_place_of(saving.model_from_binary(data), settings, labels))
 
     queue = service.registry.queue(name)
     if checkpoint is None:

@@ -28,6 +28,7 @@ from pocketron.learning import saving
 from pocketron.learning.reports import types
 from pocketron.learning.reports.history import history as history_of
 from pocketron.learning.reports.metrics import thresholds as thresholds_of
+from pocketron.learning.reports.state import restrict
 from pocketron.learning.reports.weights import weights as weights_of
 from pocketron.learning.settings import Settings, read_settings
 from pocketron.runtime.feedback.late_labels import PendingIds
@@ -48,8 +49,9 @@ async def report(service: Service, name: str, make: Callable[[StateMachine], Any
     return await service.registry.queue(name).read(look)
 
 
-async def state_of(service: Service, name: str, most_fields: int | None = None) -> bytes:
-    return await report(service, name, lambda machine: machine.state(name, most_fields))
+async def state_of(service: Service, name: str) -> bytes:
+    """All of it, as an admin may see it."""
+    return await report(service, name, lambda machine: machine.state(name))
 
 
 @reading.get("", summary="List the models", responses=replies(schemas.Models, refuses=()))
@@ -68,10 +70,18 @@ async def list_models(
 async def state(
     name: Name,
     service: Shared,
+    caller: Admitted,
     fields: Annotated[int | None, Query(ge=0, le=2**31, description="At most so many.")] = None,
 ) -> Response:
     """Settings, labels, counters, fields, and metrics from predicting before learning."""
-    return Json(await state_of(service, name, fields))
+
+    def make(machine: StateMachine) -> types.State:
+        found = machine.state(name, fields)
+        if caller.is_restricted:
+            restrict(found, machine.model)
+        return found
+
+    return Json(await report(service, name, make))
 
 
 @reading.get(
@@ -82,14 +92,16 @@ async def state(
 async def weights(
     name: Name,
     service: Shared,
+    caller: Admitted,
     use: ChosenUse = None,
     top: Annotated[int | None, Query(ge=0, le=2**31, description="Only the strongest.")] = None,
     each_way: Annotated[bool, Query(description="Make `top` count each sign apart.")] = False,
 ) -> Response:
-    """In the units of the samples."""
+    """In the units of the samples. Below the review role, rare features count as one."""
     if top is None:
         await _take_turn_if_large(service, name)
-    return Json(await report(service, name, lambda it: weights_of(it.model, use, top, each_way)))
+    options = use, top, each_way, caller.is_restricted
+    return Json(await report(service, name, lambda machine: weights_of(machine.model, *options)))
 
 
 @reading.get(

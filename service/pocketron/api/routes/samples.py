@@ -1,25 +1,32 @@
 """Learning and predicting. Bodies are read raw: one may be an array or NDJSON of many megabytes."""
 
 import re
+from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 
 import msgspec
 from fastapi import Query, Request, Response
+from msgspec import UNSET
 
 from pocketron import limits
 from pocketron.api import bodies, schemas
 from pocketron.api.access import Role
 from pocketron.api.dependencies import ChosenUse, Name, Shared, example, query_pairs, router
+from pocketron.api.keys import Caller
 from pocketron.api.load import decoded
 from pocketron.api.reference import body, replies
 from pocketron.api.replies import Json
-from pocketron.errors import InputError
+from pocketron.errors import InputError, PocketronError
+from pocketron.learning.reports.privacy import CommonFields
 from pocketron.learning.reports.types import Prediction
+from pocketron.learning.reports.warnings import warnings
 from pocketron.runtime.feedback import choosing
 from pocketron.runtime.feedback.asking import Asking
 from pocketron.runtime.feedback.choosing import Chosen
 from pocketron.runtime.feedback.ingest import Learned, LearnRequest
 from pocketron.runtime.records.learn import Progress
+from pocketron.runtime.state_machine import StateMachine
 
 learning = router("samples", Role.LEARN, prefix="/v1/models/{name}")
 predicting = router("samples", Role.PREDICT, prefix="/v1/models/{name}")
@@ -91,6 +98,10 @@ async def learn(
     prepared = await decoded(sent, prepare, is_long=is_arrow)
     reply = await prepared.submit(name, service.registry, service.late_labels)
     service.telemetry.note_learned(reply.learned)
+    if reply.warnings and _is_restricted(request):
+        told, reply.warnings = reply.warnings, UNSET
+        with suppress(PocketronError):  # the samples are learned, and the reply must say so
+            reply.warnings = await service.registry.queue(name).read(partial(_restricted, told))
     return Json(reply)
 
 
@@ -111,8 +122,9 @@ async def predict_by_query(
     if explain:
         service.access.require(request.headers, Role.READ)
     sample = bodies.read_query_sample(query_pairs(request))
+    asking = Asking(use, explain, top, _is_restricted(request))
+    size = len(request.scope["query_string"])
     try:
-        asking, size = Asking(use, explain, top), len(request.scope["query_string"])
         return Json((await asking.plainly(service.registry.queue(name), [sample], size))[0])
     except InputError as error:
         raise error.at(None) from None
@@ -141,7 +153,7 @@ async def predict(
         service.access.require(request.headers, Role.READ)
     sent = await service.load.body(request)
     xs, ids, lone = await decoded(sent, lambda: bodies.read_questions(sent, _is_ndjson(request)))
-    asking = Asking(use, explain, top)
+    asking = Asking(use, explain, top, _is_restricted(request))
     if ids:
         service.access.require(request.headers, Role.LEARN)
         texts, queue = {row: str(given) for row, given in ids.items()}, service.registry.queue(name)
@@ -168,6 +180,18 @@ async def choose(name: Name, request: Request, service: Shared) -> Response:
     visits, lone = await decoded(sent, lambda: bodies.read_visits(sent, _is_ndjson(request)))
     made = await choosing.choose(service.registry, service.late_labels, name, visits, len(sent))
     return Json(await decoded(sent, lambda: msgspec.json.encode(made[0] if lone else made)))
+
+
+def _is_restricted(request: Request) -> bool:
+    caller: Caller = request.scope["caller"]
+    return caller.is_restricted
+
+
+def _restricted(told: list[str], machine: StateMachine, _: bool) -> list[str]:
+    """The same warnings without the names of rare fields, which may be of others' samples."""
+    model = machine.model
+    pairs = zip(warnings(model), warnings(model, CommonFields(model)), strict=True)
+    return [restricted for whole, restricted in pairs if whole in told]
 
 
 def _position(text: str | None) -> Any:

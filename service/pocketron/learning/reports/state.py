@@ -2,11 +2,14 @@
 
 from itertools import islice
 
+from msgspec import UNSET
+
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.reports.history import drift_events
 from pocketron.learning.reports.metrics import members, metrics, threshold_in_use
+from pocketron.learning.reports.privacy import CommonFields
 from pocketron.learning.reports.verdicts import verdicts
 from pocketron.learning.reports.warnings import warnings
 
@@ -31,6 +34,17 @@ def state(model: Model, name: str | None = None, most_fields: int | None = None)
         threshold_in_use=threshold_in_use(model),
         members=members(model),
     )
+
+
+def restrict(found: types.State, model: Model) -> None:
+    """Take out of its state the names of fields that few samples had."""
+    shown, listed = CommonFields(model), len(found.fields)
+    found.fields = {name: field for name, field in found.fields.items() if name in shown}
+    found.rare_fields = listed - len(found.fields) or UNSET
+    found.warnings = found.warnings and warnings(model, shown)
+    if entities := found.entities:
+        entities.numbers = [name for name in entities.numbers if name in shown]
+        entities.time_field = entities.time_field if entities.time_field in shown else None
 
 
 def _fields(model: Model, most: int | None) -> dict[str, types.Field]:

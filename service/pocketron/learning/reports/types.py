@@ -218,6 +218,7 @@ class State(Struct):
     members: list[Member] | UnsetType = UNSET
     choices: Choices | UnsetType = UNSET
     entities: Entities | UnsetType = UNSET
+    rare_fields: int | UnsetType = UNSET  # left out of `fields`, for a key that may not see them
     sources: dict[str, str | int] = {}  # a served model's position in each stream or partition
     stale: bool = False
 

@@ -1,11 +1,12 @@
 """Signs that a model's input is not what its sender meant, as sentences that name the cure."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from pocketron.errors import quote
 from pocketron.learning.features.notes import Note
 from pocketron.learning.model import Model
+from pocketron.learning.reports.privacy import RARE_FIELDS
 
 _LATEST_FEATURES = 4096
 _LEAST_IDS = 500
@@ -13,8 +14,9 @@ _MOST_REPEATS = 1.005
 _LEAST_MISSED = 30  # samples that lack an entity; the scaler stops counting a run at 32
 
 
-def warnings(model: Model) -> list[str]:
-    return [sentence for _, sentence in _all(model, model.features.notes.kept)]
+def warnings(model: Model, shown: Container[str] | None = None) -> list[str]:
+    """They name only the fields that may be `shown`, if that is given."""
+    return [sentence for _, sentence in _all(model, model.features.notes.kept, shown)]
 
 
 def new_warnings(model: Model, of_predictions: bool = False) -> list[str]:
@@ -29,17 +31,23 @@ def new_warnings(model: Model, of_predictions: bool = False) -> list[str]:
     return list(new.values())
 
 
-def _all(model: Model, notes: dict[Note, int]) -> Iterator[tuple[object, str]]:
+def _all(
+    model: Model, notes: dict[Note, int], shown: Container[str] | None = None
+) -> Iterator[tuple[object, str]]:
+    def named(fields: Iterable[str]) -> str:
+        names = (field if shown is None or field in shown else RARE_FIELDS for field in fields)
+        return _named(dict.fromkeys(names))
+
     if texts := [field for sort, field in notes if sort == "number as text"]:
         yield (
             "number as text",
-            f"numbers came as strings in {_named(texts)}, so each value is a category of its own; "
+            f"numbers came as strings in {named(texts)}, so each value is a category of its own; "
             "declare each field's kind in 'fields'",
         )
     lists = model.features.lists
     for (sort, field), width in notes.items():
         if sort == "other width" and not (field in lists and lists[field].is_set):
-            what, before = f"field {quote(field)}" if field else "'x'", notes["width", field]
+            what, before = named([field]) if field else "'x'", notes["width", field]
             yield (
                 (sort, field),
                 f"{what} came with {width:,} values, and before with {before:,}; values are "
@@ -54,13 +62,13 @@ def _all(model: Model, notes: dict[Note, int]) -> Iterator[tuple[object, str]]:
     if ids := _id_fields(model):
         yield (
             "ids",
-            f"the values of {_named(ids)} hardly ever repeat, like ids, and so teach nothing; "
+            f"the values of {named(ids)} hardly ever repeat, like ids, and so teach nothing; "
             "leave such a field out, or declare it in 'fields' as 'ignore', or 'text' if it is",
         )
     if missed := _missed_entities(model):
         yield (
             "entities",
-            f"no sample has had the entity {_named(missed)}, so no history is kept; "
+            f"no sample has had the entity {named(missed)}, so no history is kept; "
             "check the name in 'fields'",
         )
     if model.learner.sample.counts.sorted:
@@ -79,7 +87,7 @@ def _all(model: Model, notes: dict[Note, int]) -> Iterator[tuple[object, str]]:
     table, evicted = model.features, model.learner.evicted
     if evicted or table.is_full:
         effect = "stale ones make way for new ones" if evicted else "new ones share hashed slots"
-        cause = f" (most are from {_named(dict(table.made.most_common(1)))})" if table.made else ""
+        cause = f" (most are from {named(dict(table.made.most_common(1)))})" if table.made else ""
         yield (
             "full",
             f"the model has no room for more features{cause}, so {effect}; "

@@ -7,7 +7,7 @@ from pocketron import limits
 from pocketron.errors import InputError, TooLargeError
 from pocketron.learning.entities.history import History, joined
 from pocketron.learning.model import Model
-from pocketron.learning.reports.predictions import predictions, predictions_of
+from pocketron.learning.reports.predictions import check_explanations, predictions, predictions_of
 from pocketron.learning.reports.types import Prediction
 from pocketron.learning.settings import Use
 from pocketron.runtime.feedback.late_labels import LateLabels
@@ -28,6 +28,7 @@ class Asking(NamedTuple):
     use: Use | None
     explain: bool
     top: int | None
+    restricted: bool = False  # its explanations hide what could be one person's data
 
     async def plainly(
         self, queue: ModelQueue, xs: list[Any], size: int, had: list[History | None] | None = None
@@ -40,7 +41,10 @@ class Asking(NamedTuple):
                 described = machine.entities.described(model, xs, time.time())
             else:
                 described = joined(model, xs, machine.entities.remembered(had))
-            return predictions(model, described, self.use, self.explain, stale, self.top)
+            if self.explain:
+                check_explanations(model, described)
+            options = self.use, self.explain, stale, self.top, self.restricted
+            return predictions(model, described, *options)
 
         return await queue.read(look, False, size)
 
@@ -64,6 +68,13 @@ class Asking(NamedTuple):
         asked = await run(questions, size > HEAVY_BYTES)
         if self.use or len(xs) * limits.CLASSES > limits.REPLY_PROBABILITIES:
             await queue.read(lambda machine, _: self._check(machine.model, xs), False)
+        if self.explain and len(xs) > 1:
+
+            def check(machine: StateMachine, _: bool) -> None:
+                described = machine.entities.described(machine.model, xs, time.time())
+                check_explanations(machine.model, described)
+
+            await queue.read(check, False, size)
         earlier = await recall_questions(queue, late, asked)
         new = {row: it for row, it in asked.items() if row not in earlier}
         made |= await log_questions(queue, late, new, self)
@@ -91,11 +102,12 @@ class Asking(NamedTuple):
         if not self.one_by_one:
             return predictions_of(model, xs, take, self.top)
         made = []
+        options = self.explain, False, self.top, self.restricted, len(xs)
         for x in xs:  # each before the model has moved on
             try:
-                made += predictions(model, [x], self.use, self.explain, top=self.top)
+                made += predictions(model, [x], self.use, *options)
             except InputError:  # `use` has just gone, and the record must still apply everywhere
-                made += predictions(model, [x], None, self.explain, top=self.top)
+                made += predictions(model, [x], None, *options)
             take([x])
         return made
 
