@@ -5,8 +5,10 @@ import random
 import struct
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from uuid import UUID
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -49,6 +51,13 @@ COLUMNS = {
     "tags": (pa.list_(pa.string()), [["a", "b"], [], ["c"], None], None),
     "vector": (pa.list_(pa.float64(), 2), [[0.5, 1.5], [2.5, None]], None),
     "user": (pa.struct({"age": pa.int64()}), [{"age": 3}, {"age": None}, None], None),
+    "counts": (pa.map_(pa.string(), pa.int8()), [{"a": 1, "b": 2}, {"b": 3}, {}, None], None),
+    "within": (pa.list_(pa.map_(pa.int8(), pa.string())), [[{7: "a"}, {8: "b"}], None], None),
+    "key": (
+        pa.uuid(),
+        [UUID(int=1).bytes, UUID(int=2).bytes, None],
+        lambda raw: str(UUID(raw.hex())),
+    ),
 }
 
 
@@ -82,6 +91,14 @@ def test_it_learns_what_json_does(open_app, names, settings, labels):
     [read] = decode_entry(encode_entry([encode_record(Learn(Packed(batch.xs), batch.labels))]))
     sent, logged = (it.records() if names else it for it in (batch.xs, read.inputs.xs))
     assert json.dumps(logged) == json.dumps(sent)
+
+
+@pytest.mark.parametrize("names", [[None], ["row"], ["row", None], ["row", "y"]])
+def test_a_pandas_index_is_no_field(names):
+    index = pd.MultiIndex.from_arrays([[7, 0, 1]] * len(names), names=names)
+    frame = pd.DataFrame({"a": [0.5, 1.5, 2.5]} | ({} if "y" in names else {"y": [7, 0, 1]}), index)
+    batch = read_table(stream(pa.Table.from_pandas(frame)), "y")
+    assert (batch.xs.names, batch.labels) == (["a"], [7, 0, 1])
 
 
 GOOD = pa.table({"a": [0.5, 1.5], "b": ["first", "second"], "y": [0, 1]})
@@ -118,6 +135,12 @@ BAD = {
     "rows": (lambda: nulls(50_001, 1), 413, "50,000 samples"),
     "values": (lambda: nulls(50_000, 100), 413, "4,000,000 values"),
     "text": (lambda: with_column(shared_text(1000)), 413, "bytes of text"),
+    "keys": (
+        lambda: with_column(pa.MapArray.from_arrays(range(1001), shared_text(1000), [1] * 1000)),
+        413,
+        "bytes of text",
+    ),
+    "metadata": (lambda: stream(GOOD.replace_schema_metadata({"pandas": "[]"})), 422, "'pandas'"),
     "type": (lambda: with_column([b"a", b"b"]), 422, "'a' holds binary"),
     "no rows": (lambda: stream(GOOD[:0]), 422, "no sample"),
     "no label": (lambda: stream(GOOD.drop_columns("y")), 422, "the name 'y'"),

@@ -528,3 +528,37 @@ def test_parts_of_parquet_come_in_order_with_all_their_columns(read, tmp_path):
 def test_a_time_of_day_is_no_libsvm_pair_and_the_labels_name_finds_the_header(read):
     samples = read("Values,Details\nnight,at\n" + "0,3/13/2026 19:05\n" * 9, label="night")
     assert samples == [{"x": {"at": "2026-03-13T19:05"}, "y": 0}] * 9
+
+
+def test_a_parquet_map_is_an_object(read):
+    kind = pa.map_(pa.string(), pa.int64())
+    maps = [{"a": 1, "won": 0}, {"won": 1, "b": 2}]
+    columns = {"m": pa.array(maps, kind), "all": pa.array([[m] for m in maps], pa.list_(kind))}
+    assert read(as_parquet(pa.table(columns)), label="m.won") == [
+        {"x": {"m": {"a": 1}, "all": [maps[0]]}, "y": 0},
+        {"x": {"m": {"b": 2}, "all": [maps[1]]}, "y": 1},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("marker", "kind"),
+    [
+        ("_delta_log/00000000000000000000.json", "Delta Lake"),
+        ("metadata/00001-5f1c.metadata.json", "Iceberg"),
+        ("metadata/v2.metadata.json", "Iceberg"),
+        (".hoodie/hoodie.properties", "Hudi"),
+        ("snapshot/snapshot-1", "Paimon"),
+        ("ducklake-0197-delete.parquet", "DuckLake"),
+        ("delta_0000002_0000002_0000/000000_0", "Hive"),
+        ("_spark_metadata/0", "Spark"),
+    ],
+)
+@pytest.mark.parametrize("root", ["data", "data/sales", "."], ids=["it", "below", "above"])
+def test_a_table_whose_parts_are_not_all_live_is_refused(read, tmp_path, marker, kind, root):
+    (part := tmp_path / "data/sales/day=1/part-0.parquet").parent.mkdir(parents=True)
+    parquet.write_table(pa.Table.from_pylist(FLAT), part)
+    assert len(read(None)) == len(FLAT)
+    (tmp_path / root / marker).parent.mkdir(exist_ok=True)
+    (tmp_path / root / marker).touch()
+    with pytest.raises(InputError, match=f"{kind} .*deleted.*export its current rows"):
+        read(None)

@@ -13,8 +13,10 @@ from pocketron import limits
 from pocketron.errors import InputError, MalformedError, TooLargeError, quote
 from pocketron.learning.arrow import is_plain, is_text, read_column
 from pocketron.learning.batch import Batch, Matrix, factorize
+from pocketron.learning.tables import index_columns
 
-_LISTS = pa.ListType, pa.LargeListType, pa.FixedSizeListType
+_LISTS = pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.MapType
+_UUID_CHARACTERS = 36
 
 
 def read_table(body: bytes, label: str) -> Batch:
@@ -24,12 +26,13 @@ def read_table(body: bytes, label: str) -> Batch:
         if label not in names or len({*names}) < len(names):
             raise InputError(f"give each column a name of its own, and one the name {quote(label)}")
         labels = _labels(table[label])
-        names.remove(label)
+        left_out = index_columns(names, table.schema.metadata) | {label}
+        names = [name for name in names if name not in left_out]
         values, levels = np.empty((len(names), len(table))), dict[str, Any]()
         for at, name in enumerate(names):
             values[at], found = read_column(table[name])
             levels |= {} if found is None else {name: found}
-    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+    except (pa.ArrowException, OSError, ValueError, ArithmeticError) as error:
         if isinstance(error, InputError):
             raise
         raise MalformedError(f"the body is not a valid Arrow stream: {error!s:.200}") from None
@@ -76,6 +79,8 @@ def _text_bytes(name: str, array: Any) -> int:
     if types.is_struct(array.type):
         members = zip(array.type, array.flatten(), strict=True)
         return sum(len(it.name) * len(array) + _text_bytes(name, own) for it, own in members)
+    if array.type == pa.uuid():
+        return _UUID_CHARACTERS * len(array)
     values = array.dictionary if types.is_dictionary(array.type) else array
     if not (is_plain(kind := values.type) or types.is_temporal(kind) or types.is_decimal(kind)):
         raise InputError(f"column {quote(name)} holds {kind!s:.50}, which is no kind of feature")

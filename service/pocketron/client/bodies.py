@@ -33,7 +33,7 @@ def _flat_records(records: Any, label: str) -> Iterator[Any]:
     if hasattr(records, "columns"):
         from pocketron.learning.frames import as_frame, read_column
 
-        if (frame := as_frame(records)) is None or label not in frame.columns:
+        if (frame := as_frame(records, label)) is None or label not in frame.columns:
             raise InputError(f"the data frame has no column {quote(label)}")
         labels = read_column(frame[label].to_native(), "the label")
         rows = as_rows(frame.drop(label).to_native())
@@ -64,7 +64,7 @@ def as_table(samples: Any, label: str | None) -> Any:
     from pocketron.learning.arrow import is_plain
     from pocketron.learning.frames import as_frame
 
-    if (frame := as_frame(samples)) is None or label not in frame.columns:
+    if (frame := as_frame(samples, label)) is None or label not in frame.columns:
         return None
     try:
         columns = {str(it.name): it.to_arrow() for it in frame.iter_columns()}

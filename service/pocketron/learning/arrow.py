@@ -8,6 +8,7 @@ from pyarrow import types
 
 from pocketron.learning.batch import as_category, is_exact
 from pocketron.learning.features.values import plain_throughout
+from pocketron.learning.tables import maps_as_objects
 
 
 def is_text(kind: Any) -> bool:
@@ -17,6 +18,11 @@ def is_text(kind: Any) -> bool:
 def is_plain(kind: Any) -> bool:
     is_number = types.is_integer(kind) or types.is_floating(kind)
     return is_number or is_text(kind) or kind in (pa.bool_(), pa.null())
+
+
+def python_values(array: Any) -> list[Any]:
+    values: list[Any] = array.to_pylist()
+    return [*map(maps_as_objects, values)] if "map<" in str(array.type) else values
 
 
 def decoded(column: Any) -> Any:
@@ -43,7 +49,7 @@ def read_column(column: Any, as_categories: bool = True) -> tuple[Any, list[Any]
         found, places = distinct(array)
         return places, [*found.to_pylist(), None]
     found, places = distinct(array) if is_plain(kind) else (array, np.arange(len(array)))
-    levels = [*map(plain_throughout, found.to_pylist()), None]
+    levels = [*map(plain_throughout, python_values(found)), None]
     return places, [*map(as_category, levels)] if are_categories else levels
 
 

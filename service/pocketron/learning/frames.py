@@ -12,11 +12,13 @@ from pocketron.learning.batch import Inputs, Labels, Matrix, as_category, is_exa
 from pocketron.learning.compiled.arrays import Floats
 from pocketron.learning.features.times import as_datetime
 from pocketron.learning.settings import Kind
+from pocketron.learning.tables import index_columns, maps_as_objects
 
 MOST_FILLED = 256  # sparse data with no more columns is read as the dense would be
 
 
-def as_frame(X: Any) -> nw.DataFrame[Any] | None:
+def as_frame(X: Any, label: str | None = None) -> nw.DataFrame[Any] | None:
+    """Without the columns that hold a pandas index, unless one is the label."""
     if hasattr(X, "to_struct_array") and not hasattr(X, "to_batches"):  # Arrow's RecordBatch
         import pyarrow
 
@@ -25,7 +27,11 @@ def as_frame(X: Any) -> nw.DataFrame[Any] | None:
         frame = nw.from_native(X, eager_only=True, pass_through=True)
     except nw.exceptions.DuplicateError:
         raise InputError("two columns have the same name; rename one") from None
-    return frame if isinstance(frame, nw.DataFrame) else None
+    if not isinstance(frame, nw.DataFrame):
+        return None
+    metadata = X.schema.metadata if frame.implementation.is_pyarrow() else None
+    index = index_columns(frame.columns, metadata) - {label}
+    return frame.drop(*index) if index else frame
 
 
 def all_numbers(frame: nw.DataFrame[Any]) -> bool:
@@ -106,6 +112,10 @@ def _cells(column: Any, kind: Kind | None) -> list[Any]:
         return [it.total_seconds() if hasattr(it, "total_seconds") else None for it in cells]
     if column.dtype in (nw.Categorical, nw.Enum) and kind in (None, "category"):
         return [*map(as_category, cells)]
+    if column.dtype.is_nested() or column.dtype in (nw.Object, nw.Unknown):
+        # Among Python's own objects, pairs of numbers are more likely points than a map.
+        key_type = str if column.dtype == nw.Object else object
+        return [maps_as_objects(cell, key_type) for cell in cells]
     return cells
 
 

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import chain, islice
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -15,12 +15,24 @@ from pyarrow import parquet, types
 
 from pocketron.cli.options import ReadOptions
 from pocketron.cli.reading.batches import BATCH_ROWS, Batch, in_batches
-from pocketron.cli.reading.records import HEAD_RECORDS, Records
+from pocketron.cli.reading.records import HEAD_RECORDS, Record, Records
 from pocketron.cli.reading.source import Source
 from pocketron.cli.reading.table import Column, Purpose
 from pocketron.errors import InputError
+from pocketron.learning.arrow import python_values
+from pocketron.learning.tables import as_text, index_columns
 
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+# Tables that keep deleted, replaced or uncommitted rows in their parts, by a file that each has.
+_VERSIONED = {
+    "_delta_log": "a Delta Lake table",
+    "metadata/[v0-9]*.metadata.json*": "an Iceberg table",
+    ".hoodie": "a Hudi table",
+    "snapshot/snapshot-[0-9]*": "a Paimon table",
+    "ducklake-*.parquet": "a DuckLake table",
+    "delta_[0-9][0-9][0-9][0-9][0-9][0-9][0-9]_[0-9]*": "a transactional Hive table",
+    "_spark_metadata": "the output of a Spark stream",
+}
 
 
 class Parquet(Records):
@@ -46,7 +58,7 @@ class Parquet(Records):
                 raise InputError("two columns have the same name; rename one")
             keys |= partition
             names += [schema.names] if file.metadata.num_rows else []
-            indexes |= set(map(str, (schema.pandas_metadata or {}).get("index_columns", ())))
+            indexes |= index_columns(schema.names, schema.metadata)
             self._rows += file.metadata.num_rows
         if not self._rows:
             raise InputError("it has no rows")
@@ -56,7 +68,7 @@ class Parquet(Records):
         titles = [it for it in dict.fromkeys(chain(keys, *names)) if it not in last] + last
         ignored = indexes.union(*(given.split(",") for given in options.ignore or ()))
         self._wanted = [title for title in titles if title not in ignored - {options.label}]
-        rows = chain.from_iterable(table.to_pylist() for table in self._tables(100))
+        rows = chain.from_iterable(map(_records, self._tables(100)))
         head = self._lift_named(list(islice(rows, HEAD_RECORDS)))
         columns = [Column(at, title) for at, title in enumerate(self._paths + titles)]
         for column in columns:
@@ -92,8 +104,14 @@ class Parquet(Records):
             if not self._paths and (batch := self._read_columns(arrays, lines)) is not None:
                 yield batch
             else:
-                records = (r for rows in table.to_batches(BATCH_ROWS) for r in rows.to_pylist())
+                records = chain.from_iterable(map(_records, table.to_batches(BATCH_ROWS)))
                 yield from in_batches(zip(lines, records, strict=True), self._add_record)
+
+
+def _records(table: Any) -> list[Record]:
+    names = table.column_names
+    rows = zip(*map(python_values, table.columns), strict=True)
+    return [dict(zip(names, row, strict=True)) for row in rows]
 
 
 def _open(part: Any) -> Any:
@@ -122,7 +140,18 @@ def _parts(folder: Path) -> list[tuple[Any, dict[str, str | None]]]:
         pairs = (map(unquote, step.split("=", 1)) for step in steps[:-1] if "=" in step)
         keys = {key: None if it == "__HIVE_DEFAULT_PARTITION__" else it for key, it in pairs}
         parts.append((path, keys))
+    _refuse_versioned({above for path, _ in parts for above in path.resolve().parents})
     return parts
+
+
+def _refuse_versioned(folders: set[Path]) -> None:
+    """These include the folders above the one given, which may be a table's partition."""
+    for folder, (pattern, kind) in product(sorted(folders), _VERSIONED.items()):
+        if any(folder.glob(pattern)):
+            raise InputError(
+                f"{folder} is {kind}, whose files also keep rows that were deleted, replaced or "
+                "never committed; export its current rows to Parquet, and give that"
+            )
 
 
 def _plain(array: pa.Array) -> pa.Array:
@@ -140,12 +169,5 @@ def _plain(array: pa.Array) -> pa.Array:
     if types.is_float16(kind):
         return array.cast(pa.float64())
     if types.is_binary(kind) or types.is_large_binary(kind) or types.is_fixed_size_binary(kind):
-        return pa.array(map(_as_text, array.to_pylist()), pa.string())
+        return pa.array(map(as_text, array.to_pylist()), pa.string())
     return array.cast(pa.string()) if types.is_temporal(kind) else array
-
-
-def _as_text(value: Any) -> str | None:
-    """Of bytes or a UUID. Bytes that are not UTF-8 still tell one category from another."""
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    return None if value is None else str(value)
