@@ -27,9 +27,10 @@ lint: .venv/has-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-servers: | $(BIN)/python  ## Valkey and the oldest Redis that works, for the tests; needs micromamba
+servers: | $(BIN)/python  ## Valkey, Redis 8 and the oldest Redis that works, for the tests; needs micromamba
 	micromamba create --quiet --yes --prefix ./.venv/servers/valkey --channel conda-forge valkey-server
 	micromamba create --quiet --yes --prefix ./.venv/servers/redis-6.2 --channel conda-forge redis-server=6.2
+	micromamba create --quiet --yes --prefix ./.venv/servers/redis-8 --channel conda-forge redis-server=8
 
 floors: | $(BIN)/python  ## the quick tests, on the oldest libraries that pyproject.toml allows
 	$(PIP) uv

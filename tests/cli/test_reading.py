@@ -17,6 +17,7 @@ from pocketron.cli.options import ReadOptions
 from pocketron.cli.reading import Purpose, open_table, read_batches, source
 from pocketron.cli.reading.delimited import Delimited
 from pocketron.errors import InputError
+from tests.sources.changes import change, with_schema
 
 HEADER = ["age", "income", "city", "bought"]
 ROWS = [
@@ -562,3 +563,52 @@ def test_a_table_whose_parts_are_not_all_live_is_refused(read, tmp_path, marker,
     (tmp_path / root / marker).touch()
     with pytest.raises(InputError, match=f"{kind} .*deleted.*export its current rows"):
         read(None)
+
+
+def as_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+@pytest.mark.parametrize(
+    "write", [as_lines, json.dumps, lambda rows: as_parquet(pa.Table.from_pylist(rows))]
+)
+@pytest.mark.parametrize("label", [None, "after.bought"])
+def test_a_file_of_debeziums_changes_gives_their_new_rows(read, write, label):
+    deletes = [change("d", before=FLAT[0])] * 1100
+    updates = [change("u", row, before=row) for row in FLAT]
+    assert read(write(deletes + updates), label=label) == SAMPLES
+    assert (read.unlabelled, read.bad) == (1100, [])
+
+
+def test_the_other_forms_of_a_change(read):
+    price = {
+        "field": "a",
+        "name": "org.apache.kafka.connect.data.Decimal",
+        "parameters": {"scale": "2"},
+    }
+    varying = {"field": "a", "name": "io.debezium.data.VariableScaleDecimal"}
+    records = [
+        with_schema(change("c", {"a": "+x4=", "y": 1}), [price]),
+        with_schema(change("c", {"a": {"scale": 1, "value": "gw=="}, "y": 1}), [varying]),
+        change("c", json.dumps({"a": -12.5, "y": 1})),
+        with_schema({"a": -12.5, "y": 1}),
+        {"a": -12.5, "y": 1, "__op": "u", "__source_lsn": 5, "__deleted": "false"},
+        {"a": 3, "y": 0, "__deleted": "true"},
+        {"schema": None, "payload": None},
+        change("u"),
+        with_schema(change("c", {"a": "?", "y": 1}), [price]),
+        change("u", {"a": "__debezium_unavailable_value", "y": 1}),
+        {"op": "u", "before": 1, "after": 2, "y": 1},
+    ]
+    xs = [sample["x"] for sample in read(as_lines(records), label="y")]
+    assert xs == [{"a": -12.5}] * 5 + [{"a": None}, {"op": "u", "before": 1, "after": 2}]
+    assert (read.unlabelled, [bad.line for bad in read.bad]) == (2, [8, 9])
+
+
+@pytest.mark.parametrize("write", [as_lines, lambda rows: as_parquet(pa.Table.from_pylist(rows))])
+def test_a_path_is_a_column_though_the_first_rows_lack_its_object(read, write):
+    records = [{"a": 1, "meta": None}] * 1100 + [{"a": 2, "meta": {"id": 7, "won": 1}}]
+    samples = read(write(records), label="meta.won", ignore=["META.id"])
+    assert samples == [{"x": {"a": 2, "meta": {}}, "y": 1}]
+    with pytest.raises(InputError, match=r"'meta\.wno' is not a column"):
+        read(write(records[::-1]), label="meta.wno")

@@ -41,7 +41,7 @@ class Topic:
 
     name = "kafka:events:0"
 
-    def __init__(self, partitions=1):
+    def __init__(self, partitions=1, brokers=1):
         package = Path(confluent_kafka.__file__).parent
         [path] = (
             *package.parent.glob("confluent_kafka.libs/librdkafka*"),
@@ -49,7 +49,7 @@ class Topic:
         )
         self._library = ctypes.CDLL(str(path))
         self._handle = self._call("new", 0, None, None, 0)
-        self._cluster = self._call("mock_cluster_new", self._handle, 1)
+        self._cluster = self._call("mock_cluster_new", self._handle, brokers)
         self.address = ctypes.string_at(self.mock("cluster_bootstraps")).decode()
         self.url = f"kafka://{self.address}"
         self.arguments = [self.url, "--topic", "events", "--kafka-option=fetch.wait.max.ms=10"]

@@ -97,7 +97,7 @@ class Reader:
         self.stream.add([{"n": n, "tag": tag} for n in numbers], [f"{n}-0" for n in numbers])
 
 
-@pytest.fixture(params=["redis", "redis-6.2", "valkey"])
+@pytest.fixture(params=["redis", "redis-6.2", "redis-8", "valkey"])
 def reader(request, start_redis):
     reader = Reader(Stream(start_redis(kind=request.param)))
     reader.counts = request.param != "redis-6.2"
@@ -125,13 +125,78 @@ def test_an_emptied_stream_is_no_gap_where_redis_counts(reader):
     assert gap == "" if reader.counts else "may be lost" in gap
 
 
-def test_single_entries_that_were_deleted_are_no_gap(reader):
+def test_deleted_entries_are_a_gap_if_they_were_not_read(reader):
     reader.add(40, 50, 60)
-    reader.stream.client.xdel("events", "30-0", "50-0")
-    assert reader.read(restart=reader.counts) == ([40, 60], "")
-    reader.add(70)
+    reader.stream.client.xdel("events", "30-0")
+    assert reader.read(restart=reader.counts) == ([40, 50, 60], "")
+    reader.add(70, 80, 90, 100)
+    reader.stream.client.xdel("events", "60-0", "80-0", "100-0")
+    numbers, gap = reader.read(restart=reader.counts)
+    assert (numbers, gap[-8:]) == ([70, 90], ": 2 lost" if reader.counts else "")
+    reader.add(110)
     reader.stream.keep_last(1 if reader.counts else 2)
-    assert reader.read() == ([70], "")
+    assert reader.read() == ([110], "")
+
+
+def trim_acked(client, ids):
+    """Another group has read the whole stream, and is done with only these entries."""
+    client.xgroup_create("events", "other", "0")
+    client.xreadgroup("other", "worker", {"events": ">"})
+    client.xack("events", "other", *ids)
+    assert client.execute_command("XTRIM", "events", "MAXLEN", 0, "ACKED") == len(ids)
+    client.xgroup_destroy("events", "other")
+
+
+@pytest.mark.parametrize(
+    ("size", "removed"),
+    [(200, slice(50, 136)), (200, slice(114, 200)), (200, slice(5, 96)), (4500, slice(4300, 4386))],
+    ids=["middle", "end", "with the position", "far ahead"],
+)
+def test_trimming_from_the_middle_is_a_gap(start_redis, run, server, name, size, removed):
+    source, ids = Stream(start_redis(kind="redis-8")), [f"{n + 1}-0" for n in range(size)]
+    source.add(RECORDS[:10], ids[:10])
+    run(source)
+    source.add(RECORDS[10:size], ids[10:])
+    trim_acked(source.client, ids[removed])
+    stops(run(source), ": 86 lost")
+    assert learned(server, name) == 10
+    out, err, _ = run(source, "--accept-gap")
+    assert (out, err.count(": 86 lost")) == (f"Learned {size - 96:,} records.\n", 1)
+    assert run(source)[::2] == ("Learned 0 records.\n", 0)
+
+
+@pytest.mark.parametrize("reader", ["redis-8"], indirect=True)
+@pytest.mark.parametrize("restart", [False, True])
+def test_trimming_what_was_read_from_the_middle_is_no_gap(reader, restart):
+    reader.add(40, 50)
+    trim_acked(reader.stream.client, ["20-0", "30-0"])
+    assert reader.read(restart) == ([40, 50], "")
+    trim_acked(reader.stream.client, ["50-0"])
+    assert reader.read(restart) == ([], "")
+    reader.positions = {}  # nor are holes that were there before the first read
+    assert reader.read() == ([10, 40], "")
+
+
+@pytest.mark.parametrize("reader", ["redis"], indirect=True)
+def test_what_is_removed_while_a_backlog_is_read_is_a_gap(reader):
+    reader.add(*range(100, 6100))
+    gaps = []
+    with closing(reader.source.read(reader.positions, True, gaps.append)) as chunks:
+        first = next(chunks)
+        reader.stream.client.xdel("events", "3000-0")
+        assert sum(len(chunk.messages) for chunk in (first, *chunks)) == 5999
+    assert [gap.cause[-8:] for gap in gaps] == [": 1 lost"]
+
+
+@pytest.mark.parametrize("reader", ["redis"], indirect=True)
+def test_a_failover_of_a_trimmed_stream_is_not_taken_for_a_removal(reader):
+    reader.stream.keep_last(2)
+    replicated = reader.stream.client.dump("events")
+    reader.add(50)
+    reader.read()
+    reader.stream.client.restore("events", 0, replicated, replace=True)
+    reader.add(45, 60)
+    assert reader.read(restart=False) == ([45, 60], "")
 
 
 @pytest.mark.parametrize("restart", [False, True])

@@ -5,6 +5,7 @@ import json
 import socketserver
 import struct
 import threading
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -12,8 +13,9 @@ from confluent_kafka import KafkaError
 
 from pocketron import Client
 from pocketron.sources import kafka
-from tests.sources.feeds import RECORDS, SAMPLES, learned
+from tests.sources.feeds import RECORDS, SAMPLES, Topic, learned
 
+FETCH = 1
 METADATA, FIND_COORDINATOR, SASL_HANDSHAKE, API_VERSIONS, SASL_AUTHENTICATE = 3, 10, 17, 18, 36
 
 
@@ -61,6 +63,57 @@ def test_a_released_offset_past_the_end_stops_it(topic, run, server, name):
         client.learn_from(name, SAMPLES[:10], topic.name, None, 9)
     topic.add(RECORDS[:3])
     assert "was made anew" in run(topic)[1]
+
+
+@pytest.fixture
+def spread(monkeypatch):
+    """A topic whose two partitions have ten records each, and a broker each."""
+    monkeypatch.setattr(kafka, "_PATIENCE_SECONDS", 1)
+    with closing(Topic(partitions=2, brokers=2)) as topic:
+        for number in 0, 1:
+            topic.mock("partition_set_leader", b"events", number, number + 1)
+        topic.mock("coordinator_set", b"group", b"pocketron", 1)
+        for number in 0, 1:
+            topic.add(RECORDS[:10], partition=number)
+        yield topic
+
+
+@pytest.mark.parametrize("fault", ["down", "no leader", "no fetch"])
+def test_a_partition_out_of_reach_is_named_and_ends_the_wait(spread, run, server, name, fault):
+    if fault == "down":
+        spread.mock("broker_set_down", 2)
+    elif fault == "no leader":
+        spread.mock("partition_set_leader", b"events", 1, -1)
+    else:
+        for _ in range(1000):
+            spread.mock(
+                "broker_push_request_error_rtts", 2, FETCH, 1, KafkaError.KAFKA_STORAGE_ERROR, 0
+            )
+    _, err, code = run(spread, "--retry-seconds=0.5")
+    assert (code, learned(server, name)) == (7, 10), err
+    assert err.count("waiting: the partition kafka:events:1 is out of reach") == 1
+
+
+def test_a_partition_that_goes_away_and_comes_back_is_read_on(spread):
+    with closing(kafka.KafkaTopic(spread.url, "events", {}).read({}, False, pytest.fail)) as chunks:
+
+        def take(records):
+            while records:
+                records -= len(next(chunks).messages)
+
+        take(20)
+        spread.add(RECORDS[:5], partition=1)
+        spread.mock("broker_set_down", 2)
+        fetched = 0
+        while not (chunk := next(chunks)).outage:
+            fetched += len(chunk.messages)
+        assert chunk.partition == "kafka:events:1"
+        spread.add(RECORDS[:3])
+        take(3)
+        spread.mock("broker_set_up", 2)
+        while (chunk := next(chunks)).partition != "kafka:events:1" or chunk.outage:
+            assert not chunk.messages
+        take(5 - fetched - len(chunk.messages))
 
 
 class Login(socketserver.StreamRequestHandler):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from pocketron.cli.consumer import Consumer
+from pocketron.cli.consumer import NAMED, Consumer
 from pocketron.cli.options import (
     Json,
     Model,
@@ -15,12 +15,14 @@ from pocketron.cli.options import (
     SkipBad,
     pairs,
 )
-from pocketron.cli.terminal import INTERRUPTED, count, say, say_json
+from pocketron.cli.terminal import INTERRUPTED, count, note, say, say_json
 from pocketron.errors import InputError, InputWarning
 from pocketron.sources.contract import Source
 
 _SUMMARY = {
     "tombstones": ("Passed over {}.", "tombstone"),
+    "deletes": ("Passed over {}.", "delete"),
+    "unlabelled": ("Passed over {} with no label yet.", "row"),
     "corrected_ids": ("Corrected {}.", "label"),
     "conflicting_ids": ("Left out {} for ids that already had another.", "label"),
     "unknown_ids": ("Left out {} for unknown or expired ids.", "label"),
@@ -68,6 +70,13 @@ def consume(
         except KeyboardInterrupt:
             interrupted = True
     counts = consumer.counts
+    if consumer.is_held:
+        held = (
+            f"no record was good, so the model stays before {count(counts['skipped'], 'bad one')}"
+        )
+        if counts["skipped"] > NAMED and not interrupted:
+            raise InputError(f"{held}; check --label and the other flags")
+        note(f"warning: {held}")
     if as_json:
         say_json({"model": model, **counts, "sources": consumer.positions})
     else:

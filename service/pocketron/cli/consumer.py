@@ -5,10 +5,10 @@ only if the model stands at the first. So whatever goes wrong, it is safe to ask
 stands and read on from there.
 """
 
-import json
 import random
 import time
-from contextlib import closing, suppress
+from collections.abc import Collection
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -25,7 +25,7 @@ from pocketron.errors import (
     UnavailableError,
     quote,
 )
-from pocketron.sources.contract import Chunk, Gap, Message, Position, Source, plain
+from pocketron.sources.contract import Chunk, Gap, Position, Source, plain
 
 if TYPE_CHECKING:
     from pocketron.cli.reading.messages import Messages
@@ -33,7 +33,8 @@ if TYPE_CHECKING:
 
 _REPORT_SECONDS = 10
 _SECOND_LOOK_SECONDS = 1
-_NAMED = 20  # of bad records, and of each kind of id
+NAMED = 20  # of bad records, and of each kind of id
+_PASSED = "tombstones", "deletes", "unlabelled"
 _ID_NOTES = {
     "unknown_ids": "is unknown or has expired",
     "conflicting_ids": 'was already learned with another label; "correct": true would replace it',
@@ -68,10 +69,18 @@ class Consumer:
         self._table: Messages | None = None
         self._reported_at = time.monotonic()
         self._away_since: float | None = None
+        self._outages: dict[str, float] = {}  # when each partition that is out of reach became so
         self._request_failed = False
         self._doubted: dict[str, Position] | None = None  # the positions when a gap first showed
+        self._passed: dict[int, str] = {}  # of the chunk in hand: what is neither sample nor fault
+        self._has_sent = False
         self.positions: dict[str, Position] = {}
-        self.counts = dict.fromkeys(["learned", "skipped", "tombstones", *_ID_NOTES], 0)
+        self.counts = dict.fromkeys(["learned", "skipped", *_PASSED, *_ID_NOTES], 0)
+
+    @property
+    def is_held(self) -> bool:
+        """While every record has been bad, a flag may be what is wrong, so the position stays."""
+        return bool(self.counts["skipped"]) and not self._has_sent
 
     def run(self, until_end: bool, patience_seconds: float | None) -> None:
         """Its patience is for one outage; with no limit to it, it waits out any."""
@@ -80,9 +89,13 @@ class Consumer:
                 self._ask_position()
                 with closing(self._source.read(self.positions, until_end, self._on_gap)) as chunks:
                     for chunk in chunks:
+                        if self._is_given_up(chunk, patience_seconds):
+                            break
                         self._learn(chunk)
                         if not self._request_failed:  # or an idle partition would hide an outage
                             self._away_since = None
+                    else:
+                        return
             except MovedOnError:  # another consumer, or our own request whose reply was lost
                 self._away_since, self._request_failed = None, False
                 time.sleep(random.uniform(0, 0.5))
@@ -97,7 +110,19 @@ class Consumer:
                     raise
                 time.sleep(1)
             else:
-                return
+                raise UnavailableError(chunk.outage)
+
+    def _is_given_up(self, chunk: Chunk, patience_seconds: float | None) -> bool:
+        """Say when a partition goes out of reach, and when it is back."""
+        if not chunk.outage:
+            if self._outages.pop(chunk.partition, None):
+                note(f"{chunk.partition} is back")
+            return False
+        if chunk.partition not in self._outages:
+            self._outages[chunk.partition] = time.monotonic()
+            note(f"waiting: {chunk.outage}")
+        waited = time.monotonic() - self._outages[chunk.partition]
+        return patience_seconds is not None and waited >= patience_seconds
 
     def _ask_position(self) -> None:
         try:
@@ -120,48 +145,43 @@ class Consumer:
         note(f"warning: {name} {gap.cause}; going on {gap.way_on}")
 
     def _learn(self, chunk: Chunk) -> None:
-        places = [at for at, message in enumerate(chunk.messages) if not message.is_tombstone]
-        if places:
-            self._send(chunk, range(len(chunk.messages)), *self._read(chunk, places))
+        if chunk.messages:
+            self._send(chunk, range(len(chunk.messages)), *self._read(chunk))
         elif chunk.end not in (None, self.positions.get(chunk.partition)):
-            self._request(chunk, range(len(chunk.messages)), [])
-        if places and time.monotonic() - self._reported_at >= _REPORT_SECONDS:
+            self._request(chunk, range(0), [])
+        if chunk.messages and time.monotonic() - self._reported_at >= _REPORT_SECONDS:
             self._reported_at = time.monotonic()
             learned = count(self.counts["learned"], "record")
             note(f"{learned} learned; {chunk.partition} is {chunk.lag}")
 
-    def _read(self, chunk: Chunk, places: list[int]) -> tuple[dict[int, Any], dict[int, str]]:
-        """The samples at these places, and what is wrong at the others. It makes a new model."""
+    def _read(self, chunk: Chunk) -> tuple[dict[int, Any], dict[int, str]]:
+        """The samples and the faults, by their places in the chunk. It makes a new model."""
         from pocketron.cli.feeding import purpose_of, settings_for
         from pocketron.cli.reading import describe
         from pocketron.cli.reading.messages import Messages
 
-        messages = [chunk.messages[place] for place in places]
-        if self._table is None:
-            config = self._state["config"] if self._state else self._given
+        config = self._state["config"] if self._state else self._given
+        table = self._table
+        if table is None:
+            purpose = purpose_of(config, self._state, id_column=self._id_column)
+            table = Messages(self._source.name, self._reading, purpose, chunk.messages)
+        batch, self._passed = table.read(chunk.messages)
+        if len(batch) and self._table is None:  # only good records may settle how to read the rest
             try:
                 if self._state:
                     check_settings(self._model, config, self._given)
             except ConflictError as error:  # a restart must go on, though the model was changed
                 note(f"warning: {error.detail}")
-            purpose = purpose_of(config, self._state, id_column=self._id_column)
-            try:
-                describe(table := Messages(self._source.name, self._reading, purpose, messages))
-            except InputError:
-                if all(faults := [_fault(message) for message in messages]):  # so no field shows
-                    return {}, dict(zip(places, faults, strict=True))
-                raise
+            describe(table)
             self._table = table
-        batch = self._table.read(messages)
-        if self._state is None:
-            if settings := settings_for(self._table, batch, self._given):
+        if len(batch) and self._state is None:
+            if settings := settings_for(table, batch, self._given):
                 self._client.create(self._model, **settings)
             self._state = {}
-        samples = {places[at]: it for at, it in zip(batch.lines, batch.samples(), strict=True)}
-        bad = {places[at]: messages[at].fault or reason for at, reason in batch.bad}
+        samples, bad = dict(zip(batch.lines, batch.samples(), strict=True)), dict(batch.bad)
         for place in samples if self._takes_corrections else ():
             try:
-                if _is_correction(chunk.messages[place]):
+                if table.is_correction(chunk.messages[place]):
                     samples[place]["correct"] = True
             except msgspec.ValidationError:
                 bad[place] = (
@@ -182,7 +202,7 @@ class Consumer:
             part = places if self._skip_bad else range(places.start, first_bad)
             good = [place for place in part if place in samples and place not in bad]
             try:
-                self._request(chunk, part, [samples[place] for place in good])
+                self._request(chunk, part, [samples[place] for place in good], bad.keys() & part)
             except InputError as error:
                 if isinstance(error, TooLargeError) and len(good) > 1:
                     self._send(chunk, part := part[: len(part) // 2], samples, bad)
@@ -196,11 +216,16 @@ class Consumer:
                     self._count("skipped", f"skipped {_locate(chunk, place)}: {bad[place]}")
             places = range(part.stop, places.stop)
 
-    def _request(self, chunk: Chunk, part: range, samples: list[Any]) -> None:
-        tombstones = sum(chunk.messages[place].is_tombstone for place in part)
-        if self._state is None:  # a request would make the model before its fields are known
-            self.counts["tombstones"] += tombstones
-            return
+    def _request(
+        self, chunk: Chunk, part: range, samples: list[Any], bad: Collection[int] = ()
+    ) -> None:
+        # With no model, a request would make one before its fields are known.
+        if samples or not (self._state is None or self.is_held or (bad and not self._has_sent)):
+            self._move(chunk, part, samples)
+        for place in self._passed.keys() & part:
+            self.counts[self._passed[place]] += 1
+
+    def _move(self, chunk: Chunk, part: range, samples: list[Any]) -> None:
         name, is_last = chunk.partition, part.stop == len(chunk.messages)
         position = chunk.end if is_last and chunk.end else chunk.messages[part[-1]].position
         self._request_failed = True
@@ -210,7 +235,7 @@ class Consumer:
         self._away_since, self._request_failed = None, False
         self.positions[name] = position
         self.counts["learned"] += result.learned
-        self.counts["tombstones"] += tombstones
+        self._has_sent |= bool(samples)
         for kind, words in _ID_NOTES.items():
             for id_ in getattr(result, kind):
                 self._count(kind, f"the id {quote(id_)} {words}")
@@ -220,26 +245,10 @@ class Consumer:
     def _count(self, kind: str, remark: str) -> None:
         """Name the first few, and then the running total at each doubling."""
         total = self.counts[kind] = self.counts[kind] + 1
-        if total <= _NAMED:
+        if total <= NAMED:
             note(remark)
         elif total.bit_count() == 1:
             note(f"{remark} ({total:,} such so far)")
-
-
-def _fault(message: Message) -> str:
-    """Why it is no record at all, if so."""
-    with suppress(ValueError, RecursionError):
-        if isinstance(message.content, dict) or isinstance(json.loads(message.content), dict):
-            return ""
-    return message.fault or "it is not a JSON object"
-
-
-def _is_correction(message: Message) -> bool:
-    if isinstance(message.content, bytes):
-        value = json.loads(message.content).get("correct")
-    else:
-        value = message.content.get(b"correct", b"").decode()
-    return value not in (None, "") and msgspec.convert(value, bool, strict=False)
 
 
 def _locate(chunk: Chunk, place: int) -> str:

@@ -25,6 +25,7 @@ class Chunk(NamedTuple):
     messages: list[Message]
     end: Position | None  # where they leave the model, which may be past the last of them
     lag: str = ""  # how far behind that is, in words
+    outage: str = ""  # why this partition cannot be read for now, though others may be
 
 
 class Gap(NamedTuple):

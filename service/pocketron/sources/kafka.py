@@ -5,7 +5,7 @@ Offsets that compaction or a transaction left empty are no loss; only a later st
 """
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing, suppress
 from itertools import count
 from typing import Any, NamedTuple, Self
@@ -27,6 +27,7 @@ except ImportError:
 _PATIENCE_SECONDS = 10
 _WAIT_SECONDS = 0.2
 _POLLS_A_LOOK = 150  # from one look for new partitions, and for the brokers, to the next
+_NO_LEADER = -1
 _REGISTRY_HEADER_BYTES = 5  # a zero, and the schema's id
 _BROKEN_OFF = "transport failure", "timed out", "disconnected", "reset by peer"
 
@@ -81,8 +82,8 @@ class KafkaTopic:
                 raise InputError(f"a Kafka option cannot be used: {reason}") from None
             with closing(consumer):
                 try:
-                    numbers = yield from self._start(consumer, places, on_gap)
-                    finished = yield from self._follow(consumer, numbers, places, until_end, on_gap)
+                    leaders = yield from self._start(consumer, places, on_gap)
+                    finished = yield from self._follow(consumer, leaders, places, until_end, on_gap)
                 except KafkaException as error:
                     self._stop_if_refused(consumer, error.args[0])
                     causes = [e for e in self._reported if e.code() != KafkaError._ALL_BROKERS_DOWN]
@@ -91,51 +92,64 @@ class KafkaTopic:
 
     def _start(
         self, consumer: Any, places: dict[int, _Place], on_gap: Callable[[Gap], None]
-    ) -> Generator[Chunk, None, list[int]]:
-        """Check each position against its partition's bounds, and start there."""
+    ) -> Generator[Chunk, None, dict[int, int]]:
+        """Check each position against its partition's bounds, and start those within reach."""
         with suppress(KafkaException):  # a refused login shows only as a call that times out
             consumer.list_topics(self._topic, 1)
         self._stop_if_refused(consumer)
-        numbers = self._partitions(consumer)
-        starts = dict.fromkeys(numbers, OFFSET_BEGINNING)
-        for number, at in sorted(places.items()):
+        leaders = self._partitions(consumer)
+        outages = self._outages(consumer, leaders, leaders.keys())
+        for number, cause in outages.items():
+            yield self._out_of_reach(number, cause)
+        starts = {number: OFFSET_BEGINNING for number in leaders if number not in outages}
+        for number in sorted(places.keys() - outages.keys()):
+            at = places[number]
             first = end = 0
-            if number in numbers:
+            if number in leaders:
                 partition = TopicPartition(self._topic, number)
                 first, end = consumer.get_watermark_offsets(partition, _PATIENCE_SECONDS)
             if not first - 1 <= at.offset < end:
-                cause = "was made anew or cut back" if numbers else "was deleted"
+                cause = "was made anew or cut back" if leaders else "was deleted"
                 if (lost := first - 1 - at.offset) > 0:
                     cause = f"was trimmed past the model's position, {at.offset}: {lost:,} lost"
                 on_gap(Gap(f"{self.name}:{number}", cause))
                 places[number] = at = _Place(first - 1, first - 1)
                 yield Chunk(f"{self.name}:{number}", [], str(at))
-            starts[number] = max(first, at.record)
-        if not numbers:
+            if number in leaders:
+                starts[number] = max(first, at.record)
+        if not leaders:
             absent = UnavailableError if places else InputError
             raise absent(f"there is no topic {quote(self._topic)}")
-        consumer.assign([TopicPartition(self._topic, each, starts[each]) for each in numbers])
-        return numbers
+        consumer.assign([TopicPartition(self._topic, *start) for start in starts.items()])
+        return leaders
 
     def _follow(
         self,
         consumer: Any,
-        numbers: list[int],
+        leaders: dict[int, int],
         places: dict[int, _Place],
         until_end: bool,
         on_gap: Callable[[Gap], None],
     ) -> Generator[Chunk, None, bool]:
-        """False if the topic has changed, so that the positions must be checked again."""
-        unfinished = set(numbers)
+        """False if the positions must be checked again: the topic changed, or a part is away."""
+        assigned = {partition.partition for partition in consumer.assignment()}
+        unfinished, is_whole = set(assigned), len(assigned) == len(leaders)
+        quiet_polls = 0
         for polls in count(1):
             if self._reported or polls % _POLLS_A_LOOK == 0:
-                if self._partitions(consumer) != numbers:
-                    return False
                 self._stop_if_refused(None)
                 self._reported.clear()
+                now = self._partitions(consumer)
+                if now.keys() != leaders.keys() or self._outages(consumer, now, assigned):
+                    return False
             found: defaultdict[int, list[Message]] = defaultdict(list)
             moved = dict(places)
-            for message in consumer.consume(RECORDS_AT_ONCE, _WAIT_SECONDS):
+            messages = consumer.consume(RECORDS_AT_ONCE, _WAIT_SECONDS)
+            quiet_polls = 0 if messages else quiet_polls + 1
+            if quiet_polls * _WAIT_SECONDS >= _PATIENCE_SECONDS:
+                for number in sorted(unfinished):
+                    yield self._out_of_reach(number, "its broker sends nothing")
+            for message in messages:
                 number, offset, error = message.partition(), message.offset(), message.error()
                 at = moved.get(number)
                 if not error:
@@ -164,22 +178,46 @@ class KafkaTopic:
                 else:
                     raise KafkaException(error)
             places.update(moved)
-            for number in [*found, *sorted(set(numbers) - unfinished - found.keys())]:
+            for number in [*found, *sorted(assigned - unfinished - found.keys())]:
                 partition, at = TopicPartition(self._topic, number), places[number]
                 _, end = consumer.get_watermark_offsets(partition, cached=True)
                 lag = f"{max(end - 1 - at.offset, 0):,} behind"
                 yield Chunk(f"{self.name}:{number}", found.get(number, []), str(at), lag)
-            if until_end and not unfinished:
+            if not is_whole and polls * _WAIT_SECONDS >= _PATIENCE_SECONDS:
+                return False
+            if until_end and is_whole and not unfinished:
                 break
         return True
 
-    def _partitions(self, consumer: Any) -> list[int]:
-        """None if there is no such topic."""
+    def _outages(
+        self, consumer: Any, leaders: Mapping[int, int], numbers: Iterable[int]
+    ) -> dict[int, str]:
+        """librdkafka would try a partition's broker for ever, so ask each broker a question."""
+        outages, answers = {}, {_NO_LEADER: "it has no leader"}
+        for number in numbers:
+            if (leader := leaders[number]) not in answers:
+                try:
+                    partition = TopicPartition(self._topic, number)
+                    consumer.get_watermark_offsets(partition, _PATIENCE_SECONDS)
+                    answers[leader] = ""
+                except KafkaException as error:
+                    self._stop_if_refused(None, error.args[0])
+                    answers[leader] = f"broker {leader}: {error.args[0].str()}"
+            if answers[leader]:
+                outages[number] = answers[leader]
+        return outages
+
+    def _out_of_reach(self, number: int, cause: str) -> Chunk:
+        name = f"{self.name}:{number}"
+        return Chunk(name, [], None, outage=f"the partition {name} is out of reach ({cause})")
+
+    def _partitions(self, consumer: Any) -> dict[int, int]:
+        """Their numbers, each with the broker that leads it. None if there is no such topic."""
         topic = consumer.list_topics(self._topic, _PATIENCE_SECONDS).topics[self._topic]
         if not topic.error:
-            return sorted(topic.partitions)
+            return {number: about.leader for number, about in sorted(topic.partitions.items())}
         if topic.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
-            return []
+            return {}
         if topic.error.code() == KafkaError.LEADER_NOT_AVAILABLE:
             raise KafkaException(topic.error)
         raise InputError(f"the topic {quote(self._topic)} cannot be read: {topic.error.str()}")

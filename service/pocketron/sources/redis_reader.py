@@ -35,7 +35,7 @@ class Outline(NamedTuple):
     last_id: str = NO_ID  # the last that was added, even if it is gone
     added: int | None = 0
     removed: int | None = 0
-    last_deleted_id: str = NO_ID  # by XDEL; trimming leaves it alone
+    last_deleted_id: str = NO_ID  # by XDEL; trimming leaves it alone, even from the middle
 
 
 def order(id_: str) -> tuple[int, ...]:
@@ -74,6 +74,14 @@ class StreamReader:
         """Starting with this one, if it is there."""
         found = self._ask(self._redis.xrange, id_, count=RECORDS_AT_ONCE + 1)
         return [_entry(*each) for each in found]
+
+    def count(self, after: str, up_to: str) -> int:
+        """Redis has no command for this, so the entries are read."""
+        total = 0
+        while found := self._ask(self._redis.xrange, f"({after}", up_to, count=RECORDS_AT_ONCE):
+            total += len(found)
+            after = found[-1][0].decode()
+        return total
 
     def last_up_to(self, id_: str) -> Entry | None:
         found = self._ask(self._redis.xrevrange, id_, count=1)

@@ -1,7 +1,8 @@
 """A Redis Stream. Its entries hold fields, or one field of JSON.
 
-Each read starts at the last entry learned. While that is there and unchanged, nothing after it
-was trimmed. Once it is gone, Redis's count of removed entries says whether later ones went too.
+Each read starts at the last entry learned. While that is there and unchanged, it is the same
+stream. Entries can be removed from any part of it, and only counting shows that: all that were
+ever added must be either behind the position or still there.
 """
 
 from collections import OrderedDict
@@ -10,7 +11,7 @@ from contextlib import closing
 from typing import NamedTuple, Self
 
 from pocketron.errors import InputError, quote
-from pocketron.sources.contract import Chunk, Gap, Message, Position
+from pocketron.sources.contract import RECORDS_AT_ONCE, Chunk, Gap, Message, Position
 from pocketron.sources.redis_reader import NO_ID, Entry, Outline, StreamReader, order
 
 _REMEMBERED = 50_000  # entries: the most that a failover may drop without stopping the run
@@ -20,7 +21,7 @@ class _Place(NamedTuple):
     """A position. Any part but the id may be unknown."""
 
     id: str
-    number: int | None = None  # of entries that the stream has had, up to this one
+    number: int | None = None  # of entries that were read, or were gone before they could be
     checksum: str = ""
     head: str = ""  # the checksum of what was then the stream's first entry
 
@@ -63,6 +64,7 @@ class RedisStream:
         until_end: bool,
         on_gap: Callable[[Gap], None],
     ) -> Iterator[Chunk]:
+        counted_to = NO_ID
         while True:
             outline, entries = reader.outline(), reader.entries_from(at.id if at else NO_ID)
             if at is None:
@@ -72,6 +74,13 @@ class RedisStream:
             elif (way_on := self._find_way_on(reader, at, on_gap)) != at:
                 at = way_on
                 continue
+            # A backlog is counted once, and what is removed while it is read shows at its end.
+            if len(entries) < RECORDS_AT_ONCE:
+                unread = sum(order(entry.id) <= order(outline.last_id) for entry in entries)
+                at = self._account(at, unread, outline, on_gap)
+            elif outline.removed and order(at.id) >= order(counted_to):
+                counted_to = outline.last_id
+                at = self._account(at, reader.count(at.id, counted_to), outline, on_gap)
             messages = []
             for entry in entries:
                 is_new = (entry.id, entry.checksum) not in self._read_lately
@@ -85,12 +94,23 @@ class RedisStream:
                     return
                 reader.wait_for_more(at.id)
 
+    def _account(
+        self, at: _Place, unread: int, outline: Outline, on_gap: Callable[[Gap], None]
+    ) -> _Place:
+        """`unread` entries are there, from the position to the outline's last id."""
+        if outline.added is None:
+            return at
+        number = outline.added - unread
+        if at.number is not None and number > at.number:
+            cause = f"had records removed past the model's position, {at.id}"
+            lost = number - at.number
+            on_gap(Gap(self.name, f"{cause}: {lost:,} lost", "with the records that are left"))
+        return at._replace(number=number)
+
     def _step(self, at: _Place, entry: Entry, outline: Outline) -> _Place:
         """Move to this entry, which is the next one or the same."""
         number, moves = at.number, entry.id != at.id
-        if entry.id == outline.last_id:
-            number = outline.added
-        elif number is not None:
+        if number is not None:
             number += moves
         self._read_lately[entry.id, entry.checksum] = number
         self._read_lately.move_to_end((entry.id, entry.checksum))
@@ -110,7 +130,7 @@ class RedisStream:
                 self._read_lately.clear()
                 return None
             return at
-        if order(outline.last_deleted_id) >= order(at.id):
+        if order(outline.last_deleted_id) >= order(at.id) or self._was_removed(reader, at, outline):
             return at
         if shared := self._last_shared(reader, at):
             return shared
@@ -122,6 +142,18 @@ class RedisStream:
         on_gap(Gap(self.name, "was made anew"))
         self._read_lately.clear()
         return None
+
+    def _was_removed(self, reader: StreamReader, at: _Place, outline: Outline) -> bool:
+        """As by XTRIM ACKED. An entry that a failover dropped is missing from the count too."""
+        if not outline.removed or outline.added is None or at.number is None:
+            return False
+        last = reader.last_up_to(at.id)
+        oldest, _ = next(iter(self._read_lately), (at.id, ""))
+        is_recent = last and order(last.id) >= order(oldest)
+        if last and is_recent and (last.id, last.checksum) not in self._read_lately:
+            return False  # another primary wrote it
+        reaches = order(outline.last_id) >= order(at.id)
+        return reaches and outline.added - reader.count(at.id, outline.last_id) >= at.number
 
     def _last_shared(self, reader: StreamReader, at: _Place) -> _Place | None:
         """Where a new primary parts from what the old one gave us. Its later ids may be lower."""
@@ -139,8 +171,7 @@ class RedisStream:
 def _before(entries: list[Entry], outline: Outline) -> _Place:
     """The place before a stream's first entries."""
     unchanged = outline.first == (entries[0] if entries else None)
-    has_holes = bool(entries) and order(outline.last_deleted_id) > order(entries[0].id)
-    return _Place(NO_ID, outline.removed if unchanged and not has_holes else None)
+    return _Place(NO_ID, outline.removed if unchanged else None)
 
 
 def _loss(at: _Place, outline: Outline) -> str | None:

@@ -13,6 +13,10 @@ from pocketron.learning.labels import Label
 BATCH_ROWS = 5000  # when rows are Python objects
 
 
+class NoRow(NoLabel):
+    """A record that holds no row, such as Debezium's for a delete."""
+
+
 class BadRow(NamedTuple):
     line: int
     reason: str

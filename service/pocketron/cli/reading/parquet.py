@@ -69,8 +69,11 @@ class Parquet(Records):
         ignored = indexes.union(*(given.split(",") for given in options.ignore or ()))
         self._wanted = [title for title in titles if title not in ignored - {options.label}]
         rows = chain.from_iterable(map(_records, self._tables(100)))
-        head = self._lift_named(list(islice(rows, HEAD_RECORDS)))
-        columns = [Column(at, title) for at, title in enumerate(self._paths + titles)]
+        head = self._lift_named(list(islice(self._unwrapped(rows), HEAD_RECORDS)))
+        titles = [*dict.fromkeys(chain(*head))] if self._are_wrapped else titles
+        lifted = [path for path in self._paths if path not in titles]
+        self._is_flat = not (lifted or self._are_wrapped)
+        columns = [Column(at, title) for at, title in enumerate(lifted + titles)]
         for column in columns:
             column.kind = "ignore" if column.title in indexes else None
         self._assign_roles(columns)
@@ -101,11 +104,11 @@ class Parquet(Records):
                 for column in self.columns
                 if column.title in self._wanted
             }
-            if not self._paths and (batch := self._read_columns(arrays, lines)) is not None:
+            if self._is_flat and (batch := self._read_columns(arrays, lines)) is not None:
                 yield batch
             else:
                 records = chain.from_iterable(map(_records, table.to_batches(BATCH_ROWS)))
-                yield from in_batches(zip(lines, records, strict=True), self._add_record)
+                yield from in_batches(zip(lines, records, strict=True), self._add)
 
 
 def _records(table: Any) -> list[Record]:

@@ -3,16 +3,17 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain, count, islice
-from typing import Any
+from itertools import chain, count, tee
+from typing import Any, NamedTuple
 
 import msgspec
 
 from pocketron.cli.options import ReadOptions
-from pocketron.cli.reading.batches import Batch, in_batches
+from pocketron.cli.reading import debezium
+from pocketron.cli.reading.batches import Batch, NoRow, in_batches
 from pocketron.cli.reading.cells import NoLabel
 from pocketron.cli.reading.source import Block, Source, numbered_lines
 from pocketron.cli.reading.table import Column, Purpose, Table, as_position
@@ -27,25 +28,76 @@ _BETWEEN_ITEMS = re.compile(r"\s*(,?)\s*")
 
 
 class Records(Table):
-    _paths: list[str] = []  # noqa: RUF012
     _are_samples = False  # as the service takes them, and not flat
+    _are_wrapped = False  # by Debezium or Kafka Connect
+
+    def __init__(self, source: Source, options: ReadOptions, purpose: Purpose) -> None:
+        super().__init__(source, options, purpose)
+        self._paths: dict[str, Callable[[str], str]] = {}  # each with how to compare keys to it
+        # A model that has learned only whole envelopes knows `amount` as `after.amount`.
+        fields = purpose.fields
+        is_whole = all(name.partition(".")[0] in debezium.ENVELOPE for name in fields)
+        known = (
+            prefix for prefix in debezium.PREFIXES for name in fields if name.startswith(prefix)
+        )
+        self._prefix = next(known, "") if is_whole else ""
+
+    def _row(self, record: Record) -> Record | None:
+        """None if it holds none."""
+        if not debezium.is_wrapped(record):
+            return record
+        self._are_wrapped = True
+        row = debezium.unwrap(record)
+        return row and {self._prefix + name: value for name, value in row.items()}
+
+    def _unwrapped(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Of the first records. A fault in one is named when its turn comes."""
+        for record in records:
+            with suppress(InputError):
+                if (row := self._row(record)) is not None:
+                    yield row
+
+    def _in_row(self, name: str) -> str:
+        """A flag may give the path to a row's column from the envelope, or only the column."""
+        if not self._are_wrapped or as_position(name) is not None:
+            return name
+        prefixes = (prefix for prefix in debezium.PREFIXES if name.casefold().startswith(prefix))
+        return self._prefix + name[len(next(prefixes, "")) :]
+
+    def _named(self) -> list[str]:
+        return [*map(self._in_row, super()._named())]
+
+    def _find(self, given: str, flag: str) -> Column:
+        return super()._find(self._in_row(given), flag)
 
     def _lift_named(self, records: list[Record]) -> list[Record]:
         """A flag may name a value inside an object, as `meta.urgent`. That becomes a column."""
-        self._paths = [name for name in self._named() if "." in name]
-        titles = set().union(*records)
-        records = [*map(self._lifted, records)]
-        self._paths = sorted(set().union(*records) - titles)
-        return records
+        titles = {title.casefold() for title in set().union(*records)}
+        for name in self._named():
+            spellings = (str, str.casefold) if "." in name else ()
+            places = (_place(record, name, spell) for spell in spellings for record in records)
+            if place := next(filter(None, places), None):
+                self._paths[place.path] = str
+            elif name.casefold() not in titles and self._may_come(name, records):
+                self._paths[name] = str.casefold
+        return [*map(self._lifted, records)]
+
+    def _may_come(self, name: str, records: list[Record]) -> bool:
+        """Whether a name that the first records lack is a column, and not a slip."""
+        ignored = {self._in_row(part) for part in ",".join(self.options.ignore or ()).split(",")}
+        if name in ignored and (self.source.is_pipe or self._are_wrapped):
+            return as_position(name) is None
+        if "." not in name:
+            return False
+        parent = name.partition(".")[0]
+        places = filter(None, (_place(record, parent, str.casefold) for record in records))
+        values = [place.holder[place.key] for place in places]
+        return bool(values) and (self.source.is_pipe or not any(values))
 
     def _lifted(self, record: Record) -> Record:
-        for path in self._paths:
-            *parents, key = path.split(".")
-            inner: Any = record
-            for parent in parents:
-                inner = inner.get(parent) if isinstance(inner, dict) else None
-            if isinstance(inner, dict) and key in inner:
-                record[path] = inner.pop(key)
+        for path, spell in self._paths.items():
+            if path not in record and (place := _place(record, path, spell)):
+                record[path] = place.holder.pop(place.key)
         return record
 
     def _find_kinds_in(self, records: list[Record]) -> None:
@@ -109,7 +161,9 @@ class Records(Table):
         return [x for record in records if isinstance(x := record.get("x"), dict)]
 
     def _add(self, batch: Batch, record: Record) -> None:
-        (self._add_sample if self._are_samples else self._add_record)(batch, record)
+        if (row := self._row(record)) is None:
+            raise NoRow("it holds no row")
+        (self._add_sample if self._are_samples else self._add_record)(batch, row)
 
     @cached_property
     def _by_title(self) -> dict[str | None, Column]:
@@ -134,47 +188,47 @@ class Json(Records):
     ) -> None:
         super().__init__(source, options, purpose)
         first = next(blocks)
-        self._blocks = chain([first], blocks)
+        self._blocks: Iterator[Block] = chain([first], blocks)
         self._items: Iterator[tuple[int, Any]] | None = None
-        if is_array := first.text.lstrip().startswith("["):
-            items = enumerate(_items("".join(block.text for block in self._blocks)), 1)
-            head = list(islice(items, HEAD_RECORDS))
-            self._items, self.unit = chain(head, items), "record"
-        else:
-            head = list(islice(numbered_lines(first), HEAD_RECORDS))
+        is_array = first.text.lstrip().startswith("[")
         self._decode = _as_record if is_array else decode_record
-        records = self._decode_head(head)
-        self._are_samples = options.label in (None, "y") and _is_sample(records[0])
+        if is_array:
+            text = "".join(block.text for block in self._blocks)
+            self._items, self.unit = enumerate(_items(text), 1), "record"
+            records = self._first_rows([enumerate(_items(text), 1)])
+        else:
+            self._blocks, ahead = tee(self._blocks)
+            records = self._first_rows(map(numbered_lines, ahead))
+        self._are_samples = options.label in (None, "y") and is_sample(records[0])
         self.format = "a JSON array, " if is_array else "JSON Lines, "
         self.format += "{x, y} samples" if self._are_samples else "flat records"
-        records = self._lift_named(self._inputs(records))
         last = [] if self._are_samples else self._usual_last_key(records)
-        titles = [*dict.fromkeys(k for record in records for k in record if k not in last), *last]
-        if source.is_pipe:  # its first records may be few, and lack a key that is to be ignored
-            known = {title.casefold() for title in titles}
-            ignored = [part for given in options.ignore or () for part in given.split(",")]
-            titles += (
-                it for it in ignored if it.casefold() not in known and as_position(it) is None
-            )
-        self._take_columns(titles)
+        records = self._lift_named(self._inputs(records))
+        keys = dict.fromkeys(chain(*records, self._paths))
+        self._take_columns([*(key for key in keys if key not in last), *last])
         self._find_kinds_in(records)
 
-    def _decode_head(self, head: list[tuple[int, Any]]) -> list[Record]:
-        records = []
-        for _, item in head:
-            with suppress(InputError):
-                records.append(self._decode(item))
-        if not records:
-            try:
-                self._decode(head[0][1])
-            except InputError as error:
-                raise InputError(f"{self.unit} {head[0][0]:,}: {error.reason}") from None
-        return records
+    def _first_rows(self, parts: Iterable[Iterable[tuple[int, Any]]]) -> list[Record]:
+        """From the first part that has any, since a pipe's next may be long in coming."""
+        for items in parts:
+            rows, faults = [], []
+            for line, item in items:
+                try:
+                    if (row := self._row(self._decode(item))) is not None:
+                        rows.append(row)
+                except InputError as error:
+                    faults.append(f"{self.unit} {line:,}: {error.reason}")
+                if len(rows) + len(faults) == HEAD_RECORDS:
+                    break
+            if rows:
+                return rows
+            if faults:
+                raise InputError(faults[0])
+        raise InputError("it has no rows")
 
     def _usual_last_key(self, records: list[Record]) -> list[str]:
         """It is the default label, so keys that only some records have go before it."""
-        keys = ([key for key in record if key not in self._paths] for record in records)
-        endings = Counter(each[-1] for each in keys if each).most_common(1)
+        endings = Counter(next(reversed(record)) for record in records if record).most_common(1)
         needed = self.purpose.labelled and self.options.label is None
         if needed and endings and 2 * endings[0][1] <= len(records):
             raise InputError("its records end in different keys; name the label with --label")
@@ -183,6 +237,25 @@ class Json(Records):
     def batches(self) -> Iterator[Batch]:
         for rows in [self._items] if self._items else map(numbered_lines, self._blocks):
             yield from in_batches(rows, lambda batch, item: self._add(batch, self._decode(item)))
+
+
+class _Place(NamedTuple):
+    """Where a path's value is."""
+
+    holder: Record
+    key: str
+    path: str  # as the record spells it
+
+
+def _place(record: Record, path: str, spell: Callable[[str], str]) -> _Place | None:
+    wanted = spell(path)
+    for key, value in record.items():
+        if spell(key) == wanted:
+            return _Place(record, key, key)
+        is_parent = isinstance(value, dict) and wanted.startswith(f"{spell(key)}.")
+        if is_parent and (place := _place(value, wanted[len(spell(key)) + 1 :], spell)):
+            return place._replace(path=f"{key}.{place.path}")
+    return None
 
 
 def decode_record(text: str) -> Record:
@@ -218,5 +291,5 @@ def _as_record(item: Any) -> Record:
     return item
 
 
-def _is_sample(record: Record) -> bool:
+def is_sample(record: Record) -> bool:
     return isinstance(record.get("x"), dict | list) or {"id", "y"} == record.keys() - {"w"}

@@ -50,6 +50,7 @@ class Table(ABC):
 
     format = ""
     unit = "line"
+    may_gain_fields = False
 
     def __init__(self, source: Source, options: ReadOptions, purpose: Purpose) -> None:
         self.source, self.options, self.purpose = source, options, purpose
@@ -119,7 +120,7 @@ class Table(ABC):
                 column.kind = "ignore"
             return
         self._choose_fields(others)
-        if not self.fields:
+        if not (self.fields or self.may_gain_fields):
             raise InputError(
                 "it has no column to use besides the label; "
                 "if the columns were not told apart, give --separator"
