@@ -37,6 +37,7 @@ def test_a_models_figures_equal_its_state_and_go_with_it(http):
     state, metrics = http.get(M).json(), scrape(http)
     served, baselines = state["metrics"]["served"], state["metrics"]["baselines"].values()
     assert {key[0]: value for key, value in metrics.items() if key[1:] == ("m",)} == {
+        "model_up": 1,
         "model_samples_total": 200,
         "model_mistakes_total": state["counters"]["mistakes"],
         "model_errors_total": served["errors"],

@@ -23,6 +23,7 @@ from pocketron.store.contract import Store
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 _QUIET_SECONDS = 5.0  # a store that has not failed for this long is called back
 _MODEL_FIGURES = (
+    ("up", GaugeMetricFamily, "Whether the model can be read and described."),
     ("samples", CounterMetricFamily, "Samples learned."),
     ("mistakes", CounterMetricFamily, "Mistakes of the current weights."),
     ("errors", CounterMetricFamily, "Wrong labels served."),
@@ -103,7 +104,9 @@ class _ModelCollector(Collector):
 
 
 def _figures(model: Overview, ids: PendingIds | None) -> dict[str, Any]:
-    figures = asdict(model)
+    if model.error and not model.totals:  # its counters are unknown, which is not zero
+        return {"up": False}
+    figures = asdict(model) | {"up": not model.error}
     figures.update(zip(("samples", "mistakes", "errors"), model.totals, strict=False))
     if model.choices:
         figures |= {f"choice_{name}": it for name, it in asdict(model.choices).items()}

@@ -19,10 +19,10 @@ from pocketron.errors import (
 )
 from pocketron.learning.model import Model
 from pocketron.learning.settings import SETTINGS, Settings
-from pocketron.runtime.events import log_event
+from pocketron.runtime.events import log_crash, log_event
 from pocketron.runtime.log.queue import ModelQueue, create, create_from, no_such_model
 from pocketron.runtime.state_machine import StateMachine
-from pocketron.runtime.summaries import Overview, overview
+from pocketron.runtime.summaries import UNDESCRIBED, Overview, overview
 from pocketron.runtime.upkeep.checkpoints import Checkpoints, CheckpointStore
 from pocketron.runtime.upkeep.converting import read_export
 from pocketron.runtime.upkeep.retention import Room
@@ -120,7 +120,8 @@ class Registry:
     async def _overview(self, listing: Listing) -> Overview | None:
         """From the summary, so that listing loads only the models that have learned since it."""
         name, saved = listing.name, _saved_overview(listing)
-        if saved and not listing.behind and not (name in self._live and self.queue(name).trouble):
+        is_troubled = name in self._live and self.queue(name).trouble
+        if saved and not (listing.behind or saved.error or is_troubled):
             return saved
         try:
             queue = self.queue(name)
@@ -128,7 +129,11 @@ class Registry:
         except NotFoundError:
             return None
         except PocketronError as error:
-            return msgspec.structs.replace(saved or Overview(name), error=error.detail)
+            fault = error.detail
+        except Exception as error:
+            log_crash(error, model=name)
+            fault = UNDESCRIBED
+        return msgspec.structs.replace(saved or Overview(name), error=fault)
 
     async def review_store(self) -> None:
         """Watch the store's set-up. Once it can be reached, mend summaries that lag."""
@@ -161,7 +166,7 @@ class Registry:
         savers = [snapshots for _, snapshots in self._live.values()]
         with suppress(TimeoutError):  # nothing is lost: the log has every sample
             async with asyncio.timeout(_CLOSING_SECONDS):
-                await asyncio.gather(*(snapshots.finish() for snapshots in savers))
+                await asyncio.gather(*(saver.finish() for saver in savers), return_exceptions=True)
         await self.store.close()
 
 

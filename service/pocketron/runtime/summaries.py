@@ -1,17 +1,24 @@
 """The readable digest of a model that the store keeps beside its log."""
 
+from weakref import WeakSet
+
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
 from pocketron.learning.labels import Label
+from pocketron.learning.model import Model
 from pocketron.learning.reports import state, types
 from pocketron.learning.reports.metrics import areas, recent_flagged, score
 from pocketron.learning.reports.verdicts import headline, verdicts
 from pocketron.learning.reports.weights import weights as weights_of
+from pocketron.runtime.events import log_crash
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.store.contract import Summary
 
 _MOST_WEIGHTS = 10_000
+UNDESCRIBED = "the model could not be described; the server's log says where"
+
+_reported: WeakSet[StateMachine] = WeakSet()
 
 
 class Overview(Struct):
@@ -40,6 +47,40 @@ class Overview(Struct):
 
 
 def overview(name: str, machine: StateMachine) -> Overview:
+    """One that is sure to go into JSON, along with those of other models."""
+    try:
+        return msgspec.json.decode(msgspec.json.encode(_overview(name, machine)), type=Overview)
+    except Exception as error:
+        _report(error, name, machine)
+    settings = machine.model.settings  # by these, workers know whose ids to settle
+    return Overview(
+        name,
+        machine.model.samples,
+        default_label=settings.default_label,
+        pending_seconds=settings.pending_seconds,
+        error=UNDESCRIBED,
+    )
+
+
+def summarize(name: str, machine: StateMachine) -> Summary:
+    """Each value is JSON. A fault here must not keep the model from being stored."""
+    summary = {"overview": msgspec.json.encode(overview(name, machine)).decode()}
+    try:
+        for field, value in _figures(machine.model).items():
+            summary[field] = msgspec.json.encode(value).decode()
+    except Exception as error:
+        _report(error, name, machine)
+    return summary
+
+
+def _report(error: Exception, name: str, machine: StateMachine) -> None:
+    """Once, though a summary is made several times a second."""
+    if machine not in _reported:
+        _reported.add(machine)
+        log_crash(error, model=name)
+
+
+def _overview(name: str, machine: StateMachine) -> Overview:
     model = machine.model
     counters, served = state.counters(model), score(model, "served")
     baselines = [score(model, rule).recent_accuracy for rule in ("commonest", "previous")]
@@ -67,9 +108,8 @@ def overview(name: str, machine: StateMachine) -> Overview:
     )
 
 
-def summarize(name: str, machine: StateMachine) -> Summary:
-    """Each value is JSON. A large model shows only its strongest weights."""
-    model = machine.model
+def _figures(model: Model) -> dict[str, object]:
+    """A large model shows only its strongest weights."""
     vectors = max(len(model.labels.known), 2) if model.labels.multiclass else 1
     pocket = weights_of(model, "pocket", top=_MOST_WEIGHTS // vectors)
     bias: object
@@ -79,10 +119,8 @@ def summarize(name: str, machine: StateMachine) -> Summary:
     else:
         bias = [{"label": each.label, "bias": each.bias} for each in pocket.classes]
         weights = [{"label": each.label, "weights": each.weights} for each in pocket.classes]
-    fields = msgspec.structs.asdict(state.counters(model)) | {
+    return msgspec.structs.asdict(state.counters(model)) | {
         "pocket_bias": bias,
         "pocket_weights": weights,
         "centers": {feature: center for feature, center in pocket.centers.items() if center},
-        "overview": overview(name, machine),
     }
-    return {field: msgspec.json.encode(value).decode() for field, value in fields.items()}

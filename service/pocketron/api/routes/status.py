@@ -11,7 +11,8 @@ from pocketron.api.dependencies import Admitted, Shared, router
 from pocketron.api.reference import replies
 from pocketron.api.replies import Json
 from pocketron.api.schemas import Health, Key
-from pocketron.errors import UnavailableError
+from pocketron.errors import PocketronError, UnavailableError
+from pocketron.runtime.events import log_crash
 
 public = router("status", Role.PUBLIC)
 any_key = router("status", Role.PREDICT)
@@ -49,11 +50,17 @@ async def metrics(service: Shared, caller: Admitted) -> Response:
     pending = {}
     try:
         models = [it for it in await service.registry.overviews() if caller.sees(it.name)]
-        for model in models:
-            if not model.error:
-                pending[model.name] = await service.late_labels.pending(
-                    model.name, model.pending_seconds
-                )
+        for model in (model for model in models if not model.error):
+            try:
+                ids = await service.late_labels.pending(model.name, model.pending_seconds)
+            except UnavailableError:
+                raise
+            except Exception as error:
+                if not isinstance(error, PocketronError):
+                    log_crash(error, model=model.name)
+                model.error = "its pending ids cannot be read"
+            else:
+                pending[model.name] = ids
     except UnavailableError:
         models = None
     text = await asyncio.to_thread(service.telemetry.render, models, pending)

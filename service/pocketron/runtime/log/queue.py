@@ -164,7 +164,10 @@ class ModelQueue:
                 self._writes.clear()
                 reads, self._reads = reads + self._reads, []
             for read in reads:
-                await self._answer(read)
+                try:
+                    await self._answer(read)
+                except Exception as error:
+                    _fail([read], error)
             if not self.waiting:
                 self._turns = None
             self._after_turn(self)
@@ -245,13 +248,9 @@ class ModelQueue:
             self._answer_now(read, machine, stale=self.trouble is not None)
         elif not read.reply.done():
             look = partial(self._look, read, machine, self.trouble is not None)
-            try:
-                result = await self.follower.use(look, heavy=True)
-            except Exception as error:
-                _fail([read], error)
-            else:
-                if not read.reply.done():
-                    read.reply.set_result(result)
+            result = await self.follower.use(look, heavy=True)
+            if not read.reply.done():
+                read.reply.set_result(result)
 
     def _answer_from_memory(self, read: _Read) -> None:
         machine = self.follower.machine

@@ -115,12 +115,14 @@ def _empty(db: Connection, name: str, *tables: str) -> None:
 
 
 def _listings(db: Connection, after: str = "", limit: int = limits.MODELS) -> list[Listing]:
-    query = """SELECT name, coalesce(overview, ''), EXISTS (
+    query = """SELECT name, CAST(coalesce(overview, '') AS BLOB), EXISTS (
                    SELECT 1 FROM log WHERE model = name AND number > coalesce(summaries.number, 0))
                FROM models LEFT JOIN summaries ON model = name
                WHERE name > ? AND NOT deleted ORDER BY name LIMIT ?"""
     rows = db.execute(query, [after, limit])
-    return [Listing(name, overview, bool(behind)) for name, overview, behind in rows]
+    return [
+        Listing(name, text.decode(errors="replace"), bool(behind)) for name, text, behind in rows
+    ]
 
 
 def _extent(db: Connection, name: str) -> Extent:
