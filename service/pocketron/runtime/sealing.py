@@ -8,6 +8,10 @@ DIGEST_BYTES = 16
 _HEADER = struct.Struct("<BI")
 
 
+class NewerFormatError(ValueError):
+    """It is whole, but only a newer release can read it."""
+
+
 def digest(data: bytes) -> bytes:
     return blake2b(data, digest_size=DIGEST_BYTES).digest()
 
@@ -22,7 +26,7 @@ def unseal(sealed: bytes, latest: int = 1) -> memoryview:
     if not data or _HEADER.unpack_from(sealed)[1] != zlib.crc32(data):
         raise ValueError("fails its checksum")
     if not 1 <= sealed[0] <= latest:
-        raise ValueError(
+        raise NewerFormatError(
             f"has format {sealed[0]}, which needs a newer release; upgrade this worker"
         )
     return data

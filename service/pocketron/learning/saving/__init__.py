@@ -28,6 +28,10 @@ Receipts = dict[str, bytes]
 _POWERS = np.array([float(10**it) for it in range(23)])  # those that doubles hold exactly
 
 
+class VersionError(InputError):
+    """A document has a version that this release does not read."""
+
+
 def to_json(model: Model, receipts: Receipts | None = None) -> bytes:
     return msgspec.json.encode(to_document(model, _as_list, receipts))
 
@@ -107,7 +111,7 @@ def _load(data: Any, decode: Callable[[Any], Any]) -> tuple[Model, Receipts]:
 
 def _known_version(version: object) -> int:
     if type(version) is not int or not 1 <= version <= old.latest_version():
-        raise InputError(
+        raise VersionError(
             f"the export has format version {quote(version)}, and this release reads up to "
             f"{old.latest_version()}; import it with the release that wrote it, or a newer one"
         )

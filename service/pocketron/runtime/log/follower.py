@@ -8,10 +8,12 @@ from functools import partial
 from secrets import token_bytes
 from typing import Any, TypeVar
 
-from pocketron.errors import UnavailableError
+from pocketron.errors import PocketronError, UnavailableError
 from pocketron.runtime.events import log_event
+from pocketron.runtime.log.loading import cause_of
 from pocketron.runtime.pace import HEAVY_BYTES, Pace, run
 from pocketron.runtime.records.entries import decode_entry
+from pocketron.runtime.sealing import NewerFormatError
 from pocketron.runtime.state_machine import Record, StateMachine
 from pocketron.store import pieces
 from pocketron.store.contract import TOKEN_BYTES, Store, damaged
@@ -128,8 +130,8 @@ class Follower:
             return True  # a newer one has taken its place
         try:
             machine = await run(lambda: StateMachine.from_snapshot(data), len(data) > HEAVY_BYTES)
-        except ValueError as error:
-            raise damaged(self._name, f"its snapshot {_fault(error)}") from None
+        except Exception as error:
+            raise self._damage("its snapshot", error) from None
         self.generation, self._followed = (
             (await self._store.log.extent(self._name)).generation,
             False,
@@ -188,17 +190,23 @@ class Follower:
             is_own = own_token and position.token == own_token
             try:
                 records = own_records if is_own else decode_entry(payload)
-            except ValueError as error:
-                fault = f"entry {position.number} of its log {_fault(error)}"
-                raise damaged(self._name, fault) from None
+            except Exception as error:
+                raise self._damage(f"entry {position.number} of its log", error) from None
             if any(record.is_slow for record in records):
                 if not slow_too:
                     return
                 self._pace.forget()  # it may be quite another model now
-            outcomes = [self.machine.apply(record) for record in records]
+            try:
+                outcomes = [self.machine.apply(record) for record in records]
+            except Exception as error:
+                if is_own:  # the fault may lie in making the reply, which a replay will tell
+                    raise
+                fault = f"entry {position.number} of its log cannot be replayed"
+                raise damaged(self._name, fault) from error
             own_outcomes += outcomes if is_own else ()
             self.position = entries.popleft().position
 
-
-def _fault(error: ValueError) -> str:
-    return str(error) if type(error) is ValueError else f"cannot be read ({error})"
+    def _damage(self, part: str, error: Exception) -> PocketronError:
+        is_worded = type(error) in (ValueError, NewerFormatError)
+        fault = str(error) if is_worded else f"cannot be read ({cause_of(error)})"
+        return damaged(self._name, f"{part} {fault}")

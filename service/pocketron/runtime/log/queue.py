@@ -25,6 +25,7 @@ from pocketron.learning.settings import Settings
 from pocketron.runtime.events import log_crash, log_event
 from pocketron.runtime.garbage import drop_tracebacks
 from pocketron.runtime.log.follower import Follower, Rescue
+from pocketron.runtime.log.loading import require_loadable
 from pocketron.runtime.pace import Pace, run
 from pocketron.runtime.records.changes import Change
 from pocketron.runtime.records.entries import encode_entry, encode_record
@@ -66,6 +67,7 @@ async def create(store: Store, name: str, machine: StateMachine, replace: bool =
 async def create_from(
     store: Store, name: str, snapshot: bytes, summary: Summary, replace: bool = False
 ) -> bool:
+    await require_loadable(snapshot)
     async with pieces.stored(store, name, snapshot) as stored:
         return await store.log.create(name, token_bytes(TOKEN_BYTES), stored, summary, replace)
 
@@ -191,6 +193,8 @@ class ModelQueue:
             log_event(
                 f"model {trouble.code}", logging.ERROR, model=self.name, detail=trouble.detail
             )
+            if trouble.__cause__:
+                log_crash(trouble.__cause__, model=self.name)
         drop_tracebacks(trouble)
         self.trouble = trouble
         _fail(writes, trouble or no_such_model(self.name))

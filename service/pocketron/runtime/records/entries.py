@@ -11,7 +11,7 @@ from pocketron.learning.packing import pack, pack_list
 from pocketron.runtime.records import changes, old
 from pocketron.runtime.records.learn import Learn
 from pocketron.runtime.records.predict import Predict
-from pocketron.runtime.sealing import seal, unseal
+from pocketron.runtime.sealing import NewerFormatError, seal, unseal
 from pocketron.runtime.state_machine import Record
 
 FORMAT = 4
@@ -52,7 +52,7 @@ def decode_entry(payload: bytes) -> list[Record]:
         for record in records:
             record.verify()
     except (msgspec.ValidationError, InputError) as error:
-        raise ValueError(
+        raise NewerFormatError(
             f"holds a record, a field or a value that this release does not know ({error}); "
             "upgrade this worker"
         ) from None

@@ -3,6 +3,8 @@
 import logging
 import time
 import zlib
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 import msgspec
 from msgspec.structs import replace
@@ -11,7 +13,6 @@ from pocketron import limits
 from pocketron.errors import (
     ConflictError,
     DamagedError,
-    LostError,
     NotFoundError,
     PocketronError,
     UnavailableError,
@@ -19,8 +20,9 @@ from pocketron.errors import (
 )
 from pocketron.learning import saving
 from pocketron.learning.model import Model
-from pocketron.runtime.events import log_event
+from pocketron.runtime.events import log_crash, log_event
 from pocketron.runtime.garbage import drop_tracebacks
+from pocketron.runtime.log.loading import UnloadableError, require_loadable
 from pocketron.runtime.log.queue import ModelQueue, create
 from pocketron.runtime.pace import HEAVY_BYTES, run
 from pocketron.runtime.records import changes
@@ -34,8 +36,9 @@ from pocketron.runtime.upkeep.retention import (
     is_abandoned,
     thinned,
 )
+from pocketron.runtime.upkeep.salvage import salvaged
 from pocketron.store import pieces
-from pocketron.store.contract import Store, damaged
+from pocketron.store.contract import Store
 
 _LEAST_SAMPLES = 100  # between automatic ones
 _LEAST_SECONDS = 10.0  # likewise, unless the model has grown by `_GROWTH` meanwhile
@@ -51,12 +54,11 @@ class CheckpointStore:
         self.store, self.name, self.room = store, name, room
 
     async def all(self) -> list[Checkpoint]:
-        """The oldest first."""
-        abouts = await self.store.blobs.checkpoints(self.name)
-        try:
-            found = [msgspec.json.decode(about, type=Checkpoint) for about in abouts]
-        except msgspec.DecodeError:
-            raise damaged(self.name, "its list of checkpoints cannot be read") from None
+        """The oldest first. One that is garbled must not bar the way back to the others."""
+        found = []
+        for about in await self.store.blobs.checkpoints(self.name):
+            with suppress(ValueError):
+                found.append(msgspec.json.decode(about, type=Checkpoint))
         found.sort(key=lambda each: (each.taken, each.samples))
         return [
             replace(it, abandoned=it.abandoned or is_abandoned(it.taken, found)) for it in found
@@ -75,6 +77,7 @@ class CheckpointStore:
     async def save(
         self, about: Checkpoint, data: bytes, generation: int, durable: bool = True
     ) -> None:
+        await require_loadable(data, is_checkpoint=True)
         sealed = await run(lambda: seal(data), len(data) > HEAVY_BYTES)
         async with pieces.stored(self.store, self.name, sealed) as stored:
             saved = generation, about.name, msgspec.json.encode(about), stored, durable
@@ -90,7 +93,10 @@ class CheckpointStore:
         about, data = await run(lambda: _copy_of(machine.model, machine.number), heavy=True)
         # Workers with equal copies choose one name. A failing store may be short of replicas.
         name = f"{RESCUED}{about.samples}-{about.checksum}"
-        await self.save(replace(about, name=name, abandoned=True), data, generation, durable=False)
+        try:
+            await self.save(replace(about, name=name, abandoned=True), data, generation, False)
+        except UnloadableError:
+            return "none, since it could not be loaded again"
         await self.thin()
         return name
 
@@ -98,9 +104,16 @@ class CheckpointStore:
 class Checkpoints(CheckpointStore):
     """With the model at hand, to copy and to roll back."""
 
-    def __init__(self, store: Store, queue: ModelQueue, room: Room) -> None:
+    def __init__(
+        self,
+        store: Store,
+        queue: ModelQueue,
+        room: Room,
+        save_snapshot: Callable[[], Awaitable[object]],
+    ) -> None:
         super().__init__(store, queue.name, room)
         self._queue = queue
+        self._save_snapshot = save_snapshot
         self._last_samples = 0
         self._last_at = self._rest_until = 0.0
 
@@ -143,10 +156,16 @@ class Checkpoints(CheckpointStore):
 
     async def latest_at(self, samples: int) -> str:
         """In the live model's own past: a former champion counted other samples."""
-        number, made = await self._queue.read(lambda it, _: (it.number, [*it.changes]), False)
         found = await self.all()
-        promotions = (it.time for it in made if it.change == "promotion")
-        since = max((time for time in promotions if not is_abandoned(time, found)), default="")
+        number: int | None
+        try:
+            number, made = await self._queue.read(lambda it, _: (it.number, [*it.changes]), False)
+            promotions = (it.time for it in made if it.change == "promotion")
+            since = max((time for time in promotions if not is_abandoned(time, found)), default="")
+        except DamagedError:  # the latest checkpoint is then taken to be of the live model
+            past = [checkpoint for checkpoint in found if not checkpoint.abandoned]
+            number = past[-1].model if past else None
+            since = changes.now()
         own = (it for it in found if not it.abandoned and (it.taken > since or it.model == number))
         if not (earlier := [each for each in own if each.samples <= samples]):
             raise NotFoundError(f"the model has no checkpoint at or before sample {samples:,}")
@@ -154,24 +173,68 @@ class Checkpoints(CheckpointStore):
 
     async def roll_back(self, name: str, key: str | None) -> None:
         target, data = await self.load(name)
+        await require_loadable(data, is_checkpoint=True)
+        record = changes.Rollback(name, data, target.model, time=changes.now(), key=key)
+        undo = f"{UNDO}{time.time_ns() // 1_000_000}"
+        # What is left is saved beforehand, in case of a crash, and then again exactly.
+        left: Model | None
         try:
             about, before, generation = await self._copy()
-        except DamagedError as error:
-            # Damage is left for its owner to mend, unless a worker saved this copy from it.
-            if not (isinstance(error, LostError) or name.startswith(RESCUED)):
+            with suppress(UnloadableError):
+                await self.save(replace(about, name=undo), before, generation)
+            left, number = await self._queue.change(record), about.model
+        except Exception as error:
+            if isinstance(error, PocketronError) and error.status != DamagedError.status:
                 raise
-            model = await run(lambda: saving.model_from_binary(data), heavy=True)
-            await create(self.store, self.name, StateMachine(model), replace=True)
-            about, before, generation = await self._copy()
-        # What is left is saved beforehand, in case of a crash, and then again exactly.
-        undo = f"{UNDO}{time.time_ns() // 1_000_000}"
-        await self.save(replace(about, name=undo), before, generation)
-        record = changes.Rollback(name, data, target.model, time=changes.now(), key=key)
-        left = await self._queue.change(record)
-        about, exact = await run(lambda: _copy_of(left, about.model), heavy=True)
-        about = replace(about, name=undo, went_back_to=target.taken)
-        await self.save(about, exact, generation)
+            left, number, generation = await self._replace_damaged(record, undo)
+        if not await self._save_left(left, number, undo, generation, target.taken):
+            await self._abandon_since(target, generation)
         await self.thin()
+        await self._save_snapshot()  # the log before it may be damaged, unknown to this worker
+
+    async def _replace_damaged(
+        self, record: changes.Rollback, undo: str
+    ) -> tuple[Model | None, int | None, int]:
+        """Start a new log. Gives what is left of the old model, its number, and the generation."""
+        machine, left, number = await salvaged(self.store, self._queue, record)
+        generation = (await self.store.log.extent(self.name)).generation
+        with suppress(DamagedError):  # the damage may be in the way of this too
+            await self._save_left(left, number, undo, generation)
+        await create(self.store, self.name, machine, replace=True)
+        await self._queue.read(lambda new, _: new.ids.unstored.extend(machine.ids.unstored), False)
+        log_event("model changed", model=self.name, change=record.name)
+        return left, number, self._queue.follower.generation
+
+    async def _save_left(
+        self,
+        left: Model | None,
+        number: int | None,
+        undo: str,
+        generation: int,
+        went_back_to: str | None = None,
+    ) -> bool:
+        """False if it is not fit to be kept."""
+        if left is None:
+            return False
+        try:
+            about, data = await run(lambda: _copy_of(left, number), heavy=True)
+        except Exception as error:
+            log_crash(error, model=self.name)
+            return False
+        with suppress(UnloadableError):
+            await self.save(replace(about, name=undo, went_back_to=went_back_to), data, generation)
+            return True
+        return False
+
+    async def _abandon_since(self, target: Checkpoint, generation: int) -> None:
+        """Mark each, where no copy of what was left says how far the model went back."""
+        blobs = self.store.blobs
+        for later in await self.all():
+            if later.taken > target.taken and (
+                stored := await blobs.load_checkpoint(self.name, later.name)
+            ):
+                about = msgspec.json.encode(replace(later, abandoned=True))
+                await blobs.save_checkpoint(self.name, generation, later.name, about, stored)
 
     def is_due(self, samples: int) -> bool:
         if not self.room.automatic or abs(samples - self._last_samples) < _LEAST_SAMPLES:
@@ -199,8 +262,11 @@ class Checkpoints(CheckpointStore):
             # Small ones cost next to nothing, whatever their wait in line was.
             cost = (time.monotonic() - started) * (len(data) > limits.MIB * 8)
             self._rest_until = started + cost / _TIME_SHARE
-        except PocketronError as error:
-            log_event("checkpoint failed", logging.WARNING, model=self.name, detail=error.detail)
+        except Exception as error:
+            if isinstance(error, PocketronError):
+                log_event("checkpoint failed", logging.WARNING, model=self.name, detail=str(error))
+            else:
+                log_crash(error, model=self.name)
             self._rest_until = time.monotonic() + 6 * _LEAST_SECONDS
             drop_tracebacks(error)
 

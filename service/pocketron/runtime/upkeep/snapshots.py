@@ -8,10 +8,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from pocketron import limits
-from pocketron.errors import PocketronError, UnavailableError
+from pocketron.errors import PocketronError
 from pocketron.runtime.events import log_crash, log_event
 from pocketron.runtime.feedback.late_labels import store_unstored
 from pocketron.runtime.garbage import drop_tracebacks
+from pocketron.runtime.log.loading import require_loadable
 from pocketron.runtime.log.queue import ModelQueue
 from pocketron.runtime.records.changes import Upgrade
 from pocketron.runtime.records.entries import encode_record
@@ -40,7 +41,7 @@ class _Notes(NamedTuple):
 
 class Snapshots:
     def __init__(self, store: Store, queue: ModelQueue, room: Room) -> None:
-        self.checkpoints = Checkpoints(store, queue, room)
+        self.checkpoints = Checkpoints(store, queue, room, lambda: self._save(0))
         self._checkpointing: asyncio.Task[None] | None = None
         self._store = store
         self._queue = queue
@@ -121,7 +122,7 @@ class Snapshots:
             await store_unstored(self._store, self._queue, notes.machine)
             await self._store.log.save_summary(name, notes.position, notes.summary)
             if notes.snapshot is not None:
-                await self._save_snapshot(notes.position, notes.snapshot, snapshot_after_bytes)
+                await self._save_snapshot(notes, notes.snapshot, snapshot_after_bytes)
                 if notes.machine.is_old:  # all go on from one snapshot, whichever worker's it is
                     follower.start_over()
                     await self._queue.settings(fresh=True)
@@ -131,26 +132,30 @@ class Snapshots:
             return False
         except Exception as error:
             log_crash(error, model=name)
+            self._back_off()
             return False
         self._saved = notes.position
         return True
 
-    async def _save_snapshot(self, position: Position, data: bytes, after_bytes: int) -> None:
-        name, started = self._queue.name, time.monotonic()
+    async def _save_snapshot(self, notes: _Notes, data: bytes, after_bytes: int) -> None:
+        name = self._queue.name
         try:
+            await require_loadable(data)
             async with pieces.stored(self._store, name, data) as stored:
-                if await self._store.log.save_snapshot(
-                    name, Snapshot(position, stored), after_bytes
-                ):
+                snapshot = Snapshot(notes.position, stored)
+                if await self._store.log.save_snapshot(name, snapshot, after_bytes):
                     log_event("snapshot saved", logging.DEBUG, model=name, bytes=len(data))
-        except UnavailableError as error:
+        except PocketronError as error:
             facts = {"model": name, "bytes": len(data), "detail": error.detail}
             log_event("snapshot failed", logging.WARNING, **facts)
-            self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
-            self._retry_at = started + self._retry_seconds
+            self._back_off()
             raise
         self._retry_seconds = 1
         self._queue.follower.note_snapshot(len(data))
+
+    def _back_off(self) -> None:
+        self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
+        self._retry_at = time.monotonic() + self._retry_seconds
 
     def _take_notes(self, machine: StateMachine, snapshot_after_bytes: int) -> _Notes:
         follower, started = self._queue.follower, time.thread_time()

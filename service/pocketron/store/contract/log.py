@@ -59,6 +59,12 @@ class Log(Protocol):
     async def load(self, name: str) -> Snapshot | None:
         """The latest snapshot, or None if there is no such model."""
 
+    async def last_snapshot(self, name: str) -> Snapshot | None:
+        """Of a damaged model, whatever the state of its log. None if it cannot be found."""
+
+    async def entries(self, name: str, after: int) -> list[Entry]:
+        """Of a damaged model: a page of those that are left after this number, gaps and all."""
+
     async def exchange(
         self, name: str, after: Position, token: bytes = b"", payload: bytes = b""
     ) -> Page | None:
@@ -100,8 +106,9 @@ class Log(Protocol):
 
 def damaged(name: str, what: str) -> DamagedError:
     return DamagedError(
-        f"model '{name}' is out of service: {what}. Its stored data is left as it is; restore the "
-        "store from a backup, import an export with ?replace=true, or delete the model"
+        f"model '{name}' is out of service: {what}. Its stored data is left as it is; roll back "
+        "to a checkpoint, restore the store from a backup, import an export with ?replace=true, "
+        "or delete the model"
     )
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from itertools import chain
+from typing import Any
 
 from pocketron import limits
 from pocketron.errors import DamagedError, UnavailableError
@@ -71,6 +72,14 @@ class RedisLog:
         number, token, data = saved
         return Snapshot(Position(number, token), data)
 
+    async def last_snapshot(self, name: str) -> Snapshot | None:
+        saved = await self._link.ask("log/last_snapshot", name, bulk=True)
+        return Snapshot(Position(*saved[:2]), saved[2]) if saved else None
+
+    async def entries(self, name: str, after: int) -> list[Entry]:
+        page = contract.PAGE_BYTES, contract.PAGE_ENTRIES
+        return _entries(await self._link.ask("log/entries", name, after, *page))
+
     async def exchange(
         self, name: str, after: Position, token: bytes = b"", payload: bytes = b""
     ) -> Page | None:
@@ -83,8 +92,7 @@ class RedisLog:
             raise UnavailableError("Redis dropped the connection during a write")
         if not reply:
             return None
-        entries = [Entry(Position(number, token), payload) for number, token, payload in reply[2:]]
-        return Page(entries, complete=bool(reply[0]), backlog_bytes=reply[1])
+        return Page(_entries(reply[2:]), complete=bool(reply[0]), backlog_bytes=reply[1])
 
     async def save_snapshot(self, name: str, snapshot: Snapshot, least_backlog_bytes: int) -> bool:
         arguments = *snapshot.position, snapshot.data, least_backlog_bytes
@@ -137,3 +145,7 @@ class RedisLog:
 
     async def claim(self, name: str, seconds: float) -> bool:
         return bool(await self._link.ask("log/claim", name, max(int(1000 * seconds), 1)))
+
+
+def _entries(rows: list[Any]) -> list[Entry]:
+    return [Entry(Position(number, token), payload) for number, token, payload in rows]

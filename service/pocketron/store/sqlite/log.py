@@ -40,13 +40,31 @@ def _create(
     return True
 
 
+def _last_snapshot(db: Connection, name: str) -> Snapshot | None:
+    query = """SELECT CAST(number AS INTEGER), CAST(token AS BLOB), CAST(data AS BLOB)
+               FROM snapshots WHERE model = ?"""
+    row = db.execute(query, [name]).fetchone()
+    return Snapshot(Position(row[0], row[1]), row[2]) if row else None
+
+
 def _load(db: Connection, name: str) -> Snapshot | None:
-    query = "SELECT number, token, CAST(data AS BLOB) FROM snapshots WHERE model = ?"
-    if row := db.execute(query, [name]).fetchone():
-        return Snapshot(Position(row[0], row[1]), row[2])
-    if _exists(db, name):
+    if (snapshot := _last_snapshot(db, name)) is None and _exists(db, name):
         raise contract.damaged(name, "its snapshot is missing")
-    return None
+    return snapshot
+
+
+def _page(db: Connection, name: str, after: int) -> tuple[list[Entry], bool]:
+    """Also whether it reaches the end of the log."""
+    entries: list[Entry] = []
+    size = 0
+    query = """SELECT number, token, CAST(payload AS BLOB) FROM log
+               WHERE model = ? AND number > ? ORDER BY number"""
+    for number, token, payload in db.execute(query, [name, after]):
+        if size >= contract.PAGE_BYTES or len(entries) >= contract.PAGE_ENTRIES:
+            return entries, False
+        entries.append(Entry(Position(number, token), payload))
+        size += size_of(payload)
+    return entries, True
 
 
 def _exchange(
@@ -58,16 +76,8 @@ def _exchange(
     if found is None or not _in_log(db, name, after):
         return None
     (backlog,) = found
-    entries: list[Entry] = []
-    size = 0
-    query = """SELECT number, token, CAST(payload AS BLOB) FROM log
-               WHERE model = ? AND number > ? ORDER BY number"""
-    for number, entry_token, entry_payload in db.execute(query, [name, after.number]):
-        if size >= contract.PAGE_BYTES or len(entries) >= contract.PAGE_ENTRIES:
-            return Page(entries, False, backlog)
-        entries.append(Entry(Position(number, entry_token), entry_payload))
-        size += size_of(entry_payload)
-    if token and all(entry.position.token != token for entry in entries):
+    entries, complete = _page(db, name, after.number)
+    if complete and token and all(entry.position.token != token for entry in entries):
         position = Position((entries[-1].position if entries else after).number + 1, token)
         backlog += size_of(payload)
         if Reference.decode(payload):
@@ -75,7 +85,7 @@ def _exchange(
         db.execute("INSERT INTO log VALUES (?, ?, ?, ?)", [name, *position, payload])
         db.execute("UPDATE models SET backlog = ? WHERE name = ?", [backlog, name])
         entries.append(Entry(position, b""))
-    return Page(entries, True, backlog)
+    return Page(entries, complete, backlog)
 
 
 def _save_snapshot(db: Connection, name: str, snapshot: Snapshot, least_backlog_bytes: int) -> bool:
@@ -148,6 +158,7 @@ def _in_log(db: Connection, name: str, position: Position) -> bool:
 
 class SqliteLog(Part):
     load = transaction(_load, writes=False)
+    last_snapshot = transaction(_last_snapshot, writes=False)
     save_summary = transaction(_save_summary, writes=True)
     extent = transaction(_extent, writes=False)
     listings = transaction(_listings, writes=False)
@@ -169,6 +180,9 @@ class SqliteLog(Part):
         )
         self.sweeper.start()
         return saved
+
+    async def entries(self, name: str, after: int) -> list[Entry]:
+        return await self.link.run(lambda db: _page(db, name, after)[0], writes=False)
 
     async def exchange(
         self, name: str, after: Position, token: bytes = b"", payload: bytes = b""

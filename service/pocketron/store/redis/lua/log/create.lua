@@ -4,7 +4,7 @@ local unlabelled, ended = 0, generation_now()
 
 require_pieces(data)
 if redis.call('EXISTS', log, snapshot, lost) > 0 then
-  if redis.call('TYPE', log).ok == 'stream' and in_log(1, token) then
+  if is_stream(log) and in_log(1, token) then
     redis.call('HINCRBY', snapshot, 'backlog', 0) -- a resend; this gives WAIT a write to wait for
     return 1
   end
