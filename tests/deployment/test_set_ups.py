@@ -35,7 +35,7 @@ def test_the_manuals_permissions_suffice_and_a_missing_one_is_named(
     start_redis, start_server, kind
 ):
     redis = start_redis(kind=kind)
-    redis.client.execute_command("ACL", "SETUSER", "u", "on", ">p", *RULES[:-2])
+    redis.client.execute_command("ACL", "SETUSER", "u", "on", ">p", *RULES[:-3])
     server = start_server(store=redis.url.replace("://", "://u:p@"))
     with Client(server.url, retry_seconds=0) as client:
         client.create("m", fields={"padding": "ignore"})
@@ -51,7 +51,7 @@ def test_the_manuals_permissions_suffice_and_a_missing_one_is_named(
     detail = server.http.post(f"{M}/learn", json=SAMPLE).json()["detail"]
     assert "refused a command" in detail
     assert PERMISSIONS in detail
-    assert PERMISSIONS.split() == RULES[:-2]
+    assert PERMISSIONS.split() == RULES[:-3]
     assert "store was not checked" in server.output
     assert "+info +config|get" in server.output
 

@@ -73,6 +73,15 @@ async def test_a_snapshot_trims_behind_the_one_before_and_only_moves_forward(sto
     assert len((await store.log.exchange("m", A)).entries) == 2
 
 
+async def test_a_snapshot_that_erases_trims_behind_itself(store):
+    await append(store, A, B, C)
+    assert await store.log.save_snapshot("m", Snapshot(B, b"b"), 0, erase=True)
+    assert await store.log.exchange("m", A) is None
+    assert (await store.log.exchange("m", B)).entries == [Entry(C, b"\x00\xff4")]
+    assert [entry.position for entry in await store.log.entries("m", 0)] == [B, C]
+    assert await store.log.last_snapshot("m") == Snapshot(B, b"b")
+
+
 async def test_a_summary_only_moves_forward_and_the_listing_says_if_it_is_behind(store):
     await append(store, A, B)
     assert await store.log.listings() == [Listing("m", "new", behind=True)]

@@ -12,6 +12,7 @@ from pocketron.errors import PocketronError, UnavailableError
 from pocketron.runtime.events import log_event
 from pocketron.runtime.log.loading import cause_of
 from pocketron.runtime.pace import HEAVY_BYTES, Pace, run
+from pocketron.runtime.records.changes import Forget
 from pocketron.runtime.records.entries import decode_entry
 from pocketron.runtime.sealing import NewerFormatError
 from pocketron.runtime.state_machine import Record, StateMachine
@@ -35,6 +36,7 @@ class Follower:
         self.generation = 0
         self.backlog_bytes = 0
         self.snapshot_bytes = 0
+        self.erase_before = 0  # the entry of a forget, until the log before it is erased
         self.in_thread = False  # while true, another thread is using the machine
         self._pace = Pace()
         self._followed = False  # whether the log has borne out the machine since its load
@@ -103,6 +105,11 @@ class Follower:
     def note_snapshot(self, size: int) -> None:
         self.snapshot_bytes, self.backlog_bytes = size, 0
 
+    def note_erased(self, first: int) -> None:
+        """The log now starts at this entry."""
+        if first >= self.erase_before:
+            self.erase_before = 0
+
     async def _whole(self, entry: Entry) -> Entry:
         payload = await pieces.read(self._store, self._name, entry.payload)
         if payload is not None:
@@ -138,6 +145,7 @@ class Follower:
         )
         self.machine, self.position = machine, snapshot.position
         self.snapshot_bytes, self._must_reload = len(data), False
+        self.erase_before = 0
         return True
 
     async def _rescue_if_store_went_back(self) -> bool:
@@ -203,6 +211,9 @@ class Follower:
                     raise
                 fault = f"entry {position.number} of its log cannot be replayed"
                 raise damaged(self._name, fault) from error
+            for record, outcome in zip(records, outcomes, strict=True):
+                if isinstance(record, Forget) and not isinstance(outcome, PocketronError):
+                    self.erase_before = position.number
             own_outcomes += outcomes if is_own else ()
             self.position = entries.popleft().position
 

@@ -27,6 +27,7 @@ from pocketron.store.contract.log import Position, Snapshot
 SNAPSHOT_AFTER_BYTES = limits.MIB
 _SUMMARY_DELAY_SECONDS = 0.25
 _LONGEST_RETRY_SECONDS = 300
+_LONGEST_REST_SECONDS = 60  # between snapshots that erase, which cost the store more
 _NEVER = sys.maxsize
 _BUSY_PATIENCE = 8  # times as much log, while snapshots would take more than the share below
 _SUMMARY_SHARE = 0.03  # of the time, at most, so a large model's summary lags more
@@ -37,6 +38,7 @@ class _Notes(NamedTuple):
     summary: Summary
     snapshot: bytes | None
     machine: StateMachine
+    erases: bool  # whether a forget is waiting for this snapshot
 
 
 class Snapshots:
@@ -48,6 +50,7 @@ class Snapshots:
         self._saved = Position(0, b"")
         self._delay_seconds = _SUMMARY_DELAY_SECONDS
         self._retry_seconds, self._retry_at, self._rest_until = 1, 0.0, 0.0
+        self._erase_at = 0.0
         self._hurry = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
 
@@ -76,9 +79,10 @@ class Snapshots:
             await self._checkpointing
         self._checkpointing = asyncio.current_task()
         self._task = asyncio.current_task()  # keeps `notice` from starting another
-        if self._queue.follower.machine and self._queue.follower.backlog_bytes:
-            await self._save(snapshot_after_bytes=1)
-        elif self._queue.follower.machine:
+        follower = self._queue.follower
+        if follower.machine and (follower.backlog_bytes or follower.erase_before):
+            await self._save(snapshot_after_bytes=0 if follower.erase_before else 1)
+        elif follower.machine:
             with suppress(PocketronError):  # if the store has lost it, this stores our copy
                 await self._queue.settings(fresh=True)
 
@@ -91,6 +95,8 @@ class Snapshots:
         if now < self._retry_at:
             return _NEVER
         if (machine := self._queue.follower.machine) and machine.is_old:
+            return 0
+        if self._queue.follower.erase_before and now >= self._erase_at:
             return 0
         return least * (_BUSY_PATIENCE if now < self._rest_until else 1)
 
@@ -106,6 +112,10 @@ class Snapshots:
     async def _save(self, snapshot_after_bytes: int) -> bool:
         name, follower, started = self._queue.name, self._queue.follower, time.monotonic()
         try:
+            if follower.erase_before:  # another worker may have seen to it
+                follower.note_erased((await self._store.log.extent(name)).first)
+                if not (follower.erase_before or snapshot_after_bytes):
+                    snapshot_after_bytes = self._snapshot_threshold()
             if follower.backlog_bytes < snapshot_after_bytes:
                 snapshot_after_bytes = _NEVER
             elif not await self._queue.claim():
@@ -120,13 +130,16 @@ class Snapshots:
             )
             # Before the snapshot, after which no replay would do it.
             await store_unstored(self._store, self._queue, notes.machine)
-            await self._store.log.save_summary(name, notes.position, notes.summary)
             if notes.snapshot is not None:
                 await self._save_snapshot(notes, notes.snapshot, snapshot_after_bytes)
                 if notes.machine.is_old:  # all go on from one snapshot, whichever worker's it is
                     follower.start_over()
                     await self._queue.settings(fresh=True)
                 self._rest_until = started + (time.monotonic() - started) / _SUMMARY_SHARE
+            # Until it has erased, the summary lags, so that a worker that starts loads the model.
+            if follower.erase_before:
+                return True
+            await self._store.log.save_summary(name, notes.position, notes.summary)
         except PocketronError as error:
             drop_tracebacks(error)
             return False
@@ -138,12 +151,13 @@ class Snapshots:
         return True
 
     async def _save_snapshot(self, notes: _Notes, data: bytes, after_bytes: int) -> None:
-        name = self._queue.name
+        name, started = self._queue.name, time.monotonic()
         try:
             await require_loadable(data)
             async with pieces.stored(self._store, name, data) as stored:
                 snapshot = Snapshot(notes.position, stored)
-                if await self._store.log.save_snapshot(name, snapshot, after_bytes):
+                least = 0 if notes.erases else after_bytes
+                if await self._store.log.save_snapshot(name, snapshot, least, notes.erases):
                     log_event("snapshot saved", logging.DEBUG, model=name, bytes=len(data))
         except PocketronError as error:
             facts = {"model": name, "bytes": len(data), "detail": error.detail}
@@ -152,6 +166,10 @@ class Snapshots:
             raise
         self._retry_seconds = 1
         self._queue.follower.note_snapshot(len(data))
+        if notes.erases:
+            self._queue.follower.note_erased(notes.position.number)
+            rest = (time.monotonic() - started) / _SUMMARY_SHARE
+            self._erase_at = started + min(rest, _LONGEST_REST_SECONDS)
 
     def _back_off(self) -> None:
         self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
@@ -163,4 +181,4 @@ class Snapshots:
         seconds = time.thread_time() - started
         self._delay_seconds = max(_SUMMARY_DELAY_SECONDS, seconds / _SUMMARY_SHARE)
         snapshot = machine.snapshot() if follower.backlog_bytes >= snapshot_after_bytes else None
-        return _Notes(follower.position, summary, snapshot, machine)
+        return _Notes(follower.position, summary, snapshot, machine, follower.erase_before > 0)

@@ -75,9 +75,12 @@ class Log(Protocol):
         `after`, and that nothing was written.
         """
 
-    async def save_snapshot(self, name: str, snapshot: Snapshot, least_backlog_bytes: int) -> bool:
+    async def save_snapshot(
+        self, name: str, snapshot: Snapshot, least_backlog_bytes: int, erase: bool = False
+    ) -> bool:
         """Replace the snapshot and trim the log behind the old one, in one step.
 
+        To `erase`, trim it behind the new one, and clear what is trimmed from the store's files.
         False, with nothing written, unless the position is in the log and later than the old
         snapshot's, and the backlog is still that large.
         """

@@ -48,6 +48,15 @@ def connect(url: str, timeout_seconds: float) -> Client:
     return sentinels.master_for(unquote(primary), **options)
 
 
+def connect_to_replica(primary: Client, host: str, port: int) -> Client:
+    """With the login and the options of the primary that Sentinel names."""
+    pool = primary.connection_pool
+    options = pool.connection_kwargs | {"host": host, "port": port}
+    del options["connection_pool"]
+    kind = SSLConnection if issubclass(pool.connection_class, SSLConnection) else Connection
+    return Redis.from_pool(BlockingConnectionPool(connection_class=kind, **options))
+
+
 def describe(url: str) -> str:
     """Without the password."""
     parts = urlsplit(url)

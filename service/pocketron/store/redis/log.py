@@ -11,14 +11,16 @@ from pocketron.store.contract import log as contract
 from pocketron.store.contract.log import Entry, Extent, Listing, Page, Position, Snapshot, Summary
 from pocketron.store.redis.keys import NAMES
 from pocketron.store.redis.link import RedisLink
+from pocketron.store.redis.rewriting import Rewriter
 
 _LONG_SNAPSHOT_BYTES = 32 * limits.MIB
 _LISTED_AT_ONCE = 32
 
 
 class RedisLog:
-    def __init__(self, link: RedisLink) -> None:
+    def __init__(self, link: RedisLink, rewriter: Rewriter) -> None:
         self._link = link
+        self._rewriter = rewriter
         self._listed: dict[str, int] = {}  # the generation in which each model was last seen
 
     async def _register(self, name: str, most: int = 2**31, durable: bool = False) -> bool:
@@ -94,15 +96,23 @@ class RedisLog:
             return None
         return Page(_entries(reply[2:]), complete=bool(reply[0]), backlog_bytes=reply[1])
 
-    async def save_snapshot(self, name: str, snapshot: Snapshot, least_backlog_bytes: int) -> bool:
-        arguments = *snapshot.position, snapshot.data, least_backlog_bytes
-        return bool(await self._link.ask("log/save_snapshot", name, *arguments))
+    async def save_snapshot(
+        self, name: str, snapshot: Snapshot, least_backlog_bytes: int, erase: bool = False
+    ) -> bool:
+        arguments = *snapshot.position, snapshot.data, least_backlog_bytes, int(erase)
+        try:  # replicas must have dropped the entries before their files are rewritten
+            return bool(await self._link.ask("log/save_snapshot", name, *arguments, durable=erase))
+        finally:
+            if erase:  # it may have happened even if the call failed
+                self._rewriter.start(name)
 
     async def save_summary(self, name: str, position: Position, summary: Summary) -> None:
         await self._link.ask("log/save_summary", name, *position, *chain(*summary.items()))
 
     async def delete(self, name: str) -> bool:
         existed, resent = await self._link.run_on_model("log/delete", name, durable=True)
+        if existed or resent:
+            self._rewriter.start(name)
         self._listed.pop(name, None)
         await self._mend_names(name, listed=True)
         return bool(existed or resent)

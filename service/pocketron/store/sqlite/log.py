@@ -88,7 +88,9 @@ def _exchange(
     return Page(entries, complete, backlog)
 
 
-def _save_snapshot(db: Connection, name: str, snapshot: Snapshot, least_backlog_bytes: int) -> bool:
+def _save_snapshot(
+    db: Connection, name: str, snapshot: Snapshot, least_backlog_bytes: int, erase: bool
+) -> bool:
     query = """SELECT number FROM snapshots JOIN models ON name = model
                WHERE name = ? AND number < ? AND backlog >= ?"""
     old = db.execute(query, [name, snapshot.position.number, least_backlog_bytes]).fetchone()
@@ -98,8 +100,9 @@ def _save_snapshot(db: Connection, name: str, snapshot: Snapshot, least_backlog_
         "REPLACE INTO snapshots VALUES (?, ?, ?, ?)", [name, *snapshot.position, snapshot.data]
     )
     db.execute("UPDATE models SET backlog = 0 WHERE name = ?", [name])
-    db.execute("DELETE FROM log WHERE model = ? AND number < ?", [name, old[0]])
-    release(db, name, "holder LIKE 'entry %' AND CAST(substr(holder, 7) AS INTEGER) < ?", old[0])
+    first = snapshot.position.number if erase else old[0]
+    db.execute("DELETE FROM log WHERE model = ? AND number < ?", [name, first])
+    release(db, name, "holder LIKE 'entry %' AND CAST(substr(holder, 7) AS INTEGER) < ?", first)
     hold(db, name, "snapshot", snapshot.data)
     return True
 
@@ -174,10 +177,14 @@ class SqliteLog(Part):
         self.sweeper.start()
         return created
 
-    async def save_snapshot(self, name: str, snapshot: Snapshot, least_backlog_bytes: int) -> bool:
+    async def save_snapshot(
+        self, name: str, snapshot: Snapshot, least_backlog_bytes: int, erase: bool = False
+    ) -> bool:
         saved = await self.link.run(
-            lambda db: _save_snapshot(db, name, snapshot, least_backlog_bytes), writes=True
+            lambda db: _save_snapshot(db, name, snapshot, least_backlog_bytes, erase), writes=True
         )
+        if saved and erase:
+            await self.sweeper.erase()
         self.sweeper.start()
         return saved
 

@@ -29,7 +29,7 @@ class Sweeper:
             self._task = asyncio.create_task(self._sweep())
 
     async def erase(self) -> None:
-        """Leave nothing of deleted models in the files. A long sweep ends in the background."""
+        """Leave nothing of what was deleted in the files. A long sweep ends in the background."""
         self.stop()
         self._journal_has_deleted = self._file_has_deleted = True
         self._task = asyncio.create_task(self._sweep())

@@ -12,8 +12,19 @@ end
 require_pieces(data)
 redis.call('HSET', snapshot, 'number', ARGV[1], 'token', token, 'backlog', 0, 'data', data)
 hold('snapshot', data)
-redis.call('XTRIM', log, 'MINID', entry_id(old_number))
+local first = old_number
+if ARGV[5] == '1' then
+  -- XTRIM only marks entries that share a block with live ones, and Redis's files hold whole blocks.
+  first = number
+  local kept = redis.call('XRANGE', log, entry_id(first), '+')
+  redis.call('UNLINK', log)
+  for _, entry in ipairs(kept) do
+    redis.call('XADD', log, entry[1], unpack(entry[2]))
+  end
+else
+  redis.call('XTRIM', log, 'MINID', entry_id(first))
+end
 release_all(function(holder)
-  return tonumber(string.match(holder, '^entry (%d+)$') or old_number) < old_number
+  return tonumber(string.match(holder, '^entry (%d+)$') or first) < first
 end)
 return 1
