@@ -70,6 +70,9 @@ def taught(start_worker):
     learn(http, "c")
     http.patch(M, json={"pending_seconds": 77}).raise_for_status()
     learn(http, "d")
+    # Or in saving its summary it could meet the damage first, and keep its copy as a checkpoint.
+    listings = http.app.state.service.registry.store.log.listings
+    wait_until(lambda: not http.portal.call(listings)[0].behind, 10, "its summary")
     return http
 
 
