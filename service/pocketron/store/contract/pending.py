@@ -7,6 +7,7 @@ from enum import IntEnum
 from typing import NamedTuple, Protocol
 
 PENDING_OVERHEAD_BYTES = 280  # about what a store spends on a record, beyond its bytes
+QUEUED_BYTES = 1024 * 1024
 TICKET_PREFIX = bytes(8)  # before a time. Tickets that lack it are random, from format 2 or before
 
 
@@ -14,6 +15,7 @@ class Stage(IntEnum):
     WAITING = 0
     LABELLED = 1  # only the latest `SETTLED_IDS` stay known
     DEFAULTED = 2
+    REPORTED = 3  # it has its label, and is kept until the model has learned that
 
 
 class Pending(NamedTuple):
@@ -30,6 +32,7 @@ class Version(NamedTuple):
     record: Pending
     stage: Stage
     seconds: float  # from now, until it expires. Settling an id never brings that forward
+    predicted: int = 0  # the time in its first ticket, by which a reported one keeps its place
 
 
 class Room(NamedTuple):
@@ -42,6 +45,19 @@ class Waiting(NamedTuple):
     oldest_ticket: bytes  # of those, or empty if only random ones are left
     least_seconds_left: float | None  # if the first to expire has a random ticket
     unlabelled: int  # ever remembered, less those whose labels came
+
+
+class Queued(NamedTuple):
+    """Records with their ids, in the order in which they were predicted."""
+
+    in_turn: list[tuple[str, Pending]]
+    late: list[tuple[str, Pending]]
+    end: int  # when the first was predicted that did not fit in turn; or the `end` that was given
+
+
+class Upcoming(NamedTuple):
+    expiry_seconds: float | None  # until the first waiting id expires; below 0 if it has
+    first_reported: int | None  # when the oldest reported id was predicted
 
 
 class PendingSamples(Protocol):
@@ -61,6 +77,18 @@ class PendingSamples(Protocol):
 
     async def overdue(self, name: str, most: int) -> list[str]:
         """Waiting ids whose time has run out, the oldest first."""
+
+    async def queued(self, name: str, start: int, end: int, most: int, late_share: float) -> Queued:
+        """The first waiting or reported ids that were predicted from `start` and before `end`.
+
+        The late ones are that share of the reported ids from before `start`, rounded up. Each list
+        stops at `most`, or once it has `QUEUED_BYTES`.
+        """
+
+    async def upcoming(self, name: str) -> Upcoming: ...
+
+    async def forget_labelled(self, name: str) -> bool:
+        """Make room by forgetting the oldest ids whose labels were learned. False if none were."""
 
     async def room(self, name: str) -> Room: ...
 

@@ -19,6 +19,7 @@ PARTS = (
     "generation",
     "defaulted",
     "ages",
+    "reported",
 )
 
 

@@ -6,9 +6,13 @@ from pocketron import limits
 from pocketron.store.contract.log import TOKEN_BYTES
 from pocketron.store.contract.pending import (
     PENDING_OVERHEAD_BYTES,
+    QUEUED_BYTES,
     TICKET_PREFIX,
     Pending,
+    Queued,
     Room,
+    Stage,
+    Upcoming,
     Version,
     Waiting,
 )
@@ -26,23 +30,34 @@ class RedisPending:
     async def put(self, name: str, versions: list[Version], keep_overdue: bool) -> None:
         for start in range(0, max(len(versions), 1), _AT_ONCE):
             arguments: list[Any] = [PENDING_OVERHEAD_BYTES, limits.SETTLED_IDS, int(keep_overdue)]
-            for sample_id, record, stage, seconds in versions[start : start + _AT_ONCE]:
-                arguments += sample_id, b"".join(record), int(stage), int(1000 * seconds)
+            for sample_id, record, stage, seconds, predicted in versions[start : start + _AT_ONCE]:
+                place = predicted if stage == Stage.REPORTED else int(1000 * seconds)
+                arguments += sample_id, b"".join(record), int(stage), place
             await self._link.ask("pending/put", name, *arguments, durable=True)
 
     async def recall(
         self, name: str, ids: list[str], overdue_too: bool, durable: bool = True
     ) -> list[Pending | None]:
-        ticket, header, found = TOKEN_BYTES, 2 * TOKEN_BYTES, []
+        found = []
         for start in range(0, len(ids), _AT_ONCE):
             arguments = int(overdue_too), int(durable), *ids[start : start + _AT_ONCE]
             found += await self._link.ask("pending/recall", name, *arguments, durable=durable)
-        return [
-            Pending(it[:ticket], it[ticket:header], it[header:]) if it else None for it in found
-        ]
+        return [_record(stored) if stored else None for stored in found]
 
     async def overdue(self, name: str, most: int) -> list[str]:
         return [each.decode() for each in await self._link.ask("pending/overdue", name, most)]
+
+    async def queued(self, name: str, start: int, end: int, most: int, late_share: float) -> Queued:
+        arguments = start, end, most, late_share, QUEUED_BYTES
+        in_turn, late, reached = await self._link.ask("pending/queued", name, *arguments)
+        return Queued(_with_ids(in_turn), _with_ids(late), reached)
+
+    async def upcoming(self, name: str) -> Upcoming:
+        ms_left, predicted = await self._link.ask("pending/upcoming", name)
+        return Upcoming(None if ms_left == b"" else ms_left / 1000, predicted or None)
+
+    async def forget_labelled(self, name: str) -> bool:
+        return bool(await self._link.ask("pending/forget_labelled", name))
 
     async def room(self, name: str) -> Room:
         key = key_of(name, "pending")
@@ -53,3 +68,12 @@ class RedisPending:
         ids, oldest, first, ms_left, unlabelled = await self._link.ask("pending/waiting", name)
         is_random = first and not first.startswith(TICKET_PREFIX)
         return Waiting(ids, oldest, ms_left / 1000 if is_random else None, unlabelled)
+
+
+def _record(stored: bytes) -> Pending:
+    header = 2 * TOKEN_BYTES
+    return Pending(stored[:TOKEN_BYTES], stored[TOKEN_BYTES:header], stored[header:])
+
+
+def _with_ids(reply: list[bytes]) -> list[tuple[str, Pending]]:
+    return [*zip(map(bytes.decode, reply[::2]), map(_record, reply[1::2]), strict=True)]

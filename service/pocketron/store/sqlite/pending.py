@@ -1,10 +1,27 @@
-"""Predictions that wait for their labels, on SQLite. Only a waiting one has a size."""
+"""Predictions that wait for their labels, on SQLite. Only a waiting one has a size.
 
+A reported one does not expire, so its column `expires` holds when it was predicted.
+"""
+
+import heapq
+import math
 import time
+from collections.abc import Iterable
 from sqlite3 import Connection
+from typing import Any
 
 from pocketron import limits
-from pocketron.store.contract.pending import TICKET_PREFIX, Pending, Room, Stage, Version, Waiting
+from pocketron.store.contract.pending import (
+    QUEUED_BYTES,
+    TICKET_PREFIX,
+    Pending,
+    Queued,
+    Room,
+    Stage,
+    Upcoming,
+    Version,
+    Waiting,
+)
 from pocketron.store.sqlite.part import Part, transaction
 
 _OF_STAGE = "FROM pending WHERE model = ? AND stage = ?"
@@ -15,24 +32,25 @@ def put(db: Connection, name: str, versions: list[Version], keep_overdue: bool) 
     if not db.execute("SELECT 1 FROM models WHERE name = ? AND NOT deleted", [name]).fetchone():
         return
     now, unlabelled, own = time.time(), 0, "FROM pending WHERE model = ? AND id = ?"
-    for sample_id, record, stage, seconds in versions:
+    for sample_id, record, stage, seconds, predicted in versions:
         found = db.execute(f"SELECT ticket, stage, expires {own}", [name, sample_id]).fetchone()
         (ticket, was, until), waits = found or (b"", None, 0), stage == Stage.WAITING
         if ticket.startswith(TICKET_PREFIX) and ticket >= record.ticket:
             continue
         if found:
             db.execute(f"DELETE {own}", [name, sample_id])
-        elif seconds <= 0 and not (waits and keep_overdue):
+        elif seconds <= 0 and not (waits and keep_overdue) and stage != Stage.REPORTED:
             continue
-        unlabelled += waits - (stage == Stage.LABELLED and was == Stage.WAITING)
-        expires, size = max(now + seconds, 0 if waits else until), waits * record.size(sample_id)
-        row = [name, sample_id, expires, size, *record, int(stage)]
+        unlabelled += waits - (stage in (Stage.LABELLED, Stage.REPORTED) and was == Stage.WAITING)
+        expires = max(now + seconds, 0 if waits or was == Stage.REPORTED else until)
+        place = predicted if stage == Stage.REPORTED else expires
+        row = [name, sample_id, place, waits * record.size(sample_id), *record, int(stage)]
         db.execute("INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
-    for stage in [*Stage][keep_overdue:]:
+    for stage in (Stage.WAITING, Stage.LABELLED, Stage.DEFAULTED)[keep_overdue:]:
         _forget(db, name, stage, now, len(versions) + _SWEPT_AT_ONCE)
     count = "UPDATE models SET unlabelled = unlabelled + ? WHERE name = ? RETURNING settled"
     [(labelled,)] = db.execute(count, [unlabelled, name]).fetchall()
-    _forget(db, name, Stage.LABELLED, float("inf"), max(labelled - limits.SETTLED_IDS, 0))
+    _forget(db, name, Stage.LABELLED, math.inf, max(labelled - limits.SETTLED_IDS, 0))
 
 
 def recall(
@@ -40,7 +58,8 @@ def recall(
 ) -> list[Pending | None]:
     """Whatever can be read here is durable."""
     query = """SELECT ticket, digest, payload FROM pending JOIN models ON name = model
-               WHERE model = ? AND id = ? AND NOT deleted AND (expires > ? OR (? AND stage = 0))"""
+               WHERE model = ? AND id = ? AND NOT deleted
+               AND (expires > ? OR stage = 3 OR (? AND stage = 0))"""
     now = time.time()
     rows = (db.execute(query, [name, sample_id, now, overdue_too]).fetchone() for sample_id in ids)
     return [Pending(*row) if row else None for row in rows]
@@ -49,6 +68,55 @@ def recall(
 def overdue(db: Connection, name: str, most: int) -> list[str]:
     query = f"SELECT id {_OF_STAGE} AND expires <= ? ORDER BY expires LIMIT ?"
     return [sample_id for (sample_id,) in db.execute(query, [name, 0, time.time(), most])]
+
+
+def queued(db: Connection, name: str, start: int, end: int, most: int, late_share: float) -> Queued:
+    columns, reported = (
+        "SELECT id, ticket, digest, payload",
+        f"{_OF_STAGE} AND expires BETWEEN ? AND ?",
+    )
+    silent = db.execute(
+        f"""{columns}, 0 FROM pending INDEXED BY waiting_by_age
+            WHERE model = ? AND stage = 0 AND ticket >= ? AND ticket < ? ORDER BY ticket""",
+        [name, *(TICKET_PREFIX + bound.to_bytes(8) for bound in (start, end))],
+    )
+    in_order = f"{columns}, expires {reported} ORDER BY expires"
+    labelled = db.execute(in_order, [name, int(Stage.REPORTED), start, end - 1])
+    merged = heapq.merge(silent, labelled, key=_predicted)
+    in_turn, left_out = _first(merged, most)
+    earlier = [name, int(Stage.REPORTED), 0, start - 1]
+    [(count,)] = db.execute(f"SELECT count(*) {reported}", earlier)
+    late, _ = _first(db.execute(in_order, earlier), min(math.ceil(late_share * count), most))
+    return Queued(in_turn, late, left_out or end)
+
+
+def _predicted(row: Any) -> int:
+    _, ticket, _, _, place = row
+    return int(place) or int.from_bytes(ticket)
+
+
+def _first(rows: Iterable[Any], most: int) -> tuple[list[tuple[str, Pending]], int | None]:
+    """Also when the first one that is left out was predicted."""
+    found: list[tuple[str, Pending]] = []
+    size = 0
+    for row in rows:
+        if len(found) == most or size >= QUEUED_BYTES:
+            return found, _predicted(row)
+        sample_id, ticket, digest, payload, _ = row
+        found.append((sample_id, Pending(ticket, digest, payload)))
+        size += len(payload)
+    return found, None
+
+
+def upcoming(db: Connection, name: str) -> Upcoming:
+    query = f"SELECT min(expires) {_OF_STAGE}"
+    [(expires,)] = db.execute(query, [name, int(Stage.WAITING)])
+    [(predicted,)] = db.execute(query, [name, int(Stage.REPORTED)])
+    return Upcoming(expires and expires - time.time(), predicted and int(predicted))
+
+
+def forget_labelled(db: Connection, name: str) -> bool:
+    return _forget(db, name, Stage.LABELLED, math.inf, _SWEPT_AT_ONCE) > 0
 
 
 def waiting(db: Connection, name: str) -> Waiting:
@@ -67,15 +135,19 @@ def waiting(db: Connection, name: str) -> Waiting:
     return Waiting(ids - late, oldest, expires - now if is_random else None, unlabelled)
 
 
-def _forget(db: Connection, name: str, stage: Stage, until: float, most: int) -> None:
+def _forget(db: Connection, name: str, stage: Stage, until: float, most: int) -> int:
     oldest = f"SELECT rowid {_OF_STAGE} AND expires <= ? ORDER BY expires LIMIT ?"
-    db.execute(f"DELETE FROM pending WHERE rowid IN ({oldest})", [name, int(stage), until, most])
+    arguments = [name, int(stage), until, most]
+    return db.execute(f"DELETE FROM pending WHERE rowid IN ({oldest})", arguments).rowcount
 
 
 class SqlitePending(Part):
     put = transaction(put, writes=True)
     recall = transaction(recall, writes=False)
     overdue = transaction(overdue, writes=False)
+    queued = transaction(queued, writes=False)
+    upcoming = transaction(upcoming, writes=False)
+    forget_labelled = transaction(forget_labelled, writes=True)
     waiting = transaction(waiting, writes=False)
 
     async def room(self, name: str) -> Room:

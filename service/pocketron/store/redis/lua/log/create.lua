@@ -13,7 +13,7 @@ if redis.call('EXISTS', log, snapshot, lost) > 0 then
   end
   -- Pending ids and checkpoints outlast an import, unless they are what it is to mend.
   local sound = { [pending] = 'hash', [expiry] = 'zset', [settled] = 'zset' }
-  sound[defaulted], sound[ages] = 'zset', 'zset'
+  sound[defaulted], sound[ages], sound[reported] = 'zset', 'zset', 'zset'
   sound[checkpoints], sound[checkpoint_data], sound[held] = 'hash', 'hash', 'hash'
   unlabelled = redis.call('TYPE', snapshot).ok == 'hash' and count_in(snapshot, 'unlabelled') or 0
   for _, key in ipairs(KEYS) do

@@ -1,13 +1,14 @@
 -- A record is a ticket, a digest and a payload. Its id is in the index of its stage, by expiry,
--- and while it waits also in `ages`, by the time in its ticket.
+-- and while it waits also in `ages`, by the time in its ticket. A reported id does not expire, so
+-- its index is by when it was predicted.
 local TICKET, HEADER = 16, 32
-local WAITING, LABELLED = 0, 1
-local indexes = { [0] = expiry, settled, defaulted }
+local WAITING, LABELLED, REPORTED = 0, 1, 3
+local indexes = { [0] = expiry, settled, defaulted, reported }
 -- No id is empty, so that field of `pending` can hold the size of those that wait.
 local PENDING_BYTES = ''
 
 local function stage_of(id)
-  for stage = 0, 2 do
+  for stage = WAITING, REPORTED do
     local expires = redis.call('ZSCORE', indexes[stage], id)
     if expires then
       return stage, tonumber(expires)

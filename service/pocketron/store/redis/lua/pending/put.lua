@@ -1,4 +1,5 @@
--- After three settings come, for each id: itself, its record, its stage and its milliseconds.
+-- After three settings come, for each id: itself, its record, its stage, and its milliseconds
+-- or, if it is reported, when it was predicted.
 local overhead, most_labelled, keep_overdue = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3] == '1'
 local now, unlabelled = now_ms(), 0
 
@@ -12,15 +13,20 @@ for i = 4, #ARGV, 4 do
   local id, record, stage = ARGV[i], ARGV[i + 1], tonumber(ARGV[i + 2])
   local expires, was, until_then = now + tonumber(ARGV[i + 3]), stage_of(id)
   local is_later = not was or time_in(record) > time_in(redis.call('HGET', pending, id) or '')
-  expires = stage ~= WAITING and was and math.max(expires, until_then) or expires
-  if is_later and (was or expires > now or (stage == WAITING and keep_overdue)) then
+  if stage == REPORTED then
+    expires = tonumber(ARGV[i + 3])
+  elseif stage ~= WAITING and was and was ~= REPORTED then
+    expires = math.max(expires, until_then)
+  end
+  local is_kept = stage == REPORTED or (stage == WAITING and keep_overdue)
+  if is_later and (was or expires > now or is_kept) then
     bytes = bytes - (was and forget(was, id, overhead) or 0)
     redis.call('HSET', pending, id, record)
     redis.call('ZADD', indexes[stage], string.format('%d', expires), id)
     if stage == WAITING then
       redis.call('ZADD', ages, string.format('%d', time_in(record)), id)
       bytes, unlabelled = bytes + #id + #record + overhead, unlabelled + 1
-    elseif stage == LABELLED and was == WAITING then
+    elseif (stage == LABELLED or stage == REPORTED) and was == WAITING then
       unlabelled = unlabelled - 1
     end
   end
@@ -45,7 +51,7 @@ for stage = 0, 2 do
   longest = math.max(longest, tonumber(last or 0) - now)
 end
 for _, key in ipairs({ pending, expiry, settled, defaulted, ages }) do
-  if keep_overdue then
+  if keep_overdue or redis.call('EXISTS', reported) == 1 then
     redis.call('PERSIST', key)
   else
     redis.call('PEXPIRE', key, string.format('%d', longest))

@@ -10,6 +10,7 @@ for i = 3, #ARGV do
   if record then
     stage, expires = stage_of(ARGV[i])
   end
-  records[i - 2] = stage and (expires > now or (stage == WAITING and overdue_too)) and record or ''
+  local is_kept = stage == REPORTED or (stage == WAITING and overdue_too)
+  records[i - 2] = stage and (expires > now or is_kept) and record or ''
 end
 return records
