@@ -158,7 +158,7 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
                 (probabilities,) = self._model.score_options([(x, options)])
             except InputError as error:
                 raise error.at(None) from None
-            chances = choosing.chances(probabilities, self._model.judged)
+            chances = choosing.chances(probabilities, self._model.samples)
             if "_random" not in vars(self):
                 vars(self)["_random"] = random.Random(self.seed)
             return choosing.pick(chances, vars(self)["_random"].random())

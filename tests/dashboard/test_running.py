@@ -151,6 +151,7 @@ def test_pending_ids_sources_and_warnings_show_once_there_are_some(visit, server
     server.http.post(f"{url}/learn", params={"source": MARKUP, "position": 41}, json=sample)
     expect(panel(page, "Pending ids").locator(".figure").first).to_have_text("3")
     expect(panel(page, "Pending ids")).to_contain_text(f"counts as {MARKUP}")
+    expect(panel(page, "Pending ids")).to_contain_text("no report has come")
     expect(panel(page, "Sources").locator("tbody")).to_have_text(f"{MARKUP}41")
     expect(panel(page, "Warnings")).to_contain_text("Numbers came as strings")
     expect(panel(page, "Is anything wrong?")).to_contain_text("1 warning")
@@ -166,7 +167,7 @@ def test_an_id_gets_its_label_and_a_correction(visit, server, name):
     expect(ids).to_contain_text(f"{used / 1024:.3g} KiB of 4 GiB")
     for id, y, correct, said in [
         ("9", "1", False, "that id is not waiting"),
-        ("2", "1", False, "Learned as 1."),
+        ("2", "1", False, "Labelled as 1."),
         ("2", "0", False, "that id has another label"),
         ("2", "0", True, "Corrected to 0."),
     ]:

@@ -17,12 +17,12 @@ from typing import NamedTuple
 from tests.faults.checker import check
 from tests.faults.deployment import Deployment
 from tests.faults.faults import KINDS, Faults
-from tests.faults.side_traffic import Changer, Chooser, Labeller, Streamer
+from tests.faults.side_traffic import Changer, Chooser, Labeller, Reporter, Streamer
 from tests.faults.traffic import MODELS, Traffic
 from tests.support.servers import wait_until
 
 PRODUCERS = 6
-OTHERS = Changer, Chooser, Labeller, Streamer
+OTHERS = Changer, Chooser, Labeller, Reporter, Streamer
 
 
 class Report(NamedTuple):

@@ -38,6 +38,14 @@ class _Caller:
     def insist(self, method, path="", **request):
         return wait_until(lambda: self.once(method, path, **request), 120).raise_for_status().json()
 
+    def take_all_turns(self):
+        """Once one id's wait ends, so does that of every id which is as old."""
+        self.insist("PATCH", json={"pending_seconds": 1})
+        self.step()
+        with suppress(AssertionError):  # its counts will show it
+            wait_until(lambda: not self.insist("GET", "/pending")["before_turn"], 60)
+        time.sleep(1)  # for any that would be learned again
+
 
 class Changer(_Caller):
     """Sends samples one request at a time, so that their order is known, and changes between.
@@ -150,11 +158,11 @@ class Labeller(_Caller):
             wait_until(lambda: self.insist("GET")["counters"]["samples"] >= self._ids, 60)
         time.sleep(1)  # for any that would be learned again
         export, *others = {*exports().values()}
-        sightings = json.loads(export)["arrays"]["scaler"]["features.count"][1:]
         state, positives = self.insist("GET"), self._ids // 20 * 6
+        most = [1 + (number % 20 < 15) + (number % 20 < 9) for number in range(self._ids)]
         found = {
             "the workers disagree": others,
-            "an id was not learned exactly once": sightings != [1] * self._ids,
+            "an id was lost, or learned too often": not _is_learned_within(export, most),
             "an id was not counted exactly once": state["counters"]["samples"] != self._ids,
             "a label was lost or doubled": _by_label(state) != [self._ids - positives, positives],
         }
@@ -163,6 +171,52 @@ class Labeller(_Caller):
     @property
     def counts(self):
         return {"ids": self._ids}
+
+
+class Reporter(_Caller):
+    """Predicts with ids whose turns come with the traffic, and reports some, soon or too late."""
+
+    model = "turns"
+    settings = {"classes": [0, 1], "default_label": 0, "fields": {"id": "category"}}  # noqa: RUF012
+
+    def __init__(self, urls, seed):
+        super().__init__(urls, seed)
+        self._ids = self._turns = 0
+        self._reported = set()
+
+    def step(self):
+        ids = range(self._ids, self._ids + 20)
+        self.insist("POST", "/predict", json=[{"id": i, "x": {"id": i}} for i in ids])
+        self._ids = ids.stop
+        reports = self.rng.sample(range(self._ids)[-100:], 5)
+        self.insist("POST", "/learn", json=[{"id": i, "y": 1} for i in reports])
+        self._reported.update(reports)
+        time.sleep(0.1)
+
+    def check(self, exports):
+        self._turns = self._ids - self.insist("GET", "/pending")["before_turn"]
+        self.take_all_turns()
+        export, *others = {*exports().values()}
+        most = [1 + (number in self._reported) for number in range(self._ids)]
+        labels = [self._ids - len(self._reported), len(self._reported)]
+        found = {
+            "the workers disagree": others,
+            "a turn was lost or taken twice": not _is_learned_within(export, most),
+            "a report was lost or doubled": _by_label(self.insist("GET")) != labels,
+        }
+        return [f"turns: {problem}" for problem, is_so in found.items() if is_so]
+
+    @property
+    def counts(self):
+        return {"turns": self._turns}
+
+
+def _is_learned_within(export, most):
+    """Whether each id was learned, and no more than so often. A correction is one more sample."""
+    document = json.loads(export)
+    names, counts = document["features"]["names"], document["arrays"]["scaler"]["features.count"]
+    sightings = dict(zip(names, counts[1:], strict=True))
+    return all(1 <= sightings.get(f"id={number}", 0) <= limit for number, limit in enumerate(most))
 
 
 def _by_label(state):
@@ -187,6 +241,7 @@ class Chooser(_Caller):
         self._changed += self.insist("POST", "/choose", json=visits) != chosen
 
     def check(self, exports):
+        self.take_all_turns()
         state, clicks = self.insist("GET"), self._visits // 5
         found = {
             "the workers disagree": len({*exports().values()}) > 1,

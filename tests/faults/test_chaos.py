@@ -19,7 +19,8 @@ def test_every_kind_of_fault_on_one_redis(tmp_path):
     with Deployment(tmp_path, "redis", workers=[2, 1]) as deployment:
         report = run(deployment, list(KINDS["redis"]), samples=3000, seed=1)
     assert report.problems == []
-    assert all(report.counts[it] for it in ("duplicates", "changes", "ids", "choices", "records"))
+    kinds = "duplicates", "changes", "ids", "turns", "choices", "records"
+    assert all(report.counts[kind] for kind in kinds)
 
 
 def test_cluster_failovers_while_waiting_for_a_replica(tmp_path):

@@ -12,6 +12,7 @@ from pocketron.store.opening import open_store
 from tests.faults.asking import samples
 from tests.faults.tampering import OnRedis, OnSqlite
 from tests.support.servers import wait_until
+from tests.support.turns import counts, take_all_turns
 
 M = "/v1/models/m"
 
@@ -113,6 +114,35 @@ def test_a_rollback_mends_damage_and_keeps_what_can_be_read(
     assert http.get(f"{M}/history").json()["changes"][-1]["change"] == "rollback"
     assert spent_keys(start_worker()) == spent
     assert taught.get(f"{M}/export").content == http.get(f"{M}/export").content
+
+
+@pytest.mark.parametrize("cure", ["rollback", "import"])
+@pytest.mark.parametrize("change", [inconsistent, wrong_checksum])
+def test_the_ids_that_wait_still_get_their_turns(store, start_worker, change, cure):
+    def ask(http, ids):
+        http.post(f"{M}/predict", json=[{"id": id_, "x": {"a": id_}} for id_ in ids])
+
+    http = start_worker()
+    http.put(M, json={"classes": [0, 1], "default_label": 0})
+    ask(http, range(10))
+    take_all_turns(http)
+    ask(http, range(10, 20))
+    export = http.get(f"{M}/export").content
+    http.put(f"{M}/import?replace=true", content=export)  # which writes a snapshot
+    ask(http, range(20, 30))
+    http.post(f"{M}/learn", json={"id": 12, "y": 1}).raise_for_status()
+    http.put(f"{M}/checkpoints/good").raise_for_status()
+    store.change_snapshot("m", change)
+    http = start_worker()
+    assert http.get(M).json()["code"] == "damaged"
+
+    if cure == "rollback":
+        roll_back(http)
+    else:
+        http.put(f"{M}/import?replace=true", content=export).raise_for_status()
+    ask(http, [30])
+    take_all_turns(http)
+    assert counts(http) == (31, [30, 1])
 
 
 @pytest.mark.parametrize("entry", [None, 6])

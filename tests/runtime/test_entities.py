@@ -8,6 +8,7 @@ from sklearn.metrics import average_precision_score
 
 from pocketron import Client, PocketPerceptron
 from tests.support.logins import FIELDS, logins
+from tests.support.turns import take_all_turns
 
 M = "/v1/models/m"
 STREAM = logins(1200)
@@ -88,9 +89,11 @@ def test_a_challenger_shares_the_history_and_may_add_to_it(open_app):
     http = open_app()
     http.put(M, json={"fields": {"user": "entity"}, "default_label": False})
     ask(http, range(300))
+    take_all_turns(http)
     http.put(f"{M}/challenger", json={"fields": {"device": "entity", "size": "ignore"}})
     ask(http, range(300, 600))
     tell(http, range(400))
+    take_all_turns(http)
     post(http, "learn", {"x": {"user": 1, "device": {"odd": [1, 2]}}, "y": False})
     champion = http.get(f"{M}/weights").json()["weights"]
     assert "user.size_vs_usual" in champion and "device.new" not in champion

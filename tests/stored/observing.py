@@ -1,5 +1,6 @@
 """What a user can see of a model, in a form that a later release must reproduce."""
 
+import copy
 import gzip
 import json
 
@@ -93,13 +94,24 @@ def assert_opened(found, expected):
     if "threshold_in_use" not in expected["state"]:
         for prediction in expected["predictions"] if _is_balanced(expected) else ():
             prediction.pop("probabilities", None)
-    assert_holds(found, expected)
+    assert_holds(found, _with_waiting_ids(expected))
 
 
 def assert_went_on(found, expected):
     """After more samples, which an older release learned by its own rules."""
+    expected = _with_waiting_ids(expected)
     state = expected["state"]
-    if "threshold_in_use" in state:  # from format 3 on
+    if state["config"].get("default_label") is not None:  # its log's ids are learned in turns
+        by_label = [
+            {"samples": label["samples"]} for label in state["metrics"]["served"]["classes"]
+        ]
+        assert_holds(found["state"]["metrics"]["served"]["classes"], by_label)
+    elif "threshold_in_use" in state:  # from format 3 on, only the mix learns by other rules
+        if "members" in state:
+            del state["verdicts"], state["threshold_in_use"]
+            state["members"] = [{"name": member["name"]} for member in state["members"]]
+            for name in "served", "linear", "blend":
+                state["metrics"].pop(name, None)
         return assert_holds(found, expected)
     assert found["state"]["counters"]["samples"] == state["counters"]["samples"]
     assert found["state"]["labels"] == state["labels"]
@@ -109,6 +121,17 @@ def assert_went_on(found, expected):
             found["state"], {name: state[name] for name in ("counters", "pocket", "fields")}
         )
     return None
+
+
+def _with_waiting_ids(expected):
+    """A copy. Format 3 had learned ids as their default label, and left them out of `samples`."""
+    expected = copy.deepcopy(expected)
+    state = expected["state"]
+    if "threshold_in_use" in state and state["config"]["default_label"] is not None:
+        samples = sum(label["samples"] for label in state["metrics"]["served"]["classes"])
+        for part in state["counters"], *expected["predictions"]:
+            part["samples"] = samples
+    return expected
 
 
 def _is_balanced(expected):

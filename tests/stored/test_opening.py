@@ -21,6 +21,7 @@ from tests.stored.observing import (
 )
 from tests.support.samples import SEVEN_XS, SEVEN_YS
 from tests.support.servers import HAS_REDIS, RedisServer
+from tests.support.turns import counts, take_all_turns
 
 FOLDERS = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json.gz"))
 MODELS = [(folder, name) for folder in FOLDERS for name in expectations(folder)]
@@ -81,6 +82,20 @@ def test_redis_restored_as_the_manual_says(folder, tmp_path, processes, start_se
         snapshot = int(redis.client.hget(f"pocketron:{{{name}}}:snapshot", "number"))
         assert 1 < snapshot < redis.client.xlen(f"pocketron:{{{name}}}:log")
     assert_all_there(start_server(store=redis.url).http, folder)
+
+
+@pytest.mark.parametrize("has_queue", [False, True])
+def test_an_id_that_format_3_had_counted_gets_no_turn_but_its_report(tmp_path, open_app, has_queue):
+    (tmp_path / "store.db").write_bytes(read(Path(__file__).parent / "format-3/store.db.gz"))
+    http, url = open_app(), "/v1/models/logins"
+    fine, positive = counts(http, url)[1]
+    if has_queue:
+        http.post(f"{url}/predict", json={"id": "new", "x": {"size": 1}}).raise_for_status()
+    for learned in 1, 0:
+        reply = http.post(f"{url}/learn", json={"id": "pending", "y": True}).json()
+        assert reply["learned"] == learned
+    take_all_turns(http, "logins")
+    assert counts(http, url)[1] == [fine - 1 + has_queue, positive + 1]
 
 
 @each_model

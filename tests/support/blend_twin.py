@@ -32,15 +32,18 @@ class Bayes:
         curvature = weight * self.doubt**2 * chance * (1 - chance)
         moving = self.moves & (abs(gradient) >= 1e-4)
         damping = 1 + curvature * self.variance
-        return moving * gradient / damping, curvature / damping
+        return moving * gradient / damping, curvature / damping, abs(truth - chance)
 
-    def learn(self, truth, weight):
-        gain, loss = self.steps(truth, weight)
+    def learn(self, truth, weight, totals):
+        gain, loss, error = self.steps(truth, weight)
+        kept = 1 - self.forgetting * error
         for name, x, prior in self.terms:
             unknown = 1 - self.known[name]
             self.mean[name] += unknown * prior * x * gain
-            known = (1 - self.forgetting) * (self.known[name] + unknown**2 * prior * x * x * loss)
+            known = kept * (self.known[name] + unknown**2 * prior * x * x * loss)
             self.known[name] = np.where(gain != 0, known, self.known[name])
+        rise = truth * np.log((totals + weight + 2) / (totals + 2))
+        self.mean["bias"] += rise - self.two * rise[0]
 
 
 class BlendTwin:
@@ -50,14 +53,14 @@ class BlendTwin:
         labels, self.two = len(classes), len(classes) == 2
         self.classes = classes
         self.perceptron = Twin(classes, "perceptron", 1, True, True, not self.two)
-        self.lines = [Bayes(labels, self.two, forgetting) for forgetting in (3e-5, 0.1)]
-        self.shapes = Bayes(labels, self.two, 1e-4)
+        self.lines = [Bayes(labels, self.two, forgetting) for forgetting in (1.5e-4, 0.5)]
+        self.shapes = Bayes(labels, self.two, 5e-4)
         self.gates = defaultdict(lambda: [1.0, 0.0])
         self.profiles = defaultdict(lambda: np.zeros((3, labels)))  # count, mean, square
         self.seen, self.relevance = defaultdict(int), defaultdict(float)
         self.totals, self.common, self.latest = np.zeros((3, labels))
         self.kept, self.sizes, self.sample_weights = deque(maxlen=window), np.zeros((2, 2)), []
-        self.weights = np.array([0, 0.1, 0.3, 0.1, 0.3, 0.5, 0.2, 0, 0.2, 0.2, 0.2, 0.4, 1])
+        self.weights = np.array([0, 0.1, 0.3, 0.1, 0.3, 0.5, 1, 0, 0.2, 0.2, 0.2, 0.4, 1])
         self.curvature, self.squares = np.zeros((13, 13)), np.zeros(labels)
         self.usual_size = self.next_recount = 0
 
@@ -83,6 +86,7 @@ class BlendTwin:
                 forest,
             ]
         )
+        self.outputs[[2, 3, 8]] -= self.outputs[6]  # the base rate
         return softmax(self.weights @ self.outputs)
 
     def read(self, x, z_scores):
@@ -186,13 +190,13 @@ class BlendTwin:
         for sizes, spread in zip(self.sizes, self.spreads, strict=True):
             capped = min(spread, 10 * sizes[0] / sizes[1]) if sizes[0] else spread
             sizes[:] = 0.99 * sizes + (capped, 1)
-        gain, _ = self.shapes.steps(truth, weight)
+        gain, *_ = self.shapes.steps(truth, weight)
         for pair in self.paired:
             gate, gradient = self.gates[pair[0][0], pair[1][0]], gain @ self.shapes.mean[pair]
             gate[1] = 0.9999 * gate[1] + gradient**2
             gate[0] = np.clip(gate[0] + 0.05 * gradient / math.sqrt(gate[1] + 0.01), 0.1, 6)
         for member in (*self.lines, self.shapes):
-            member.learn(truth, weight)
+            member.learn(truth, weight, self.totals)
         self.learn_profiles(truth, weight)
         samples = len(self.sample_weights)
         self.usual_size += (len(x) - self.usual_size) / samples

@@ -1,27 +1,40 @@
 """Labels that come some rows after their predictions, as they would on a server."""
 
+import itertools
+import math
 from collections import deque
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
 
 from pocketron.learning.batch import Answer, Batch, Matrix
 from pocketron.learning.labels import Label
-from pocketron.learning.model import Model
-from pocketron.learning.rows import COUNT, TEACH
+from pocketron.learning.model import Model, Outcome
+from pocketron.learning.turns import Turns, interleaved
 
 
-class _Waiting(NamedTuple):
+@dataclass(slots=True)
+class _Predicted:
     x: Any
     y: Label
     w: Any
     answer: Answer
+    position: int
+    is_reported: bool = False
 
 
 class Delay:
-    """Each label comes after `rows` more predictions, or for speed up to a hundredth more."""
+    """Each label comes after `rows` more predictions, or for speed up to a hundredth more.
+
+    Where the model has a default label, only the other labels come, and rows are learned in turn.
+    """
 
     def __init__(self, rows: int) -> None:
         self._rows, self._step = rows, max(1, rows // 100)
-        self._waiting: deque[_Waiting] = deque()
+        self._turns = Turns()
+        self._unlabelled: deque[_Predicted] = deque()
+        self._queued: deque[_Predicted] = deque()
+        self._late: deque[_Predicted] = deque()
 
     def take(self, model: Model, batch: Batch) -> None:
         """All of the batch, or none."""
@@ -29,28 +42,62 @@ class Delay:
         xs = batch.xs.records() if isinstance(batch.xs, Matrix) else batch.xs
         ys = list(batch.labels)
         ws = [1.0] * len(xs) if batch.weights is None else batch.weights
-        assumed, start = model.settings.default_label, 0
+        start = 0
         while start < len(xs):
-            end = start + self._rows + self._step - len(self._waiting)
+            end = start + self._rows + self._step - len(self._unlabelled)
             for label in dict.fromkeys(ys[start:end]):  # or a third could be refused too late
                 model.admit(label)
-            _, answers = model.answer(xs[start:end], assumed)
-            self._waiting += map(_Waiting, xs[start:end], ys[start:end], ws[start:end], answers)
-            if len(self._waiting) == self._rows + self._step:
-                self._learn(model, self._step)
+            self.predict(model, xs[start:end], ys[start:end], ws[start:end])
+            if len(self._unlabelled) == self._rows + self._step:
+                self.label(model, self._step)
+                self.take_due_turns(model)
             start = end
 
     def finish(self, model: Model) -> None:
-        self._learn(model, len(self._waiting))
+        self.label(model, len(self._unlabelled))
+        self._take_turns(model, len(self._queued), late_share=1.0)
 
-    def _learn(self, model: Model, size: int) -> None:
-        due = [self._waiting.popleft() for _ in range(size)]
-        given = {row: _as_late(model, it) for row, it in enumerate(due)}
-        model.learn(Batch([it.x for it in due], [it.y for it in due], [it.w for it in due], given))
+    def predict(self, model: Model, xs: Any, ys: Iterable[Label], ws: Iterable[Any]) -> Outcome:
+        outcome, answers = model.answer(xs)
+        rows = [*map(_Predicted, xs, ys, ws, answers, itertools.count(self._turns.predictions))]
+        self._turns.predictions += len(rows)
+        self._unlabelled += rows
+        self._queued += rows if model.settings.default_label is not None else ()
+        return outcome
+
+    def take_due_turns(self, model: Model) -> None:
+        self._take_turns(model, self._turns.due(model.samples) - self._turns.taken)
+
+    def label(self, model: Model, count: int) -> None:
+        """The labels of the oldest rows come."""
+        rows, default = _first(self._unlabelled, count), model.settings.default_label
+        if default is None:
+            return _learn(model, [(row, row.y, row.w, None) for row in rows])
+        for row in rows:
+            if model.labels.index(row.y) != model.labels.index(default):
+                row.is_reported = True
+                self._turns.note_report(row.position)
+                self._late += [row] if row.position < self._turns.taken else ()
+        return None
+
+    def _take_turns(self, model: Model, count: int, late_share: float | None = None) -> None:
+        default, share = model.settings.default_label, late_share or self._turns.late_share(count)
+        in_turn = [
+            (row, row.y, row.w, None) if row.is_reported else (row, default, 1.0, None)
+            for row in _first(self._queued, count)
+        ]
+        late = _first(self._late, math.ceil(share * len(self._late)))
+        self._turns.taken += count
+        _learn(model, interleaved(in_turn, [(row, row.y, row.w, default) for row in late]))
 
 
-def _as_late(model: Model, row: _Waiting) -> Answer:
-    if (assumed := model.settings.default_label) is None:
-        return row.answer
-    differs = model.labels.index(assumed) != model.labels.index(row.y)
-    return row.answer._replace(replaces=assumed, actions=COUNT | TEACH * differs)
+def _first(rows: deque[_Predicted], count: int) -> list[_Predicted]:
+    return [rows.popleft() for _ in range(count)]
+
+
+def _learn(model: Model, samples: Iterable[tuple[_Predicted, Any, Any, Label | None]]) -> None:
+    """Each is a row, its label and weight, and the label that this replaces."""
+    if samples := list(samples):
+        rows, labels, weights, replaced = zip(*samples, strict=True)
+        given = (row.answer._replace(replaces=y) for row, y in zip(rows, replaced, strict=True))
+        model.learn(Batch([row.x for row in rows], labels, weights, dict(enumerate(given))))

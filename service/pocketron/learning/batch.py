@@ -10,7 +10,6 @@ from pocketron import limits
 from pocketron.errors import InputError, quote
 from pocketron.learning.compiled.arrays import Floats
 from pocketron.learning.labels import Label, read_label
-from pocketron.learning.rows import COUNT, TEACH
 
 Labels = Sequence[Any] | NDArray[Any]
 
@@ -63,12 +62,11 @@ def as_category(level: Any) -> Any:
 
 
 class Answer(NamedTuple):
-    """What a model answered when it was asked, and what the label that has come now is to do."""
+    """What a model answered when it was asked about a sample whose label has come now."""
 
     label: Label | None
     said: bytes | None = b""  # by each of its predictors (see said.py); None if it was not asked
     replaces: Label | None = None  # what the sample has counted as so far
-    actions: int = TEACH | COUNT
 
 
 class Batch(NamedTuple):

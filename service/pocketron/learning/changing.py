@@ -215,8 +215,6 @@ def _with_counts_only(model: Model, label: Label) -> Model:
     copy = from_document(document, whole=False)
     copy.learner.perceptron.classes["seen"] = copy.learner.sample.counts.counts > 0
     copy.learner.mixer.on_trial = False  # no member has anything to go by
-    if copy.settings.default_label is not None:
-        copy.learner.mixer.start_provisional()
     return copy
 
 

@@ -19,22 +19,21 @@ from pocketron.learning.compiled.arrays import (
     table,
 )
 from pocketron.learning.compiled.compiling import address_of, in_python, inlined, is_compiled
-from pocketron.learning.members.member import Member, Output, by_vector
+from pocketron.learning.members.member import Member, Output
 from pocketron.learning.members.perceptron import Perceptron
 from pocketron.learning.members.weight_sets import leader
 from pocketron.learning.metrics.calibration import Calibration
 from pocketron.learning.metrics.curve import POINTS, Curve
 from pocketron.learning.metrics.ranking import BANDS, Ranking
 from pocketron.learning.metrics.scoreboard import Scoreboard
-from pocketron.learning.mixing.mixer import Mixer, outstanding
+from pocketron.learning.mixing.mixer import Mixer
 from pocketron.learning.mixing.mixes import MIXES
 from pocketron.learning.policies.decision import NONE, Decision
 from pocketron.learning.rows import ROW
-from pocketron.learning.sample import BIAS, CURRENT, OUTPUTS, SERVED, SETS, Sample
+from pocketron.learning.sample import OUTPUTS, SERVED, SETS, Sample
 from pocketron.learning.settings import Settings
 from pocketron.learning.statistics.label_counts import LabelCounts
 from pocketron.learning.statistics.profiles import Profiles
-from pocketron.learning.statistics.reports import Reports
 from pocketron.learning.statistics.sample_weights import SampleWeights
 from pocketron.learning.statistics.scaler import Scaler
 
@@ -61,6 +60,7 @@ class Learner(Arrays):
     learning_rate: float = scratch("f8")
     steps: int = column("i8")  # rows that could bring features
     evicted: int = column("i8")
+    lag: int = column("i8")  # samples learned between the latest one's prediction and its label
     has_predicted: bool = scratch("?")  # the sample at hand, and nothing has changed since
     predicted: int = scratch("i8")
     row: Records = table(
@@ -84,7 +84,6 @@ class Learner(Arrays):
             sample=Sample(
                 scaler=Scaler(scales=settings.scale, has_intercept=settings.fit_bias),
                 counts=LabelCounts(),
-                reports=Reports(),
                 profiles=Profiles(),
                 multiclass=settings.multiclass,
                 first_vector=not settings.multiclass,
@@ -108,7 +107,7 @@ class Learner(Arrays):
         sample = self.sample
         self.parts: dict[str, Arrays] = {"learner": self, "scaler": sample.scaler}
         self.parts |= {"label_counts": sample.counts} | (
-            {"profiles": sample.profiles, "reports": sample.reports} if mix else {}
+            {"profiles": sample.profiles} if mix else {}
         )
         self.parts |= {name: it for name, it in vars(self).items() if isinstance(it, Arrays)}
         self.parts |= self.members
@@ -147,7 +146,7 @@ class Learner(Arrays):
                 yield "the baselines' labels"
         if self.curve.count != samples[SERVED] // self.curve.stride:
             yield "the curve's points"
-        if samples[CURRENT] != self.perceptron.samples:
+        if samples[SERVED] != self.perceptron.samples:
             yield "the counters"
 
     def compile(self) -> None:
@@ -180,9 +179,7 @@ class Learner(Arrays):
         total = np.zeros((len(slots), self.room["vectors"]))
         for member, output, weight in self.outputs():
             total += weight * member.weights(self.sample, output, slots)
-        lag = np.zeros(self.room["labels"])
-        lag[self.sample.counts.commonest] = in_python(outstanding)(self.mixer, self.sample)
-        return total - by_vector(self.sample, np.outer(slots == BIAS, lag))
+        return total
 
 
 def _methods(member: Member) -> tuple[Any, Any]:

@@ -19,10 +19,12 @@ from pocketron.learning.labels import Label
 from pocketron.learning.learner import BLEND, USES
 from pocketron.learning.policies import choosing
 from pocketron.learning.preparing import NOTHING_SAID, Stretch, prepare
-from pocketron.learning.rows import NOTE, PLAIN, SERVING, TEACH, Encoded, new_rows
+from pocketron.learning.rows import SERVING, Encoded, new_rows
 from pocketron.learning.sample import SERVED
 from pocketron.learning.settings import Settings, Use
 from pocketron.learning.vocabulary import Vocabulary
+
+Spans = list[tuple[int, int]]  # each from its start to before its end
 
 _LEAST_ALIKE = 20
 
@@ -42,22 +44,17 @@ class Model(Vocabulary):
         super().__init__(settings)
         self.lock = threading.Lock()
         self.warnings_told: set[object] = set()
-        # Of a served model: the spans of its log's predictions and late labels that it took in.
-        self.events: list[tuple[int, int]] = []
+        # Of a served model: the events of its log that it took in, and those whose turns it took.
+        self.events: Spans = []
+        self.turns: Spans = []
         self._checked: tuple[Inputs, int, list[Stretch]] | None = None  # to spare reading it again
         self._run_one: Callable[..., int] | None = None
         if is_new and settings.default_label is not None:
             self.admit(settings.default_label)
-            self.learner.mixer.start_provisional()
 
     @property
     def samples(self) -> int:
         return self.learner.perceptron.samples
-
-    @property
-    def judged(self) -> int:
-        """The samples in the served metrics: also those that count as their default label."""
-        return int(self.learner.scoreboard.scores["samples"][SERVED])
 
     @property
     def has_one_side(self) -> bool:
@@ -111,23 +108,18 @@ class Model(Vocabulary):
 
     def learn(self, batch: Batch) -> int:
         """Learn the samples in order, or refuse them all. Gives the number of mistakes."""
-        return sum(each.mistakes for each in self._learn(batch, PLAIN, kept_rows=0))
+        return sum(each.mistakes for each in self._learn(batch))
 
     def learn_rows(self, batch: Batch) -> Outcome:
-        return _joined(self._learn(batch, PLAIN, kept_rows=0))
+        return _joined(self._learn(batch))
 
-    def answer(self, xs: Inputs, assumed: Label | None = None) -> tuple[Outcome, list[Answer]]:
-        """Predict samples whose labels come later. Until then each may count as `assumed`."""
-        counts = self.learner.sample.counts
-        rows, start = len(self.learner.sample.scores), counts.total
-        if assumed is None:
-            outcome = self._run(self.encoder.batch(xs, grow=False), NOTHING_SAID, NOTE, rows)
-        else:
-            # What members say before any report has come would teach the mixer nonsense.
-            rows = rows if counts.counts.max() < counts.total else SERVED + 1
-            outcome = _joined(self._learn(Batch(xs, [assumed] * len(xs)), NOTE | TEACH, rows))
+    def answer(self, xs: Inputs) -> tuple[Outcome, list[Answer]]:
+        """Predict samples whose labels come later."""
+        encoded = self.encoder.batch(xs, grow=False)
+        encoded.rows["is_noted"] = True
+        outcome = self._run(encoded, kept_rows=len(self.learner.sample.scores))
         labels = (self.answers[served] for served in outcome.rows["served"].tolist())
-        return outcome, [*map(Answer, labels, said.pack(outcome.scores, self.labels, start))]
+        return outcome, [*map(Answer, labels, said.pack(outcome.scores, self.labels, self.samples))]
 
     def check(self, batch: Batch) -> bool:
         """Refuse the batch as `learn` would. True if it brings a new label or field."""
@@ -159,7 +151,7 @@ class Model(Vocabulary):
 
     def predict(self, xs: Inputs) -> tuple[list[Label | None], Floats]:
         """Each sample's label, and the probabilities by sample and label."""
-        _, rows, scores = self._run(self.encoder.batch(xs, grow=False), NOTHING_SAID, 0, SERVED + 1)
+        _, rows, scores = self._run(self.encoder.batch(xs, grow=False), kept_rows=SERVED + 1)
         return [self.answers[winner] for winner in rows["served"].tolist()], scores[:, SERVED]
 
     def score_options(self, visits: Sequence[tuple[Any, Any]]) -> list[list[float]]:
@@ -179,14 +171,14 @@ class Model(Vocabulary):
         if [*self.features.kinds.values()].count("time") > 1:  # for the distances between them
             choosing.check_repeats(visits)
             joined = self.encoder.batch([{**x, **it} for x, some in visits for it in some], False)
-        found = self._run(joined, NOTHING_SAID, 0, SERVED + 1).scores[:, SERVED, 1].tolist()
+        found = self._run(joined, kept_rows=SERVED + 1).scores[:, SERVED, 1].tolist()
         return [found[start:end] for start, end in pairwise([0, *ends])]
 
     def scores_alone(self, slots: Integers, values: Floats, use: int) -> Floats:
         """Of two labels: the score with no feature, and then with each of these alone."""
         rows = new_rows(np.arange(len(slots) + 1))
         rows["use"] = use
-        return self._run(Encoded(rows, slots, values), NOTHING_SAID, 0, 0).rows["score"]
+        return self._run(Encoded(rows, slots, values)).rows["score"]
 
     def resolve(self, use: Use | None = None) -> int:
         """What `use`, or else the model's own setting, stands for now."""
@@ -203,7 +195,7 @@ class Model(Vocabulary):
         """Take another's place, for threads that hold this object and wait for its lock."""
         vars(self).update(vars(other), lock=self.lock)
 
-    def _learn(self, batch: Batch, actions: int, kept_rows: int) -> list[Outcome]:
+    def _learn(self, batch: Batch) -> list[Outcome]:
         (xs, version, stretches), self._checked = self._checked or (None, 0, []), None
         try:
             if xs is not batch.xs or version != self.version or batch.given:
@@ -216,13 +208,13 @@ class Model(Vocabulary):
         if sweeps and self.evicts and eviction.is_crowded(self.features):
             self.undo_growth()  # a sweep moves slots, so what follows it must be read anew
             parts = (batch.between(*cut) for cut in pairwise([0, *sweeps, size]))
-            return [each for part in parts for each in self._learn(part, actions, kept_rows)]
+            return [each for part in parts for each in self._learn(part)]
         self.keep_growth()
         outcomes = []
         for encoded, earlier, labels in stretches:
             if labels is not self.labels:
                 self.make_way_for(labels)
-            outcomes.append(self._run(encoded, earlier, actions, kept_rows))
+            outcomes.append(self._run(encoded, earlier))
             if labels is not self.labels:
                 self.know(labels)
         self._look_at_labels()
@@ -230,11 +222,9 @@ class Model(Vocabulary):
             self.sweep_if_due()
         return outcomes
 
-    def _run(self, encoded: Encoded, earlier: Floats, actions: int, kept_rows: int) -> Outcome:
+    def _run(self, encoded: Encoded, earlier: Floats = NOTHING_SAID, kept_rows: int = 0) -> Outcome:
         self.compile()
         (rows, slots, values), learner, done = encoded, self.learner, 0
-        if actions != PLAIN:
-            rows["actions"] = actions
         scores = np.zeros((len(rows), kept_rows, max(len(self.labels.known), 2)))
         before = learner.perceptron.mistakes
         while done < len(rows):
@@ -265,5 +255,4 @@ def _joined(outcomes: list[Outcome]) -> Outcome:
     if not outcomes:
         return Outcome(0, step.NO_ROWS, np.zeros((0, SERVED + 1, 2)))
     mistakes, rows, scores = zip(*outcomes, strict=True)
-    kept = np.concatenate(scores) if scores[0].size else scores[0]
-    return Outcome(sum(mistakes), np.concatenate(rows), kept)
+    return Outcome(sum(mistakes), np.concatenate(rows), scores[0])

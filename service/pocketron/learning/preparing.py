@@ -49,6 +49,7 @@ def prepare(model: Vocabulary, batch: Batch) -> list[Stretch]:
             raise error.at(None if error.index is None else start + error.index) from None
         indexes = np.array([labels.index(label) or 0 for _, label in distinct], np.int16)
         encoded.rows["label"] = indexes[codes[start:end]]
+        encoded.rows["is_noted"] = True
         if weights is not None:
             encoded.rows["weight"] = weights[start:end]
         earlier = said.attach(encoded.rows, late, labels) if late else NOTHING_SAID

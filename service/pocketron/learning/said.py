@@ -1,6 +1,6 @@
 """What a model's predictors said of a sample, kept as bytes until its label comes.
 
-It is a checksum of the labels, their number, the sample's position in the stream, and then its
+It is a checksum of the labels, their number, how many samples had been learned, and then its
 `scores` in single precision.
 """
 
@@ -18,11 +18,12 @@ from pocketron.learning.sample import OUTPUTS, SERVED
 HEADER = struct.Struct("<IHq")
 
 
-def pack(scores: Floats, labels: LabelSet, start: int) -> list[bytes]:
+def pack(scores: Floats, labels: LabelSet, samples: int) -> list[bytes]:
     """By sample. No scores while there is at most one label, which may yet change sides."""
     width = len(labels.indexes) if len(labels.indexes) > 1 else 0
     checksum, kept = _checksum(labels, width), scores[..., :width].clip(-1e38, 1e38).astype("<f4")
-    return [HEADER.pack(checksum, width, at) + it.tobytes() for at, it in enumerate(kept, start)]
+    header = HEADER.pack(checksum, width, samples)
+    return [header + own.tobytes() for own in kept]
 
 
 def attach(rows: Records, answers: dict[int, Answer], labels: LabelSet) -> Floats:
@@ -36,7 +37,7 @@ def attach(rows: Records, answers: dict[int, Answer], labels: LabelSet) -> Float
     for name, column in {
         "served": [NOT_GIVEN if it.said is None else index(it.label) for it in given],
         "replaces": [index(it.replaces) for it in given],
-        "actions": [it.actions for it in given],
+        "is_noted": False,  # it was when it was predicted
     }.items():
         rows[name][places] = column
     for row in places:

@@ -19,7 +19,6 @@ from pocketron.learning.compiled.compiling import compiled, inlined
 from pocketron.learning.statistics import profiles, scaler
 from pocketron.learning.statistics.label_counts import LabelCounts, moves_with_time
 from pocketron.learning.statistics.profiles import Profiles
-from pocketron.learning.statistics.reports import Reports, batch_share
 from pocketron.learning.statistics.scaler import DEVIATION_SIZE, Scaler
 
 BIAS = 0  # the slot of the intercept; features take the slots after it
@@ -40,7 +39,6 @@ class Sample(Arrays):
 
     scaler: Scaler = part(Scaler)
     counts: LabelCounts = part(LabelCounts)
-    reports: Reports = part(Reports)
     profiles: Profiles = part(Profiles)
 
     multiclass: bool = scratch("?")
@@ -77,10 +75,7 @@ class Sample(Arrays):
     scores: Floats = table(("rows", "labels"), scratch("f8"))
 
     label: int = scratch("i8")
-    replaces: int = scratch("i8")  # the label that this sample was learned with before, if any
-    provisional: bool = scratch("?")  # the model learns default labels, and corrects them later
     weight: float = scratch("f8")  # beside the other samples'
-    undone: float = scratch("f8")  # the weight of the label that it replaces, beside its own
     has_new_features: bool = scratch("?")  # which its prediction lacked
     has_first_values: bool = scratch("?")  # some feature `is_first`
     wants_room: bool = scratch("?")  # a member sets it, to have `make_room` called after this one
@@ -149,11 +144,22 @@ def is_same(self: Sample, slots: Integers, values: Floats) -> bool:
 
 
 @compiled
-def observe(self: Sample) -> None:
+def read_for_learning(self: Sample, slots: Integers, values: Floats) -> None:
+    """After its prediction: with the features that it brings, by a scaler that has seen it."""
+    self.has_new_features = self.end_slot > self.known_slots
+    if self.has_new_features:
+        self.known_slots = self.end_slot
+        read(self, slots, values)
+    _observe(self)
+    scale(self, True)
+
+
+@compiled
+def _observe(self: Sample) -> None:
     """Let the scaler see the values."""
     self.scaler.clock += 1
     if self.scaler.clock & (scaler.BLOCK - 1) == 0:
-        self.scaler.keeps_trends = not self.provisional and moves_with_time(self.counts)
+        self.scaler.keeps_trends = moves_with_time(self.counts)
     stats_of, clock, has_first_values = self.scaler.features, self.scaler.clock, False
     keeps_statistics = self.scaler.scales or (self.mixed and not self.linear)
     for feature in self.features[: self.size]:
@@ -180,11 +186,9 @@ def is_code(self: Sample, place: int) -> bool:
 def add_to_profiles(self: Sample) -> None:
     totals, by_label = self.profiles.totals, self.profiles.by_label
     totals[self.label] += self.weight
-    self.profiles.samples += self.replaces == NO_LABEL
-    if self.replaces != NO_LABEL:
-        totals[self.replaces] = max(totals[self.replaces] - 1.0, 0.0)
+    self.profiles.samples += 1
     features, overall = self.features[: self.size], self.profiles.features
-    label, weight, is_new = np.uint32(self.label), self.weight, self.replaces == NO_LABEL
+    label, weight = np.uint32(self.label), self.weight
     for feature in features[: self.size * self.has_first_values]:
         if feature.is_first:
             for profile in by_label[feature.slot]:
@@ -192,12 +196,9 @@ def add_to_profiles(self: Sample) -> None:
     for feature in features:
         profile = by_label[feature.slot, label]
         profile.count += weight
-        overall[feature.slot].seen += is_new
+        overall[feature.slot].seen += 1
         if feature.sort == NUMBER:
             profiles.add_value(profile, clipped(feature.z, LARGEST_Z), weight)
-    for feature in features[: self.size * (not is_new)]:
-        wrong = by_label[feature.slot, self.replaces]
-        wrong.count = max(wrong.count - 1.0, 0.0)
     for feature in features[: self.size * (not self.linear)]:
         if feature.sort == NUMBER:
             own = by_label[feature.slot, : self.labels]
@@ -214,15 +215,3 @@ def best_label(self: Sample, scores: Floats, barred: int = NO_LABEL) -> int:
         if label != barred and (winner == NO_LABEL or scores[label] > scores[winner]):
             winner = label
     return winner
-
-
-@inlined
-def added_errors(self: Sample, guess: int) -> int:
-    """Of one who guessed this. A label that replaces another may also take an error away."""
-    return (guess != self.label) - (self.replaces != NO_LABEL and guess != self.replaces)
-
-
-@inlined
-def pace(self: Sample) -> float:
-    """Of a weight that all samples share: slow while one batch of corrections could swing it."""
-    return (1.0 - batch_share(self.reports, self.counts)) ** 2 if self.provisional else 1.0

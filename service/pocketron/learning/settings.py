@@ -116,7 +116,7 @@ class Settings:
     ] = None
     default_label: Annotated[
         Label | None,
-        _about("What an id counts as until its label comes, or if none does.", "a label"),
+        _about("What an id is learned as if no label has come by its turn.", "a label"),
     ] = None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from pocketron import limits
 from pocketron.errors import InputError, quote
 from pocketron.learning import eviction
-from pocketron.learning.compiled.arrays import Floats
+from pocketron.learning.compiled.arrays import NO_LABEL, Floats
 from pocketron.learning.features.encoder import Encoder
 from pocketron.learning.features.table import HASHED, HASHED_SLOTS, FeatureTable
 from pocketron.learning.labels import Label, LabelSet
@@ -46,6 +46,12 @@ class Vocabulary:
         self.learner.has_predicted = False
         self.learner.sample.first_label = min(labels.indexes.values(), default=0)
         self.learner.sample.end_label = max(labels.indexes.values(), default=-1) + 1
+        settings = self.settings
+        is_blank = not (settings.initial_weights or settings.initial_bias)
+        default = None if settings.default_label is None else labels.index(settings.default_label)
+        self.learner.decision.default_label = (
+            default if is_blank and default is not None else NO_LABEL
+        )
 
     def admit(self, label: Label) -> None:
         """Know a label before any sample has it."""

@@ -10,11 +10,9 @@ from pocketron.errors import InputError
 from pocketron.learning import said, saving
 from pocketron.learning.batch import Answer, Batch, Inputs
 from pocketron.learning.compiled.arrays import Records
-from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
 from pocketron.learning.packing import pack
 from pocketron.learning.reports.comparison import OUTCOME, Comparison, compare
-from pocketron.learning.rows import TEACH
 from pocketron.runtime.ids import Remembered
 
 Result = TypeVar("Result")
@@ -40,7 +38,7 @@ class Challenger:
     @property
     def obstacle(self) -> str | None:
         """Why it should not be promoted."""
-        taken = max(self.model.judged, self.model.samples)
+        taken = self.model.samples
         if self.refused > MOST_REFUSED * (self.refused + taken):
             return f"it refused {self.refused / (self.refused + taken):.0%} of its samples"
         return None if taken else "it has learned nothing yet"
@@ -68,28 +66,19 @@ class Challenger:
         undone = []
         for row, answer in theirs.items():
             both = (champion, answer), (self.model, own[row])
-            if not (taken[row] and answer.actions & TEACH):
-                taken[row] = False
-            elif own[row].said is None or (answer.replaces is None) != (own[row].replaces is None):
-                # An id from before its time cannot say how it would have done then.
-                pairs["count"][row], taken[row] = 0, answer.replaces is not None
-            elif answer.replaces is not None:
-                undone.append([_undone(*each) for each in both])
+            # An id from before its time cannot say how it would have done then.
+            taken[row] &= own[row].said is not None
+            taken[row] &= (answer.replaces is None) == (own[row].replaces is None)
+            if taken[row] and answer.replaces is not None:
+                undone.append([_undone(*side) for side in both])
         self._remember(np.concatenate([pairs[taken], np.array(undone, OUTCOME).reshape(-1, 2)]))
 
-    def answer(self, xs: Inputs, assumed: Label | None, served: Records) -> list[Remembered | None]:
-        taken, parts = self._each(len(xs), lambda a, b: self.model.answer(xs[a:b], assumed))
-        if parts and assumed is not None:
-            own = np.concatenate([outcome.rows for outcome, _ in parts])
-            pairs = np.column_stack([_outcomes(served[taken]), _outcomes(own)])
-            pairs["assumed"] = True
-            self._remember(pairs)
+    def answer(self, xs: Inputs) -> list[Remembered | None]:
+        taken, parts = self._each(len(xs), lambda start, end: self.model.answer(xs[start:end])[1])
         answers = (
-            Remembered(self.number, it.label, it.said or b"", assumed)
-            for _, some in parts
-            for it in some
+            Remembered(self.number, label, said or b"") for part in parts for label, said, _ in part
         )
-        return [next(answers) if it else None for it in taken]
+        return [next(answers) if is_taken else None for is_taken in taken]
 
     def swap(self, champion: Model, number: int, new_id: int) -> tuple[Model, int]:
         """Take the champion's place for its own, and give what it was."""
@@ -110,11 +99,12 @@ class Challenger:
         challenger = cls(saving.model_from_binary(model), number)
         challenger.refused, challenger.compared = refused, compared
         challenger.id, challenger.own = later or (number, ())
-        stored = OUTCOME if later else np.dtype(OUTCOME.descr[:3])  # format 2 had fewer columns
+        # Format 2 lacked the last column, and format 3 had one more.
+        size = len(challenger.outcomes.ravel())
+        stored = np.frombuffer(outcomes, np.uint8).reshape(size, len(outcomes) // max(size, 1))
         challenger.outcomes["count"] = 1
-        challenger.outcomes[list(stored.names or ())] = np.frombuffer(outcomes, stored).reshape(
-            -1, 2
-        )
+        columns = challenger.outcomes.view(np.uint8).reshape(size, OUTCOME.itemsize)
+        columns[:, : stored.shape[1]] = stored[:, : OUTCOME.itemsize]
         return challenger
 
     def _each(self, size: int, work: Callable[[int, int], Result]) -> tuple[Records, list[Result]]:
@@ -144,9 +134,9 @@ def _outcomes(rows: Records) -> Records:
     return outcomes
 
 
-def _undone(model: Model, answer: Answer) -> tuple[float, int, bool, int, bool]:
+def _undone(model: Model, answer: Answer) -> tuple[float, int, bool, int]:
     """The outcome that a correction takes back."""
     assert answer.replaces is not None
     label = model.labels.index(answer.replaces) or 0
     wrong = answer.label is None or model.labels.index(answer.label) != label
-    return said.chance(answer.said or b"", label), label, wrong, -1, False
+    return said.chance(answer.said or b"", label), label, wrong, -1

@@ -4,6 +4,7 @@ import struct
 import zlib
 from collections import deque
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,16 +12,18 @@ from msgspec import Struct
 
 from pocketron.errors import ConflictError, quote
 from pocketron.learning.labels import Label, identity
-from pocketron.learning.model import Model
+from pocketron.learning.model import Model, Spans
+from pocketron.learning.turns import Count, Turns
 from pocketron.runtime.receipts import Receipts
 from pocketron.runtime.sealing import seal
 from pocketron.store.contract.pending import TICKET_PREFIX, Pending, Stage
 
-FORMAT = 3
+FORMAT = 4
 GRACE_SECONDS = 24 * 3600.0  # for which a settled id can still be put right, at least
 
 ASKED = struct.Struct("<8sqd")  # of an id: how its digest begins, its event, and when it expires
-SPENT = struct.Struct("<4s?q")  # of a ticket: a `Settled`
+SPENT = struct.Struct("<4s?q?4sq")  # of a ticket: a `Settled`
+_SPENT_IN_FORMAT_3 = struct.Struct("<4s?q")
 OPTION = struct.Struct("<ff")  # its probability and its chance
 UNKNOWN_LABEL = bytes(4)  # format 1 kept no digest of a label
 
@@ -31,13 +34,25 @@ class Remembered(NamedTuple):
     number: int
     label: Label | None
     said: bytes
-    assumed: Label | None = None  # the default label, which it learned then
+    assumed: Label | None = None  # the default label then, which its silence means
 
 
 class Settled(NamedTuple):
     label: bytes  # its digest
     is_real: bool
     event: int
+    is_queued: bool = False  # the label has yet to be learned
+    # The last label that it was learned with, other than by silence at its turn, and that event.
+    taught: bytes = UNKNOWN_LABEL
+    taught_at: int = 0
+
+    def as_taught(self) -> "Settled":
+        return self._replace(is_queued=False, taught=self.label, taught_at=self.event)
+
+
+class Report(NamedTuple):
+    label: Label
+    weight: float
 
 
 class Choice(NamedTuple):
@@ -58,6 +73,32 @@ class Asked(Struct, array_like=True, omit_defaults=True, gc=False):
     choice: Choice | None = None
     history: dict[str, bytes] | None = None  # the features of its entities, as they were then
     settled: Settled | None = None
+    position: int = 0  # among the predictions that have turns
+    report: Report | None = None  # while it is queued
+
+    @property
+    def assumed(self) -> Label | None:
+        """None if there was no default label. Then it has no turn."""
+        return self.answers[0].assumed
+
+    @property
+    def is_pending(self) -> bool:
+        return self.settled is None or self.settled.is_queued
+
+
+class TurnQueue(Turns):
+    # The predictions that have not had their turn lie between these events; 0 before the first.
+    start: Count = 0
+    end: Count = 0
+    reports: Count = 0  # that are queued
+    forgotten: Sequence[tuple[int, int]] = ()  # events that a rollback went back past
+
+    def holds(self, asked: Asked) -> bool:
+        return asked.assumed is not None and 0 < self.start <= asked.event
+
+    @property
+    def length(self) -> int:
+        return self.predictions - self.taken
 
 
 class Unstored(NamedTuple):
@@ -74,6 +115,8 @@ class Unstored(NamedTuple):
     def stage(self) -> Stage:
         if self.asked.settled is None:
             return Stage.WAITING
+        if self.asked.settled.is_queued:
+            return Stage.REPORTED
         return Stage.LABELLED if self.asked.settled.is_real else Stage.DEFAULTED
 
     def record(self) -> Pending:
@@ -85,28 +128,40 @@ class Ids:
 
     def __init__(self, packed: dict[str, bytes]) -> None:
         self.asked = Receipts(packed.get("asked", b""), ASKED.size)
-        self.spent = Receipts(packed.get("spent", b""), SPENT.size)
+        self.spent = Receipts(packed.get("settled", b""), SPENT.size)
         for name, size in ("tickets", 0), ("labels", 4):  # formats 1 and 2
             for ticket, label in Receipts(packed.get(name, b""), size).items():
-                self.spent.add(ticket, SPENT.pack(label, True, 1))
+                self.spent.add(ticket, SPENT.pack(*Settled(label, True, 1).as_taught()))
+        for ticket, receipt in Receipts(packed.get("spent", b""), _SPENT_IN_FORMAT_3.size).items():
+            settled = Settled(*_SPENT_IN_FORMAT_3.unpack(receipt))
+            self.spent.add(ticket, SPENT.pack(*settled.as_taught()))
+        self.queue = msgspec.json.decode(packed.get("queue", b"{}"), type=TurnQueue)
         self.next_event = int.from_bytes(packed.get("events", b"")[:7])
         # What the store has yet to be told, by the record that decided it. Not part of the state.
         self.unstored: deque[list[Unstored]] = deque()
 
     def pack(self) -> dict[str, bytes]:
         events = self.next_event.to_bytes(7) if self.next_event else b""
-        return {"asked": self.asked.pack(), "spent": self.spent.pack(), "events": events}
+        return {
+            "asked": self.asked.pack(),
+            "settled": self.spent.pack(),
+            "events": events,
+            "queue": msgspec.json.encode(self.queue) if self.queue.predictions else b"",
+        }
 
     def new_events(self, time: float, count: int, models: list[Model]) -> int:
         """Gives the number of the first. A model that is rolled back knows which ones it saw."""
         first = max(self.next_event, int(time * 1e6), 2)  # 1 is any of an earlier release
-        for spans in (model.events for model in models if count):
-            if spans and spans[-1][1] == self.next_event:
-                spans[-1] = spans[-1][0], first + count
-            else:
-                spans.append((first, first + count))
+        for model in models if count else ():
+            extend(model.events, self.next_event, first, first + count)
         self.next_event = first + count if count else self.next_event
         return first
+
+    def forget_unseen(self, model: Model) -> None:
+        """Void the queued reports that came after the checkpoint that it was restored from."""
+        spans = [*(model.events or [(0, 0)]), (self.next_event, self.next_event)]
+        if self.queue.predictions:
+            self.queue.forgotten = [(end, start) for (_, end), (start, _) in pairwise(spans)]
 
     def latest(self, ticket: bytes, settled: Settled | None) -> tuple[bytes, Settled | None]:
         """The store may lag the log, so this follows an id from the ticket that it had there."""
@@ -120,12 +175,25 @@ def ticket_of(event: int) -> bytes:
     return TICKET_PREFIX + event.to_bytes(8)
 
 
-def has_seen(model: Model, event: int) -> bool:
-    return any(start <= event < end for start, end in model.events)
+def extend(spans: Spans, after: int, start: int, end: int) -> None:
+    """Add a span. Nothing happened between `after` and `start`, so one that ends there goes on."""
+    if spans and spans[-1][1] == after:
+        spans[-1] = spans[-1][0], end
+    else:
+        spans.append((start, end))
+
+
+def covers(spans: Sequence[tuple[int, int]], event: int) -> bool:
+    return any(start <= event < end for start, end in spans)
 
 
 def label_digest(label: Any) -> bytes:
     return zlib.crc32(ascii(identity(label)).encode()).to_bytes(4)
+
+
+def label_of(model: Model, digest: bytes) -> Label | None:
+    labels = [*model.labels.known, *(label for label, _ in model.labels.merged)]
+    return next((y for y in labels if y is not None and label_digest(y) == digest), None)
 
 
 def canonical(x: Any) -> bytes:

@@ -26,6 +26,7 @@ from pocketron.runtime.summaries import UNDESCRIBED, Overview, overview
 from pocketron.runtime.upkeep.checkpoints import Checkpoints, CheckpointStore
 from pocketron.runtime.upkeep.converting import read_export
 from pocketron.runtime.upkeep.retention import Room
+from pocketron.runtime.upkeep.salvage import turns_left
 from pocketron.runtime.upkeep.snapshots import Snapshots
 from pocketron.store.contract import Remark, Store
 from pocketron.store.contract.log import Listing
@@ -54,10 +55,9 @@ class Registry:
         self.queue(name)
         return self._live[name][1].checkpoints
 
-    def with_default_label(self) -> set[str]:
-        """Of the models in memory."""
+    def settings_in_memory(self) -> dict[str, Settings]:
         machines = ((name, queue.follower.machine) for name, (queue, _) in self._live.items())
-        return {name for name, it in machines if it and it.model.settings.default_label is not None}
+        return {name: machine.model.settings for name, machine in machines if machine}
 
     def _after_turn(self, queue: ModelQueue) -> None:
         live, snapshots = self._live.get(queue.name, (None, None))
@@ -96,7 +96,8 @@ class Registry:
 
     async def restore(self, name: str, export: bytes, replace: bool) -> bytes:
         """Gives the model's state, as JSON."""
-        snapshot, summary, state = await read_export(name, export)
+        live = await turns_left(self.store, self.queue(name)) if replace else None
+        snapshot, summary, state = await read_export(name, export, live)
         if not await create_from(self.store, name, snapshot, summary, replace):
             raise ConflictError(f"model '{name}' exists; import with ?replace=true to replace it")
         log_event("model imported", model=name, samples=int(summary["samples"]))

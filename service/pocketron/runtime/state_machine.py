@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pocketron import limits
 from pocketron.errors import InputError, PocketronError
@@ -21,7 +22,7 @@ from pocketron.learning.reports.verdicts import verdicts
 from pocketron.runtime.challenger import Challenger
 from pocketron.runtime.choices import ChoiceCounts
 from pocketron.runtime.garbage import drop_tracebacks
-from pocketron.runtime.ids import Ids
+from pocketron.runtime.ids import Ids, TurnQueue
 from pocketron.runtime.receipts import Receipts
 from pocketron.runtime.sealing import DIGEST_BYTES, seal, unseal
 
@@ -37,8 +38,8 @@ class StateMachine:
         packed = receipts or {}
         self.model = model
         self.keys = Receipts(packed.get("keys", b""), KEY_RECEIPT.size)
-        self.ids = Ids(packed)
         try:
+            self.ids = Ids(packed)
             self.number, self.models_made, changes = msgspec.msgpack.decode(
                 packed.get("changes", msgspec.msgpack.encode((0, 0, []))),
                 type=tuple[int, int, list[types.Change]],
@@ -61,16 +62,29 @@ class StateMachine:
         model, receipts = saving.from_binary(document)
         machine = cls(model, receipts)
         machine.is_old = saving.version_of(document) < saving.old.latest_version()
+        if machine.is_old and machine.keeps_overdue:  # its ids' positions were among its samples
+            machine.ids.queue = TurnQueue(model.samples, model.samples, watched_from=model.samples)
         if "challenger" in receipts:
             machine.challenger = Challenger.unpack(receipts["challenger"])
             machine.entities.serve(machine.models)
         return machine
 
     @classmethod
-    def from_export(cls, data: bytes) -> Self:
+    def from_export(cls, data: bytes, live: TurnQueue | None = None) -> Self:
+        """The `live` queue is that of a model which it replaces, whose ids still get turns."""
         machine = cls(*saving.from_json(data))
-        machine.ids.next_event = 0  # the model has missed whatever came after the export
-        machine.ids.asked = Ids({}).asked  # the store alone knows which of them wait here
+        ids, model = machine.ids, machine.model
+        ids.next_event = 0  # the model has missed whatever came after the export
+        ids.asked = Ids({}).asked  # the store alone knows which of them wait here
+        if live is None:  # its ids stayed behind
+            ids.queue = replace(ids.queue, taken=ids.queue.predictions, start=0, end=0, reports=0)
+            return machine
+        ids.queue = live
+        ids.spent = Ids({}).spent  # the store knows best, and turns must agree with it
+        # Any later turns that it has taken were another log's.
+        model.turns = [
+            (start, min(end, live.start)) for start, end in model.turns if start < live.start
+        ]
         return machine
 
     def snapshot(self) -> bytes:

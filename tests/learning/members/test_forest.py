@@ -5,7 +5,6 @@ import pytest
 
 from pocketron import InputError, PocketPerceptron
 from pocketron.learning.batch import Batch
-from pocketron.learning.rows import COUNT, TEACH
 from tests.support.jobs import chessboard, plane
 
 
@@ -48,13 +47,15 @@ def test_it_remembers_squares_that_the_neighbors_have_forgotten():
     assert np.mean((np.array(shares) > 0) == ys) > 0.95
 
 
-def test_a_correction_moves_a_kept_sample_to_its_label():
-    model, xs = PocketPerceptron(use="blend", classes=[False, True])._model, plane(1500)
-    _, answers = model.answer([x for x, _ in xs], False)
-    late = {0: answers[3]._replace(replaces=False, actions=COUNT | TEACH)}
-    model.learn(Batch([xs[3][0]], [True], None, late))
+def test_a_correction_is_kept_as_one_more_sample():
+    model = PocketPerceptron(use="blend", classes=[False, True])._model
+    xs = [x for x, _ in plane(500)]
+    _, answers = model.answer(xs)
+    model.learn(Batch(xs, [False] * 500, None, dict(enumerate(answers))))
+    model.learn(Batch([xs[3]], [True], None, {0: answers[3]._replace(replaces=False)}))
     window = model.learner.members["neighbors"]
-    assert (window.samples, np.flatnonzero(window.kept["label"]).tolist()) == (1500, [3])
+    assert (model.samples, window.samples) == (500, 501)
+    assert np.flatnonzero(window.kept["label"]).tolist() == [500]
 
 
 def test_its_thresholds_go_with_the_kept_samples():

@@ -5,7 +5,7 @@
 import { get, toJson } from "./api.js";
 import { getDetails } from "./details.js";
 import { html, render } from "./dom.js";
-import { compact, count, plural, served } from "./format.js";
+import { compact, plural, served } from "./format.js";
 import { listAddress } from "./list.js";
 import { challengerPanel } from "./panels/challenger.js";
 import { changes, checkpointsPanel } from "./panels/checkpoints.js";
@@ -45,8 +45,7 @@ export function modelView(name) {
   async function refresh(isForced = false) {
     const askedAt = performance.now();
     const state = await get(name, "", { fields: MOST_FIELDS + 1 });
-    const judged = state.metrics.served.classes.reduce((total, each) => total + each.samples, 0);
-    render(summary, describe(state, judged, measureRate(judged)));
+    render(summary, describe(state, measureRate(state.counters.samples)));
     // An idle model mostly costs one small request. Checkpoints and ids are not in its state.
     const version = toJson([state, innerWidth]);
     if (!isForced && version === drawn.version && askedAt < drawn.askedAt + IDLE_MS) return state;
@@ -87,8 +86,7 @@ function drawnBy(draw) {
   return { element, update: (state, details) => render(element, draw(state, details)) };
 }
 
-function describe({ counters, use }, judged, rate) {
+function describe({ counters, use }, rate) {
   const flow = rate === 0 ? ", none arriving now" : rate && `, ${compact(rate)} a second`;
-  const waiting = judged > counters.samples && ` and ${count(judged - counters.samples)} that may yet be corrected`;
-  return [plural(counters.samples, "sample"), waiting, flow, ". Serving the ", b(served(use)), "."];
+  return [plural(counters.samples, "sample"), flow, ". Serving the ", b(served(use)), "."];
 }

@@ -23,9 +23,7 @@ function takenAt({ name, taken, automatic }) {
 }
 
 /** Those that belong on the curve, as `{ sample, kind, words }`. */
-export function marks({ checkpoints, changes }, { counters: { samples: life }, config }) {
-  // They are placed by settled samples, but the curve also counts ids that have a default label.
-  if (config.default_label !== null) return [];
+export function marks({ checkpoints, changes }, { counters: { samples: life } }) {
   const ofCheckpoint = ({ name, samples, automatic }) => ({
     sample: samples,
     kind: automatic ? "checkpoint automatic" : "checkpoint",

@@ -129,9 +129,13 @@ async def thresholds(name: Name, service: Shared) -> Response:
 
 @reading.get("/{name}/pending", summary="Pending ids", responses=replies(PendingIds))
 async def pending(name: Name, service: Shared) -> Response:
-    """The ids that wait for their labels."""
-    settings = await service.registry.queue(name).settings(fresh=True)
-    return Json(await service.late_labels.pending(name, settings.pending_seconds))
+    """The ids that wait for their labels, and for their turns."""
+    queue = service.registry.queue(name)
+    found = await service.late_labels.pending(name, (await queue.settings()).pending_seconds)
+    await queue.read(
+        lambda machine, _: found.add_turns(machine.ids.queue, machine.model.samples), False
+    )
+    return Json(found)
 
 
 @managing.get("/{name}/export", summary="Export a model", responses=replies(saving.Document))

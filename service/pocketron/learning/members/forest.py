@@ -1,7 +1,7 @@
 """Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006) over the window of kept samples.
 
 One tree is grown anew now and then. A leaf holds no counts but a chain of its samples, and the
-latest of them vote. So a tree learns between growths, and follows a label that is corrected.
+latest of them vote. So a tree learns between growths.
 """
 
 from collections.abc import Iterator
@@ -105,7 +105,7 @@ class Forest(Member):
     def learn(self, sample: Sample) -> None:
         """After `score`, and after the window has taken the sample."""
         window = self.window
-        if self.seen == window.samples or not _has_columns(window):
+        if not _has_columns(window):
             return
         self.seen = window.samples
         for tree in range(min(self.growths, TREES)):

@@ -4,23 +4,15 @@ import math
 
 import numpy as np
 
-from pocketron.learning.compiled.arrays import (
-    NO_LABEL,
-    POSITIVE,
-    Floats,
-    Integers,
-    Records,
-    column,
-    table,
-)
-from pocketron.learning.members.member import Member, Output, by_vector
+from pocketron.learning.compiled.arrays import POSITIVE, Floats, Integers, Records, column, table
+from pocketron.learning.members.member import BASE_RATE, Member, Output, by_vector
 from pocketron.learning.sample import BIAS, Sample
 
 COMMON_MEMORY, LATEST_MEMORY = 0.9999, 0.3
 
 
 class LabelShares(Member):
-    outputs = Output("common labels", 0.2), Output("latest labels", 0.0, follows_latest=True)
+    outputs = Output(BASE_RATE, 1.0), Output("latest labels", 0.0, follows_latest=True)
 
     shares: Records = table(
         ("labels",),
@@ -35,16 +27,10 @@ class LabelShares(Member):
             sample.scores[self.row + 1, label] = sample.bias_input * 2.0 * share.latest
 
     def learn(self, sample: Sample) -> None:
-        if sample.replaces == NO_LABEL:
-            for share in self.shares[: sample.labels]:
-                share.common *= COMMON_MEMORY
-                share.latest *= LATEST_MEMORY
-            self.shares[sample.label].latest += 1.0 - LATEST_MEMORY
-        else:
-            wrong = self.shares[sample.replaces]
-            moved = min(wrong.latest, 1.0 - LATEST_MEMORY)
-            wrong.common, wrong.latest = max(wrong.common - 1.0, 0.0), wrong.latest - moved
-            self.shares[sample.label].latest += moved
+        for share in self.shares[: sample.labels]:
+            share.common *= COMMON_MEMORY
+            share.latest *= LATEST_MEMORY
+        self.shares[sample.label].latest += 1.0 - LATEST_MEMORY
         self.shares[sample.label].common += sample.weight
 
     def weights(self, sample: Sample, output: int, slots: Integers) -> Floats:

@@ -6,7 +6,7 @@ from pocketron.learning.compiled.arrays import Floats, Integers, Records
 from pocketron.learning.members import bayes
 from pocketron.learning.members.bayes import Bayesian
 from pocketron.learning.members.member import Output, z_units
-from pocketron.learning.sample import LARGEST_Z, WILD_Z, Sample
+from pocketron.learning.sample import BIAS, LARGEST_Z, WILD_Z, Sample
 
 
 class Line(Bayesian):
@@ -36,6 +36,7 @@ class Line(Bayesian):
         self.largest_z = WILD_Z if sample.linear else LARGEST_Z
         bayes.find_steps(self, sample, cells, terms)
         bayes.take_steps(self, sample, cells, terms)
+        bayes.follow_shares(sample, cells, BIAS)
 
     def weights(self, sample: Sample, output: int, slots: Integers) -> Floats:
         return self.cells["mean"][slots] * z_units(sample, slots)  # type: ignore[no-any-return]

@@ -14,6 +14,9 @@ from pocketron.learning.statistics.scaler import DEVIATION_SIZE
 Shares = Iterable[tuple[tuple[int, ...] | str, float]]
 
 
+BASE_RATE = "common labels"  # the output that gives it
+
+
 class Output(NamedTuple):
     """One of a member's logits for each label."""
 
@@ -21,7 +24,7 @@ class Output(NamedTuple):
     weight: float  # in the mix, to start from
     relative: bool = False  # it tells how a label's odds differ from the usual, not the odds
     follows_latest: bool = False  # so it misleads where rare labels come in runs
-    provisional: bool = True  # it learns a default label at once, and a correction later
+    has_base_rate: bool = False  # so the mixer weighs only how it differs from that
 
 
 class Member(Arrays):
@@ -34,7 +37,6 @@ class Member(Arrays):
         raise NotImplementedError
 
     def learn(self, sample: Sample) -> None:
-        """If the label `replaces` another, only the difference."""
         raise NotImplementedError
 
     def weights(self, sample: Sample, output: int, slots: Integers) -> Floats:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pocketron.learning.compiled.arrays import NO_LABEL, Floats, Records, scratch, table
+from pocketron.learning.compiled.arrays import Floats, Records, scratch, table
 from pocketron.learning.compiled.compiling import compiled
 from pocketron.learning.members import window
 from pocketron.learning.members.member import Output, Shares
@@ -32,7 +32,7 @@ class Neighbors(Window):
         super().__init__(voters=voters, capacity=window.capacity_for(voters))
 
     def score(self, sample: Sample) -> None:
-        nearest = self.nearest[: _find_nearest(self, sample, self.voters)]
+        nearest = self.nearest[: _find_nearest(self, sample)]
         for output in range(2):
             votes = sample.scores[self.row + output]
             for label in range(sample.labels):
@@ -45,12 +45,6 @@ class Neighbors(Window):
             window.votes_to_logits(sample, votes, SMOOTHING[output])
 
     def learn(self, sample: Sample) -> None:
-        """A corrected sample that has left the window is kept anew."""
-        if sample.replaces != NO_LABEL:
-            for each in self.nearest[: _find_nearest(self, sample, self.capacity)]:
-                if each.distance == 0 and self.kept[each.row].label == sample.replaces:
-                    self.kept[each.row].label = sample.label
-                    return
         if self.capacity:
             window.keep(self, sample)
 
@@ -90,10 +84,10 @@ def _measure(self: Neighbors, sample: Sample, start: int, end: int) -> bool:
 
 
 @compiled
-def _find_nearest(self: Neighbors, sample: Sample, among: int) -> int:
+def _find_nearest(self: Neighbors, sample: Sample) -> int:
     """From the newest back, so that of equally near samples the later ones win."""
     nearest, distances, found, bar = self.nearest, self.distances, 0, math.inf
-    latest, left = self.samples - 1, min(self.samples, among)
+    latest, left = self.samples - 1, min(self.samples, self.voters)
     while left:  # twice, where they wrap around the ring
         end = latest % self.capacity + 1
         start = max(end - left, 0)

@@ -24,30 +24,18 @@ _MIXED = CURRENT, AVERAGE
 
 
 class Perceptron(WeightSets):
-    # In a mix it learns each sample once, when its label is final, so where positives are reported
-    # early it sees them long before the negatives.
-    outputs = (
-        Output("current", 0.0, follows_latest=True, provisional=False),
-        Output("average", 0.1, provisional=False),
-    )
+    outputs = Output("current", 0.0, follows_latest=True), Output("average", 0.1)
 
     passive_aggressive: bool = scratch("?")
     rate: float = scratch("f8")  # the learning rate, times the weight of the sample at hand
-    counts: bool = scratch("?")  # that sample
-    learns: bool = scratch("?")  # from it
     scores: Floats = table((3, "labels"), scratch("f8"))
     # How far apart scores usually are, by which they become logits.
     spreads: Records = table((2,), total=column("f8", (0, 1e250)), count=column("f8"))
 
     def learn(self, sample: Sample) -> None:
-        """After `score`. A correction is no new sample, so it can only update."""
+        """After `score`."""
         rival, margin = _rival_and_margin(self, sample, CURRENT)
-        self.samples += self.counts
-        self.mistakes += self.counts and margin <= 0
-        if not self.learns:
-            return
-        if sample.replaces == NO_LABEL:
-            _keep_score(self, sample, is_mistake=margin <= 0)
+        _keep_score(self, sample, is_mistake=margin <= 0)
         if self.passive_aggressive:
             step = _passive_aggressive_step(self, sample, rival)
         else:
@@ -60,8 +48,7 @@ class Perceptron(WeightSets):
                 _add(self, sample, sample.label, step)
                 if rival != NO_LABEL:
                     _add(self, sample, rival, -step)
-        if sample.replaces == NO_LABEL:
-            weight_sets.advance_average(self, sample.counts.sorted)
+        weight_sets.advance_average(self, sample.counts.sorted)
 
     def score(self, sample: Sample) -> None:
         """By all three sets in one pass, for the known labels and for one that may be arriving."""
@@ -84,6 +71,13 @@ class Perceptron(WeightSets):
     def weights(self, sample: Sample, output: int, slots: Integers) -> Floats:
         total, count = self.spreads[output].tolist()
         return self.weights_of(_MIXED[output], slots) * (count / total if total > 1e-100 else 0.0)
+
+
+@inlined
+def count_sample(self: Perceptron, sample: Sample) -> None:
+    """After `score`."""
+    self.samples += 1
+    self.mistakes += _rival_and_margin(self, sample, CURRENT)[1] <= 0
 
 
 @compiled

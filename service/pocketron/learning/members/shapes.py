@@ -31,12 +31,11 @@ from pocketron.learning.sample import (
     PRIORS,
     Sample,
     clipped,
-    pace,
 )
 
 CELLS, FEW_CELLS, FEW_LABELS, MOST_LABELS = 1 << 19, 1 << 15, 4, 256
 
-FORGETTING = 1e-4
+FORGETTING = 5e-4
 MOST_CURVES = 128
 COARSE_KNOTS, FINE_KNOTS, BINS = 1.5, 5.0, 1.3  # per deviation
 COARSE_PRIOR, FINE_PRIOR = 0.2, 0.1
@@ -51,7 +50,7 @@ _NONE = -1
 
 
 class Shapes(Bayesian):
-    outputs = (Output("shapes", 0.2),)
+    outputs = (Output("shapes", 0.2, has_base_rate=True),)
 
     # A key's cells run on, one a label, into those of the keys after it.
     cells: Records = bayes.cells("cells", 1, sparse=True)
@@ -110,7 +109,7 @@ class Shapes(Bayesian):
 
     def drop_label(self, label: int, into: int) -> None:
         """Labels' cells overlap in a hashed table, so they cannot move down: it starts afresh."""
-        self.cells[:] = self.sums[:] = 0
+        self.cells[:] = 0
 
     def score(self, sample: Sample) -> None:
         _find_terms(self, sample, False)
@@ -127,6 +126,7 @@ class Shapes(Bayesian):
             bayes.find_steps(self, sample, self.cells, terms)
             _learn_gates(self, sample, terms)
             bayes.take_steps(self, sample, self.cells, terms)
+            bayes.follow_shares(sample, self.cells, terms[0].slot)
         if too_wide or (not self.is_large and 2 * self.keys_used > len(self.keys)):
             self.is_full = sample.wants_room = True
 
@@ -232,7 +232,6 @@ def _find(self: Shapes, key: int, claim: bool) -> int:
 
 @compiled
 def _learn_gates(self: Shapes, sample: Sample, terms: Records) -> None:
-    rate = GATE_RATE * pace(sample)
     for term in terms:
         if term.second != _NONE:
             gradient = 0.0
@@ -241,5 +240,5 @@ def _learn_gates(self: Shapes, sample: Sample, terms: Records) -> None:
                 gradient += self.beliefs[label].gain * cell.mean
             gate = self.gates[term.gate]
             gate.squares = gate.squares * GATE_MEMORY + gradient * gradient
-            step = rate * gradient / math.sqrt(gate.squares + GATE_FLOOR)
+            step = GATE_RATE * gradient / math.sqrt(gate.squares + GATE_FLOOR)
             gate.excess = max(LEAST_GATE - 1.0, min(gate.excess + step, MOST_GATE - 1.0))

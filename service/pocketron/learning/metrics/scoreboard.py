@@ -7,12 +7,13 @@ from pocketron.learning.compiled.arrays import (
     POSITIVE,
     Arrays,
     Integers,
+    Record,
     Records,
     column,
     table,
 )
-from pocketron.learning.compiled.compiling import compiled
-from pocketron.learning.sample import SERVED, SETS, Sample, added_errors
+from pocketron.learning.compiled.compiling import compiled, inlined
+from pocketron.learning.sample import SERVED, SETS
 
 PREDICTORS = *SETS, "served", "commonest", "previous", "mix"
 COMMONEST, PREVIOUS, MIX = range(SERVED + 1, SERVED + 4)
@@ -59,18 +60,24 @@ class Scoreboard(Arrays):
                 yield "the recent counts"
 
 
+@inlined
+def added_errors(row: Record, guess: int) -> int:
+    """Of one who guessed this. A label that replaces another may also take an error away."""
+    return int((guess != row.label) - (row.replaces != NO_LABEL and guess != row.replaces))
+
+
 @compiled
-def mark(self: Scoreboard, sample: Sample, predictor: int, guess: int, loss: float) -> None:
+def mark(self: Scoreboard, row: Record, predictor: int, guess: int, loss: float) -> None:
     """A correction brings only the change in loss. It counts as recent, however old its sample."""
     score = self.scores[predictor]
-    if sample.replaces == NO_LABEL:
+    if row.replaces == NO_LABEL:
         score.samples += 1
         score.measured += 1
         score.recent_samples = DECAY * score.recent_samples + 1.0
         score.recent_errors *= DECAY
         score.recent_measured = LOSS_DECAY * (score.recent_measured + 1.0)
         score.recent_log_loss *= LOSS_DECAY
-    errors = added_errors(sample, guess)
+    errors = added_errors(row, guess)
     score.errors = max(0, min(score.errors + errors, score.samples))
     score.recent_errors = max(0.0, min(score.recent_errors + errors, score.recent_samples))
     score.log_loss = max(score.log_loss + loss, 0.0)
@@ -78,10 +85,10 @@ def mark(self: Scoreboard, sample: Sample, predictor: int, guess: int, loss: flo
 
 
 @compiled
-def add_to_confusion(self: Scoreboard, sample: Sample, served: int) -> None:
+def add_to_confusion(self: Scoreboard, row: Record, served: int) -> None:
     by_truth = self.unanswered[:] if served == NO_LABEL else self.confusion[:, served]
-    if sample.replaces != NO_LABEL:
-        if not by_truth[sample.replaces]:
+    if row.replaces != NO_LABEL:
+        if not by_truth[row.replaces]:
             return
-        by_truth[sample.replaces] -= 1
-    by_truth[sample.label] += 1
+        by_truth[row.replaces] -= 1
+    by_truth[row.label] += 1

@@ -11,22 +11,21 @@ from pocketron.learning.compiled.arrays import (
     SIZE,
     Arrays,
     Floats,
+    Record,
     Records,
     Sizes,
     column,
     scratch,
     table,
 )
-from pocketron.learning.compiled.compiling import compiled, in_python, inlined
-from pocketron.learning.members.member import Output
-from pocketron.learning.metrics.scoreboard import DECAY, LOWEST_LOGIT
-from pocketron.learning.sample import OUTPUTS, Sample, added_errors, clipped, pace
+from pocketron.learning.compiled.compiling import compiled, inlined
+from pocketron.learning.members.member import BASE_RATE, Output
+from pocketron.learning.metrics.scoreboard import DECAY, LOWEST_LOGIT, added_errors
+from pocketron.learning.sample import OUTPUTS, Sample, clipped
 from pocketron.learning.statistics.label_counts import share_of
 
 PRIOR = 0.1
 FORGETTING = 0.003  # with each error that is expected
-PROVISIONAL_FORGETTING = 0.0002  # corrections come in batches, and it must outlast many
-CORRECTION_CURVATURE = 0.5  # so that each of a batch moves it less than the last
 LARGEST_STEP = 0.5
 YOUNG_SAMPLES, STEP_EVERY = 1024, 5  # after those, a step is small, and so can wait for others
 WIDEST_SPREAD = 30.0  # of one output's logits, in learning: a wild value must not stall the mixer
@@ -43,9 +42,9 @@ class Mixer(Arrays):
         **{name: scratch("?") for name in Output._fields[2:]},
     )
     curvature: Floats = table(("outputs", "outputs"), column("f8", SIZE))
+    base_rate: int = scratch("i8")  # its place among the outputs
     samples: int = column("i8")
     evidence: float = column("f8", POSITIVE)  # since the last step
-    has_provisional_labels: bool = column("?")
     # Members that join a trained perceptron let it answer until they lead it.
     on_trial: bool = column("?")
     lead: float = column("f8", SIZE)
@@ -60,6 +59,7 @@ class Mixer(Arrays):
     def __init__(self, outputs: Sequence[Output]) -> None:
         super().__init__()
         self.names = [each.name for each in outputs]
+        self.base_rate = self.names.index(BASE_RATE) if BASE_RATE in self.names else 0
         self.outputs = np.array(
             [(it.weight, 0, 0, 0, *it[2:]) for it in outputs], self.outputs.dtype
         )
@@ -81,31 +81,29 @@ class Mixer(Arrays):
         self.curvature[np.ix_(places, places)] = earlier.curvature
         for about, value in earlier.columns():
             setattr(self, about.name, value)
-
-    def start_provisional(self) -> None:
-        in_python(take_provisional_labels)(self)
+        self.base_rate = self.names.index(BASE_RATE)  # not its place among the earlier outputs
 
     def sizes(self, shared: Sizes) -> Sizes:
         return {**shared, "outputs": len(self.names)}
 
     def weights(self, sample: Sample) -> list[float]:
-        """As they count now."""
-        muted = in_python(_is_muted)
-        outputs = self.outputs.view(np.recarray)
-        return [0.0 if muted(self, sample, it) else float(it.weight) for it in outputs]
+        """As they count now, on the outputs as the members give them."""
+        muted = self.outputs["follows_latest"] & sample.counts.sorted
+        weights = np.where(muted, 0.0, self.outputs["weight"])
+        weights[self.base_rate :][:1] -= weights @ self.outputs["has_base_rate"]
+        return [*map(float, weights)]
 
 
 @inlined
-def _is_muted(self: Mixer, sample: Sample, output: Records) -> bool:
-    if self.has_provisional_labels:  # corrections come in runs too
-        return bool(output.follows_latest or not output.provisional)  # type: ignore[attr-defined]
+def _logit(self: Mixer, sample: Sample, i: int, label: int) -> float:
+    """With a rare label's base rate left in, any change of a weight would move all the odds."""
+    base_rate = self.outputs[i].has_base_rate * sample.scores[OUTPUTS + self.base_rate, label]
+    return float(sample.scores[OUTPUTS + i, label] - base_rate)
+
+
+@inlined
+def _is_muted(sample: Sample, output: Records) -> bool:
     return bool(output.follows_latest and sample.counts.sorted)  # type: ignore[attr-defined]
-
-
-@inlined
-def outstanding(self: Mixer, sample: Sample) -> float:
-    """What the commonest label's logit loses, since members take reports yet to come for none."""
-    return self.has_provisional_labels * sample.bias_input * sample.reports.outstanding
 
 
 @compiled
@@ -114,11 +112,9 @@ def mix(self: Mixer, sample: Sample) -> None:
     for label in range(sample.labels):
         logit = 0.0
         for i in range(len(self.outputs)):
-            if not _is_muted(self, sample, self.outputs[i]):
-                logit += self.outputs[i].weight * sample.scores[OUTPUTS + i, label]
+            if not _is_muted(sample, self.outputs[i]):
+                logit += self.outputs[i].weight * _logit(self, sample, i, label)
         logits[label] = logit
-    if sample.reports.outstanding:
-        logits[sample.counts.commonest] -= outstanding(self, sample)
     for label in range(sample.first_label, sample.end_label):
         best = max(best, logits[label])
     for label in range(sample.first_label, sample.end_label):
@@ -130,9 +126,9 @@ def mix(self: Mixer, sample: Sample) -> None:
 
 
 @compiled
-def mark(self: Mixer, sample: Sample) -> None:
+def mark(self: Mixer, sample: Sample, row: Record) -> None:
     """Count each output's errors."""
-    usual, decay = self.usual, DECAY if sample.replaces == NO_LABEL else 1.0
+    usual, decay = self.usual, DECAY if row.replaces == NO_LABEL else 1.0
     for label in range(sample.first_label, sample.end_label):
         usual[label] = math.log(share_of(sample.counts, label, sample.end_label))
     for i in range(len(self.outputs)):
@@ -140,28 +136,27 @@ def mark(self: Mixer, sample: Sample) -> None:
         for label in range(sample.first_label, sample.end_label):
             logit = sample.scores[OUTPUTS + i, label] + output.relative * usual[label]
             favourite, best = (label, logit) if logit > best else (favourite, best)
-        errors = decay * output.recent_errors + added_errors(sample, favourite)
+        errors = decay * output.recent_errors + added_errors(row, favourite)
         output.recent_errors = max(errors, 0.0)
 
 
 @compiled
 def learn(self: Mixer, sample: Sample) -> None:
-    """After `mix`. A correction takes the other label's gradient back, as in bayes.py."""
+    """After `mix`."""
     outputs, chances, centred = self.outputs, self.chances, self.centred
-    labels, is_new = sample.end_label, sample.replaces == NO_LABEL
-    rate = pace(sample) * sample.weight
+    labels = sample.end_label
     for i in range(len(outputs)):
-        logits, expected, widest = sample.scores[OUTPUTS + i], 0.0, WIDEST_SPREAD
+        logits, expected, widest = centred[:, i], 0.0, WIDEST_SPREAD
         for label in range(labels):
+            logits[label] = _logit(self, sample, i, label)
             expected += chances[label] * logits[label]
         for label in range(labels):
             widest = max(widest, abs(logits[label] - expected))
-        unit = 0.0 if _is_muted(self, sample, outputs[i]) else WIDEST_SPREAD / widest
+        unit = 0.0 if _is_muted(sample, outputs[i]) else WIDEST_SPREAD / widest
         for label in range(labels):
             centred[label, i] = unit * (logits[label] - expected)
-        before = 0.0 if is_new else sample.undone * centred[sample.replaces, i]
-        outputs[i].gradient += rate * (centred[sample.label, i] - before)
-    for label in range(labels if is_new else 0):
+        outputs[i].gradient += sample.weight * centred[sample.label, i]
+    for label in range(labels):
         weight, own = sample.weight * chances[label], centred[label]
         # Forgetting follows the evidence, which is thin when the model is sure or labels are rare.
         self.evidence += weight * (1.0 - chances[label])
@@ -170,22 +165,9 @@ def learn(self: Mixer, sample: Sample) -> None:
                 continue
             weight /= chances[1 - label]
         _add_curvature(self, weight, own)
-    if sample.provisional and not is_new:
-        _add_curvature(self, CORRECTION_CURVATURE * sample.weight, centred[sample.label])
     self.samples += 1
     if self.samples < YOUNG_SAMPLES or self.samples % STEP_EVERY == 0:
         _take_step(self)
-
-
-@compiled
-def take_provisional_labels(self: Mixer) -> None:
-    """It learns slowly at first, so the weights of the outputs that give odds must add up to 1."""
-    self.has_provisional_labels, missing, first = True, 1.0, -1
-    for i, it in enumerate(self.outputs):
-        if it["provisional"] and not (it["relative"] or it["follows_latest"]):
-            missing, first = missing - it["weight"], i if first < 0 else first
-    if first >= 0:
-        self.outputs[first]["weight"] += missing
 
 
 @inlined
@@ -210,8 +192,7 @@ def _take_step(self: Mixer) -> None:
                 output.is_held, is_free = True, False
         if is_free:
             break
-    forgetting = PROVISIONAL_FORGETTING if self.has_provisional_labels else FORGETTING
-    kept, self.evidence = 1.0 - min(forgetting * self.evidence, 0.5), 0.0
+    kept, self.evidence = 1.0 - min(FORGETTING * self.evidence, 0.5), 0.0
     for i, output in enumerate(outputs):
         output.weight = 0.0 if output.is_held else output.weight + clipped(steps[i], LARGEST_STEP)
         output.gradient = 0.0

@@ -14,8 +14,10 @@ from pocketron.learning.settings import Settings
 
 def linear(settings: Settings) -> dict[str, Member]:
     return {
-        "steady": Line(Output("steady", 0.3), STEADY_FORGETTING),
-        "quick": Line(Output("quick", 0.1, follows_latest=True), forgetting=0.1),
+        "steady": Line(Output("steady", 0.3, has_base_rate=True), STEADY_FORGETTING),
+        "quick": Line(
+            Output("quick", 0.1, follows_latest=True, has_base_rate=True), forgetting=0.5
+        ),
         "class_means": ClassMeans(),
         "label_shares": LabelShares(),
     }

@@ -2,7 +2,7 @@
 
 import math
 
-from pocketron.learning.compiled.arrays import SIZE, Arrays, column, scratch
+from pocketron.learning.compiled.arrays import NO_LABEL, SIZE, Arrays, column, scratch
 from pocketron.learning.compiled.compiling import compiled, in_python, inlined
 from pocketron.learning.metrics.ranking import BANDS, BANDS_A_LOGIT, Ranking
 from pocketron.learning.sample import SERVED, Sample, clipped
@@ -13,12 +13,14 @@ FLAGGED_DECAY = 0.9995  # a share of a percent needs a few thousand predictions 
 REVIEW_EVERY = 32
 PAY_BACK = 10.0  # flags over or under budget that move the odds of a flag by a factor of e
 MOST_OWED = 3 * PAY_BACK
+UNTAUGHT_DOUBT = 0.01  # in the default label, while nothing has been learned
 
 
 class Decision(Arrays):
     balanced: bool = scratch("?")
     threshold: float = scratch("f8")
     flag_share: float = scratch("f8")
+    default_label: int = column("i8", initial=NO_LABEL, saved=False, is_label=True)
 
     share_threshold: float = column("f8", (0, 1), initial=1)  # the one that flags `flag_share`
     over_budget: float = column("f8", SIZE)
@@ -64,6 +66,15 @@ def decide(self: Decision, sample: Sample, winner: int, by_set: bool) -> int:
     if not (self.balanced or sample.multiclass) and chances[winner] < 0.5:
         return 1 - winner  # the perceptron's side of zero has mostly been wrong
     return winner
+
+
+@compiled
+def serve_default(self: Decision, sample: Sample) -> int:
+    others = sample.end_label - sample.first_label - 1
+    for label in range(sample.first_label, sample.end_label):
+        sample.scores[SERVED, label] = UNTAUGHT_DOUBT / max(others, 1)
+    sample.scores[SERVED, self.default_label] = 1.0 - UNTAUGHT_DOUBT * (others > 0)
+    return self.default_label
 
 
 @compiled

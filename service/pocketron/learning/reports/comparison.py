@@ -10,15 +10,12 @@ from pocketron.learning.reports.metrics import areas
 from pocketron.learning.settings import Settings
 
 # `chance` is the probability that the true label had. A correction adds the true outcome, and the
-# one that it replaces with a `count` of -1; or 0, if the challenger was not there to be asked.
-OUTCOME = np.dtype(
-    [("chance", "<f8"), ("label", "u1"), ("wrong", "?"), ("count", "i1"), ("assumed", "?")]
-)
+# one that it replaces with a `count` of -1.
+OUTCOME = np.dtype([("chance", "<f8"), ("label", "u1"), ("wrong", "?"), ("count", "i1")])
 
 # People look again and again, so the usual two standard errors would often be passed by chance.
 _STANDARD_ERRORS = 3.5
 _LEAST_SAMPLES = 100
-_LEAST_CORRECTIONS, _MOST_EARLIER = 10, 0.1
 
 Side = Literal["champion", "challenger"]
 
@@ -71,19 +68,12 @@ def compare(
     leads = [_lead(counts * (each[:, 0] - each[:, 1])) for each in costs.values()]
     leads = leads if by_errors else leads[1:]
     ahead: Side | None = None
-    if samples >= _LEAST_SAMPLES and _labels_have_caught_up(outcomes[:, 0]):
+    if samples >= _LEAST_SAMPLES:
         if max(leads) > _STANDARD_ERRORS and min(leads) > -_STANDARD_ERRORS:
             ahead = "challenger"
         elif min(leads) < -_STANDARD_ERRORS and max(leads) < _STANDARD_ERRORS:
             ahead = "champion"
     return sides[0], sides[1], ahead
-
-
-def _labels_have_caught_up(outcomes: Records) -> bool:
-    """While real labels are still for ids from before, whichever flags less would look better."""
-    corrections, earlier = ((outcomes["count"] == count).sum() for count in (-1, 0))
-    is_steady = corrections >= _LEAST_CORRECTIONS and earlier <= _MOST_EARLIER * corrections
-    return bool(is_steady or not outcomes["assumed"].any())
 
 
 def _lead(differences: Floats) -> float:

@@ -20,7 +20,7 @@ _MEMORY = 2 / (1 - DECAY)  # a recent accuracy is as noisy as a plain mean of so
 _AUC_MEMORY = 3 * LABELLED_HALF_LIFE
 _LONGEST_SPAN = 20_000  # over which a small lead is sought
 _SETTLED = 300  # samples, before which the labels' shares are too noisy to be seen moving
-_DELAYS_TO_SETTLE = 4  # until the first report, until probabilities steady, and two to judge those
+_LAGS_TO_SETTLE = 3  # one of untaught answers, one until probabilities steady, and one to judge
 _SURPRISE = 20.0  # the log of a likelihood ratio that chance does not reach
 _LEAST_JUMP = 0.1  # in the share of errors
 _STUCK_SURPRISE = 14.0
@@ -130,9 +130,8 @@ class Evidence:
 
     @property
     def settled_at(self) -> int:
-        """The first reports are of the oldest ids, which an untaught model called likeliest."""
-        firsts = self._sample[~np.isnan(self._auc)][: self._has_default]
-        return int(_DELAYS_TO_SETTLE * firsts.sum())
+        """Until then, most of the answers that are judged came from a model that knew little."""
+        return _LAGS_TO_SETTLE * self._model.learner.lag if self._has_default else 0
 
     def _guessed_auc(self) -> float:
         """What following the labels' shares as they move would get, with no help from fields."""

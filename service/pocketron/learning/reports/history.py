@@ -19,9 +19,9 @@ def history(model: Model) -> types.History:
     """Evenly spaced points over the model's life, and last the present."""
     learner = model.learner
     kept = learner.curve.points[: learner.curve.count].tolist()
-    if kept and kept[-1][0] < (judged := model.judged):
+    if kept and kept[-1][0] < model.samples:
         accuracies = [score(model, name).recent_accuracy or 0.0 for name in PREDICTORS[:MIX]]
-        now = judged, learner.serving, learner.perceptron.drift_count, accuracies
+        now = model.samples, learner.serving, learner.perceptron.drift_count, accuracies
         loss = score(model, "served").recent_log_loss
         kept.append((*now, loss, *areas(learner.ranking.recent), recent_flagged(model)))
     points = [

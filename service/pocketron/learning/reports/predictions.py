@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate
 from typing import Any
@@ -61,16 +61,15 @@ def predictions(
 
 
 def predictions_of(
-    model: Model, xs: list[Any], take: Callable[[list[Any]], Outcome], top: int | None
+    model: Model, xs: list[Any], outcome: Outcome, top: int | None
 ) -> list[types.Prediction]:
-    """Of samples that the model may learn from as it takes them."""
+    """Of samples that the model has just answered."""
     unknown: list[list[str]] = [[] for _ in xs]
     for x, fields in zip(xs, unknown, strict=True):
         if type(x) is not dict or not x.keys() <= model.features.kinds.keys():
-            with suppress(InputError):  # `take` will say so
-                model.encoder.sample(x, fields)
+            model.encoder.sample(x, fields)
             fields[:] = _listed(fields, len(xs))
-    samples, (_, rows, scores) = model.samples, take(xs)
+    samples, (_, rows, scores) = model.samples, outcome
     return [
         types.Prediction(
             model.answers[served],

@@ -25,9 +25,7 @@ _WAIT = Verdict("step", "Send more samples", "It learns from each one at once.")
 def verdicts(
     model: Model, changes: Sequence[Change] = (), rival: Comparison | None = None
 ) -> Verdicts:
-    # Changes count settled samples, and the curve also those that count as their default label.
-    accepted_at = _accepted_at(changes)
-    found = _Findings(model, accepted_at and accepted_at + model.judged - model.samples)
+    found = _Findings(model, _accepted_at(changes))
     quality, trouble = _quality(found), _trouble(found)
     if quality.tone == "good" and trouble:
         quality = Verdict("warning", "Not to be trusted yet", quality.reason)
@@ -78,13 +76,13 @@ class _Findings:
         have, (least, enough), unit = (
             (rarer, _RARER_LABELS, "samples of each label")
             if self.is_ranked
-            else (model.judged, _SAMPLES, "samples")
+            else (model.samples, _SAMPLES, "samples")
         )
         self.needs = f"{least if have < least else enough} {unit}" if have < enough else None
         if not model.learner.curve.count:
             return
         evidence = Evidence(model)
-        if not self.needs and model.judged < evidence.settled_at:
+        if not self.needs and model.samples < evidence.settled_at:
             self.needs = f"about {evidence.settled_at:,} samples"
         self.stuck_for = evidence.stuck_for()
         if changed_at := evidence.changed_at(accepted_at):
@@ -115,7 +113,7 @@ class _Findings:
 
 def _quality(found: _Findings) -> Verdict:
     model = found.model
-    is_waiting = model.settings.default_label is not None or model.judged < _SAMPLES[1]
+    is_waiting = model.settings.default_label is not None or model.samples < _SAMPLES[1]
     if len(found.seen) == 1 and (model.has_one_side or not is_waiting):
         reason = f"Every label so far is {quote(found.seen[0])}, so there is nothing to tell apart."
         return Verdict("bad", "Not learning", reason + _flags(found))
@@ -153,7 +151,7 @@ def _trouble(found: _Findings) -> Verdict | None:
     if found.changed_at and not found.changes_often:
         reason = (
             f"What it had learned stopped being true near sample {found.changed_at:,}, "
-            f"{model.judged - found.changed_at:,} samples ago. "
+            f"{model.samples - found.changed_at:,} samples ago. "
         ) + (fall or "Its figures since then only say how well it follows the new labels.")
         return Verdict("bad", "The labels changed", reason, "checkpoints")
     if fall:

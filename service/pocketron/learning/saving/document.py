@@ -26,6 +26,7 @@ class Document(Struct, forbid_unknown_fields=True):
     negative: Label | None = None  # one of two labels that was said to be so, however they sort
     merged: list[tuple[Label, Label]] = []  # labels that were dropped, and what they count as
     events: list[tuple[int, int]] = []  # spans of its log's predictions and late labels
+    turns: list[tuple[int, int]] = []  # spans of the predictions whose turns it took
     # The service's record of what it has already learned. The class has no use for it.
     receipts: dict[str, bytes] = {}
 
@@ -45,6 +46,7 @@ def to_document(model: Model, write: Write, receipts: dict[str, bytes] | None = 
         labels.negative,
         labels.merged,
         [*model.events],
+        [*model.turns],
         receipts or {},
     )
 
@@ -75,7 +77,7 @@ def from_document(document: Document, whole: bool = True, more_labels: int = 0) 
         learner.mixer.on_trial |= model.samples > 0
     learner.sample.known_slots = named + 1
     model.hash_names()
-    model.events = document.events
+    model.events, model.turns = document.events, document.turns
     for part in learner.parts.values():
         for what in part.disagreements():
             require(False, f"{what} and the rest of the model disagree")

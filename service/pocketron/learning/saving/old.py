@@ -5,6 +5,7 @@ A new column or member needs only a new version: what an older document lacks st
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -15,7 +16,7 @@ from pocketron.errors import InputError
 from pocketron.learning import said
 from pocketron.learning.members import window
 from pocketron.learning.rows import NOT_GIVEN
-from pocketron.learning.sample import CATEGORY, NUMBER, OUTPUTS, WORD
+from pocketron.learning.sample import CATEGORY, NUMBER, OUTPUTS, SERVED, WORD
 from pocketron.learning.saving.columns import Columns, read
 
 Plain = dict[str, Any]
@@ -63,6 +64,9 @@ _BLEND_OUTPUTS = [
     *("current", "average", "steady", "quick", "shapes", "naive Bayes", "neighbors"),
     *("nearest neighbors", "common labels", "latest labels"),
 ]
+_MUTED_IN_FORMAT_3 = {
+    *("current", "average", "quick", "latest labels", "neighbors", "nearest neighbors", "forest")
+}
 _TYPES = {
     **dict.fromkeys(("steady", "quick", "profiles", "relevance"), "f4"),
     **dict.fromkeys(("kept", "weighing.samples", "record.samples", "record.errors"), "i8"),
@@ -230,6 +234,64 @@ def _to_format_4(document: Plain) -> None:
     has_acted = has_threshold or "choices" in document.get("receipts", ())
     if has_acted and len(labels) == 2 and None not in labels and not settings["multiclass"]:
         document["negative"] = labels[0]
+    _end_provisional_labels(document)
+    _take_base_rate_out(document)
+
+
+def _column(document: Plain, path: str, kind: str = "f8") -> NDArray[Any]:
+    """It can be changed in place."""
+    part, name = path.split("/")
+    columns = document["arrays"][part]
+    columns[name] = np.array(read(columns[name], np.dtype(kind), path))
+    return np.asarray(columns[name])
+
+
+def _take_base_rate_out(document: Plain) -> None:
+    """The mixer's weights were on whole outputs. The same mix is now said another way."""
+    if not (outputs := document.get("outputs")):
+        return
+    base_rate, change = outputs.index("common labels"), np.eye(len(outputs))
+    has_it = np.isin(outputs, ["steady", "quick", "shapes"])
+    is_muted = np.equal(outputs, "quick") & _column(document, "label_counts/sorted", "?")
+    weights = _column(document, "mixer/outputs.weight")
+    weights[base_rate] += weights[has_it & ~is_muted].sum()
+    change[has_it, base_rate] = -1
+    curvature = _column(document, "mixer/curvature").reshape(change.shape)
+    curvature[...] = np.einsum("ij,jk,lk->il", change, curvature, change)
+    document["arrays"]["mixer"].pop("outputs.gradient", None)
+
+
+def _end_provisional_labels(document: Plain) -> None:
+    """Format 3 learned each prediction with an id at once, as the default label."""
+    arrays, numbers = document["arrays"], partial(_column, document)
+    if document["settings"].get("default_label") is not None:
+        document["turns"] = document.get("events", [])
+    # The counters left out those whose wait had not ended.
+    samples = numbers("scoreboard/scores.samples", "i8")[SERVED]
+    arrays["perceptron"]["samples"] = [int(samples)]
+    arrays["perceptron"]["mistakes"] = numbers("perceptron/mistakes", "i8").clip(max=samples)
+    for member in ("steady", "quick", "shapes"):
+        for name in ("sums.curvature", "sums.gradient"):
+            arrays.get(member, {}).pop(name, None)
+    if "reports" in arrays and numbers("mixer/has_provisional_labels", "?").all():
+        outputs, weights = document["outputs"], numbers("mixer/outputs.weight")
+        muted = [place for place, name in enumerate(outputs) if name in _MUTED_IN_FORMAT_3]
+        curvature = numbers("mixer/curvature").reshape(len(outputs), -1)
+        weights[muted] = 0
+        curvature[muted, muted] = curvature.max()  # as sure as any newcomer to the mix
+        # The commonest label's logit was lowered for the reports still to come.
+        outstanding, weight = numbers("reports/outstanding")[0], weights[outputs.index("steady")]
+        if outstanding and weight > 0.1 and document["settings"]["fit_bias"]:
+            commonest, means = (
+                numbers("label_counts/commonest", "i8")[0],
+                numbers("steady/cells.mean", "f4"),
+            )
+            if document["settings"]["multiclass"]:
+                means[commonest] -= outstanding / weight
+            else:
+                means[0] += outstanding / weight * (-1 if commonest else 1)
+    arrays.pop("reports", None)
+    arrays.get("mixer", {}).pop("has_provisional_labels", None)
 
 
 # The step at place n takes format n + 1 to the next. Format 2 only added columns.

@@ -18,7 +18,7 @@ def rarity(samples: float, seen: float) -> float:
 
 
 @compiled
-def weigh_for_learning(sample: Sample, is_new: bool) -> None:
+def weigh_for_learning(sample: Sample) -> None:
     """Before the profiles take the sample. A rare word's weight is the less known."""
     profiles = sample.profiles
     rarest = rarity(profiles.samples, 0.0)
@@ -27,12 +27,11 @@ def weigh_for_learning(sample: Sample, is_new: bool) -> None:
             feature.rarity = rarity(profiles.samples, profiles.features[feature.slot].seen)
             share = feature.rarity / rarest
             feature.prior = RARE_PRIOR * share * math.sqrt(share)
-    if is_new:
-        profiles.texts += 1
-        rate, length = 1.0 / min(profiles.texts, LENGTH_MEMORY), math.log(sample.words)
-        gap = length - profiles.log_length
-        profiles.log_length += rate * gap
-        profiles.length_variance = (1.0 - rate) * (profiles.length_variance + rate * gap * gap)
+    profiles.texts += 1
+    rate, length = 1.0 / min(profiles.texts, LENGTH_MEMORY), math.log(sample.words)
+    gap = length - profiles.log_length
+    profiles.log_length += rate * gap
+    profiles.length_variance = (1.0 - rate) * (profiles.length_variance + rate * gap * gap)
 
 
 @compiled

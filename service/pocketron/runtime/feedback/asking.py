@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pocketron import limits
 from pocketron.errors import InputError, TooLargeError
 from pocketron.learning.entities.history import History, joined
-from pocketron.learning.model import Model
+from pocketron.learning.model import Model, Outcome
 from pocketron.learning.reports.predictions import check_explanations, predictions, predictions_of
 from pocketron.learning.reports.types import Prediction
 from pocketron.learning.settings import Use
@@ -16,7 +16,7 @@ from pocketron.runtime.log.queue import ModelQueue
 from pocketron.runtime.pace import HEAVY_BYTES, run
 from pocketron.runtime.records.entries import encode_record
 from pocketron.runtime.records.errors import naming_rows
-from pocketron.runtime.records.predict import Answered, Predict, Question, Replier, Take
+from pocketron.runtime.records.predict import Answered, Predict, Question, Replier
 from pocketron.runtime.sealing import digest
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.store.contract.pending import PENDING_OVERHEAD_BYTES
@@ -77,7 +77,8 @@ class Asking(NamedTuple):
             await queue.read(check, False, size)
         earlier = await recall_questions(queue, late, asked)
         new = {row: it for row, it in asked.items() if row not in earlier}
-        made |= await log_questions(queue, late, new, self)
+        await late.turns.take_due(queue, len(new))
+        made |= await log_questions(queue, late, new, self.reply)
         if raced := {row: it for row, it in new.items() if row not in made}:
             earlier |= await recall_questions(queue, late, raced)
         again = [row for row in ids if row not in made]
@@ -94,21 +95,18 @@ class Asking(NamedTuple):
                 "probabilities (samples times labels); send the samples in parts"
             )
 
-    @property
-    def one_by_one(self) -> bool:
-        return bool(self.explain or self.use)
-
-    def reply(self, model: Model, xs: list[Any], take: Take) -> list[Prediction]:
-        if not self.one_by_one:
-            return predictions_of(model, xs, take, self.top)
+    def reply(self, model: Model, xs: list[Any], outcome: Outcome) -> list[Prediction]:
+        if not (self.explain or self.use):
+            return predictions_of(model, xs, outcome, self.top)
         made = []
         options = self.explain, False, self.top, self.restricted, len(xs)
-        for x in xs:  # each before the model has moved on
+        for x, served in zip(xs, outcome.rows["served"], strict=True):
             try:
                 made += predictions(model, [x], self.use, *options)
             except InputError:  # `use` has just gone, and the record must still apply everywhere
                 made += predictions(model, [x], None, *options)
-            take([x])
+            if not self.use:
+                made[-1].label = model.answers[served]  # a budget's threshold has moved since
         return made
 
 
@@ -124,7 +122,7 @@ async def recall_questions(
     for row, known in (await late.recall(queue.name, ids, has_default)).items():
         if known.digest == questions[row].digest:
             repeats[row] = known.asked
-        elif known.asked and not known.asked.settled:
+        elif known.asked and known.asked.is_pending:
             raise id_taken(known.id)
     return repeats
 

@@ -61,6 +61,8 @@ async def choose(
     earlier = await recall_questions(queue, late, asked)
     rows = [row for row in asked if row not in earlier]
 
+    await late.turns.take_due(queue, len(rows))
+
     def look(machine: StateMachine, _: bool) -> dict[int, Choice]:
         return _choices(machine, visits, rows)
 
@@ -94,7 +96,7 @@ def _choices(machine: StateMachine, visits: list[Visit], rows: list[int]) -> dic
         except InputError as error:
             raise error.at(row) from None
     with naming_rows(rows):
-        scored, samples = model.score_options(described) if rows else [], model.judged
+        scored, samples = model.score_options(described) if rows else [], model.samples
     for row, probabilities in zip(rows, scored, strict=True):
         chances = choosing.chances(probabilities, samples)
         packed = b"".join(map(OPTION.pack, probabilities, chances))

@@ -1,13 +1,14 @@
-"""No news is a label: ids whose time runs out are learned with their model's default label.
+"""No news is a label: an id whose time runs out is settled with its model's default label.
 
-Every worker does this for every such model. An id's ticket lets only one label be learned for it,
-whichever reaches the log first.
+It has its turn first, if traffic has not brought that already. Every worker does this for every
+such model. An id's ticket lets only one label settle it, whichever reaches the log first.
 """
 
 import asyncio
 import logging
 import random
 import time
+from typing import NamedTuple
 
 from pocketron.errors import InputError, NotFoundError, PocketronError, TooLargeError
 from pocketron.learning.batch import Batch
@@ -19,48 +20,86 @@ from pocketron.runtime.registry import Registry
 
 _AT_ONCE = 2000
 _PAUSE_SECONDS = 0.5
-_MODELS_A_SECOND = 200  # that are looked through for a default label
+_LONGEST_REST_SECONDS = 60.0  # from one look at a model to the next
+_MODELS_A_SECOND = 20  # that are looked through for a default label
+
+
+class _Rest(NamedTuple):
+    until: float
+    wait: float  # the model's, since another could bring ids that expire sooner
 
 
 class Expiry:
     def __init__(self, registry: Registry, late_labels: LateLabels) -> None:
         self._registry = registry
         self._late_labels = late_labels
-        self._names: set[str] = set()
+        self._waits: dict[str, float] = {}  # of the models that have a default label
+        self._rests: dict[str, _Rest] = {}
         self._next_search = 0.0
 
     async def run(self) -> None:
         while True:
-            await asyncio.sleep(_PAUSE_SECONDS * random.uniform(0.5, 1.5))  # so workers take turns
-            self._names |= self._registry.with_default_label()
-            for name in [None, *self._names]:
-                try:
-                    await (self._search() if name is None else self._visit(name))
-                except PocketronError as error:  # the next round tries again
-                    drop_tracebacks(error)
-                except Exception as error:
-                    log_crash(error, model=name)
+            await asyncio.sleep(_PAUSE_SECONDS * random.uniform(0.5, 1.5))  # so workers alternate
+            await self._attempt(None)
+            for name, settings in self._registry.settings_in_memory().items():
+                if settings.default_label is not None:
+                    self._waits[name] = self._wait(settings.pending_seconds)
+            now = time.monotonic()
+            for name, wait in [*self._waits.items()]:
+                rest = self._rests.get(name)
+                if rest is None or rest.until <= now or rest.wait != wait:
+                    await self._attempt(name)
+
+    async def _attempt(self, name: str | None) -> None:
+        try:
+            await (self._search() if name is None else self._visit(name))
+        except PocketronError as error:  # the next round tries again
+            drop_tracebacks(error)
+        except Exception as error:
+            log_crash(error, model=name)
+
+    def _wait(self, pending_seconds: float | None) -> float:
+        return pending_seconds or self._late_labels.lifetime_seconds
 
     async def _search(self) -> None:
         """For models that no request has brought to this worker."""
         if time.monotonic() >= self._next_search:
             models = await self._registry.saved_overviews()
-            self._names = {each.name for each in models if each.default_label is not None}
-            self._names |= self._registry.with_default_label()
+            self._waits = {
+                model.name: self._wait(model.pending_seconds)
+                for model in models
+                if model.default_label is not None
+            }
+            self._rests = {name: rest for name, rest in self._rests.items() if name in self._waits}
             self._next_search = time.monotonic() + 2 + len(models) / _MODELS_A_SECOND
 
     async def _visit(self, name: str) -> None:
-        ids = await self._registry.store.pending.overdue(name, _AT_ONCE)
-        while ids:
-            label = (await self._registry.queue(name).settings(fresh=True)).default_label
+        """Then it rests until something is due. An id that comes meanwhile has a whole wait."""
+        wait, started = self._waits[name], time.monotonic()
+        expiry, reported = await self._registry.store.pending.upcoming(name)
+        seconds = min(
+            wait,
+            _LONGEST_REST_SECONDS,
+            wait if expiry is None else expiry,
+            wait if reported is None else reported / 1e6 + wait - time.time(),
+        )
+        if seconds <= 0 and not await self._settle_overdue(name):
+            seconds = _LONGEST_REST_SECONDS
+        self._rests[name] = _Rest(started + seconds, wait)
+
+    async def _settle_overdue(self, name: str) -> bool:
+        """False if the model has no default label after all."""
+        queue, has_more = self._registry.queue(name), True
+        while has_more:
+            ids = await self._registry.store.pending.overdue(name, _AT_ONCE)
+            await self._late_labels.turns.take_overdue(queue)
+            label = (await queue.settings(fresh=True)).default_label
             if label is None:
-                return
-            await self._learn(name, ids, label)
-            ids = (
-                await self._registry.store.pending.overdue(name, _AT_ONCE)
-                if len(ids) == _AT_ONCE
-                else []
-            )
+                return False
+            if ids:
+                await self._learn(name, ids, label)
+            has_more = len(ids) == _AT_ONCE
+        return True
 
     async def _learn(self, name: str, ids: list[str], label: object) -> None:
         batch = Batch([{} for _ in ids], [label] * len(ids))

@@ -2,41 +2,56 @@
 
 import math
 import time
-from collections.abc import Sequence
 
-import msgspec
 from msgspec import Struct
 
 from pocketron import limits
-from pocketron.errors import BusyError, TooLargeError, UnavailableError
-from pocketron.runtime.ids import FORMAT, Asked, Unstored, ticket_of
+from pocketron.errors import BusyError, TooLargeError
+from pocketron.runtime.feedback import storing
+from pocketron.runtime.feedback.turns import TurnTaker
+from pocketron.runtime.ids import TurnQueue, Unstored, ticket_of
 from pocketron.runtime.log.queue import ModelQueue
-from pocketron.runtime.records import old
 from pocketron.runtime.records.settling import LateLabel
-from pocketron.runtime.sealing import unseal
-from pocketron.runtime.state_machine import StateMachine
-from pocketron.store.contract import Store, damaged
-from pocketron.store.contract.pending import Pending, PendingSamples, Room, Stage, Version
+from pocketron.store.contract import Store
+from pocketron.store.contract.pending import Pending, Room, Stage, Version
 
 _RECALLED_AT_ONCE = 500
 _ROOM_SECONDS = 1.0  # for which a look at the room will do, while that is far from used up
-_decode = msgspec.msgpack.Decoder(Asked).decode
+
+
+class TurnAfter(Struct):
+    """The age at which an id is learned. The seconds are at the recent pace of traffic."""
+
+    predictions: int
+    seconds: float
 
 
 class PendingIds(Struct):
-    """`expired` counts the ids whose time ran out before a label came."""
+    """`expired` counts the ids whose time ran out before a label came.
+
+    `before_turn` counts those that have not had their turn, with a report or without.
+    """
 
     waiting: int
     oldest_seconds: float | None
     expired: int
     bytes: int
     room_bytes: int
+    before_turn: int = 0
+    turn_after: TurnAfter | None = None
+
+    def add_turns(self, queue: TurnQueue, samples: int) -> None:
+        self.before_turn = queue.length
+        if (age := queue.age(samples)) is not None:
+            seconds = (queue.end - queue.start) / 1e6 / queue.length if queue.length else 0.0
+            self.turn_after = TurnAfter(age, round(max(age * seconds, 0.0), 3))
 
 
 class LateLabels:
     def __init__(self, store: Store, lifetime_seconds: float, most_bytes: int) -> None:
         self._store, self._pending = store, store.pending
         self.lifetime_seconds = lifetime_seconds
+        self.turns = TurnTaker(store, lifetime_seconds)
         self._most_bytes = most_bytes
         self._roomy = "", 0.0, 0.0  # a model, until when, and for how many more bytes
 
@@ -47,15 +62,26 @@ class LateLabels:
             room = await self._pending.room(name)
             while room.used + size > self._limit(room):
                 await self._pending.put(name, [], keep_overdue)  # which sweeps out expired ones
-                if (swept := await self._pending.room(name)).used >= room.used:
-                    raise BusyError(
-                        f"the model's pending samples are at their limit of {self._limit(room):,} "
-                        "bytes; send their labels, or raise POCKETRON_PENDING_BYTES and the "
-                        "store's own room"
-                    )
+                swept = await self._pending.room(name)
+                if swept.used >= room.used:
+                    await self._make_room(name, room.used + size, keep_overdue)
+                    swept = await self._pending.room(name)
                 room = swept
             until, left = time.monotonic() + _ROOM_SECONDS, (self._limit(room) - room.used) / 16
         self._roomy = name, until, left - size
+
+    async def _make_room(self, name: str, needed: int, has_default: bool) -> None:
+        # With a default label, a report is kept until its turn, and so frees nothing yet.
+        cure = "shorten 'pending_seconds'" if has_default else "send their labels"
+        if needed > self._most_bytes:
+            raise BusyError(
+                f"the model's pending samples are at their limit of {self._most_bytes:,} bytes; "
+                f"raise POCKETRON_PENDING_BYTES, or {cure}"
+            )
+        if not await self._pending.forget_labelled(name):
+            raise BusyError(
+                f"the store has no room for more pending samples; give it more room, or {cure}"
+            )
 
     async def recall(
         self, name: str, ids: dict[int, str], overdue_too: bool, durable: bool = True
@@ -75,17 +101,14 @@ class LateLabels:
                         "the remembered samples of these ids are over the limit of "
                         f"{4 * limits.REQUEST_BYTES // limits.MIB} MiB; send fewer at a time"
                     )
-                found[row] = LateLabel(row, ids[row], *record[:2], _read(name, record))
+                found[row] = LateLabel(row, ids[row], *record[:2], storing.read(name, record))
         return found
 
     async def tell(self, queue: ModelQueue, unstored: list[Unstored] | None) -> None:
-        """Of a record just applied. If this fails, the store is told before the next snapshot."""
-        if unstored and (machine := queue.follower.machine):
-            await _put(self._pending, queue.name, unstored.copy(), machine.keeps_overdue)
-            unstored.clear()
+        await storing.tell(self._pending, queue, unstored)
 
     async def catch_up(self, queue: ModelQueue) -> None:
-        await store_unstored(self._store, queue, await queue.read(lambda it, _: it, False))
+        await storing.store_unstored(self._store, queue, await queue.read(lambda it, _: it, False))
 
     async def give_up(self, name: str, sample_id: str) -> None:
         for record in filter(None, await self._pending.recall(name, [sample_id], True)):
@@ -102,46 +125,3 @@ class LateLabels:
 
     def _limit(self, room: Room) -> int:
         return math.floor(max(min(self._most_bytes, room.used + room.free), 0))
-
-
-async def store_unstored(store: Store, queue: ModelQueue, machine: StateMachine) -> None:
-    """Tell the store what the log has decided, unless the workers that made the records did."""
-    pending, name, waiting = store.pending, queue.name, [*machine.ids.unstored]
-    records = [each.copy() for each in waiting if each]
-    lasts = await pending.recall(name, [each[-1].id for each in records], True) if records else []
-    # Of an id that came up twice, only the later version counts.
-    latest = {each.id: each for unstored in records for each in unstored}
-    missing = {
-        each.id: latest[each.id]
-        for unstored, last in zip(records, lasts, strict=True)
-        if last is None or last.ticket != unstored[-1].ticket
-        for each in unstored
-    }
-    if missing:
-        follower = queue.follower  # which may have read them from a primary that is now deposed
-        if follower.machine is not machine or not await store.log.exchange(name, follower.position):
-            raise UnavailableError("the model's log has just changed under this worker; try again")
-        await _put(pending, name, [*missing.values()], machine.keeps_overdue)
-    for each in waiting:
-        each.clear()
-    while machine.ids.unstored and not machine.ids.unstored[0]:
-        machine.ids.unstored.popleft()
-
-
-async def _put(
-    pending: PendingSamples, name: str, unstored: Sequence[Unstored], keep_overdue: bool
-) -> None:
-    for start in range(0, len(unstored), _RECALLED_AT_ONCE * 4):
-        some, now = unstored[start : start + _RECALLED_AT_ONCE * 4], time.time()
-        versions = [Version(it.id, it.record(), it.stage, it.expires - now) for it in some]
-        await pending.put(name, versions, keep_overdue)
-
-
-def _read(name: str, record: Pending) -> Asked | None:
-    if not record.payload:
-        return None
-    try:
-        data = unseal(record.payload, FORMAT)
-        return _decode(data) if record.payload[0] == FORMAT else old.asked(record.payload[0], data)
-    except ValueError:
-        raise damaged(name, "a pending sample cannot be read") from None

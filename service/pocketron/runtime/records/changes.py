@@ -112,6 +112,7 @@ class Rollback(Change, tag="rollback"):
     def make(self, machine: StateMachine) -> Model:
         """Gives the model that it replaces."""
         left, machine.model = machine.model, self._restored(machine.model)
+        machine.ids.forget_unseen(machine.model)
         machine.number = machine.number if self.number is None else self.number
         if machine.challenger:
             machine.challenger.restart_comparison()

@@ -1,7 +1,7 @@
 """The record that learns one request's samples, each at most once."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
 import msgspec
@@ -9,13 +9,14 @@ import numpy as np
 
 from pocketron.errors import InputError, MovedOnError, quote
 from pocketron.learning.batch import Batch, Inputs, Matrix
-from pocketron.learning.entities.history import Events, joined
+from pocketron.learning.entities.history import Events
 from pocketron.learning.labels import Label
 from pocketron.learning.reports.warnings import new_warnings
 from pocketron.runtime.ids import Unstored
 from pocketron.runtime.records import settling
 from pocketron.runtime.records.errors import naming_rows
-from pocketron.runtime.records.settling import LateLabel, Settling
+from pocketron.runtime.records.settling import LateLabel
+from pocketron.runtime.records.teaching import LateSample, teach
 from pocketron.runtime.state_machine import KEY_RECEIPT, Record, StateMachine
 
 _MATRIX_SPEED = 16
@@ -93,22 +94,23 @@ class Learn(Record, tag="learn"):
                 raise error.at(0) from None
             return self._finish(machine, Outcome(1, mistakes, model.samples, False))
 
-        plan = settling.plan(machine, self.late, self.labels, self.is_real)
-        rows, batch, late = self._batch(plan)
-        xs, events = batch.xs, self._events(machine, rows, batch.xs, late)
-        given = {at: it.answer(model, machine.number) for at, it in late.items()}
-        batch = batch._replace(xs=joined(model, xs, events), given=given)
-        with naming_rows(rows), machine.keeping_totals(may_rise=True) if late else nullcontext():
-            mistakes, served, _ = (
-                model.learn_rows(batch) if rival else (model.learn(batch), None, 0)
-            )
-        if rival and served is not None:
-            own = {at: it.answer(rival.model, rival.number, False) for at, it in late.items()}
-            rival.learn(batch._replace(xs=joined(rival.model, xs, events)), model, served, own)
+        plan = self._plan(machine)
+        queued = [row for row, own in plan.settlings.items() if own.is_queued]
+        if queued:  # they are learned later, and can only be refused now
+            self._check(machine, plan)
+        rows, batch, late = self._batch(plan, queued)
+        events = self._events(machine, rows, batch.xs, late)
+        with naming_rows(rows):
+            mistakes = teach(machine, batch, events, late)
         machine.entities.enter(events)
+        for label in dict.fromkeys(self.labels[row] for row in queued):
+            for taught in machine.models:
+                with suppress(InputError):  # only a challenger can still refuse it
+                    taught.admit(label)
         unstored = settling.settle(machine, plan, self.is_real, self.time) if self.late else None
-        corrected = [it.late.row for it in late.values() if it.earlier]
-        counts = len(rows) - len(corrected), mistakes, model.samples, False
+        corrected = [row for row, own in plan.settlings.items() if own.sample.earlier]
+        learned = len(self.labels) - len(plan.left_out) - len(corrected)
+        counts = learned, mistakes, model.samples, False
         outcome = Outcome(*counts, plan.left_out, plan.conflicting, corrected, unstored)
         return self._finish(machine, outcome)
 
@@ -122,7 +124,13 @@ class Learn(Record, tag="learn"):
                 return machine.model.check_one(*self._lone_sample())
             except InputError as error:
                 raise error.at(0) from None
-        rows, batch, _ = self._batch(settling.plan(machine, self.late, self.labels, self.is_real))
+        return self._check(machine, self._plan(machine))
+
+    def _plan(self, machine: StateMachine) -> settling.Plan:
+        return settling.plan(machine, self.late, self.labels, self.weights, self.is_real)
+
+    def _check(self, machine: StateMachine, plan: settling.Plan) -> bool:
+        rows, batch, _ = self._batch(plan, ())
         with naming_rows(rows):
             return machine.model.check(batch)
 
@@ -164,7 +172,7 @@ class Learn(Record, tag="learn"):
         return outcome._replace(warnings=warnings) if warnings else outcome
 
     def _events(
-        self, machine: StateMachine, rows: Sequence[int], xs: Any, late: dict[int, Settling]
+        self, machine: StateMachine, rows: Sequence[int], xs: Any, late: dict[int, LateSample]
     ) -> Events:
         """A late label is no event, and has the history that its prediction had."""
         if not (late and machine.entities.fields):
@@ -176,12 +184,15 @@ class Learn(Record, tag="learn"):
         histories = [late[at].asked.history if at in late else next(new) for at in range(len(rows))]
         return msgspec.structs.replace(events, histories=histories)
 
-    def _batch(self, plan: settling.Plan) -> tuple[Sequence[int], Batch, dict[int, Settling]]:
-        """All rows but those left out; and the late ones among them, by their new places."""
+    def _batch(
+        self, plan: settling.Plan, queued: Sequence[int]
+    ) -> tuple[Sequence[int], Batch, dict[int, LateSample]]:
+        """The rows that teach something now; and the late ones among them, by their new places."""
         xs, labels, weights = self.inputs.xs, self.labels, self.weights
         if not self.late:
             return range(len(labels)), Batch(xs, labels, weights), {}
-        left_out, late = set(plan.left_out), plan.settlings
+        late = {row: own.sample for row, own in plan.settlings.items() if own.is_news}
+        left_out = {*plan.left_out, *queued, *plan.settlings.keys() - late.keys()}
         rows = [row for row in range(len(labels)) if row not in left_out]
         own = [late[row].x if row in late else xs[row] for row in rows]  # type: ignore[index]
         batch = Batch(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pocketron.errors import InputError
-from pocketron.learning import saving
+from pocketron.learning import said, saving
 from pocketron.learning.changing import (
     changed,
     check_default_label,
@@ -24,6 +24,7 @@ from pocketron.runtime.records import changes
 from pocketron.runtime.records.learn import Learn, Outcome, Packed, Progress
 from pocketron.runtime.records.predict import Answered, Predict
 from pocketron.runtime.records.settling import LateLabel
+from pocketron.runtime.records.turn import Queued, Turn
 from pocketron.runtime.sealing import digest
 from pocketron.runtime.state_machine import Record, StateMachine
 
@@ -54,6 +55,11 @@ def _taking_any_sides(machine: StateMachine) -> Iterator[None]:
 
 
 class Learn3(Learn, tag="learn"):
+    def __post_init__(self) -> None:
+        self.late = [
+            late._replace(asked=late.asked and _from_format_3(late.asked)) for late in self.late
+        ]
+
     def apply(self, machine: StateMachine) -> Outcome:
         with _taking_any_sides(machine):
             return super().apply(machine)
@@ -61,7 +67,17 @@ class Learn3(Learn, tag="learn"):
 
 class Predict3(Predict, tag="predict"):
     def apply(self, machine: StateMachine) -> Answered:
+        """Each had its turn at once, and its position was among the samples."""
+        queue = machine.ids.queue
+        if machine.keeps_overdue:
+            queue.predictions = queue.taken = max(queue.predictions, machine.model.samples)
         answered = super().apply(machine)
+        if queue.length:
+            rows = [Queued(own.id, own.ticket, own.digest, own.asked) for own in answered.unstored]
+            turn = Turn(
+                queue.start, queue.end, queue.predictions, rows, [], self.time, self.seconds
+            )
+            turn.apply(machine)
         _keep_sides(machine.model, any(question.choice for question in self.questions))
         return answered
 
@@ -218,8 +234,18 @@ def asked(number: int, data: memoryview) -> Asked:
     if number == 1:
         x, given = msgspec.json.decode(data, type=tuple[Any, Label | None])
         return _asked(canonical(x), given, ())
+    if number == 3:
+        return _from_format_3(msgspec.msgpack.decode(data, type=Asked))
     x, answers = msgspec.msgpack.decode(data, type=tuple[bytes, _Answers])
     return _asked(x, answers[0][1], answers)
+
+
+def _from_format_3(old: Asked) -> Asked:
+    """Its label was learned as soon as it came, and its position was among the samples."""
+    served = old.answers[0].said
+    position = max(said.HEADER.unpack_from(served)[2], 0) if served else 0
+    settled = old.settled and old.settled.as_taught()
+    return msgspec.structs.replace(old, settled=settled, position=position)
 
 
 def _asked(x: bytes, given: Label | None, answers: _Answers) -> Asked:

@@ -1,20 +1,16 @@
-"""The record that predicts samples with ids. Where there is a default label, it also learns that.
+"""The record that predicts samples with ids. Where there is a default label, they get a turn.
 
 Its place in the log makes it happen once, and alike on every worker.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Self
 
 import msgspec
-import numpy as np
 
 from pocketron.errors import InputError
-from pocketron.learning.batch import Batch
 from pocketron.learning.changing import check_default_label
-from pocketron.learning.compiled.arrays import Records
 from pocketron.learning.entities.history import joined
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model, Outcome
@@ -23,7 +19,8 @@ from pocketron.runtime.records.errors import naming_rows
 from pocketron.runtime.sealing import digest
 from pocketron.runtime.state_machine import Record, StateMachine
 
-Take = Callable[[list[Any]], Outcome]
+# Only the worker that was asked makes replies, from how the model has just answered.
+Replier = Callable[[Model, list[Any], Outcome], list[Any]]
 
 
 class Question(NamedTuple):
@@ -37,15 +34,6 @@ class Answered(NamedTuple):
     rows: list[int]  # those that were new; the rest are repeats
     replies: list[Any]
     unstored: list[Unstored]
-
-
-class Replier(Protocol):
-    """Only the worker that was asked makes replies, and calls `take` to have the model answer."""
-
-    @property
-    def one_by_one(self) -> bool: ...
-
-    def reply(self, model: Model, xs: list[Any], take: Take) -> list[Any]: ...
 
 
 class Predict(Record, tag="predict", dict=True):
@@ -64,7 +52,8 @@ class Predict(Record, tag="predict", dict=True):
     def check(self, machine: StateMachine) -> bool:
         rows, xs = self._new(machine)
         with naming_rows(rows):
-            return _check(machine.model, xs)
+            machine.model.encoder.batch(xs, grow=False)
+        return False
 
     def apply(self, machine: StateMachine) -> Answered:
         (rows, xs), model, ids = self._new(machine), machine.model, machine.ids
@@ -74,36 +63,30 @@ class Predict(Record, tag="predict", dict=True):
             sent, events = xs, machine.entities.read(xs, self.time)
         xs = joined(model, sent, events)
         assumed = _assumed(model, model.settings.default_label)
-        answers: list[list[Remembered]] = []
-        served: list[Records] = []
-
-        def take(some: list[Any]) -> Outcome:
-            outcome, said = model.answer(some, assumed)
-            answers.extend(
-                [Remembered(machine.number, it.label, it.said or b"", assumed)] for it in said
-            )
-            served.append(outcome.rows)
-            return outcome
-
-        replier: Replier | None = vars(self).get("replier")
         with naming_rows(rows):
-            if replier and replier.one_by_one:
-                _check(model, xs)
-            replies = replier.reply(model, xs, take) if replier else [None] * len(take(xs).rows)
+            outcome, served = model.answer(xs)
+        answers = [
+            [Remembered(machine.number, label, said or b"", assumed)] for label, said, _ in served
+        ]
+        replier: Replier | None = vars(self).get("replier")
+        replies = replier(model, xs, outcome) if replier else [None] * len(rows)
         if rival := machine.challenger:
-            xs = joined(rival.model, sent, events)
-            own = rival.answer(xs, _assumed(rival.model, assumed), np.concatenate(served))
+            _assumed(rival.model, assumed)
+            own = rival.answer(joined(rival.model, sent, events))
             for said, answer in zip(answers, own, strict=True):
                 said += [answer] if answer else []
 
         machine.entities.enter(events)
         first, unstored = ids.new_events(self.time, len(rows), machine.models), []
         expires = self.time + (model.settings.pending_seconds or self.seconds)
+        if assumed is not None:
+            ids.queue.start, ids.queue.end = ids.queue.start or first, first + len(rows)
         for event, (row, said) in enumerate(zip(rows, answers, strict=True), first):
             sample_id, x, body, choice = self.questions[row]
             ids.asked.add(digest(sample_id.encode()), ASKED.pack(body, event, expires))
             history = events.histories[event - first] if events.histories else None
-            asked = Asked(x, said, event, choice, history)
+            asked = Asked(x, said, event, choice, history, None, ids.queue.predictions)
+            ids.queue.predictions += assumed is not None
             unstored.append(Unstored(sample_id, body, asked, expires))
             if choice:
                 machine.choices.add(choice)
@@ -119,7 +102,8 @@ class Predict(Record, tag="predict", dict=True):
         for row, (sample_id, _, body, _) in enumerate(self.questions):
             if receipt := ids.asked.get(digest(sample_id.encode())):
                 earlier, event, expires = ASKED.unpack(receipt)
-                same, waits = body.startswith(earlier), ticket_of(event) not in ids.spent
+                _, settled = ids.latest(ticket_of(event), None)
+                same, waits = body.startswith(earlier), settled is None or settled.is_queued
                 if (expires > self.time or (waits and machine.keeps_overdue)) and (same or waits):
                     bodies.setdefault(sample_id, earlier)
             if sample_id not in bodies:
@@ -130,24 +114,13 @@ class Predict(Record, tag="predict", dict=True):
         return rows, self._xs if len(rows) == len(self._xs) else [self._xs[row] for row in rows]
 
 
-def _check(model: Model, xs: list[Any]) -> bool:
-    """Refuse them as the model would."""
-    default = model.settings.default_label
-    if default is None or not _can_learn(model, default):
-        model.encoder.batch(xs, grow=False)
-        return False
-    return model.check(Batch(xs, [default] * len(xs)))
-
-
-def _can_learn(model: Model, default: Label) -> bool:
-    with suppress(InputError):
-        check_default_label(model, default)
-        return True
-    return False
-
-
 def _assumed(model: Model, default: Label | None) -> Label | None:
-    if default is None or not _can_learn(model, default):
+    """The default label, which the model knows from now on; None if it cannot be one of its own."""
+    if default is None:
         return None
-    model.admit(default)
+    try:
+        check_default_label(model, default)
+        model.admit(default)
+    except InputError:
+        return None
     return default

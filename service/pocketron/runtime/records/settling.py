@@ -1,25 +1,24 @@
 """What a late label does: settle its id, put an earlier label right, or nothing."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
-from pocketron.learning.batch import Answer
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
-from pocketron.learning.rows import COUNT, TEACH
 from pocketron.runtime.ids import (
     GRACE_SECONDS,
     SPENT,
     UNKNOWN_LABEL,
     Asked,
+    Report,
     Settled,
     Unstored,
-    has_seen,
     label_digest,
+    label_of,
 )
+from pocketron.runtime.records.teaching import LateSample
 from pocketron.runtime.state_machine import StateMachine
 
 
@@ -36,34 +35,10 @@ class LateLabel(NamedTuple):
 
 class Settling(NamedTuple):
     late: LateLabel
-    asked: Asked
-    label: Label
+    sample: LateSample
     ticket: bytes  # the id's latest
-    earlier: Settled | None  # what the label puts right
-
-    @property
-    def x(self) -> Any:
-        return msgspec.json.decode(self.asked.x)
-
-    def answer(self, model: Model, number: int, serves: bool = True) -> Answer:
-        """For this model, which may be younger than the id, or have been rolled back since."""
-        served = self.asked.answers[0]
-        # A rollback over a promotion leaves both with one number.
-        answers = self.asked.answers[:: 1 if serves else -1]
-        own = next((it for it in answers if it.number == number), None)
-        label, said = own[1:3] if own else (served.label, b"" if serves else None)
-        counted, actions = None, COUNT
-        if self.earlier and has_seen(model, self.earlier.event):
-            counted, actions = _label_of(model, self.earlier.label), 0
-        elif own and has_seen(model, self.asked.event):
-            counted = own.assumed
-        elif not own and served.assumed == self.label:
-            # It assumes this label for the ids of its own time, and would have too many of them.
-            return Answer(label, said, None, COUNT)
-        if counted is None or (index := model.labels.index(counted)) is None:
-            return Answer(label, said)
-        differs = index != model.labels.index(self.label)
-        return Answer(label, said, counted, actions | TEACH * differs)
+    is_news: bool  # the sample was not learned with this label already
+    is_queued: bool  # to be learned among the turns, and not at once
 
 
 class Plan(NamedTuple):
@@ -74,9 +49,15 @@ class Plan(NamedTuple):
 
 
 def plan(
-    machine: StateMachine, lates: Sequence[LateLabel], labels: Sequence[Label], is_real: bool
+    machine: StateMachine,
+    lates: Sequence[LateLabel],
+    labels: Sequence[Label],
+    weights: Sequence[float] | None,
+    is_real: bool,
 ) -> Plan:
-    found, model = Plan({}, [], [], []), machine.model
+    found = Plan({}, [], [], [])
+    model, queue = machine.model, machine.ids.queue
+    queues_labels = is_real and machine.keeps_overdue and queue.length > 0
     taken: dict[bytes, int] = {}  # the row whose label stands for an id, within this request
     for late in lates:
         label, asked = labels[late.row], late.asked
@@ -89,48 +70,73 @@ def plan(
         if asked and (settled is None or wins):
             if row is not None:
                 found.left_out.append(found.settlings.pop(row).late.row)
-            found.settlings[late.row] = Settling(late, asked, label, ticket, earlier)
+            sample = LateSample(
+                asked, Report(label, weights[late.row] if weights else 1.0), earlier
+            )
+            is_news = _is_news(machine, sample)
+            is_queued = is_news and queues_labels and asked.assumed is not None
+            found.settlings[late.row] = Settling(late, sample, ticket, is_news, is_queued)
             taken[ticket] = late.row
         else:
             found.left_out.append(late.row)
             found.conflicting.extend([late.row] * differs)
-            if asked and ticket != late.ticket and row is None:
-                found.outdated.append((late, replace(asked, settled=settled)))
+            if (
+                asked
+                and earlier
+                and ticket != late.ticket
+                and row is None
+                and not earlier.is_queued
+            ):
+                found.outdated.append((late, replace(asked, settled=earlier, report=None)))
     found.left_out.sort()
     return found
+
+
+def _is_news(machine: StateMachine, sample: LateSample) -> bool:
+    asked, (label, _), earlier = sample
+    if earlier and earlier.taught_at:
+        return not _is_same(machine.model, earlier.taught, label)
+    if asked.assumed is None or machine.ids.queue.holds(asked):
+        return True
+    return not _is_same(machine.model, label_digest(asked.assumed), label)
 
 
 def _is_same(model: Model, digest: bytes, label: Label) -> bool:
     """Labels that were merged are."""
     if digest in (UNKNOWN_LABEL, label_digest(label)):
         return True
-    was = _label_of(model, digest) if model.labels.merged else None
+    was = label_of(model, digest) if model.labels.merged else None
     return was is not None and model.labels.index(was) == model.labels.index(label)
 
 
 def settle(machine: StateMachine, plan: Plan, is_real: bool, time: float) -> list[Unstored]:
-    """Once their labels are learned."""
+    """Once their labels are learned, but for those that are queued."""
     ids, model, settlings = machine.ids, machine.model, plan.settlings.values()
     unstored = [
         Unstored(it.id, it.digest, asked, time + GRACE_SECONDS) for it, asked in plan.outdated
     ]
     first = ids.new_events(time, len(settlings), machine.models)
-    for event, (late, asked, label, ticket, earlier) in enumerate(settlings, first):
-        index = model.labels.index(label) or 0
-        settled = Settled(label_digest(model.answers[index]), is_real, event)
-        ids.spent.add(ticket, SPENT.pack(*settled))
-        unstored.append(
-            Unstored(late.id, late.digest, replace(asked, settled=settled), time + GRACE_SECONDS)
+    for event, (late, sample, ticket, is_news, is_queued) in enumerate(settlings, first):
+        asked, report, earlier = sample
+        index = model.labels.index(report.label)
+        digest = label_digest(report.label if index is None else model.answers[index])
+        settled = (earlier or Settled(digest, is_real, event))._replace(
+            label=digest, is_real=is_real, event=event, is_queued=is_queued
         )
+        settled = settled.as_taught() if is_news and not is_queued else settled
+        ids.spent.add(ticket, SPENT.pack(*settled))
+        ids.queue.reports = max(
+            ids.queue.reports + is_queued - bool(earlier and earlier.is_queued), 0
+        )
+        version = replace(asked, settled=settled, report=report if is_queued else None)
+        unstored.append(Unstored(late.id, late.digest, version, time + GRACE_SECONDS))
+        is_first = is_real and not (earlier and earlier.is_real)
+        if is_first and asked.assumed is not None and index != model.labels.index(asked.assumed):
+            ids.queue.note_report(asked.position)
         if asked.choice:
-            was = _label_of(model, earlier.label) if earlier else asked.answers[0].assumed
+            was = label_of(model, earlier.label) if earlier else asked.assumed
             was_positive = None if was is None else model.labels.index(was) == 1
             machine.choices.label(asked.choice, index == 1, was_positive)
     if unstored:
         ids.unstored.append(unstored)
     return unstored
-
-
-def _label_of(model: Model, digest: bytes) -> Label | None:
-    labels = [*model.labels.known, *(label for label, _ in model.labels.merged)]
-    return next((it for it in labels if it is not None and label_digest(it) == digest), None)

@@ -14,6 +14,7 @@ import msgspec
 
 from pocketron import errors, limits
 from pocketron.learning.packing import joined, pack
+from pocketron.runtime.ids import TurnQueue
 from pocketron.runtime.pace import HEAVY_BYTES, run
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.summaries import summarize
@@ -24,26 +25,29 @@ LARGE_BYTES = 2 * limits.MIB  # of an export or a snapshot
 _decode = msgspec.msgpack.Decoder(tuple[str, memoryview, list[Any]]).decode
 
 
-async def read_export(name: str, export: bytes) -> tuple[bytes, Summary, bytes]:
+async def read_export(
+    name: str, export: bytes, live: TurnQueue | None
+) -> tuple[bytes, Summary, bytes]:
     """Its snapshot, its summary, and its state as JSON."""
     if len(export) <= LARGE_BYTES:
-        return await run(lambda: _imported(export, name), len(export) > HEAVY_BYTES)
-    return await asyncio.to_thread(_in_a_process, export, "import", name)
+        return await run(lambda: _imported(export, name, live), len(export) > HEAVY_BYTES)
+    arguments = "import", name, msgspec.json.encode(live).decode()
+    return await asyncio.to_thread(_in_a_process, export, *arguments)
 
 
 async def export_of(snapshot: bytes) -> bytes:
-    (export,) = await asyncio.to_thread(_in_a_process, snapshot, "export", "")
+    (export,) = await asyncio.to_thread(_in_a_process, snapshot, "export")
     return cast(bytes, export)
 
 
-def _imported(export: bytes, name: str) -> tuple[bytes, Summary, bytes]:
-    machine = StateMachine.from_export(export)
+def _imported(export: bytes, name: str, live: TurnQueue | None) -> tuple[bytes, Summary, bytes]:
+    machine = StateMachine.from_export(export, live)
     return machine.snapshot(), summarize(name, machine), msgspec.json.encode(machine.state(name))
 
 
-def _in_a_process(data: bytes, job: str, name: str) -> tuple[Any, ...]:
+def _in_a_process(data: bytes, job: str, *arguments: str) -> tuple[Any, ...]:
     done = subprocess.run(
-        [sys.executable, "-P", "-m", __name__, job, name],
+        [sys.executable, "-P", "-m", __name__, job, *arguments],
         input=data,
         capture_output=True,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
@@ -59,13 +63,14 @@ def _in_a_process(data: bytes, job: str, name: str) -> tuple[Any, ...]:
     return joined(large), *rest
 
 
-def _main(job: str, name: str) -> None:
+def _main(job: str, name: str = "", live_json: str = "null") -> None:
     if hasattr(os, "nice"):
         os.nice(10)  # requests come first
     rest: list[Any]
     try:
         if job == "import":
-            large, *rest = _imported(sys.stdin.buffer.read(), name)
+            live = msgspec.json.decode(live_json, type=TurnQueue | None)
+            large, *rest = _imported(sys.stdin.buffer.read(), name, live)
         else:
             large, rest = StateMachine.from_snapshot(sys.stdin.buffer.read()).export(), []
         outcome = "", large, rest

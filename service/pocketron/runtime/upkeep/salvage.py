@@ -1,29 +1,39 @@
 """Rolling back a damaged model, with all that can still be read of its snapshot and its log.
 
-A rollback keeps receipts, positions in sources, histories, live settings and the challenger.
+A rollback keeps receipts, sources' positions, histories, turns, live settings and the challenger.
 Where the model itself is beyond reading, the checkpoint stands in for it while the log is replayed.
 """
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from pocketron.errors import ConflictError, DamagedError, MovedOnError, PocketronError
+from pocketron.errors import (
+    ConflictError,
+    DamagedError,
+    MovedOnError,
+    NotFoundError,
+    PocketronError,
+)
 from pocketron.learning.changing import in_place_of
 from pocketron.learning.model import Model
 from pocketron.learning.packing import Bytes
-from pocketron.learning.saving import VersionError, model_from_binary
+from pocketron.learning.saving import VersionError, model_from_binary, to_binary
 from pocketron.learning.settings import read_settings
 from pocketron.runtime.challenger import Challenger
+from pocketron.runtime.feedback.storing import store_unstored
+from pocketron.runtime.ids import TurnQueue
 from pocketron.runtime.log.queue import ModelQueue
 from pocketron.runtime.pace import run
 from pocketron.runtime.records.changes import Rollback
 from pocketron.runtime.records.entries import decode_entry
 from pocketron.runtime.records.learn import Learn
+from pocketron.runtime.records.turn import Turn
 from pocketron.runtime.sealing import NewerFormatError, seal, unseal
 from pocketron.runtime.state_machine import KEY_RECEIPT, Record, StateMachine
 from pocketron.store import pieces
@@ -43,20 +53,41 @@ async def salvaged(
     store: Store, queue: ModelQueue, rollback: Rollback
 ) -> tuple[StateMachine, Model | None, int]:
     """The state after the rollback; and what is left of the old model, with its number."""
+    salvage = await _replayed(store, queue, rollback.model)
+    return await run(partial(salvage.finish, rollback), heavy=True), salvage.left, salvage.number
+
+
+async def turns_left(store: Store, queue: ModelQueue) -> TurnQueue | None:
+    """For an import in the place of this model, damaged or not. None if it has had no turns."""
+    try:
+        machine, turns = await queue.read(
+            lambda live, _: (live, deepcopy(live.ids.queue)), False, refuse=PocketronError
+        )
+        await store_unstored(store, queue, machine)
+    except NotFoundError:
+        return None
+    except DamagedError:
+        turns = TurnQueue()
+        with suppress(ConflictError, DamagedError):
+            turns = (await _replayed(store, queue, to_binary(Model(read_settings({}))))).turns
+    return turns if turns.predictions else None
+
+
+async def _replayed(store: Store, queue: ModelQueue, stand_in: Bytes) -> "_Salvage":
     name, data, after = queue.name, None, 0
     if snapshot := await store.log.last_snapshot(name):
         data, after = await pieces.read(store, name, snapshot.data), snapshot.position.number
     else:  # if the store has lost it, this worker may hold it
         with suppress(DamagedError):
             data = await queue.read(lambda machine, _: machine.snapshot())
-    salvage = await run(partial(_Salvage, data or b"", rollback.model), heavy=True)
+    salvage = await run(partial(_Salvage, data or b"", stand_in), heavy=True)
     after = after if salvage.is_unbroken else 0
     while entries := await store.log.entries(name, after):
         for (number, _), stored in entries:
             payload = await pieces.read(store, name, stored)
             await run(partial(salvage.replay, payload or b"", number == after + 1), heavy=True)
             after = number
-    return await run(partial(salvage.finish, rollback), heavy=True), salvage.left, salvage.number
+    return salvage
 
 
 class _Salvage:
@@ -75,7 +106,9 @@ class _Salvage:
         with _if_possible():
             # A garbled digest matches no key, but a garbled position would skip records.
             found = msgspec.msgpack.decode(snapshot[_ENVELOPE_BYTES:], type=_Parts).receipts
-            parts = _Parts(receipts={"keys": found.get("keys", b"")})
+            parts = _Parts(
+                receipts={name: found[name] for name in found.keys() & {"keys", "queue"}}
+            )
             parts = msgspec.msgpack.decode(unseal(snapshot), type=_Parts)
             self.is_unbroken = True
         model = model_from_binary(checkpoint)
@@ -84,6 +117,10 @@ class _Salvage:
                 live = Model(read_settings(parts.settings), is_new=False)
                 model = in_place_of(model, live.settings, live.labels)
         self._machine = _with_receipts(model, parts.receipts)
+
+    @property
+    def turns(self) -> TurnQueue:
+        return self._machine.ids.queue
 
     def replay(self, payload: bytes, follows_on: bool) -> None:
         records: list[Record] = []
@@ -123,6 +160,8 @@ class _Salvage:
             machine.sources.pop(progress.source, None)
             if progress.after is not None:
                 machine.sources[progress.source] = progress.after
+        if isinstance(record, Turn):  # the one before it may be missing
+            self.turns.start = max(self.turns.start, record.start)
         with _if_possible():
             outcome = machine.apply(record)
             is_refused = isinstance(outcome, PocketronError) and type(outcome) is not MovedOnError

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pocketron import limits
 from pocketron.errors import PocketronError
 from pocketron.runtime.events import log_crash, log_event
-from pocketron.runtime.feedback.late_labels import store_unstored
+from pocketron.runtime.feedback.storing import store_unstored
 from pocketron.runtime.garbage import drop_tracebacks
 from pocketron.runtime.log.loading import require_loadable
 from pocketron.runtime.log.queue import ModelQueue

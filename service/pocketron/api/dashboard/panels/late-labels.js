@@ -30,7 +30,7 @@ export function pendingPanel(name, changed) {
       if (reply.unknown_ids?.length) throw new Error("that id is not waiting, and is not remembered");
       if (reply.conflicting_ids?.length) throw new Error("that id has another label; tick the box to replace it");
       controls.reset();
-      const done = reply.corrected_ids?.length ? "Corrected to " : reply.learned ? "Learned as " : "It was already ";
+      const done = reply.corrected_ids?.length ? "Corrected to " : reply.learned ? "Labelled as " : "It was already ";
       return [done, named(sample.y), "."];
     }),
   );
@@ -43,11 +43,17 @@ export function pendingPanel(name, changed) {
     element.hidden &&= !isUsed;
     const wait = config.pending_seconds ? `after ${duration(config.pending_seconds)}` : "in time";
     const taken = pending && pending.bytes / pending.room_bytes;
+    const turn = pending?.turn_after;
+    const turns = [
+      ["Before their turn", count(pending?.before_turn), "are not learned yet"],
+      ["Turn after", duration(turn?.seconds), turn ? `${count(turn.predictions)} predictions` : "no report has come"],
+    ];
     render(
       facts,
       figures([
         ["Waiting", count(pending?.waiting), "for their labels"],
         ["Oldest", duration(pending?.oldest_seconds), "since its prediction"],
+        ...(config.default_label === null ? [] : turns),
         ["Expired", count(pending?.expired), "got no label in time"],
         ["Room used", percent(taken), pending && `${bytes(pending.bytes)} of ${bytes(pending.room_bytes)}`],
       ]),
@@ -55,7 +61,7 @@ export function pendingPanel(name, changed) {
         div({ class: "problem" }, "The room for waiting ids is nearly full. Shorten the wait, or give it more."),
       config.default_label === null
         ? note(`An id with no label ${wait} is dropped.`)
-        : note("An id counts as ", named(config.default_label), " at once, and is corrected if another label comes."),
+        : note("An id with no report by its turn counts as ", named(config.default_label), ". A later one is still learned."),
     );
   }
 

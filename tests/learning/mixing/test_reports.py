@@ -5,8 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from pocketron import PocketPerceptron
-from pocketron.learning.batch import Batch
-from pocketron.learning.rows import COUNT, TEACH
+from pocketron.cli.delay import Delay
 from pocketron.learning.sample import SERVED
 from tests.support.jobs import payments
 
@@ -24,16 +23,17 @@ def clicks(size):
 
 def days(estimator, samples, size, late=0, default=False, weight=1):
     """Each day's probabilities of a report. The reports of `late` days before come at its end."""
-    model, reports = estimator._model, []
+    model, delay = estimator._model, Delay(0)
     for start in range(0, len(samples), size):
-        day = samples[start : start + size]
-        outcome, answers = model.answer([x for x, _ in day], default)
-        reports.append([(x, y, a) for (x, y), a in zip(day, answers, strict=True) if y != default])
-        if len(reports) > late:
-            xs, ys, answers = zip(*reports[-1 - late], strict=True)
-            given = (it._replace(replaces=default, actions=COUNT | TEACH) for it in answers)
-            model.learn(Batch(list(xs), list(ys), [weight] * len(xs), dict(enumerate(given))))
-        yield 1 - outcome.scores[:, SERVED, model.labels.index(default)]
+        chances = []
+        for first in range(start, start + size, 100):
+            xs, ys = zip(*samples[first : first + 100], strict=True)
+            delay.take_due_turns(model)
+            outcome = delay.predict(model, list(xs), ys, [weight] * len(xs))
+            chances.append(1 - outcome.scores[:, SERVED, model.labels.index(default)])
+        delay.label(model, size if start >= late * size else 0)
+        delay.take_due_turns(model)
+        yield np.concatenate(chances)
 
 
 def over_the_rate(estimator, samples, default=False):
@@ -43,17 +43,17 @@ def over_the_rate(estimator, samples, default=False):
 
 
 @pytest.mark.parametrize(("use", "least_auc"), [("auto", 0.62), ("blend", 0.74)])
-def test_a_days_batch_of_corrections_does_not_swing_the_probabilities(use, least_auc):
+def test_a_days_batch_of_reports_does_not_swing_the_probabilities(use, least_auc):
     samples, model = clicks(60_000), PocketPerceptron(use=use, neighbors=0, default_label=False)
     chances = np.array([*days(model, samples, 2000, late=2)])[20:]
     clicked = np.array([y for _, y in samples[40_000:]])
     assert chances[:, :200].mean() < 1.5 * chances[:, -200:].mean()
-    assert 0.5 < chances.mean() / clicked.mean() < 2
+    assert chances.mean() == pytest.approx(clicked.mean(), rel=0.2)
     assert roc_auc_score(clicked, chances.ravel()) > least_auc
 
 
 @both_mixes
-def test_the_first_corrections_after_days_of_silence_do_not_overshoot(use):
+def test_the_first_reports_after_days_of_silence_do_not_overshoot(use):
     model = PocketPerceptron(use=use, default_label=False)
     chances = [*days(model, payments(60_000)[:14_000], 2000, late=2)]
     assert 0.005 < np.mean(chances[3:]) < 0.02  # one in a hundred is fraud
@@ -74,6 +74,7 @@ def test_hundreds_of_reports_in_one_batch_do_not_overshoot(use, rate):
 def test_nor_do_they_after_a_backfill(use):
     samples, model = clicks(40_000), PocketPerceptron(use=use, neighbors=0)
     model.learn_many(*zip(*samples[:10_000], strict=True))
+    model.default_label = False
     for _ in days(model, samples[10_000:], 10_000):
         assert 0.5 < over_the_rate(model, samples) < 2.5
 
