@@ -174,7 +174,7 @@ class Checkpoints(CheckpointStore):
     async def roll_back(self, name: str, key: str | None) -> None:
         target, data = await self.load(name)
         await require_loadable(data, is_checkpoint=True)
-        undo = f"{UNDO}{time.time_ns() // 1_000_000}"  # named for the moment before
+        undo = f"{UNDO}{time.time_ns() // 1_000_000 - 1}"  # named for the moment before
         record = changes.Rollback(name, data, target.model, time=changes.now(), key=key)
         # What is left is saved beforehand, in case of a crash, and then again exactly.
         left: Model | None
