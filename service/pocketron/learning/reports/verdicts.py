@@ -71,6 +71,7 @@ class _Findings:
         self.changed_at: int | None = None
         self.fall: tuple[Reading, Reading] | None = None
         self.shown: Reading | None = None
+        self.now: Reading | None = None
         self.losses: tuple[float, float] | None = None
 
         have, (least, enough), unit = (
@@ -126,8 +127,9 @@ def _quality(found: _Findings) -> Verdict:
     if found.losses:
         reason = "Recent log loss is {:.3f}, and a guess that ignores the fields gets {:.3f}."
         return Verdict("good", "Tells the labels apart", reason.format(*found.losses))
-    if found.needs and not found.fall:
-        return Verdict("neutral", "Too early", f"It may take {found.needs} to tell.{_flags(found)}")
+    if found.now is None or (found.needs and not found.fall):
+        needs = found.needs or "more samples of each label"
+        return Verdict("neutral", "Too early", f"It may take {needs} to tell.{_flags(found)}")
     reason = _describe(found.now) + _flags(found)
     if found.may_lead:
         return Verdict("neutral", "No clear lead yet", reason)
