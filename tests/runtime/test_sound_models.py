@@ -65,3 +65,23 @@ def test_a_multiclass_model_that_knows_only_its_default_label(workers, use):
     state = accepted(workers, "GET").json()
     assert (state["labels"], state["counters"]["samples"]) == (["ok"], 1000)
     assert state["verdicts"]["quality"]["answer"] == "Too early"
+
+
+@pytest.mark.parametrize(
+    "settings", [{"default_label": False}, {"classes": [False, True]}], ids=str
+)
+def test_an_import_keeps_the_count_of_choices_whose_labels_are_to_come(workers, settings):
+    def choose(ids):
+        accepted(workers, "POST", "/choose", [{"id": n, "x": {}, "options": [{}]} for n in ids])
+
+    accepted(workers, "PUT", body=settings)
+    export = accepted(workers, "GET", "/export").content
+    choose(range(10))
+    accepted(workers, "PUT", "/import?replace=true", content=export)
+    accepted(workers, "POST", "/learn", [{"id": n, "y": n < 5} for n in range(10)])
+    workers.restart()
+    choose(range(10, 20))
+    accepted(workers, "POST", "/learn", [{"id": n, "y": False} for n in range(10, 20)])
+    workers.assert_sound()
+    choices = accepted(workers, "GET").json()["choices"]
+    assert (choices["count"], choices["rate"]) == (20, 0.25)

@@ -21,12 +21,12 @@ from pocketron.learning.model import Model
 from pocketron.learning.settings import SETTINGS, Settings
 from pocketron.runtime.events import log_crash, log_event
 from pocketron.runtime.log.queue import ModelQueue, create, create_from, no_such_model
-from pocketron.runtime.state_machine import StateMachine
+from pocketron.runtime.state_machine import StateMachine, Traffic
 from pocketron.runtime.summaries import UNDESCRIBED, Overview, overview
 from pocketron.runtime.upkeep.checkpoints import Checkpoints, CheckpointStore
 from pocketron.runtime.upkeep.converting import read_export
 from pocketron.runtime.upkeep.retention import Room
-from pocketron.runtime.upkeep.salvage import turns_left
+from pocketron.runtime.upkeep.salvage import traffic_of
 from pocketron.runtime.upkeep.snapshots import Snapshots
 from pocketron.store.contract import Remark, Store
 from pocketron.store.contract.log import Listing
@@ -96,7 +96,7 @@ class Registry:
 
     async def restore(self, name: str, export: bytes, replace: bool) -> bytes:
         """Gives the model's state, as JSON."""
-        live = await turns_left(self.store, self.queue(name)) if replace else None
+        live = await traffic_of(self.store, self.queue(name)) if replace else Traffic()
         snapshot, summary, state = await read_export(name, export, live)
         if not await create_from(self.store, name, snapshot, summary, replace):
             raise ConflictError(f"model '{name}' exists; import with ?replace=true to replace it")

@@ -31,6 +31,13 @@ _MOST_CHANGES = 100
 _HUGE_BYTES = 8 * limits.MIB
 
 
+class Traffic(Struct):
+    """What an import keeps of the model that it replaces, whose ids still get turns and labels."""
+
+    turns: TurnQueue = msgspec.field(default_factory=TurnQueue)
+    choices: ChoiceCounts = msgspec.field(default_factory=ChoiceCounts)
+
+
 class StateMachine:
     """Only records change it."""
 
@@ -70,16 +77,17 @@ class StateMachine:
         return machine
 
     @classmethod
-    def from_export(cls, data: bytes, live: TurnQueue | None = None) -> Self:
-        """The `live` queue is that of a model which it replaces, whose ids still get turns."""
+    def from_export(cls, data: bytes, traffic: Traffic | None = None) -> Self:
         machine = cls(*saving.from_json(data))
         ids, model = machine.ids, machine.model
         ids.next_event = 0  # the model has missed whatever came after the export
         ids.asked = Ids({}).asked  # the store alone knows which of them wait here
-        if live is None:  # its ids stayed behind
+        if traffic and traffic.choices.count:
+            machine.choices = traffic.choices
+        if not (traffic and traffic.turns.predictions):  # its ids stayed behind
             ids.queue = replace(ids.queue, taken=ids.queue.predictions, start=0, end=0, reports=0)
             return machine
-        ids.queue = live
+        ids.queue = live = traffic.turns
         ids.spent = Ids({}).spent  # the store knows best, and turns must agree with it
         # Any later turns that it has taken were another log's.
         model.turns = [
@@ -108,7 +116,7 @@ class StateMachine:
         parts = self.ids.pack() | {
             "keys": self.keys.pack(),
             "sources": msgspec.json.encode(self.sources) if self.sources else b"",
-            "choices": msgspec.json.encode(self.choices) if self.choices.count else b"",
+            "choices": msgspec.json.encode(self.choices) if self.choices != ChoiceCounts() else b"",
             "forgotten": msgspec.json.encode(self._forgotten) if any(self._forgotten) else b"",
             "changes": msgspec.msgpack.encode(changes) if self.changes else b"",
         }

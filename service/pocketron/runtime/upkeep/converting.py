@@ -14,9 +14,8 @@ import msgspec
 
 from pocketron import errors, limits
 from pocketron.learning.packing import joined, pack
-from pocketron.runtime.ids import TurnQueue
 from pocketron.runtime.pace import HEAVY_BYTES, run
-from pocketron.runtime.state_machine import StateMachine
+from pocketron.runtime.state_machine import StateMachine, Traffic
 from pocketron.runtime.summaries import summarize
 from pocketron.store.contract import Summary
 
@@ -25,9 +24,7 @@ LARGE_BYTES = 2 * limits.MIB  # of an export or a snapshot
 _decode = msgspec.msgpack.Decoder(tuple[str, memoryview, list[Any]]).decode
 
 
-async def read_export(
-    name: str, export: bytes, live: TurnQueue | None
-) -> tuple[bytes, Summary, bytes]:
+async def read_export(name: str, export: bytes, live: Traffic) -> tuple[bytes, Summary, bytes]:
     """Its snapshot, its summary, and its state as JSON."""
     if len(export) <= LARGE_BYTES:
         return await run(lambda: _imported(export, name, live), len(export) > HEAVY_BYTES)
@@ -40,7 +37,7 @@ async def export_of(snapshot: bytes) -> bytes:
     return cast(bytes, export)
 
 
-def _imported(export: bytes, name: str, live: TurnQueue | None) -> tuple[bytes, Summary, bytes]:
+def _imported(export: bytes, name: str, live: Traffic) -> tuple[bytes, Summary, bytes]:
     machine = StateMachine.from_export(export, live)
     return machine.snapshot(), summarize(name, machine), msgspec.json.encode(machine.state(name))
 
@@ -63,13 +60,13 @@ def _in_a_process(data: bytes, job: str, *arguments: str) -> tuple[Any, ...]:
     return joined(large), *rest
 
 
-def _main(job: str, name: str = "", live_json: str = "null") -> None:
+def _main(job: str, name: str = "", live_json: str = "{}") -> None:
     if hasattr(os, "nice"):
         os.nice(10)  # requests come first
     rest: list[Any]
     try:
         if job == "import":
-            live = msgspec.json.decode(live_json, type=TurnQueue | None)
+            live = msgspec.json.decode(live_json, type=Traffic)
             large, *rest = _imported(sys.stdin.buffer.read(), name, live)
         else:
             large, rest = StateMachine.from_snapshot(sys.stdin.buffer.read()).export(), []

@@ -35,7 +35,7 @@ from pocketron.runtime.records.entries import decode_entry
 from pocketron.runtime.records.learn import Learn
 from pocketron.runtime.records.turn import Turn
 from pocketron.runtime.sealing import NewerFormatError, seal, unseal
-from pocketron.runtime.state_machine import KEY_RECEIPT, Record, StateMachine
+from pocketron.runtime.state_machine import KEY_RECEIPT, Record, StateMachine, Traffic
 from pocketron.store import pieces
 from pocketron.store.contract import Store
 
@@ -57,20 +57,23 @@ async def salvaged(
     return await run(partial(salvage.finish, rollback), heavy=True), salvage.left, salvage.number
 
 
-async def turns_left(store: Store, queue: ModelQueue) -> TurnQueue | None:
-    """For an import in the place of this model, damaged or not. None if it has had no turns."""
+async def traffic_of(store: Store, queue: ModelQueue) -> Traffic:
+    """For an import in the place of this model, damaged or not."""
     try:
-        machine, turns = await queue.read(
-            lambda live, _: (live, deepcopy(live.ids.queue)), False, refuse=PocketronError
+        machine, traffic = await queue.read(
+            lambda live, _: (live, deepcopy(Traffic(live.ids.queue, live.choices))),
+            False,
+            refuse=PocketronError,
         )
         await store_unstored(store, queue, machine)
     except NotFoundError:
-        return None
+        return Traffic()
     except DamagedError:
-        turns = TurnQueue()
+        traffic = Traffic()
         with suppress(ConflictError, DamagedError):
-            turns = (await _replayed(store, queue, to_binary(Model(read_settings({}))))).turns
-    return turns if turns.predictions else None
+            salvage = await _replayed(store, queue, to_binary(Model(read_settings({}))))
+            traffic.turns = salvage.turns
+    return traffic
 
 
 async def _replayed(store: Store, queue: ModelQueue, stand_in: Bytes) -> "_Salvage":
