@@ -2,12 +2,15 @@
 
 import random
 import time
+from itertools import count
 
 import numpy as np
 import pytest
 from sklearn.metrics import log_loss
 
 from pocketron import limits
+from pocketron.runtime.feedback import expiry
+from pocketron.store.opening import open_store
 from tests.support.jobs import payments
 from tests.support.servers import wait_until
 
@@ -137,3 +140,38 @@ def test_top_gives_the_likeliest_first(http):
     assert (
         top["probabilities"] == sorted(full["probabilities"], key=lambda p: -p["probability"])[:2]
     )
+
+
+def test_on_a_full_redis_labels_make_room(start_redis, open_app):
+    redis = start_redis()
+    http, ids = open_app(open_store(redis.url, 30)), count()
+
+    def fill():
+        taken = []
+        while True:
+            batch = [{"id": next(ids), "x": {"a": 1, "note": "n" * 20_000}} for _ in range(20)]
+            if not (reply := http.post(f"{M}/predict", json=batch)).is_success:
+                return taken, reply
+            taken += [question["id"] for question in batch]
+
+    http.put(M, json={"fields": {"note": "ignore"}})
+    redis.client.config_set("maxmemory", redis.client.info()["used_memory"] + 48 * limits.MIB)
+    for _ in range(3):
+        taken, refusal = fill()
+        assert (len(taken) > 500, refusal.status_code) == (True, 429), refusal.text
+        assert "the store has no room" in refusal.text and "send their labels" in refusal.text
+        for start in range(0, len(taken), 100):
+            reply = tell(http, taken[start : start + 100], start % 200 == 0)
+            assert reply.get("learned"), reply
+
+
+def test_idle_models_are_not_looked_at_again_and_again(open_app, monkeypatch):
+    monkeypatch.setattr(expiry, "_PAUSE_SECONDS", 0.01)
+    http, looks = open_app(), []
+    pending = http.app.state.service.registry.store.pending
+    upcoming = pending.upcoming
+    monkeypatch.setattr(pending, "upcoming", lambda name: looks.append(name) or upcoming(name))
+    http.post(f"{M}/choose", json={"id": 1, "options": [{"a": 1}]}).raise_for_status()
+    wait_until(lambda: looks)
+    time.sleep(0.3)
+    assert looks == ["m"]

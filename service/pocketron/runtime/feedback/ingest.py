@@ -76,7 +76,9 @@ class LearnRequest:
                 f"the id {quote(ids[0])} is unknown to model '{name}' or has expired; "
                 "predict with it first, or send the sample's 'x'"
             )
-        outcome: Outcome = await registry.queue(name).write(record, encode_record(record))
+        encoded = encode_record(record)
+        await late_labels.make_room_for_labels(name, len(encoded))
+        outcome: Outcome = await registry.queue(name).write(record, encoded)
         with suppress(UnavailableError):  # the log has them
             await late_labels.tell(registry.queue(name), outcome.unstored)
         reply = _reply_to(outcome)

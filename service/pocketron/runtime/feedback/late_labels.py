@@ -17,6 +17,8 @@ from pocketron.store.contract.pending import Pending, Room, Stage, Version
 
 _RECALLED_AT_ONCE = 500
 _ROOM_SECONDS = 1.0  # for which a look at the room will do, while that is far from used up
+_WAITING_SHARE = 0.9  # of the store's room; the rest is left for the labels that free it
+_AMPLE_BYTES = 64 * limits.MIB
 
 
 class TurnAfter(Struct):
@@ -54,6 +56,7 @@ class LateLabels:
         self.turns = TurnTaker(store, lifetime_seconds)
         self._most_bytes = most_bytes
         self._roomy = "", 0.0, 0.0  # a model, until when, and for how many more bytes
+        self._ample = "", 0.0  # a model whose store has room for labels, and until when
 
     async def require_room(self, name: str, size: int, keep_overdue: bool) -> None:
         """Before the log has the ids. Requests that race may pass the limit by a little."""
@@ -69,6 +72,16 @@ class LateLabels:
                 room = swept
             until, left = time.monotonic() + _ROOM_SECONDS, (self._limit(room) - room.used) / 16
         self._roomy = name, until, left - size
+
+    async def make_room_for_labels(self, name: str, size: int) -> None:
+        """Labels take room in the log, so in a full store those learned before must give it up."""
+        if self._ample[0] == name and time.monotonic() < self._ample[1]:
+            return
+        while (free := (await self._pending.room(name)).free) < size:
+            if not await self._pending.forget_labelled(name):
+                return
+        if free > _AMPLE_BYTES:
+            self._ample = name, time.monotonic() + _ROOM_SECONDS
 
     async def _make_room(self, name: str, needed: int, has_default: bool) -> None:
         # With a default label, a report is kept until its turn, and so frees nothing yet.
@@ -124,4 +137,4 @@ class LateLabels:
         return PendingIds(ids, age, max(unlabelled - ids, 0), room.used, self._limit(room))
 
     def _limit(self, room: Room) -> int:
-        return math.floor(max(min(self._most_bytes, room.used + room.free), 0))
+        return math.floor(max(min(self._most_bytes, _WAITING_SHARE * (room.used + room.free)), 0))

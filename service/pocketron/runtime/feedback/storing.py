@@ -1,5 +1,6 @@
 """Telling the store what the log has decided of ids, and reading their records back."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 
@@ -21,6 +22,8 @@ _decode = msgspec.msgpack.Decoder(Asked).decode
 async def store_unstored(store: Store, queue: ModelQueue, machine: StateMachine) -> None:
     """Tell the store what the log has decided, unless the workers that made the records did."""
     pending, name, waiting = store.pending, queue.name, [*machine.ids.unstored]
+    if queue.tellings:  # or this would send the same ids again
+        await asyncio.wait(queue.tellings)
     records = [each.copy() for each in waiting if each]
     lasts = await pending.recall(name, [each[-1].id for each in records], True) if records else []
     # Of an id that came up twice, only the later version counts.
@@ -45,8 +48,13 @@ async def store_unstored(store: Store, queue: ModelQueue, machine: StateMachine)
 async def tell(pending: PendingSamples, queue: ModelQueue, unstored: list[Unstored] | None) -> None:
     """Of a record just applied. If this fails, the store is told before the next snapshot."""
     if unstored and (machine := queue.follower.machine):
-        await _put(pending, queue.name, unstored.copy(), machine.keeps_overdue)
-        unstored.clear()
+        queue.tellings.add(done := asyncio.get_running_loop().create_future())
+        try:
+            await _put(pending, queue.name, unstored.copy(), machine.keeps_overdue)
+            unstored.clear()
+        finally:
+            queue.tellings.remove(done)
+            done.set_result(None)
 
 
 async def _put(

@@ -20,6 +20,7 @@ from pocketron.store.contract.pending import Pending
 _AT_ONCE = 2000
 # A request waits for a few records of turns, and one more for each so many of its own ids.
 _LEAST_ROUNDS, _IDS_A_ROUND = 4, 100
+_FEW_IDS = 10
 
 
 class _Due(NamedTuple):
@@ -40,10 +41,15 @@ class TurnTaker:
         self._running: dict[str, asyncio.Task[bool]] = {}
 
     async def take_due(self, queue: ModelQueue, new_ids: int) -> None:
-        known = queue.follower.machine
-        if known and not (known.keeps_overdue or known.ids.queue.length or known.ids.queue.reports):
-            return
-        for _ in range(_LEAST_ROUNDS + new_ids // _IDS_A_ROUND if new_ids else 0):
+        for done in range(_LEAST_ROUNDS + new_ids // _IDS_A_ROUND if new_ids else 0):
+            # Memory may lag the log, but a few ids can go before turns that another worker brought.
+            known = queue.follower.machine
+            if (
+                known
+                and (done or new_ids < _FEW_IDS or not known.keeps_overdue)
+                and not self._due(known)
+            ):
+                return
             due = await queue.read(lambda machine, _: self._due(machine), False)
             if due is None or not await self._share(queue, due):
                 return

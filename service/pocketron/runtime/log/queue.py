@@ -85,6 +85,7 @@ class ModelQueue:
         self.follower = Follower(store, name, rescue)
         self.used_at = time.monotonic()
         self.trouble: PocketronError | None = None  # why the last turn failed
+        self.tellings: set[asyncio.Future[None]] = set()  # of ids to the store, still under way
         self._write_failed = False
         self._pace = Pace()  # of predicting
         self._store = store

@@ -49,6 +49,10 @@ class Predict(Record, tag="predict", dict=True):
     def _xs(self) -> list[Any]:
         return [msgspec.json.decode(each.x) for each in self.questions]
 
+    @cached_property
+    def _id_digests(self) -> list[bytes]:
+        return [digest(question.id.encode()) for question in self.questions]
+
     def check(self, machine: StateMachine) -> bool:
         rows, xs = self._new(machine)
         with naming_rows(rows):
@@ -83,7 +87,7 @@ class Predict(Record, tag="predict", dict=True):
             ids.queue.start, ids.queue.end = ids.queue.start or first, first + len(rows)
         for event, (row, said) in enumerate(zip(rows, answers, strict=True), first):
             sample_id, x, body, choice = self.questions[row]
-            ids.asked.add(digest(sample_id.encode()), ASKED.pack(body, event, expires))
+            ids.asked.add(self._id_digests[row], ASKED.pack(body, event, expires))
             history = events.histories[event - first] if events.histories else None
             asked = Asked(x, said, event, choice, history, None, ids.queue.predictions)
             ids.queue.predictions += assumed is not None
@@ -100,7 +104,7 @@ class Predict(Record, tag="predict", dict=True):
         ids, rows = machine.ids, []
         bodies: dict[str, bytes] = {}
         for row, (sample_id, _, body, _) in enumerate(self.questions):
-            if receipt := ids.asked.get(digest(sample_id.encode())):
+            if receipt := ids.asked.get(self._id_digests[row]):
                 earlier, event, expires = ASKED.unpack(receipt)
                 _, settled = ids.latest(ticket_of(event), None)
                 same, waits = body.startswith(earlier), settled is None or settled.is_queued

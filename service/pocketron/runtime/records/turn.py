@@ -6,6 +6,7 @@ A worker reads them from the store and logs them, so that no worker has to hold 
 from itertools import takewhile
 from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from pocketron.errors import ConflictError, InputError, TooLargeError
@@ -99,11 +100,11 @@ def _is_dropped(model: Model, event: int, label: Label) -> bool:
 
 def _teach_what_fits(machine: StateMachine, samples: list[LateSample]) -> int:
     """Gives how many were refused, as after a change of settings. They must not hold up others."""
-    labels, weights = (
-        zip(*(sample.report for sample in samples), strict=True) if samples else ((), ())
-    )
+    labels = [sample.report.label for sample in samples]
+    weights = [sample.report.weight for sample in samples]
+    xs = msgspec.json.decode(b"[%s]" % b",".join([sample.asked.x for sample in samples]))
     events = machine.entities.remembered([sample.asked.history for sample in samples])
-    batch = Batch([sample.x for sample in samples], labels, weights)
+    batch = Batch(xs, labels, None if {*weights} <= {1.0} else weights)
     try:
         teach(machine, batch, events, dict(enumerate(samples)))
     except (InputError, TooLargeError):

@@ -11,8 +11,12 @@ local bytes = redis.call('HINCRBY', pending, PENDING_BYTES, 0)
 
 for i = 4, #ARGV, 4 do
   local id, record, stage = ARGV[i], ARGV[i + 1], tonumber(ARGV[i + 2])
-  local expires, was, until_then = now + tonumber(ARGV[i + 3]), stage_of(id)
-  local is_later = not was or time_in(record) > time_in(redis.call('HGET', pending, id) or '')
+  local expires, earlier = now + tonumber(ARGV[i + 3]), redis.call('HGET', pending, id)
+  local was, until_then = nil, nil
+  if earlier then
+    was, until_then = stage_of(id)
+  end
+  local is_later = not was or time_in(record) > time_in(earlier)
   if stage == REPORTED then
     expires = tonumber(ARGV[i + 3])
   elseif stage ~= WAITING and was and was ~= REPORTED then
