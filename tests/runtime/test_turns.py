@@ -378,3 +378,19 @@ def test_the_luck_of_the_first_reports_is_no_best_to_fall_from(open_app):
         verdicts.append(http.get(M).json()["verdicts"])
     tones = {it[part]["tone"] for it in verdicts for part in ("quality", "trouble")}
     assert tones == {"neutral", "good"}
+
+
+@pytest.mark.parametrize("fault", ["flip", "stop"])
+def test_reports_that_flip_or_stop_raise_an_alarm(open_app, fault):
+    http, tones = open_app(), []
+    http.put(M, json={"classes": ["ok", "fraud"], "default_label": "ok"})
+    for day in range(40):
+        ask(http, range(500 * day, 500 * day + 500))
+        rows = range(500 * day - 500, 500 * day)
+        honest = sorted({*rows} - {*frauds(rows)}) if fault == "flip" else []
+        if reports := frauds(rows) if day < 28 else honest:
+            tell(http, reports)
+        verdicts = http.get(M).json()["verdicts"]
+        tones.append({verdicts["quality"]["tone"], verdicts["trouble"]["tone"]})
+    assert set().union(*tones[:28]) == {"neutral", "good"}
+    assert "bad" in tones[-1]

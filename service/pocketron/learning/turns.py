@@ -13,13 +13,15 @@ from msgspec import Meta, Struct
 Item = TypeVar("Item")
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 
-# Waiting costs little while the queue is at most this share of the samples learned. Then a turn
-# can come up to twice as late as the median report, unless nearly all are in sooner.
+# Waiting costs little while the queue is at most this share of the samples learned, or once there
+# are plenty of reports. Then a turn can come up to twice as late as the median report, unless
+# nearly all are in sooner.
 CHEAP_SHARE, NEARLY_ALL = 0.1, 0.9
 SPREAD = 4  # reports that missed their turn are spread over the next 1/SPREAD of the queue
 PAUSES_TO_WAIT = 2  # for the next reports
 PAUSE_FADING = 0.1  # with each prediction
 REMEMBERED_REPORTS = 1000
+PLENTY_OF_REPORTS = REMEMBERED_REPORTS // 2  # as many are left when they are halved
 LARGEST_STEP = 100  # turns that may wait for each other, since a few cost as much as one
 _DIGITS = 4  # binary ones, to which a delay is rounded
 
@@ -53,7 +55,9 @@ class Turns(Struct):
         if not self.delays:
             return None
         median, nearly_all = self._quantiles(0.5, NEARLY_ALL)
-        return max(median, min(int(CHEAP_SHARE * samples), 2 * median, nearly_all))
+        is_plenty = sum(self.delays.values()) >= PLENTY_OF_REPORTS
+        cheap = nearly_all if is_plenty else int(CHEAP_SHARE * samples)
+        return max(median, min(cheap, 2 * median, nearly_all))
 
     def due(self, samples: int) -> int:
         """The position before which turns are due.

@@ -85,8 +85,8 @@ class Evidence:
         self._has_default = model.settings.default_label is not None
         # Weights make probabilities differ from the labels' shares on purpose.
         self._is_weighted = model.learner.sample_weights.vary
-        # Late labels come in sorted batches, which look like sudden changes.
-        self._is_late = self._has_default or bool(model.learner.sample.counts.late)
+        # Unless they wait for turns, late labels come in sorted batches, which look like changes.
+        self._is_late = bool(model.learner.sample.counts.late) and not self._has_default
         self._moving = self._shares_move()
         self.accuracy = self._accuracy()
 
@@ -189,8 +189,6 @@ class Evidence:
 
         None if that could already be seen at the sample `since`.
         """
-        if self._has_default:
-            return None
         starts, ends, surprises = self._jumps
         found = seen = 0
         if len(starts):

@@ -86,7 +86,7 @@ class _Findings:
         if not self.needs and model.samples < evidence.settled_at:
             self.needs = f"about {evidence.settled_at:,} samples"
         self.stuck_for = evidence.stuck_for()
-        if changed_at := evidence.changed_at(accepted_at):
+        if changed_at := evidence.changed_at(max(accepted_at, evidence.settled_at)):
             self.changed_at, self.changes_often = changed_at, evidence.changes_often
         if have >= least and len(self.seen) > 1:
             self._weigh(evidence, accepted_at)
