@@ -56,7 +56,8 @@ class Turns(Struct):
             return None
         median, nearly_all = self._quantiles(0.5, NEARLY_ALL)
         is_plenty = sum(self.delays.values()) >= PLENTY_OF_REPORTS
-        cheap = nearly_all if is_plenty else int(CHEAP_SHARE * samples)
+        # A delay includes the wait for its batch, which `due` allows for anyway.
+        cheap = max(int(CHEAP_SHARE * samples), is_plenty * (nearly_all - int(self.pause)))
         return max(median, min(cheap, 2 * median, nearly_all))
 
     def due(self, samples: int) -> int:

@@ -85,8 +85,8 @@ class Evidence:
         self._has_default = model.settings.default_label is not None
         # Weights make probabilities differ from the labels' shares on purpose.
         self._is_weighted = model.learner.sample_weights.vary
-        # Unless they wait for turns, late labels come in sorted batches, which look like changes.
-        self._is_late = bool(model.learner.sample.counts.late) and not self._has_default
+        # Late labels come in sorted batches, and the sets' errors are of their older selves.
+        self._is_late = bool(model.learner.sample.counts.late)
         self._moving = self._shares_move()
         self.accuracy = self._accuracy()
 
