@@ -1,7 +1,13 @@
-"""Two months of payments on two workers, where only the chargebacks are ever reported."""
+"""Two months of payments on two workers, where only the chargebacks are ever reported.
 
+Name some cases to run only those.
+"""
+
+import sys
 import tempfile
-from itertools import pairwise
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import cycle, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,65 +18,163 @@ from tests.support.jobs import payments
 from tests.support.servers import Server
 
 HEADER = [
-    *("Model", "Days", "Flagged, %", "Mean probability over the true rate", "AUC"),
-    "Thresholds that held, %",
+    *("Case", "Mean probability over the true rate", "AUC", "The state's AUC is off by at most"),
+    *("Flagged, %", "A threshold for 2% flags, %", "First alarm", "Going live moves it, %"),
 ]
-MODELS = {
-    "default": {},
-    "blend": {"use": "blend"},
-    "flag_share": {"flag_share": 0.01},
+DAYS, REQUESTS_A_DAY = 60, 10
+PERIODS = 5, 20, 40, 60
+TURNING_DAY = 30  # on which a rate doubles, or the reports go wrong
+BUDGET = 0.02
+FINE = "fine"
+
+
+@dataclass
+class Case:
+    odds: float = 0.01  # the mean of the payments' odds
+    per_day: int = 1000
+    settings: dict = field(default_factory=dict)
+    reports: tuple = ("fraud",)
+    trickles: bool = False  # or else a day's reports come at once
+    has_long_tail: bool = False
+    has_clock: bool = False
+    doubles: bool = False
+    backfilled_days: int = 0
+    fault: str | None = None
+
+
+CASES = {
+    "0.3% fraud": Case(0.003, 2500),
+    "blend": Case(0.003, 2500, {"use": "blend"}),
+    "budget": Case(0.003, 2500, {"flag_share": BUDGET}),
+    "1%": Case(),
+    "20%": Case(0.75),
+    "40%": Case(3.5),
+    "trickle": Case(trickles=True),
+    "long tail": Case(has_long_tail=True),
+    "three labels": Case(0.03, settings={"multiclass": True}, reports=("fraud", "refund")),
+    "clock": Case(has_clock=True),
+    "rate doubles": Case(0.02, doubles=True),
+    "backfill": Case(0.008, backfilled_days=20),
+    "reports flip": Case(fault="flip"),
+    "reports stop": Case(fault="stop"),
 }
-DAYS = 5, 20, 40, 60
-SHARES = 0.01, 0.02, 0.05, 0.1
 
 
-def calendar(stream, days=60, seed=0):
-    """For each day, the rows to predict and those charged back, which takes one to seven days."""
-    random, found = np.random.default_rng(seed), [([], []) for _ in range(days + 7)]
-    for row, (_, y) in enumerate(stream):
-        day = row * days // len(stream)
-        found[day][0].append(row)
-        found[day + random.integers(1, 8)][1].extend([row] * y)
-    return found[:days]
+def stream_of(case):
+    xs, frauds = zip(*payments(DAYS * case.per_day, rate=case.odds, days=DAYS), strict=True)
+    frauds = np.array(frauds)
+    if case.has_clock:
+        xs = [x | {"clock": 1.7e9 + 30 * row, "number": row} for row, x in enumerate(xs)]
+    if case.doubles:
+        frauds[np.flatnonzero(frauds[: TURNING_DAY * case.per_day])[::2]] = False
+    return xs, frauds
 
 
-def run(workers, name, settings, stream, days):
-    """For each day, the thresholds of the night before, and each row's flag and probability."""
-    url = f"/v1/models/{name}"
-    waits = {"classes": [False, True], "default_label": False, "pending_seconds": 30 * 86_400}
-    workers[0].put(url, json=waits | settings).raise_for_status()
-    for day, (rows, charged_back) in enumerate(days):
-        asked, told = workers[day % 2], workers[1 - day % 2]
-        table = asked.get(f"{url}/thresholds").raise_for_status().json()["thresholds"]
-        if labels := [{"id": row, "y": True} for row in charged_back]:
-            told.post(f"{url}/learn", json=labels).raise_for_status()
-        questions = [{"id": row, "x": stream[row][0]} for row in rows]
-        replies = asked.post(f"{url}/predict", json=questions).raise_for_status().json()
-        yield (
-            table,
-            np.array([(it["label"], it["probabilities"][1]["probability"]) for it in replies]),
+def reports_of(case, xs, frauds):
+    """By the number of the request before which they come. Most take one to seven days."""
+    random, found = np.random.default_rng(0), defaultdict(list)
+    for row in range(case.backfilled_days * case.per_day, len(xs)):
+        made = row / case.per_day
+        delay = min(random.lognormal(1.2, 1), 29) if case.has_long_tail else random.uniform(1, 7)
+        is_faulty = case.fault and made + delay >= TURNING_DAY
+        if (case.fault == "flip" and not frauds[row]) if is_faulty else frauds[row]:
+            day = made + delay if case.trickles else np.ceil(made + delay)
+            label = case.reports[xs[row]["online"] % len(case.reports)]
+            found[int(day * REQUESTS_A_DAY) + case.trickles].append({"id": row, "y": label})
+    return found
+
+
+class Run:
+    """Requests go to the workers in turn."""
+
+    def __init__(self, workers, model, case):
+        self._workers, self._url, self._case = cycle(workers), f"/v1/models/{model}", case
+        self._xs, self._frauds = stream_of(case)
+        self._chances, self._flags = np.zeros((2, len(self._xs)))
+        self._budget_flags = np.full(len(self._xs), np.nan)
+        self._auc_gaps, self._alarms, self._probes = [], [], []
+
+    def _send(self, method, path="", body=None):
+        reply = next(self._workers).request(method, self._url + path, json=body, timeout=120)
+        return reply.raise_for_status().json()
+
+    def _predict(self, questions):
+        """Each one's probability of a report, and whether it was flagged."""
+        replies = self._send("POST", "/predict", questions)
+        return np.transpose(
+            [
+                (1 - reply["probabilities"][0]["probability"], reply["label"] != FINE)
+                for reply in replies
+            ]
+        )
+
+    def go(self):
+        case = self._case
+        waits = {"classes": [FINE, *case.reports], "default_label": FINE, "pending_seconds": 3e6}
+        self._send("PUT", body=waits | case.settings)
+        if past := range(case.backfilled_days * case.per_day):
+            labels = np.where(self._frauds, case.reports[0], FINE).tolist()
+            self._send("POST", "/learn", [{"x": self._xs[row], "y": labels[row]} for row in past])
+        reports = reports_of(case, self._xs, self._frauds)
+        for day in range(case.backfilled_days, DAYS):
+            self._look(day)
+            self._live_through(day, reports)
+        return self
+
+    def _live_through(self, day, reports):
+        size = self._case.per_day // REQUESTS_A_DAY
+        table = self._send("GET", "/thresholds")["thresholds"] if self._is_binary else []
+        line = min(table, key=lambda line: abs(line["flagged"] - BUDGET), default=None)
+        for request in range(day * REQUESTS_A_DAY, (day + 1) * REQUESTS_A_DAY):
+            if reports[request]:
+                self._send("POST", "/learn", reports[request])
+            rows = range(request * size, (request + 1) * size)
+            said = self._predict([{"id": row, "x": self._xs[row]} for row in rows])
+            self._chances[rows], self._flags[rows] = said
+            if line:  # a table's shares come in steps, so this is scaled to the budget
+                self._budget_flags[rows] = (said[0] >= line["threshold"]) * BUDGET / line["flagged"]
+
+    @property
+    def _is_binary(self):
+        return len(self._case.reports) == 1
+
+    def _look(self, day):
+        case, state = self._case, self._send("GET")
+        for verdict in state["verdicts"]["trouble"], state["verdicts"]["quality"]:
+            if verdict["tone"] in ("bad", "warning"):
+                self._alarms.append(f"day {day}: {verdict['answer']}")
+        auc, covered = state["metrics"]["served"].get("auc"), state["counters"]["samples"]
+        if auc is not None and day % 7 == 0 and not (case.backfilled_days or case.fault):
+            truth = roc_auc_score(self._frauds[:covered], self._chances[:covered])
+            self._auc_gaps.append(abs(auc - truth))
+        if case.backfilled_days and day <= case.backfilled_days + 14:
+            chances, _ = self._predict([{"x": x} for x in self._xs[::20]])
+            self._probes.append(chances.mean())
+
+    def cells(self):
+        case, chances, frauds = self._case, self._chances, self._frauds
+        periods = [
+            slice(first * case.per_day, end * case.per_day)
+            for first, end in pairwise(PERIODS)
+            if first >= case.backfilled_days
+        ]
+
+        def by_period(figure, digits):
+            return ", ".join(f"{figure(rows):.{digits}f}" for rows in periods)
+
+        moves = [100 * (probe / self._probes[0] - 1) for probe in self._probes]
+        return (
+            by_period(lambda rows: chances[rows].mean() / frauds[rows].mean(), 2),
+            by_period(lambda rows: roc_auc_score(frauds[rows], chances[rows]), 3),
+            f"{max(self._auc_gaps):.3f}" if self._auc_gaps else "",
+            by_period(lambda rows: 100 * self._flags[rows].mean(), 2),
+            by_period(lambda rows: 100 * self._budget_flags[rows].mean(), 1) * self._is_binary,
+            self._alarms[0] if self._alarms else "none",
+            f"{min(moves):+.0f} to {max(moves):+.0f}" if moves else "",
         )
 
 
-def held(table, said):
-    """Whether the threshold for each of the shares flagged that share, within a half."""
-    rows = (min(table, key=lambda it: abs(it["flagged"] - share)) for share in SHARES)
-    return [0.5 < np.mean(said[:, 1] >= it["threshold"]) / it["flagged"] < 1.5 for it in rows]
-
-
-def figures(stream, days, said):
-    for first, end in pairwise(DAYS):
-        truth = np.array([stream[row][1] for rows, *_ in days[first:end] for row in rows])
-        flagged, probability = np.concatenate([it for _, it in said[first:end]]).T
-        ratio, auc = probability.mean() / truth.mean(), roc_auc_score(truth, probability)
-        kept = np.mean([held(*day) for day in said[first:end]])
-        cells = f"{100 * flagged.mean():.2f}", f"{ratio:.2f}", f"{auc:.3f}", f"{100 * kept:.0f}"
-        yield f"{first} to {end}", *cells
-
-
-def main():
-    stream = payments(150_000, rate=0.003, days=60)
-    days = calendar(stream)
+def main(names):
     with tempfile.TemporaryDirectory() as folder:
         store = f"sqlite:///{folder}/models.db"
         with (
@@ -78,14 +182,11 @@ def main():
             Server(Path(folder, "2"), store=store) as two,
         ):
             rows = (
-                (name, *each)
-                for name, settings in MODELS.items()
-                for each in figures(
-                    stream, days, [*run([one.http, two.http], name, settings, stream, days)]
-                )
+                (name, *Run([one.http, two.http], f"m{number}", CASES[name]).go().cells())
+                for number, name in enumerate(names)
             )
-            print_table("Only the chargebacks are reported", HEADER, rows)
+            print_table("Days 5 to 20, 20 to 40 and 40 to 60", HEADER, rows)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or CASES)
