@@ -16,8 +16,10 @@ from pocketron.errors import InputError, InputWarning
 from pocketron.learning import frames, saving
 from pocketron.learning.batch import Batch
 from pocketron.learning.changing import FIXED, patched, without_label
-from pocketron.learning.compiled.arrays import Floats
+from pocketron.learning.columns import Floats
 from pocketron.learning.entities.history import Entities, joined
+from pocketron.learning.features.kinds import UNDECLARED
+from pocketron.learning.indexes import SERVED
 from pocketron.learning.labels import Label, read_label
 from pocketron.learning.model import Model
 from pocketron.learning.policies import choosing
@@ -27,7 +29,6 @@ from pocketron.learning.reports.predictions import predictions
 from pocketron.learning.reports.state import counters, labels_seen, state
 from pocketron.learning.reports.warnings import new_warnings
 from pocketron.learning.reports.weights import weights
-from pocketron.learning.sample import SERVED
 from pocketron.learning.settings import SETTINGS, Settings, Use, as_dict, read_settings
 
 Report = TypeVar("Report")
@@ -95,7 +96,10 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
     def _inputs(self, X: Any) -> Any:
         """Fields that a stored model has fixed were learned with a sparse zero as absent."""
         table = self._model.features
-        fills = not table.fixes_kinds and table.fixed.keys() <= table.declared.keys()
+        if isinstance(X, list | tuple):
+            return X
+        fixed = (name for name, field in table.fields.items() if field.declared != UNDECLARED)
+        fills = self.scale and all(name in table.declared or table.entity_of(name) for name in fixed)
         return frames.read_inputs(X, table.kinds, fills)
 
     @property
@@ -124,7 +128,7 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
         model = self._model
         model.lock.acquire()
         try:
-            label = model.predict_one(self._described([x])[0] if model.features.entities else x, [])
+            label = model.predict_one(self._described([x])[0] if model.features.entities else x)
         finally:
             model.lock.release()
         if model.notes.has_news:
@@ -134,7 +138,7 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
     def predict_proba_one(self, x: Any, **kwargs: Any) -> dict[Any, float]:
         model = self._model
         with model.lock:
-            model.predict_one(self._described([x])[0] if model.features.entities else x, [])
+            model.predict_one(self._described([x])[0] if model.features.entities else x)
             shares = model.learner.sample.scores[SERVED].tolist()
             by_label = {label: shares[index] for index, label in model.labels.shown}
         if model.notes.has_news:
@@ -231,6 +235,11 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
     def centers(self) -> dict[str, float]:
         """score = bias + the sum of weight * (value - center) over the features present."""
         return self._report(weights, "current").centers
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """A value outside its feature's range counts as the nearest in it."""
+        return self._report(weights, "current").ranges
 
     @property
     def linear_weights(self) -> dict[Any, Any]:

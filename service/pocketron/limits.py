@@ -17,6 +17,7 @@ SAMPLE_FEATURES = 10_000
 SAMPLE_WORDS = 100_000  # distinct, in a sample that is learned; a prediction may have any number
 NESTING = 8
 CLASSES = 256
+PAIRED_FEATURES = 24  # of a sample, in a blend
 MODEL_WEIGHTS = 1 << 22  # classes times named features
 MODEL_NAME_BYTES = 32 * MIB  # the names of a model's features, together
 REMEMBERED_KEYS = 100_000  # idempotency keys, and as many completed late labels

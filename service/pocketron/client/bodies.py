@@ -11,8 +11,7 @@ import msgspec
 
 from pocketron import errors, limits
 from pocketron.errors import InputError, quote
-from pocketron.learning.features.times import as_datetime, iso_text
-from pocketron.learning.features.values import WRITTEN_AS_TEXT
+from pocketron.learning.features.values import WRITTEN_AS_TEXT, as_datetime, iso_text
 
 BATCH_BYTES = limits.REQUEST_BYTES // 8  # also keeps a request under the limit on containers
 

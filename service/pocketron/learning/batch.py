@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pocketron import limits
 from pocketron.errors import InputError, quote
-from pocketron.learning.compiled.arrays import Floats
+from pocketron.learning.columns import Floats
 from pocketron.learning.labels import Label, read_label
 
 Labels = Sequence[Any] | NDArray[Any]

@@ -12,7 +12,7 @@ import numpy as np
 
 from pocketron import limits
 from pocketron.errors import InputError, NotFoundError, quote
-from pocketron.learning.compiled.arrays import NO_LABEL
+from pocketron.learning.indexes import NO_LABEL
 from pocketron.learning.labels import Label, LabelSet, identity, two_labels
 from pocketron.learning.model import Model
 from pocketron.learning.saving.document import Document, from_document, to_document
@@ -97,7 +97,7 @@ def _take_labels(model: Model, labels: LabelSet) -> None:
     elif labels.indexes != model.labels.indexes:
         for part in learner.parts.values():
             part.swap_labels()
-        learner.decision.start_flagging(learner.ranking)
+        learner.decision.start_flagging()
     model.know(labels)
 
 
@@ -127,7 +127,7 @@ def changed(model: Model, changes: Mapping[str, Any]) -> Model:
     more_labels = max(len(document.labels), 2) - max(len(model.labels.known), 2)
     copy = from_document(document, whole=False, more_labels=more_labels)
     if new.flag_share != old.flag_share:
-        copy.learner.decision.start_flagging(copy.learner.ranking)
+        copy.learner.decision.start_flagging()
     copy.warnings_told = model.warnings_told
     return copy
 
@@ -195,7 +195,7 @@ def without_label(model: Model, label: Label, into: Label | None) -> Model:
         copy.know(LabelSet(known, True, labels.closed, merged=merged))
     else:
         copy.learner.scoreboard.drop_label(place, target)
-        copy.learner.sample.counts.drop_label(place, target)
+        copy.learner.counts.drop_label(place, target)
         copy = _with_counts_only(copy, known[0])
         _take_labels(copy, two_labels(known, labels.negative, merged))
         copy.check_sides(copy.labels)
@@ -208,12 +208,12 @@ def _with_counts_only(model: Model, label: Label) -> Model:
     """Weights only told two labels apart, and would be taken for those of the next to come."""
     document = _document_of(model)
     arrays = document.arrays
-    kept = "learner", "sample", "scaler", "sample_weights", "label_counts", "scoreboard", "curve"
+    kept = "learner", "sample", "scaler", "distinct", "sample_weights", "label_counts", "scoreboard", "curve"
     counters = {name: arrays["perceptron"][name] for name in ("samples", "mistakes")}
     document.arrays = {name: arrays[name] for name in kept} | {"perceptron": counters}
     document.labels, document.negative, document.merged = [label, None], label, []
     copy = from_document(document, whole=False)
-    copy.learner.perceptron.classes["seen"] = copy.learner.sample.counts.counts > 0
+    copy.learner.perceptron.seen[...] = copy.learner.counts.counts > 0
     copy.learner.mixer.on_trial = False  # no member has anything to go by
     return copy
 
@@ -290,9 +290,9 @@ def _cannot(what: str) -> InputError:
 
 
 def _declare_fields(document: Document, new: Settings) -> None:
-    fields = {field: (field, kind, made) for field, kind, made in document.features.fields}
+    fields = {saved[0]: saved for saved in document.features.fields}
     for field, kind in (new.fields or {}).items():
-        fields[field] = field, kind, fields[field][2] if field in fields else 0
+        fields[field] = field, kind, *(fields[field][2:] if field in fields else (0, 0))
     document.features.fields = list(fields.values())
 
 
@@ -305,11 +305,11 @@ def _with_classes(model: Model, new: Settings) -> list[Any]:
 def _give_each_label_weights(model: Model, document: Document) -> None:
     """The negative label's are the opposite of the positive one's. Other members start afresh."""
     perceptron = document.arrays["perceptron"]
-    for name in [name for name in perceptron if name.startswith("sets.")]:
-        opposite = perceptron[name] if name == "sets.changed" else 0.0 - perceptron[name]
+    for name in ("current", "pocket", "lag", "changed"):
+        opposite = perceptron[name] if name == "changed" else 0.0 - perceptron[name]
         perceptron[name] = np.column_stack([opposite, perceptron[name]]).ravel()
-    document.arrays["calibration"]["sides.slope"][:] = 0  # scores are now twice as far apart
-    for name in {*model.learner.members, "mixer", "profiles", "ranking", "decision"} - {
+    document.arrays["calibration"]["slope"][:] = 0  # scores are now twice as far apart
+    for name in {*model.learner.named_members, "mixer", "profiles", "ranking", "decision"} - {
         "perceptron"
     }:
         document.arrays.pop(name, None)

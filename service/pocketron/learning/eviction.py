@@ -8,7 +8,8 @@ import numpy as np
 
 from pocketron import limits
 from pocketron.learning.features.table import FeatureTable
-from pocketron.learning.statistics.scaler import Scaler
+from pocketron.learning.learner import Learner
+from pocketron.learning.settings import Settings
 
 CROWDED_SHARE, SWEPT_SHARE = 0.875, 0.75
 MOST_SIGHTINGS = 4
@@ -19,20 +20,19 @@ def interval(max_features: int) -> int:
     return max(64, min(max_features // 32, 4096))
 
 
-def is_crowded(table: FeatureTable) -> bool:
-    return _fullness(table) > CROWDED_SHARE
-
-
-def stalest(table: FeatureTable, scaler: Scaler, kept: int, least_idle: int) -> list[int]:
-    """Slots to free, none of the first `kept`. Each sighting, up to a few, buys more idle time."""
-    used, stats = len(table.slots), scaler.features[kept : len(table.names)]
-    idle = scaler.clock - stats["seen_at"]
-    candidates = np.flatnonzero(idle >= least_idle)
-    staleness = idle[candidates] / np.clip(stats["count"][candidates], 1, MOST_SIGHTINGS)
-    surplus = used - int(used * SWEPT_SHARE / _fullness(table))
-    chosen = candidates[np.argsort(-staleness, kind="stable")[:surplus]]
-    return list((chosen + kept).tolist())
-
-
-def _fullness(table: FeatureTable) -> float:
-    return max(len(table.slots) / table.room, table.name_bytes / limits.MODEL_NAME_BYTES)
+def sweep(table: FeatureTable, learner: Learner, settings: Settings) -> None:
+    """Each sighting, up to a few, buys a feature more idle time. The textbook's never go."""
+    fullness = max(len(table.slots) / table.room, table.name_bytes / limits.MODEL_NAME_BYTES)
+    if fullness <= CROWDED_SHARE or (settings.use == "current" and not settings.scale):
+        return
+    first = 1 + len(settings.initial_weights or ())
+    idle = learner.scaler.clock - learner.scaler.seen_at[first : len(table.names)]
+    candidates = np.flatnonzero(idle >= interval(settings.max_features))
+    sightings = learner.scaler.count[first + candidates].clip(1, MOST_SIGHTINGS)
+    surplus = len(table.slots) - int(len(table.slots) * SWEPT_SHARE / fullness)
+    stalest = candidates[np.argsort(-idle[candidates] / sightings, kind="stable")[:surplus]]
+    if len(stalest):
+        sources, targets = table.remove((first + stalest).tolist())
+        for part in learner.parts.values():
+            part.move_slots(sources, targets, len(table.names))
+        learner.evicted += len(stalest)

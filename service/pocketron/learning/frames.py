@@ -9,8 +9,8 @@ import numpy as np
 
 from pocketron.errors import InputError
 from pocketron.learning.batch import Inputs, Labels, Matrix, as_category, is_exact
-from pocketron.learning.compiled.arrays import Floats
-from pocketron.learning.features.times import as_datetime
+from pocketron.learning.columns import Floats
+from pocketron.learning.features.values import as_datetime
 from pocketron.learning.settings import Kind
 from pocketron.learning.tables import index_columns, maps_as_objects
 

@@ -1,191 +1,196 @@
-"""All of a model's numbers, by slot and by label index. step.py says what a sample does to them."""
+"""All of a model's numbers, by slot and by label index, and what one sample does to them."""
 
-from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from pocketron import limits
-from pocketron.learning.compiled.arrays import (
-    NO_LABEL,
-    Arrays,
-    Floats,
-    Integers,
-    Records,
-    Sizes,
-    column,
-    part,
-    scratch,
-    table,
-)
-from pocketron.learning.compiled.compiling import address_of, in_python, inlined, is_compiled
+from pocketron.learning.columns import COUNT, Sizes
+from pocketron.learning.indexes import BLEND, LINEAR, NO_LABEL, OUTPUTS, SERVED, SERVING, USES
+from pocketron.learning.judge import Judge
 from pocketron.learning.members.member import Member, Output
 from pocketron.learning.members.perceptron import Perceptron
-from pocketron.learning.members.weight_sets import leader
 from pocketron.learning.metrics.calibration import Calibration
+from pocketron.learning.metrics.constants import BANDS
 from pocketron.learning.metrics.curve import POINTS, Curve
-from pocketron.learning.metrics.ranking import BANDS, Ranking
+from pocketron.learning.metrics.ranking import Ranking
 from pocketron.learning.metrics.scoreboard import Scoreboard
 from pocketron.learning.mixing.mixer import Mixer
-from pocketron.learning.mixing.mixes import MIXES
-from pocketron.learning.policies.decision import NONE, Decision
-from pocketron.learning.rows import ROW
-from pocketron.learning.sample import OUTPUTS, SERVED, SETS, Sample
+from pocketron.learning.mixing.mixes import members_for
+from pocketron.learning.part import Part
+from pocketron.learning.policies.decision import Decision
+from pocketron.learning.sample import Sample
 from pocketron.learning.settings import Settings
+from pocketron.learning.statistics.distinct import DistinctValues
 from pocketron.learning.statistics.label_counts import LabelCounts
 from pocketron.learning.statistics.profiles import Profiles
 from pocketron.learning.statistics.sample_weights import SampleWeights
 from pocketron.learning.statistics.scaler import Scaler
 
-USES = *SETS, "blend", "linear"  # what can answer
-BLEND, LINEAR = 3, 4
+HEAVIEST_CORRECTION = 100.0
 
 
-class Learner(Arrays):
-    sample: Sample = part(Sample)
-    sample_weights: SampleWeights = part(SampleWeights)
-    perceptron: Perceptron = part(Perceptron)
-    calibration: Calibration = part(Calibration)
-    mixer: Mixer = part(Mixer)
-    decision: Decision = part(Decision)
-    scoreboard: Scoreboard = part(Scoreboard)
-    ranking: Ranking = part(Ranking)
-    curve: Curve = part(Curve)
-    # The addresses of each member and of its compiled methods, the perceptron first.
-    calls: Records = table(
-        ("members",), member=scratch("i8"), score=scratch("i8"), learn=scratch("i8")
-    )
-
-    use: int = scratch("i8")
-    learning_rate: float = scratch("f8")
-    steps: int = column("i8")  # rows that could bring features
-    evicted: int = column("i8")
-    lag: int = column("i8")  # samples learned between the latest one's prediction and its label
-    has_predicted: bool = scratch("?")  # the sample at hand, and nothing has changed since
-    predicted: int = scratch("i8")
-    row: Records = table(
-        (1,), **{name: scratch(ROW[name]) for name in ROW.names or ()}
-    )  # a lone one
+class Learner(Part):
+    saved = {"steps": COUNT, "evicted": COUNT, "lag": COUNT}
 
     def __init__(self, settings: Settings) -> None:
-        mix = MIXES.get(settings.use)
-        perceptron = Perceptron(passive_aggressive=settings.rule == "passive-aggressive")
-        self.members: dict[str, Member] = {"perceptron": perceptron} | (
-            mix(settings) if mix else {}
-        )
+        self.use = USES.index("linear" if settings.use == "auto" else settings.use)
+        self.learning_rate = settings.learning_rate or 1.0
+        self.steps = 0  # samples and corrections
+        self.evicted = 0
+        self.lag = 0  # samples learned between the latest one's prediction and its label
+
+        is_mixed = self.use >= BLEND
+        self.sample = Sample(settings.multiclass, is_mixed, self.use == LINEAR, settings.fit_bias)
+        self.scaler = Scaler(settings.scale, DistinctValues())
+        self.counts = LabelCounts()
+        self.profiles = Profiles()
+        self.sample_weights = SampleWeights()
+        self.perceptron = Perceptron(self.counts, settings.rule == "passive-aggressive")
+        self.named_members: dict[str, Member] = {"perceptron": self.perceptron}
+        self.named_members |= members_for(settings, self.profiles, self.scaler)
+        self.members = list(self.named_members.values())
         outputs: list[Output] = []
-        for member in self.members.values() if mix else ():
+        for member in self.members:
             member.row = OUTPUTS + len(outputs)
-            outputs += member.outputs
-        use = USES.index("linear" if settings.use == "auto" else settings.use)
-        super().__init__(
-            use=use,
-            learning_rate=settings.learning_rate or 1,
-            sample=Sample(
-                scaler=Scaler(scales=settings.scale, has_intercept=settings.fit_bias),
-                counts=LabelCounts(),
-                profiles=Profiles(),
-                multiclass=settings.multiclass,
-                first_vector=not settings.multiclass,
-                mixed=bool(mix),
-                linear=use == LINEAR,
-                bias_input=settings.fit_bias,
-            ),
-            sample_weights=SampleWeights(),
-            perceptron=perceptron,
-            calibration=Calibration(),
-            mixer=Mixer(outputs),
-            decision=Decision(
-                balanced=settings.class_weight == "balanced",
-                threshold=NONE if settings.threshold is None else settings.threshold,
-                flag_share=NONE if settings.flag_share is None else settings.flag_share,
-            ),
-            scoreboard=Scoreboard(),
-            ranking=Ranking(),
-            curve=Curve(),
-        )
+            outputs += member.outputs if is_mixed else ()
+        self.mixer = Mixer(outputs, self.counts)
+        self.calibration = Calibration(self.counts)
+        self.scoreboard = Scoreboard()
+        self.ranking = Ranking()
+        self.decision = Decision(settings, self.counts, self.ranking)
+        self.curve = Curve()
+        self.judge = Judge(self.perceptron, self.calibration, self.mixer, self.scoreboard, self.ranking)
+        self.room = self.in_use(1, 2) | {"slots": 32, "features": 32, "points": POINTS}
+        self._sized_at = self._size_bytes = 0
+        self._make_room()
+
+    def predict(self, use: int) -> None:
+        """Of the sample that was encoded. It is left with every score, and the label to serve."""
         sample = self.sample
-        self.parts: dict[str, Arrays] = {"learner": self, "scaler": sample.scaler}
-        self.parts |= {"label_counts": sample.counts} | (
-            {"profiles": sample.profiles} if mix else {}
-        )
-        self.parts |= {name: it for name, it in vars(self).items() if isinstance(it, Arrays)}
-        self.parts |= self.members
-        self.room = self.in_use(1, 2) | {"features": 32, "points": POINTS}
-        self.grow()
+        sample.use = self.serving() if use == SERVING else use
+        sample.labels = sample.end_label if sample.multiclass else 2
+        self.scaler.apply(sample, 1.0)
+        if sample.mixed:
+            self.profiles.discount_padding(sample, self.counts.commonest)
+        self.score()
+        if sample.use >= BLEND:
+            winner = self.mixer.winner(sample)
+            sample.score = self.mixer.logits[max(winner, 0) if sample.multiclass else 1]
+            sample.score -= 0.0 if sample.multiclass else self.mixer.logits[0]
+            for label in range(sample.first_label, sample.end_label):
+                sample.scores[SERVED, label] = self.mixer.chances[label]
+        else:
+            winner = sample.best_label(sample.use)
+            sample.score = sample.scores[sample.use, max(winner, 0) if sample.multiclass else 1]
+            self.calibration.serve(sample, sample.use, max(winner, 0))
+        if self.decision.default_label != NO_LABEL and not self.perceptron.samples:
+            sample.predicted = self.decision.serve_default(sample)
+        else:
+            sample.predicted = self.decision.decide(sample, winner, sample.use < BLEND)
+
+    def score(self) -> None:
+        for member in self.members:
+            member.score(self.sample)
+        if self.sample.mixed:
+            self.mixer.mix(self.sample)
+
+    def judge_sample(self, earlier_scores: Any) -> bool:
+        """After `predict`, once it has its label. True if the mixer can learn from its scores."""
+        sample = self.sample
+        self.judge.begin(sample)
+        if earlier_scores is not None:
+            self.judge.recall(sample, earlier_scores)
+        if sample.replaces == NO_LABEL:
+            self.lag = max(self.perceptron.samples - sample.position, 0) if sample.position >= 0 else 0
+        return self.judge.count(sample)
+
+    def learn(self, given_weight: float, mixer_learns: bool) -> None:
+        """After the sample has been predicted and judged, and its new features have slots."""
+        sample = self.sample
+        weight = self.sample_weights.capped(given_weight)
+        self.perceptron.rate = self.learning_rate * (weight if self.scaler.scales else given_weight)
+        sample.weight = self.sample_weights.relative(weight)
+        if sample.replaces == NO_LABEL:
+            self.scaler.observe(sample)
+            self._forget_restarted()
+        else:
+            # A correction is one more sample. With this weight it also undoes the first label.
+            sample.weight /= max(1.0 - sample.chance, 1.0 / HEAVIEST_CORRECTION)
+        if mixer_learns:
+            self.mixer.learn(sample)
+
+        self.steps += 1
+        sample.labels = max(sample.labels, sample.label + 1)
+        self.scaler.apply(sample, sample.bias_input)
+        if sample.mixed:
+            self.profiles.add(sample)
+        for member in self.members:
+            member.learn(sample)
+        if self.perceptron.samples >= (self.curve.count + 1) * self.curve.stride:
+            drifts, flagged = self.perceptron.drift_count, self.decision.recent_flagged
+            self.curve.add(self.scoreboard, self.ranking.recent, self.serving(), drifts, flagged)
+
+    def _forget_restarted(self) -> None:
+        for restart in range(self.scaler.restarts if self.sample.mixed else 0):
+            self.sample.has_changed = True
+            self.profiles.forget(self.scaler.restarted[restart])
+            for member in self.members:
+                member.forget(self.scaler.restarted[restart])
+
+    def serving(self) -> int:
+        return self.perceptron.leader() if self.mixer.on_trial else self.use
+
+    @property
+    def parts(self) -> dict[str, Part]:
+        """By the names that they are saved under."""
+        parts: dict[str, Part] = {"learner": self, "label_counts": self.counts}
+        names = "sample", "scaler", "sample_weights", "calibration", "mixer", "decision"
+        for name in *names, "scoreboard", "ranking", "curve":
+            parts[name] = getattr(self, name)
+        parts["distinct"] = self.scaler.distinct
+        return parts | ({"profiles": self.profiles} if self.sample.mixed else {}) | self.named_members
 
     def in_use(self, slots: int, labels: int) -> dict[str, int]:
         """The sizes of the tables, with no room to spare."""
-        labels, multiclass = max(labels, 2), self.sample.multiclass
-        return dict.fromkeys(("features", "points", "number fields", "category fields"), 0) | {
+        labels = max(labels, 2)
+        return dict.fromkeys(("features", "points", "numbers"), 0) | {
             "slots": slots,
             "labels": labels,
-            "vectors": labels if multiclass else 1,
-            "bands": 0 if multiclass else BANDS,
-            "members": len(self.members),
+            "vectors": labels if self.sample.multiclass else 1,
+            "bands": 0 if self.sample.multiclass else BANDS,
             "rows": OUTPUTS + len(self.mixer.names),
         }
 
-    def grow(self, needed: Sizes | None = None) -> None:
+    def grow(self, needed: Sizes) -> None:
         """By half at least, which keeps the cost of all the copying in proportion."""
         room = self.room
-        for name, size in (needed or {}).items():
-            if size > room[name]:
-                room[name] = max(size, room[name] * 3 // 2)
+        lacking = {name: size for name, size in needed.items() if size > room[name]}
+        for name, size in lacking.items():
+            room[name] = max(size, room[name] * 3 // 2)
         room["labels"] = min(room["labels"], limits.CLASSES)
         room["vectors"] = room["labels"] if self.sample.multiclass else 1
-        for each in self.parts.values():
-            each.make_room(room)
-        self.size_bytes = sum(it.nbytes for each in self.parts.values() for _, it in each.tables())
-        self.sample.wants_room = False
+        if lacking:
+            self._make_room()
 
-    def disagreements(self) -> Iterator[str]:
-        sample, samples = self.sample, self.scoreboard.scores["samples"]
-        for label in sample.counts.commonest, sample.counts.previous:
-            if label != NO_LABEL and not sample.first_label <= label < sample.end_label:
-                yield "the baselines' labels"
-        if self.curve.count != samples[SERVED] // self.curve.stride:
-            yield "the curve's points"
-        if samples[SERVED] != self.perceptron.samples:
-            yield "the counters"
-
-    def compile(self) -> None:
-        self.calls[:] = [
-            (it.address, *(address_of(method, type(it), Sample) for method in _methods(it)))
-            for it in self.members.values()
-        ]
+    def _make_room(self) -> None:
+        for part in self.parts.values():
+            part.make_room(self.room)
+        self._sized_at = -1
 
     @property
-    def is_compiled(self) -> bool:
-        return all(is_compiled(each) for it in self.members.values() for each in _methods(it))
+    def size_bytes(self) -> int:
+        """Members also grow by themselves, so it is measured anew as the samples double."""
+        if self._sized_at < 0 or self.steps > 2 * self._sized_at:
+            self._sized_at = self.steps
+            tables = [array for part in self.parts.values() for _, _, array in part.tables()]
+            self._size_bytes = sum([array.nbytes for array in tables])
+        return self._size_bytes
 
-    @property
-    def serving(self) -> int:
-        return self.leading_set if self.mixer.on_trial else self.use
-
-    @property
-    def leading_set(self) -> int:
-        return in_python(leader)(self.perceptron, self.sample.counts)
-
-    def outputs(self) -> Iterator[tuple[Member, int, float]]:
-        """Each member's, with its weight in the mix."""
-        own = ((member, i) for member in self.members.values() for i in range(len(member.outputs)))
-        return ((*each, w) for each, w in zip(own, self.mixer.weights(self.sample), strict=False))
-
-    def weights_of(self, use: int, slots: Integers) -> Floats:
-        """Of a set or of the linear mix, on scaled values, by slot and vector."""
-        if use != LINEAR:
-            return self.perceptron.weights_of(use, slots)
-        total = np.zeros((len(slots), self.room["vectors"]))
-        for member, output, weight in self.outputs():
-            total += weight * member.weights(self.sample, output, slots)
-        return total
-
-
-def _methods(member: Member) -> tuple[Any, Any]:
-    return type(member).score, type(member).learn
-
-
-@inlined
-def serving(self: Learner) -> int:
-    return leader(self.perceptron, self.sample.counts) if self.mixer.on_trial else self.use
+    def disagreements(self) -> list[str]:
+        baselines = {self.counts.commonest, self.counts.previous} - {NO_LABEL}
+        samples = self.scoreboard.samples[SERVED]
+        faults = {
+            "the baselines' labels": baselines - {*range(self.sample.first_label, self.sample.end_label)},
+            "the curve's points": self.curve.count != samples // self.curve.stride,
+            "the counters": samples != self.perceptron.samples,
+        }
+        return [what for what, is_wrong in faults.items() if is_wrong]

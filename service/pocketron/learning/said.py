@@ -6,14 +6,14 @@ It is a checksum of the labels, their number, how many samples had been learned,
 
 import struct
 import zlib
+from functools import cache, partial
 
 import numpy as np
 
 from pocketron.learning.batch import Answer
-from pocketron.learning.compiled.arrays import NO_LABEL, Floats, Records
+from pocketron.learning.columns import Array, Floats
+from pocketron.learning.indexes import NO_LABEL, NOT_GIVEN, OUTPUTS, SERVED
 from pocketron.learning.labels import Label, LabelSet, identity
-from pocketron.learning.rows import NOT_GIVEN
-from pocketron.learning.sample import OUTPUTS, SERVED
 
 HEADER = struct.Struct("<IHq")
 
@@ -26,33 +26,30 @@ def pack(scores: Floats, labels: LabelSet, samples: int) -> list[bytes]:
     return [header + own.tobytes() for own in kept]
 
 
-def attach(rows: Records, answers: dict[int, Answer], labels: LabelSet) -> Floats:
-    """Give these rows what was answered and said. Each one's numbers begin with their width."""
+def attach(rows: Array, answers: dict[int, Answer], labels: LabelSet) -> dict[int, Array]:
+    """Give these rows what was answered. Gives their scores, where those still mean the same."""
 
     def index(label: Label | None) -> int:
         return NO_LABEL if label is None or (found := labels.index(label)) is None else found
 
-    parts, checksums, places = [], {}, sorted(answers)
-    given = [answers[row] for row in places]
-    for name, column in {
-        "served": [NOT_GIVEN if it.said is None else index(it.label) for it in given],
-        "replaces": [index(it.replaces) for it in given],
-        "is_noted": False,  # it was when it was predicted
-    }.items():
-        rows[name][places] = column
-    for row in places:
-        if said := answers[row].said:
-            checksum, width, rows["position"][row] = HEADER.unpack_from(said)
-            if not width:
-                continue
-            if width not in checksums:
-                checksums[width] = _checksum(labels, width)
+    if not answers:
+        return {}
+    places, scores = [*answers], {}
+    checksum_of = cache(partial(_checksum, labels))
+    rows["served"][places] = [
+        NOT_GIVEN if answer.said is None else index(answer.label) for answer in answers.values()
+    ]
+    rows["replaces"][places] = [index(answer.replaces) for answer in answers.values()]
+    rows["is_noted"][places] = False  # it was when it was predicted
+    positions = rows["position"]
+    for row, (_, said, _) in answers.items():
+        if said:
+            checksum, width, positions[row] = HEADER.unpack_from(said)
             # After an import or a rollback, the same places may hold other labels.
-            if checksum == checksums[width] and len(said) >= HEADER.size + 4 * OUTPUTS * width:
-                parts.append(struct.pack("<f", width) + said[HEADER.size :])
-                rows["said_end"][row] = len(parts[-1]) // 4
-    rows["said_end"] = rows["said_end"].cumsum()
-    return np.frombuffer(b"".join(parts), "<f4").astype(np.float64)
+            is_whole = width and len(said) >= HEADER.size + 4 * OUTPUTS * width
+            if is_whole and checksum == checksum_of(width):
+                scores[row] = np.frombuffer(said[HEADER.size :], "<f4").reshape(-1, width)
+    return scores
 
 
 def chance(said: bytes, label: int) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from pocketron.errors import InputError
 from pocketron.learning import said, saving
 from pocketron.learning.batch import Answer, Batch, Inputs
-from pocketron.learning.compiled.arrays import Records
+from pocketron.learning.columns import Array
 from pocketron.learning.model import Model
 from pocketron.learning.packing import pack
 from pocketron.learning.reports.comparison import OUTCOME, Comparison, compare
@@ -32,7 +32,7 @@ class Challenger:
         self._ring = np.zeros((WINDOW, 2), OUTCOME)  # by sample; the champion's, then its own
 
     @property
-    def outcomes(self) -> Records:
+    def outcomes(self) -> Array:
         return self._ring[: self.compared]
 
     @property
@@ -53,7 +53,7 @@ class Challenger:
         counts = self.model.settings, self.model.samples, self.refused
         return Comparison(self.id, *counts, *sides, ahead, self.obstacle, [*self.own], stale)  # type: ignore[call-arg, arg-type]
 
-    def learn(self, batch: Batch, champion: Model, served: Records, own: dict[int, Answer]) -> None:
+    def learn(self, batch: Batch, champion: Model, served: Array, own: dict[int, Answer]) -> None:
         """`served` are the champion's rows for this batch. `own` stands in for its `given`."""
         theirs, batch = batch.given or {}, batch._replace(given=own)
         taken, parts = self._each(
@@ -107,7 +107,7 @@ class Challenger:
         columns[:, : stored.shape[1]] = stored[:, : OUTCOME.itemsize]
         return challenger
 
-    def _each(self, size: int, work: Callable[[int, int], Result]) -> tuple[Records, list[Result]]:
+    def _each(self, size: int, work: Callable[[int, int], Result]) -> tuple[Array, list[Result]]:
         """All rows at once, or else one by one, since what it refuses never fails a request."""
         taken, parts = np.ones(size, bool), []
         try:
@@ -121,13 +121,13 @@ class Challenger:
                     self.refused += 1
             return taken, parts
 
-    def _remember(self, pairs: Records) -> None:
+    def _remember(self, pairs: Array) -> None:
         pairs = pairs[-WINDOW:]
         self._ring[(self.compared + np.arange(len(pairs))) % WINDOW] = pairs
         self.compared += len(pairs)
 
 
-def _outcomes(rows: Records) -> Records:
+def _outcomes(rows: Array) -> Array:
     outcomes = np.zeros(len(rows), OUTCOME)
     outcomes["wrong"], outcomes["label"] = rows["served"] != rows["label"], rows["label"]
     outcomes["chance"], outcomes["count"] = rows["chance"], 1

@@ -154,11 +154,6 @@ class StateMachine:
         return self.size_bytes > _HUGE_BYTES
 
     @property
-    def must_compile(self) -> bool:
-        is_ready = not self.entities.fields or self.entities.table.is_ready
-        return not (is_ready and all(model.is_compiled for model in self.models))
-
-    @property
     def models(self) -> list[Model]:
         return [self.model, self.challenger.model] if self.challenger else [self.model]
 

@@ -6,9 +6,10 @@ import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
 from pocketron.learning.labels import Label
+from pocketron.learning.metrics.ranking import areas
 from pocketron.learning.model import Model
 from pocketron.learning.reports import state, types
-from pocketron.learning.reports.metrics import areas, recent_flagged, score
+from pocketron.learning.reports.metrics import score
 from pocketron.learning.reports.verdicts import headline, verdicts
 from pocketron.learning.reports.weights import weights as weights_of
 from pocketron.runtime.events import log_crash
@@ -101,7 +102,7 @@ def _overview(name: str, machine: StateMachine) -> Overview:
         average_precision,
         model.settings.default_label,
         model.settings.pending_seconds,
-        recent_flagged(model),
+        model.learner.decision.recent_flagged,
         machine.choices.report(),
         machine.totals,
         headline(verdicts(model, machine.changes)),

@@ -175,7 +175,7 @@ class _Run:
 
         rows, scores, history = np.empty(room, np.int64), np.empty(room), np.empty((room, width))
         made, place, self.streak = visit_rows(
-            signed=self.signed,
+            signed_rows=self.signed,
             order=self.order,
             draws=self.draws,
             weights=self.weights,
@@ -200,7 +200,10 @@ class _Pocket:
         self.columns = np.ascontiguousarray(signed.T)
         self.positive = signs > 0
         mostly_zeros = 20 * np.count_nonzero(signed) < signed.size  # as words and categories are
-        self._sparse = csr_array(signed) if mostly_zeros else None
+        self._sparse = None
+        if mostly_zeros:
+            rows = csr_array(signed)
+            self._sparse = rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data
         self.weights = start.copy()
         errors, mistakes = self._count(start[None], NO_LIMIT)
         self.errors, self.mistakes = int(errors[0]), int(mistakes[0])
@@ -227,10 +230,10 @@ class _Pocket:
     def _count(self, candidates: Floats, give_up_above: int) -> tuple[Integers, Integers]:
         errors, mistakes = np.zeros((2, len(candidates)), np.int64)
         rest = self.positive, candidates, give_up_above, errors, mistakes
-        if (rows := self._sparse) is None:
+        if self._sparse is None:
             count_errors(self.columns, *rest)
         else:
-            count_errors_sparsely(rows.indptr, rows.indices, rows.data, *rest)
+            count_errors_sparsely(*self._sparse, *rest)
         return errors, mistakes
 
     def _put_hard_rows_first(self) -> None:

@@ -4,28 +4,16 @@ All take signed rows, `y * (x, 1)`, and weights that end with the bias, so a dot
 `y * score`. Every sum runs left to right, so that the loops agree on each row to the last bit.
 """
 
-from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
-
 import numpy as np
 from numpy.typing import NDArray
 
-from pocketron.learning.compiled.compiling import cached
 from pocketron.textbook.dataset import Floats, Integers
 
 BLOCK = 256  # rows that stay in the cache while many weights are checked on them
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
 
-
-def _compiled(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    return cast("Callable[_P, _R]", cached(function, nogil=True))
-
-
-@_compiled
 def visit_rows(
-    signed: Floats,
+    signed_rows: Floats,
     order: Integers,
     draws: Floats,
     weights: Floats,
@@ -43,13 +31,15 @@ def visit_rows(
     in `order` or, given `draws`, at random from those not yet tried on these weights: the first
     mistake so found is a fair pick among all mistakes. Returns (updates, place, streak).
     """
-    size, width = signed.shape
+    size = signed_rows.shape[0]
+    width = signed_rows.shape[1]
     updates = 0
     for visit in range(visits):
         if updates == len(rows) or streak == size:
             break
         if len(draws):
-            pick = streak + int(draws[visit] * (size - streak))
+            pick = int(draws[visit] * (size - streak))
+            pick += streak
             order[streak], order[pick] = order[pick], order[streak]
             row = order[streak]
         else:
@@ -59,10 +49,10 @@ def visit_rows(
 
         signed_score = 0.0
         for column in range(width):
-            signed_score += weights[column] * signed[row, column]
+            signed_score += weights[column] * signed_rows[row, column]
         if signed_score <= 0:
             for column in range(width if fit_bias else width - 1):
-                weights[column] += signed[row, column]
+                weights[column] += signed_rows[row, column]
 
             streak = 0
             rows[updates] = row
@@ -73,7 +63,6 @@ def visit_rows(
     return updates, place, streak
 
 
-@_compiled
 def count_errors(
     columns: Floats,
     positive: NDArray[np.bool_],
@@ -83,11 +72,12 @@ def count_errors(
     mistakes: Integers,
 ) -> None:
     """Add up each candidate's errors and mistakes, or enough errors to pass `give_up_above`."""
-    width, size = columns.shape
+    width = columns.shape[0]
+    size = columns.shape[1]
     scratch = np.empty(BLOCK)
-    for start in range(0, size, BLOCK):
+    for number in range((size + BLOCK - 1) // BLOCK):
+        start = number * BLOCK
         block = min(BLOCK, size - start)
-        is_positive = positive[start : start + block]
         for candidate in range(len(candidates)):
             if errors[candidate] > give_up_above:
                 continue
@@ -95,19 +85,17 @@ def count_errors(
                 scratch[row] = 0.0
             for column in range(width):
                 weight = candidates[candidate, column]
-                values = columns[column, start : start + block]
                 for row in range(block):
-                    scratch[row] += weight * values[row]
+                    scratch[row] += weight * columns[column, start + row]
             wrong = missed = 0
             for row in range(block):
                 # A score of 0 is always a mistake, but it predicts the negative label.
-                wrong += (scratch[row] < 0) | ((scratch[row] == 0) & is_positive[row])
+                wrong += (scratch[row] < 0) | ((scratch[row] == 0) & positive[start + row])
                 missed += scratch[row] <= 0
             errors[candidate] += wrong
             mistakes[candidate] += missed
 
 
-@_compiled
 def count_errors_sparsely(
     ends: Integers,
     columns: Integers,

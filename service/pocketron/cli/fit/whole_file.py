@@ -96,16 +96,17 @@ class _Collector:
         return WholeFile(X, self.labels, features.kinds, table.source.name, self.lines, table.unit)
 
     def _encode(self, inputs: Inputs) -> tuple[Any, Any, Any]:
-        try:
-            encoded, slots, values = self.model.encoder.batch(inputs, grow=True)
-        except InputError:
-            self.model.undo_growth()
-            raise
-        self.model.keep_growth()
-        rows = np.repeat(np.arange(len(encoded)), np.diff(encoded["end"], prepend=0))
-        present = ~np.isnan(values)
-        slots = np.resize(slots, len(values))
-        return len(self.lines) + rows[present], slots[present], values[present]
+        self.model.runner.check(inputs, True)
+        encoder, sample = self.model.encoder, self.model.learner.sample
+        rows, slots, values = [], [], []
+        for row, x in enumerate(inputs.records() if isinstance(inputs, Matrix) else inputs, len(self.lines)):
+            self.model.read(x)
+            encoder.encode(False)
+            encoder.learn(True)
+            rows += [row] * sample.size
+            slots += sample.slots[: sample.size].tolist()
+            values += sample.values[: sample.size].tolist()
+        return rows, slots, values
 
     def _even_length(self, xs: list[Any]) -> int | None:
         """That of every row that is a list."""

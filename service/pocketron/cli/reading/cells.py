@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from typing import Literal
 
 from pocketron.errors import InputError, quote
-from pocketron.learning.features.habits import MONEY
-from pocketron.learning.features.kinds import GAPS, tidy
+from pocketron.learning.features.numerals import MONEY
+from pocketron.learning.features.grammar import GAPS
+from pocketron.learning.features.kinds import tidy
 from pocketron.learning.labels import Label, read_label
 
 Decimal = Literal["point", "comma"]

@@ -16,7 +16,7 @@ from pocketron.cli.reading.table import Table
 from pocketron.cli.terminal import note
 from pocketron.errors import InputError
 from pocketron.learning.batch import Matrix
-from pocketron.learning.compiled.arrays import Floats
+from pocketron.learning.columns import Floats
 from pocketron.learning.entities.reading import Reader
 from pocketron.learning.labels import Label
 

@@ -14,11 +14,12 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from pocketron.errors import InputError
 from pocketron.learning.batch import Inputs, Matrix
-from pocketron.learning.compiled.arrays import Records
+from pocketron.learning.columns import Array
 from pocketron.learning.entities.reading import Reader, as_bytes
 from pocketron.learning.entities.table import NUMBERS, Histories
 from pocketron.learning.features.kinds import HISTORY
 from pocketron.learning.features.lazy import LazyRows, rows_of
+from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.features.values import plain
 from pocketron.learning.model import Model
 from pocketron.learning.policies.choosing import check_options, check_repeats
@@ -39,7 +40,7 @@ class Events(Struct, gc=False):
 
     histories: Sequence[History | None]
     reader: Reader
-    after: Records | None = None
+    after: Array | None = None
 
 
 def new_salt() -> bytes:
@@ -78,8 +79,9 @@ class Entities:
         if self.fields and not self.salt:
             self.salt = salt or new_salt()
         declared = sorted(models[0].features.declared.items())
-        self._kinds = {it: k for it, k in declared if k == "entity" or it not in self.fields}
-        self._numbers = [it for it, kind in self._kinds.items() if kind == "number"][:NUMBERS]
+        kinds = dict(declared) | dict.fromkeys(self.fields, "entity")
+        self._fields = FeatureTable(0, kinds, scale=True).reader
+        self._numbers = [name for name, kind in kinds.items() if kind == "number"][:NUMBERS]
         self._hashes = [(it, _tag(it), self._hash(it).copy) for it in self.fields]
         if len(self.table.rows) > self._bound:
             self.table.keep_latest(self._bound, self._bound)
@@ -95,16 +97,17 @@ class Entities:
         """Nothing changes. Read `in_turn`, each sees those before it, and they can `enter`."""
         if not self.fields:
             return Events((), self._reader)
-        reader, kinds = self._reader.following(self._numbers), self._kinds
+        reader = self._reader.following(self._numbers)
         events: list[bytes] = []
         histories: list[History] = []
         owners: list[tuple[History, str]] = []
         latest: dict[bytes, int] = {}
         for x in xs.records() if isinstance(xs, Matrix) else xs:
             try:
-                flat, rest = (reader if in_turn else reader.following([])).read(x, kinds, now)
+                self._fields.read(x)
             except InputError as error:
                 raise error.at(len(histories)) from None
+            flat, rest = (reader if in_turn else reader.following([])).read(self._fields.fields, now)
             histories.append(history := {})
             for field, tag, start in self._hashes:
                 history[field] = b""

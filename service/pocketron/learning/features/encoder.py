@@ -1,240 +1,232 @@
-"""The one way from samples to slots and values. Its shortcuts change nothing but the speed."""
+"""The one way from the fields that were read to the slots and values that a learner takes."""
 
-from collections.abc import Container, Iterable
+import zlib
 from functools import partial
-from struct import pack
-from typing import Any
 
-import numpy as np
-
-from pocketron import limits
-from pocketron.errors import InputError
-from pocketron.learning.batch import Inputs, Matrix
-from pocketron.learning.compiled import objects
-from pocketron.learning.compiled.arrays import Floats, Integers
-from pocketron.learning.features import fields, habits, times
-from pocketron.learning.features.fields import ONE, pack_value
-from pocketron.learning.features.kinds import NOTHING
-from pocketron.learning.features.layout import Layout
-from pocketron.learning.features.lazy import AT_ONCE, LazyRows
-from pocketron.learning.features.placing import RAISED
+from pocketron.learning.features.field import Field
+from pocketron.learning.features.kinds import GAP, TEXT, TIME, UNDECLARED, spelled
+from pocketron.learning.features.reading import Reading
 from pocketron.learning.features.table import FeatureTable
-from pocketron.learning.features.values import (
-    SCALARS,
-    any_too_large,
-    flatten,
-    in_field_order,
-    too_large,
-    too_many_features,
-)
-from pocketron.learning.rows import Encoded, new_rows
+from pocketron.learning.features.text import words
+from pocketron.learning.indexes import CATEGORY, NUMBER, WORD
+from pocketron.learning.learner import Learner
+from pocketron.limits import SAMPLE_WORDS
 
-SETTLING_ROWS = 2 * habits.MOST_TRIED  # by when most fields' habits have stopped changing
-
-_MOST_SHAPE_FIELDS = 1024  # in all the shapes that are remembered
-_CALM_SAMPLES = 4  # before a layout is made, which the next change would end
-_PLAIN = SCALARS | {type(None)}
-
-
-class _Shape:
-    """What is worked out once for keys that come again and again."""
-
-    def __init__(self, x: Any) -> None:
-        by_name = type(x) is dict and all(type(key) is str for key in x)
-        self.order = in_field_order(x) if by_name else None
-        self.layout: Layout | None = None
-        self.version = -1  # the table's, when a sample last had this shape
-        self.calm = 0  # samples since that changed
+OFTEN = 8  # absences of a number; fewer could teach nothing
+_NO_WORDS: list[str] = []
 
 
 class Encoder:
-    """Given a list to fill with a sample's `unknown` fields, it changes no model.
+    """A feature that has a slot is always used. Only learning gives a slot to one that lacks it."""
 
-    Without one it adds what is new, and the caller commits or undoes that.
-    """
-
-    def __init__(self, table: FeatureTable) -> None:
+    def __init__(self, table: FeatureTable, learner: Learner) -> None:
         self.table = table
-        self.layout: Layout | None = None
-        self._shapes: dict[object, _Shape | None] = {}  # by keys; None for keys seen once
-        self._shape_fields = 0
-        self._by_columns: Layout | None = None
+        self.slots = table.slots
+        self.reader = table.reader
+        self.learner = learner
+        self.sample = learner.sample
+        self.scaler = learner.scaler
+        self.is_plain = not learner.scaler.scales  # so a value gives no features beside its own
+        self.grows = False
+        self.times = 0
+        self.lacks = False  # the sample has a feature that it would make
 
-    def sample(self, x: Any, unknown: list[str] | None = None) -> tuple[Integers, Floats]:
-        """Good until the next call. A value may be too large, which the learner notices."""
-        layout = self.layout
-        if layout is not None and layout.version == self.table.version:
-            if (size := layout.read_one(layout.address, id(x), unknown is None)) >= 0:
-                return layout.by_size[size]
-            if size == RAISED:
-                objects.raise_kept(layout.error.tolist())
-        shape = self._shape_of(x)
-        if shape and shape.layout and shape.layout is not layout:
-            self.layout = shape.layout
-            return self.sample(x, unknown)
-        if shape and shape.order and _PLAIN.issuperset(map(type, x.values())):
-            return self._by_field(x, shape.order, unknown)
-        return self._general(x, unknown)
-
-    def checked(self, x: Any, unknown: list[str]) -> tuple[Integers, Floats]:
-        """Refuse what learning would."""
-        self.table.is_checking = True
-        try:
-            slots, values = self.sample(x, unknown)
-        finally:
-            self.table.is_checking = False
-        if any_too_large(values):
-            raise self.too_large(slots, values)
-        return slots, values
-
-    def batch(self, xs: Inputs, grow: bool, repeats: Container[int] = ()) -> Encoded:
-        """`repeats` are the rows that were learned before, with another label or the same."""
-        if isinstance(xs, LazyRows):
-            return self._in_parts(xs, grow, repeats)
-        if isinstance(xs, Matrix) and len(xs):
-            if len({*xs.names}) < len(xs.names):
-                raise InputError("two columns have the same name; rename one")
-            if xs.is_array:
-                self.table.note_list("", len(xs.names), grow)
-        if repeats or len(xs) < 2:
-            return self._rows(xs, grow, 0, repeats)
-        # By a layout where that will do. Each time it hardly does, more rows are taken one by one.
-        parts, start, span, stride = [], 0, len(xs), 1
-        while start < len(xs):
-            rest, size = xs[start : start + span], 0
-            if layout := self._layout_for(rest):
-                parts.append(layout.read_many(rest, grow))
-                size = len(parts[-1].rows)
-            start, span = start + size, max(8 * size, 256)
-            if size < len(rest):
-                stride = 1 if size >= 8 else min(2 * stride, 128)
-                parts.append(self._rows(xs[start : start + stride], grow, start))
-                start += stride
-        return _joined(parts)
-
-    def _in_parts(self, xs: LazyRows, grow: bool, repeats: Container[int]) -> Encoded:
-        parts = []
-        for start in range(0, len(xs), AT_ONCE):
-            own = {row for row in range(AT_ONCE) if start + row in repeats}
-            try:
-                parts.append(self.batch(xs[start : start + AT_ONCE], grow, own))
-            except InputError as error:
-                raise error.at(start + (error.index or 0)) from None
-        return _joined(parts)
-
-    def _layout_for(self, xs: Inputs) -> Layout | None:
-        layout = self._by_columns if isinstance(xs, Matrix) else self.layout
-        layout = layout if layout and layout.version == self.table.version else None
-        if isinstance(xs, Matrix) and not (layout and [*layout.keys] == [*xs.names]):
-            layout = self._by_columns = Layout.of(self.table, xs)
-        return layout
-
-    def too_large(self, slots: Integers, values: Floats) -> InputError:
-        place = int((np.abs(values) > limits.MAGNITUDE).argmax())
-        return too_large(self.table.names[slots[place]], float(values[place]))
-
-    def _general(self, x: Any, unknown: list[str] | None) -> tuple[Integers, Floats]:
-        """The path that says what a sample means."""
-        table, grow = self.table, unknown is None
-        flat, lists = flatten(x, table.fixed, partial(table.is_set, grow=grow))
-        for field, width in lists:
-            table.note_list(field, width, grow)
-        return self._by_field(flat, in_field_order(flat), unknown)
-
-    def _by_field(
-        self, flat: dict[str, Any], order: Iterable[str], unknown: list[str] | None
-    ) -> tuple[Integers, Floats]:
-        table, grow, size, words = self.table, unknown is None, 0, 0
-        slots, values, timed = [], [], []
-        numbers, known, most = table.number_slots, table.known, limits.MAGNITUDE
-        for field in order:
-            value = flat[field]
-            if (own := numbers.get(field)) and type(value) in (float, int) and abs(value) <= most:
-                slots.append(own)
-                values.append(pack_value(value) if len(own) == 8 else pack_value(value) + ONE)
-                size, reading = size + 1, None
-            elif field in known and type(value) is not list and (seen := known[field].get(value)):
-                slots.append(seen[0])
-                values.append(seen[1])
-                size, reading = size + bool(seen[0]), seen[2]
+    def encode(self, grows: bool) -> None:
+        self.grows = grows
+        self.lacks = False
+        self.sample.size = 0
+        self.times = 0
+        for field in self.reader.fields:
+            if field.reading is None:
+                self._add_number(field, field.number, None)
             else:
-                features: Any = fields.read(table, field, value, unknown)
-                slots.append(features.slots)
-                values.append(features.values)
-                size, words = size + features.size, words + features.words
-                if features.reading.time:
-                    timed.append((field, features.reading.time))
-                if size > limits.SAMPLE_FEATURES:
-                    break
-                if words > limits.SAMPLE_WORDS and (grow or table.is_checking):
-                    raise fields.too_many_words(field)
-                continue
-            if grow and field in table.unsure:
-                fields.vote(table, field, reading)
-        if size > limits.SAMPLE_FEATURES:
-            raise too_many_features()
-        for field, time in timed[1:]:
-            name = times.distance_name(timed[0][0], field)
-            if slot := table.slots.get(name) or table.place(name, "", grow):
-                slots.append(pack("q", slot))
-                values.append(pack_value(times.seconds_of(time) - times.seconds_of(timed[0][1])))
-        for field in table.watched.difference(flat) if grow and table.watched else ():
-            table.set_habit(field, habits.updated(table.habits[field], NOTHING))
-        return np.frombuffer(bytearray().join(slots), np.int64), np.frombuffer(
-            bytearray().join(values)
-        )
+                self._add_reading(field, field.reading)
+        if self.times > 1 and not self.is_plain:
+            self._add_distances()
 
-    def _shape_of(self, x: Any) -> _Shape | None:
-        if type(x) is not dict and type(x) is not list:
-            return None
-        keys = tuple(x) if type(x) is dict else len(x)
-        if (shape := self._shapes.get(keys)) is None:
-            if keys not in self._shapes:
-                if self._shape_fields > _MOST_SHAPE_FIELDS:
-                    self._shapes, self._shape_fields = {}, 0
-                text = "".join(map(str, x)) if type(x) is dict else ""  # names may be of any size
-                self._shape_fields += len(x) + 1 + len(text) // limits.NAME_BYTES
-                self._shapes[keys] = None
-                return None
-            shape = self._shapes[keys] = _Shape(x)
-        if shape.version != (version := self.table.version):
-            shape.layout, shape.version, shape.calm = None, version, 0
-        shape.calm += 1
-        if shape.calm == _CALM_SAMPLES:
-            shape.layout = Layout.of(self.table, x)
-        return shape
+    def note_lists(self, is_learned: bool) -> None:
+        for field in self.reader.lists:
+            if field.length != field.width:
+                self.table.note_list(field, is_learned)
+            elif is_learned:
+                field.count_list()
 
-    def _rows(self, xs: Any, grow: bool, first: int = 0, repeats: Container[int] = ()) -> Encoded:
-        ends: list[int] = []
-        all_slots, all_values = bytearray(), bytearray()
-        try:
-            for x in xs.records() if isinstance(xs, Matrix) else xs:
-                self.table.is_repeat = len(ends) in repeats
-                slots, values = self.sample(x, None if grow else [])
-                all_slots += slots.tobytes()
-                all_values += values.tobytes()
-                ends.append(len(all_slots) >> 3)
-        except InputError as error:
-            raise error.at(first + len(ends)) from None
-        finally:
-            self.table.is_repeat = False
-        slots, values = np.frombuffer(all_slots, np.int64), np.frombuffer(all_values)
-        if any_too_large(values):
-            place = (np.abs(values) > limits.MAGNITUDE).argmax()
-            row = first + int(np.searchsorted(ends, place, "right"))
-            raise self.too_large(slots, values).at(row)
-        return Encoded(new_rows(ends), slots, values)
+    def learn(self, is_new: bool) -> None:
+        """After `encode`. A sample that is not new has had its say on its fields already."""
+        if is_new:
+            self.note_lists(True)
+        if self.reader.has_unknown:
+            for field in self.reader.fields:
+                if not field.is_known:
+                    self.table.add_field(field)
+        self.sample.has_changed = self.lacks
+        if self.lacks:
+            self.encode(True)
+        if is_new:
+            for field in self.reader.fields:
+                self._count(field)
+
+    def _count(self, field: Field) -> None:
+        if not field.is_known or (field.reading is not None and field.reading.kind == GAP):
+            return
+        field.values += 1
+        if field.reading is None:
+            field.vote(NUMBER)
+        else:
+            field.vote(field.reading.kind)
+            field.convention += field.reading.convention
+
+    def _settled(self, field: Field, reading: Reading) -> Reading:
+        """One that can be read in two ways follows the field's other values."""
+        return reading.other if reading.other is not None and field.convention > 0 else reading
+
+    def _add_reading(self, field: Field, reading: Reading) -> None:
+        reading = self._settled(field, reading)
+        if reading.kind == TIME and reading.other is not None and not field.convention:
+            # Nothing says yet which day it is, so only its hour counts.
+            self._add_parts(field, reading.parts[: len(reading.parts) - 1])
+            return
+        self.times += reading.kind == TIME
+        if reading.number == reading.number and not (self.is_plain and reading.kind == TIME):
+            self._add_number(field, reading.number, reading)
+        elif reading.code is not None and field.holds_words():
+            self._add_category(field, reading.code, CATEGORY, True)
+        if field.declared == CATEGORY and self._has_own_spelling(field, reading):
+            return
+        found = self._words(field, reading)
+        for word in found:
+            self._add_category(field, word, WORD, True)
+        for category in reading.categories:
+            if category not in found:
+                self._add_category(field, category, CATEGORY, True)
+        self._add_parts(field, reading.parts)
+
+    def _has_own_spelling(self, field: Field, reading: Reading) -> bool:
+        """An initial weight or a stored model may name a category that is not tidy."""
+        if field.value is None or field.value == reading.categories[0]:
+            return False
+        slot = self.slots.get(f"{field.name}={field.value}", 0)
+        if slot:
+            self._put(slot, 1.0)
+        return slot > 0
+
+    def _words(self, field: Field, reading: Reading) -> list[str]:
+        if reading.text is None or not (reading.is_phrase or field.kind() == TEXT):
+            return _NO_WORDS
+        if self.reader.characters <= SAMPLE_WORDS or self.grows:
+            return reading.words()
+        self.lacks = True  # of so many, only the known ones are kept
+        return words(reading.text, 0, partial(_is_known, self.slots, field.name))
+
+    def _add_number(self, field: Field, number: float, reading: Reading | None) -> None:
+        slot = field.slot or self._find(field.name, field, NUMBER, True)
+        if slot:
+            self._put(slot, number)
+        if slot and not field.slot and field.name in self.slots:
+            field.slot = slot
+        if field.declared == UNDECLARED and not self.is_plain:
+            is_code = self.scaler.has_codes[field.slot] or field.usual == CATEGORY
+            if is_code or field.has_codes:
+                self._add_code(field, number, reading, is_code or not field.slot)
+            if field.present_slot or self.scaler.absences[field.slot] >= OFTEN:
+                self._add_presence(field, field.slot)
+        if field.slot and not self.is_plain:
+            if number < self.scaler.lower_fence[slot]:
+                self._add_parts(field, ("beyond=low",))
+            elif number > self.scaler.upper_fence[slot]:
+                self._add_parts(field, ("beyond=high",))
+
+    def _add_code(self, field: Field, number: float, reading: Reading | None, makes: bool) -> None:
+        if reading is not None and reading.kind == TIME:
+            makes = field.holds_words()
+        if reading is not None and reading.code is not None:
+            self._add_category(field, reading.code, CATEGORY, makes)
+        else:
+            self._add_category(field, number, CATEGORY, makes)
+        field.has_codes |= self.grows and makes
+
+    def _add_presence(self, field: Field, slot: int) -> None:
+        """A number that is centred no longer says by itself that it is there."""
+        makes = self.scaler.absences[slot] >= OFTEN and self.scaler.center[slot] != 0
+        if field.present_slot < 0 or (makes and not field.present_slot):
+            name = field.name + ".present=yes"
+            field.present_slot = self._find(name, field, CATEGORY, makes and not self.table.is_full)
+        if field.present_slot:
+            self._put(field.present_slot, 1.0)
+
+    def _add_distances(self) -> None:
+        """Of the sample's other times from its first."""
+        first = None
+        start = 0.0
+        for field in self.reader.fields:
+            if field.reading is not None and field.reading.kind == TIME:
+                seconds = self._settled(field, field.reading).seconds
+                if first is None:
+                    first = field
+                    start = seconds
+                elif slot := self._find(f"{field.name} - {first.name}", None, NUMBER, True):
+                    self._put(slot, seconds - start)
+
+    def _add_parts(self, field: Field, parts: tuple[str, ...]) -> None:
+        for part in parts:
+            self._add(field, field.part_slots, ".", part, CATEGORY, True)
+
+    def _add_category(self, field: Field, value: object, sort: int, makes: bool) -> None:
+        self._add(field, field.slots, "=", value, sort, makes)
+
+    def _add(
+        self, field: Field, known: dict[object, int], mark: str, value: object, sort: int, makes: bool
+    ) -> None:
+        slot = known.get(value, 0)
+        if not slot:
+            name = field.name + mark + (value if type(value) is str else spelled(value))
+            slot = self._find(name, field, sort, makes)
+            if slot and name in self.slots:  # a hashed one is its only while the table is full
+                known[value] = slot
+        if slot:
+            self._put(slot, 1.0)
+
+    def _find(self, name: str, field: Field | None, sort: int, makes: bool) -> int:
+        """A feature's slot, or 0."""
+        slot = self.slots.get(name, 0)
+        if slot or not makes:
+            return slot
+        if self.table.is_full:
+            name = self.table.hashed_name(name)
+            slot = self.slots.get(name, 0)
+            field = None
+            sort = NUMBER  # since numbers may share it
+        if not slot and self.grows:
+            return self.add(name, field, sort)
+        self.lacks |= not slot
+        return slot
+
+    def add(self, name: str, field: Field | None, sort: int) -> int:
+        slot = self.table.add(name, field)
+        if slot >= len(self.sample.sort_of):
+            self.learner.grow({"slots": slot + 1})
+        self.sample.sort_of[slot] = sort
+        self.hash_name(slot)
+        return slot
+
+    def hash_name(self, slot: int) -> None:
+        """Only a blend's members go by these. A time's hour and weekday count as two fields."""
+        if self.sample.mixed and not self.sample.linear and self.sample.sort_of[slot] != WORD:
+            field = name = self.table.names[slot]
+            if self.sample.sort_of[slot] != NUMBER:
+                field = name[: name.find("=", len(self.table.owner(name) or ""))]
+            self.sample.key_of[slot] = zlib.crc32(name.encode())
+            self.sample.field_of[slot] = zlib.crc32(field.encode()) or 1
+
+    def _put(self, slot: int, value: float) -> None:
+        place = self.sample.size
+        if place + 2 > len(self.sample.slots):
+            self.learner.grow({"features": place + 2})
+        self.sample.slots[place] = slot
+        self.sample.sorts[place] = self.sample.sort_of[slot]
+        self.sample.values[place] = value
+        self.sample.size = place + 1
 
 
-def _joined(parts: list[Encoded]) -> Encoded:
-    if len(parts) == 1:
-        return parts[0]
-    starts = np.cumsum([0, *(len(part.values) for part in parts)])
-    ends = [part.rows["end"] + start for part, start in zip(parts, starts, strict=False)]
-    own = (
-        it.slots if len(it.slots) == len(it.values) else np.tile(it.slots, len(it.rows))
-        for it in parts
-    )
-    slots = np.concatenate([*own])
-    values = np.concatenate([part.values for part in parts])
-    return Encoded(new_rows(np.concatenate(ends)), slots, values)
+def _is_known(slots: dict[str, int], field: str, word: str) -> bool:
+    return f"{field}={word}" in slots

@@ -1,19 +1,11 @@
 """What the encoder has noticed that may be a mistake. reports/warnings.py puts it in words."""
 
-import re
 from collections.abc import Mapping
 from typing import Literal
 
-from pocketron.learning.features.values import Value
-
 MOST_NOTES = 64
 
-# Not "00501" or a long run of digits, which are codes.
-_is_number = re.compile(
-    r"\s*[-+]?((0|[1-9]\d{0,8})(\.\d*)?|(\d*\.\d+))(e[-+]?\d+)?\s*", re.ASCII | re.IGNORECASE
-).fullmatch
-
-Sort = Literal["width", "other width", "unnamed", "number as text"]
+Sort = Literal["width", "other width", "unnamed"]
 Note = tuple[Sort, str]  # the field is "" for `x` itself
 
 
@@ -25,10 +17,6 @@ class Notes:
         self.passing: dict[Note, int] = {}  # from predictions, which must leave a model as it is
         self.has_news = False
 
-    def first_value(self, field: str, value: Value) -> None:
-        if isinstance(value, str) and _is_number(value):
-            self._add(("number as text", field), 0, grow=True)
-
     def list_given(self, field: str, width: int, kinds: Mapping[str, object], grow: bool) -> None:
         if not field and kinds and "0" not in kinds and not next(iter(kinds)).isdecimal():
             self._add(("unnamed", ""), width, grow)
@@ -37,10 +25,6 @@ class Notes:
                 self._add(("width", field), width, grow)
         elif width != self.kept["width", field]:
             self._add(("other width", field), width, grow)
-
-    def cover(self, width: int) -> bool:
-        """Whether an `x` that is a list of this width can add no more."""
-        return self.kept.get(("width", "")) == width or ("other width", "") in self.kept
 
     def _add(self, note: Note, number: int, grow: bool) -> None:
         notes = self.kept if grow else self.passing

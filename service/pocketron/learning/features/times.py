@@ -1,69 +1,134 @@
-"""The hour and the weekday of a time, in the offset that it is written in."""
+"""Times and durations. A time's hour and weekday are in the offset that it is written in."""
 
 import re
 from functools import lru_cache
-from typing import Any
+from typing import Literal
+
+from pocketron.learning.features.kinds import NUMBER, TIME
+from pocketron.learning.features.reading import Reading
+
+Order = Literal["day-first", "month-first"]
 
 # Not `datetime.fromisoformat`: what that accepts differs from one Python to the next.
-_match = re.compile(
-    r"\s*(\d{4}-\d\d-\d\d|\d{8}(?=T))"
-    r"(?:[T ]([01]\d|2[0-3])(?::?[0-5]\d(?::?(?:[0-5]\d|60)(?:[.,]\d+)?)?|(?<=T..))"
-    r" ?(?:Z|UTC|[-+]\d\d(?::?\d\d){0,2})?)?\s*",
+ISO_TIME = re.compile(
+    r"(\d{4}-\d\d-\d\d|\d{8}(?=T))"
+    r"(?:[T ]([01]\d|2[0-3])(?::?([0-5]\d)(?::?((?:[0-5]\d|60)(?:[.,]\d+)?))?|(?<=T..))"
+    r" ?(?:Z|UTC|([-+]\d\d)(?::?(\d\d)(?::?\d\d)?)?)?)?",
     re.ASCII | re.IGNORECASE,
-).fullmatch
-MONTHS = "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"
-LOOSE_CLOCK = (
-    r"(?P<hour>[0-9]{1,2})(?P<rest>:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?)"
-    r"(?:[ \u202f]?(?P<half>[ap]m)\b)?(?: ?(?:GMT|UTC)?(?P<zone>Z\b|[-+]\d\d(?::?\d\d)?))?"
-    r"(?: ?(?-i:UTC|[A-Z]{1,3}[TK])| ?[(\[][\w /+-]+[)\]])?"  # a zone's name says no more
 )
-_find_clock = re.compile(rf"(?<!\d){LOOSE_CLOCK}", re.ASCII | re.IGNORECASE).search
-_MONTH = rf"(?P<month>{'|'.join(MONTHS)})[a-z]{{0,6}}"
+CLOCK = re.compile(
+    r"(?<!\d)(?P<hour>\d{1,3})(?P<rest>:[0-5]\d(?::(?:[0-5]\d|60))?(?:[.,]\d+)?)"
+    r"(?:[ \u202f]?(?P<half>[ap]m)\b)?(?: ?(?:GMT|UTC)?(?P<zone>Z\b|[-+]\d\d(?::?\d\d)?))?"
+    r"(?: ?(?-i:UTC|[A-Z]{1,3}[TK])| ?[(\[][\w /+-]+[)\]])?",  # a zone's name says no more
+    re.ASCII | re.IGNORECASE,
+)
+_AMOUNT = r"(\d+(?:\.\d+)?)"
+ISO_DURATION = re.compile(
+    rf"P(?=T?\d)(?:{_AMOUNT}Y)?(?:{_AMOUNT}M)?(?:{_AMOUNT}W)?(?:{_AMOUNT}D)?"
+    rf"(?:T(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?)?(?<![\dT])",
+    re.ASCII,
+)
+DAYS_AND_CLOCK = re.compile(r"(-?\d+) days?,? \+?(\d\d?):(\d\d):(\d\d(?:\.\d+)?)", re.ASCII)
+
+_MONTHS = "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?"
-_LOOSE_DATES = [
-    re.compile(rf"\s*{it}[\s,:T]*", re.ASCII | re.IGNORECASE).fullmatch
-    for it in (
-        r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
-        rf"{_WEEKDAY}(?P<day>\d\d?)[-/ ]{_MONTH}[-/ ](?P<year>\d{{4}})",
-        rf"{_WEEKDAY}{_MONTH} +(?P<day>\d\d?),? +(?P<year>\d{{4}})",
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_DATES = [
+    re.compile(rf"\s*{date}[\s,:T]*", re.ASCII | re.IGNORECASE).fullmatch
+    for date in (
+        r"(?!\d{4}\.\d+\.\d+$)(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
+        rf"{_WEEKDAY}{_DAY}(?:[-/.]|\.? ){_MONTH}(?:[-/.]|[.,]? ){_YEAR}",
+        rf"{_WEEKDAY}{_MONTH}(?:[-/.]|\.? +){_DAY}(?:[-/.]|,? +){_YEAR}",
+        # Either may be the month. With dots, it must not look like a version, such as 1.2.10.
+        r"(?!\d\d?\.\d\.\d\d$|\d\.\d\d\.\d\d$)"
+        r"(?P<day>\d\d?)(?P<either>[-/.]|\. )(?P<month>\d\d?)(?P=either)(?P<year>(?:19|20)?\d\d)",
     )
 ]
-_clock = re.compile(
-    r"[T ](\d\d)(?::?(\d\d)(?::?(\d\d(?:[.,]\d+)?))?)? ?(?:([-+])(\d\d):?(\d\d)?)?",
-    re.ASCII | re.IGNORECASE,
-).match
 
+DAY = 86_400
+_UNITS = 365.2425 * DAY, 30.436875 * DAY, 7 * DAY, DAY, 3600, 60, 1
 _WEEKDAYS = [f"weekday={day}" for day in ("Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed")]
-_HOURS = {f"{hour:02}": f"hour={hour}" for hour in range(24)}
+_HOURS = [f"hour={hour}" for hour in range(24)]
 _DAYS_BEFORE = 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365
 
 
-def padded(text: str) -> str:
-    """As ISO 8601, if it is a time in which day and month cannot be confused.
-
-    >>> [*map(padded, ["2026/3/1 9:30 PM CET", "01/Mar/2026:09:30:00 +0100", "2026.3.1", "soon"])]
-    ['2026-03-01T21:30', '2026-03-01T09:30:00+0100', '2026.3.1', 'soon']
+def of_iso_time(match: re.Match[str]) -> Reading | None:
     """
-    if len(text) > 100 or of_text(text):
-        return text
-    clock = _find_clock(text)
+    >>> time = of_iso_time(ISO_TIME.fullmatch("2026-01-04T23:30:00+02:00"))
+    >>> time.parts, time.seconds
+    (('hour=23', 'weekday=Sun'), 1767562200.0)
+    """
+    date, hour, minute, second, hours_off, minutes_off = match.groups()
+    days = _days(date)
+    if days is None:
+        return None
+    reading = Reading(TIME)
+    reading.seconds = days * DAY
+    reading.parts = (_WEEKDAYS[days % 7],)
+    if hour:
+        reading.parts = _HOURS[int(hour)], _WEEKDAYS[days % 7]
+        reading.seconds += 3600 * float(hour) + 60 * float(minute or "0")
+        reading.seconds += float(second.replace(",", ".")) if second else 0.0
+    if hours_off:
+        reading.seconds -= 3600 * float(hours_off) + 60 * float(hours_off[0] + (minutes_off or "0"))
+    reading.number = reading.seconds
+    return reading
+
+
+def of_unix_time(number: float) -> Reading:
+    """In seconds, or in milliseconds if as seconds it would be after the year 5000."""
+    reading = Reading(TIME, number)
+    reading.seconds = number if abs(number) < 1e11 else number / 1000
+    days, hour = divmod(int(reading.seconds // 3600), 24)
+    reading.parts = _HOURS[hour], _WEEKDAYS[days % 7]
+    return reading
+
+
+def as_iso(text: str) -> dict[Order, str]:
+    """What a date, with or without a clock, is under each order of day and month that fits.
+
+    >>> as_iso("3/13/2026 7:05 PM"), as_iso("01/Mar/2026:09:30:00 +0100")["day-first"]
+    ({'month-first': '2026-03-13T19:05'}, '2026-03-01T09:30:00+0100')
+    """
+    clock = CLOCK.search(text)
     rest = f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text
-    date = next(filter(None, (match(rest) for match in _LOOSE_DATES)), None)
-    if not date or (not clock and "." in text):  # which may be a version
-        return text
-    month = date["month"] if date["month"].isdigit() else MONTHS.index(date["month"].lower()) + 1
-    day = f"{date['year']}-{month:0>2}-{date['day']:0>2}"
-    return f"{day}T{_hour(clock):02}{clock['rest']}{clock['zone'] or ''}" if clock else day
+    date = next(filter(None, [match(rest) for match in _DATES]), None)
+    if not date:
+        return {}
+    year, day = int(date["year"]), int(date["day"])
+    year += 0 if len(date["year"]) > 2 else 1900 if year > 68 else 2000
+    month = int(date["month"]) if date["month"].isdigit() else _MONTHS.index(date["month"].lower()) + 1
+    orders: dict[Order, str] = {
+        "day-first": f"{year:04}-{month:02}-{day:02}",
+        "month-first": f"{year:04}-{day:02}-{month:02}",
+    }
+    if "either" not in date.groupdict():
+        orders["month-first"] = orders["day-first"]
+    time = f"T{_hour(clock):02}{clock['rest']}{clock['zone'] or ''}" if clock else ""
+    fits = {order: iso + time for order, iso in orders.items() if _days(iso) is not None}
+    return {order: iso for order, iso in fits.items() if ISO_TIME.fullmatch(iso)}
 
 
-def of_clock(text: str) -> list[str]:
-    """Of a time of day with no date.
+def of_clock(clock: re.Match[str]) -> Reading:
+    """It may be a duration or a time of day, and so is both.
 
-    >>> of_clock("9:30 pm"), of_clock("03:33:29"), of_clock("45:10"), of_clock("at 9:30")
-    (['hour=21'], ['hour=3'], [], [])
+    >>> [(it.number, it.parts) for it in map(of_clock, map(CLOCK.fullmatch, ["9:30 pm", "41:07"]))]
+    [(1290.0, ('hour=21',)), (2467.0, ())]
     """
-    clock = _find_clock(text)
-    return [f"hour={_hour(clock)}"] if clock and clock[0] == text and _hour(clock) < 24 else []
+    hour = _hour(clock)
+    reading = Reading(NUMBER, hour, clock[0])
+    for part in clock["rest"][1:].replace(",", ".").split(":"):
+        reading.number = 60 * reading.number + float(part)
+    reading.parts = (_HOURS[hour],) if hour < 24 else ()
+    return reading
+
+
+def of_duration(match: re.Match[str]) -> Reading:
+    """Its groups are amounts of ever smaller units, down to seconds."""
+    amounts = zip(reversed(match.groups("0")), reversed(_UNITS), strict=False)
+    return Reading(NUMBER, sum([float(amount) * unit for amount, unit in amounts]), match[0])
 
 
 def _hour(clock: re.Match[str]) -> int:
@@ -71,73 +136,16 @@ def _hour(clock: re.Match[str]) -> int:
     return hour % 12 + 12 * (half.lower() == "pm") if half else hour
 
 
-def of_text(text: str) -> list[str]:
-    """For ISO 8601 text. A date alone has no hour, and what is no time has nothing.
-
-    >>> of_text("2026-01-04T23:30:00+02:00"), of_text("2026-01-04"), of_text("2026-02-30")
-    (['hour=23', 'weekday=Sun'], ['weekday=Sun'], [])
-    """
-    return _of_text(text) if len(text) < 64 else _of_text.__wrapped__(text)
-
-
-@lru_cache(maxsize=4)  # a time is often predicted, and learned straight after
-def _of_text(text: str) -> list[str]:
-    if not (match := _match(text)) or not (days := _days(match[1])):
-        return []
-    weekday = _WEEKDAYS[(days + 3) % 7]  # the first day of year 1 was a Monday
-    return [_HOURS[match[2]], weekday] if match[2] else [weekday]
-
-
-def seconds_of(text: str) -> float:
-    """Of text that `of_text` takes, from some day long ago. With no offset, it is taken for UTC.
-
-    >>> seconds_of("2026-01-04T23:30:00+02:00") - seconds_of("2026-01-04")
-    77400.0
-    """
-    date: Any = _match(text)
-    seconds = 86400.0 * _days(date[1])
-    if clock := _clock(text, date.end(1)):
-        hour, minute, second, sign, hours_off, minutes_off = clock.groups("0")
-        offset = int(f"{sign}1") * (60 * int(hours_off) + int(minutes_off))
-        seconds += 3600 * int(hour) + 60 * (int(minute) - offset) + float(second.replace(",", "."))
-    return seconds
-
-
-def distance_name(first: str, second: str) -> str:
-    return f"{second} - {first}"
-
-
-def of_unix_seconds(seconds: float) -> list[str]:
-    """
-    >>> of_unix_seconds(1767569400)
-    ['hour=23', 'weekday=Sun']
-    """
-    days, hour = divmod(int(seconds // 3600), 24)
-    return [f"hour={hour}", _WEEKDAYS[days % 7]]
-
-
-def iso_text(time: Any) -> str:
-    """As JSON encoders spell it, so that the class and the client send the same."""
-    text: str = time.isoformat()
-    return text.removesuffix("+00:00") + "Z" if text.endswith("+00:00") else text
-
-
-def as_datetime(times: Any) -> Any:
-    """NumPy's time, or an array of them, as Python's."""
-    finer_than_python = times.dtype.name.endswith(("[ns]", "[ps]", "[fs]", "[as]"))
-    return (times.astype("datetime64[us]") if finer_than_python else times).tolist()
-
-
 @lru_cache(maxsize=4096)
-def _days(date: str) -> int:
-    """Counted from year 1, or 0 if there is no such date."""
+def _days(date: str) -> int | None:
+    """Since 1970, if there is such a date."""
     digits = date.replace("-", "")
     year, month, day = int(digits[:4]), int(digits[4:6]), int(digits[6:])
     leap = year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
     if not (year and 1 <= month <= 12):
-        return 0
+        return None
     if not 1 <= day <= _DAYS_BEFORE[month] - _DAYS_BEFORE[month - 1] + (leap and month == 2):
-        return 0
+        return None
     past = year - 1
     days = 365 * past + past // 4 - past // 100 + past // 400
-    return days + _DAYS_BEFORE[month - 1] + (leap and month > 2) + day
+    return days + _DAYS_BEFORE[month - 1] + (leap and month > 2) + day - 719_163

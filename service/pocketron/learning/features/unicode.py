@@ -5,6 +5,7 @@ So only two things are kept here: which characters came later, and what part eac
 """
 
 import re
+import string
 from collections.abc import Callable
 from functools import cache, partial
 from itertools import pairwise
@@ -18,7 +19,7 @@ _LONG_RUN = re.compile(rf"(?<![^\w\x00-\x7f])[^\w\x00-\x7f]{{{_LONGEST_RUN + 1},
 
 
 def has_later(text: str) -> bool:
-    return not text.isascii() and _later().search(_ASCII.sub("", text)) is not None
+    return not text.isascii() and _pattern("later").search(_ASCII.sub("", text)) is not None
 
 
 def apply(change: Callable[[str], str], text: str) -> str:
@@ -27,7 +28,7 @@ def apply(change: Callable[[str], str], text: str) -> str:
         change = partial(_in_pieces, change)
     if not has_later(text):
         return change(text)
-    stretches = _later().split(text)
+    stretches = _pattern("later").split(text)
     stretches[::2] = map(change, stretches[::2])
     return "".join(stretches)
 
@@ -40,23 +41,39 @@ def _in_pieces(change: Callable[[str], str], text: str) -> str:
     return "".join(change(text[start:end]) for start, end in pairwise(cuts))
 
 
-def characters(part: Part, run: bool = False) -> str:
-    """A regular expression for one character that plays this part, or for a run of them."""
+def has_unspaced(text: str) -> bool:
+    return _pattern("unspaced").search(text) is not None
+
+
+def visible(text: str) -> str:
+    return _pattern("invisible").sub("", text)
+
+
+def parts() -> bytes:
+    """By code point, the initial of its part. Of the others, all but ASCII's marks are blank."""
+    found = bytearray().join(initial.encode() * int(length) for initial, length in _runs())
+    found = found.replace(b"o", b"b").replace(b"i", b"b")
+    for code in string.punctuation.encode():
+        found[code] = ord("o") if found[code] == ord("b") else found[code]
+    return bytes(found)
+
+
+def _runs() -> list[tuple[str, str]]:
+    return re.findall(r"(\D)(\d+)", _RUNS)
+
+
+@cache
+def _pattern(part: Part) -> re.Pattern[str]:
+    """For one character that plays this part."""
     near, far, start = "", "", 0
-    for initial, length in re.findall(r"(\D)(\d+)", _RUNS):
+    for initial, length in _runs():
         end = start + int(length)
         if initial == part[0]:
             near += rf"\U{start:08x}-\U{min(end - 1, 0xFFFF):08x}" if start <= 0xFFFF else ""
             far += rf"\U{start:08x}-\U{end - 1:08x}" if end - 1 > 0xFFFF else ""
         start = end
     # `re` looks up the first 65,536 in a table, but tries ranges beyond them one by one.
-    many = "++" if run else ""
-    return rf"(?:[{near}]{many}|[^\x00-\uffff](?<=[{far}])){many}"
-
-
-@cache
-def _later() -> re.Pattern[str]:
-    return re.compile(f"({characters('later')})")
+    return re.compile(rf"([{near}]|[^\x00-\uffff](?<=[{far}]))")
 
 
 # Every code point in order, as runs: the initial of a part, and a length. The facts are the

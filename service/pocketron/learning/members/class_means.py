@@ -5,23 +5,12 @@ the sample's words with each label's. In both, a word counts by its inverse docu
 """
 
 import math
-from typing import Any
 
-import numpy as np
-
-from pocketron.learning.compiled.arrays import (
-    POSITIVE,
-    Floats,
-    Integers,
-    Record,
-    Records,
-    column,
-    table,
-)
-from pocketron.learning.compiled.compiling import compiled, in_python, inlined
-from pocketron.learning.members.member import Member, Output, by_vector, z_units
-from pocketron.learning.sample import BIAS, CATEGORY, NUMBER, WORD, Sample
-from pocketron.learning.statistics import words
+from pocketron.learning.columns import COUNT, POSITIVE, table
+from pocketron.learning.indexes import NUMBER, WORD
+from pocketron.learning.members.member import Member, Output
+from pocketron.learning.sample import Sample
+from pocketron.learning.statistics.profiles import Profiles
 
 SMOOTHING, WORD_SMOOTHING = 0.5, 0.1
 WORD_EVIDENCE = 0.1
@@ -32,107 +21,93 @@ RECOUNT_GROWTH, LONGEST_RECOUNT = 0.05, 4096
 
 
 class ClassMeans(Member):
-    outputs = Output("class means", 0.3, relative=True), Output("word means", 0.5, relative=True)
+    saved = dict.fromkeys(("samples", "next_recount", "usual_features", "usual_length"), COUNT)
 
-    samples: int = column("i8")
-    usual_features: float = column("f8", POSITIVE)  # that are no words, in a sample
-    usual_length: float = column("f8", POSITIVE)  # of a sample's words, as a vector
-    # The squared lengths of each label's numbers and words. Both are counted anew now and then.
-    squares: Records = table(
-        ("labels",), numbers=column("f8", POSITIVE), words=column("f8", POSITIVE, additive=True)
-    )
-    next_recount: int = column("i8")
+    def __init__(self, profiles: Profiles) -> None:
+        fields = Output("class means", 0.3, relative=True)
+        super().__init__(fields, Output("word means", 0.5, relative=True))
+        self.profiles = profiles
+        self.samples = self.next_recount = 0
+        self.usual_features = 0.0  # that are no words, in a sample
+        self.usual_length = 0.0  # of a sample's words, as a vector
+        # The squared lengths of each label's numbers and words. Both are counted anew now and then.
+        self.number_squares = table("labels", bounds=POSITIVE)
+        self.word_squares = table("labels", bounds=POSITIVE, additive=True)
 
     def score(self, sample: Sample) -> None:
-        profiles, labels = sample.profiles, sample.labels
-        fields, cosines = sample.scores[self.row], sample.scores[self.row + 1]
-        total, unit = 0.0, 1.0 / math.sqrt(self.usual_features + 1.0)
-        for label in range(labels):
-            score = -0.5 * sample.bias_input * self.squares[label].numbers
-            for feature in sample.features[: sample.size]:
-                if feature.sort == NUMBER:
-                    score += feature.z * _mean(profiles.by_label[feature.slot, np.uint32(label)])
-            fields[label], cosines[label] = unit * score, 0.0
-            total += profiles.totals[label]
-        for feature in sample.features[: sample.size]:
-            if feature.sort == NUMBER:
-                continue
-            by_label, seen = profiles.by_label[feature.slot], profiles.features[feature.slot].seen
-            weight, smoothing = unit * feature.z, SMOOTHING
-            if feature.sort == WORD:
-                rarity = words.rarity(profiles.samples, seen)
-                weight, smoothing = WORD_EVIDENCE * rarity * feature.z, WORD_SMOOTHING
-                for label in range(labels):
-                    cosines[label] += rarity**3 * feature.z * _saturated(by_label[label].count)
-            for label in range(labels if total else 0):
-                expected = profiles.totals[label] * seen / total
-                ratio = (by_label[label].count + smoothing) / (expected + smoothing)
-                fields[label] += weight * math.log(ratio)
-        for label in range(labels if sample.words else 0):
-            size = (self.usual_length + 1.0) * math.sqrt(self.squares[label].words + 1.0)
-            cosines[label] *= WORD_UNIT / size
+        unit = 1.0 / math.sqrt(self.usual_features + 1.0)
+        total = 0.0
+        for label in range(sample.labels):
+            score = -0.5 * sample.bias_input * self.number_squares[label]
+            for place in range(sample.size):
+                if sample.sorts[place] == NUMBER:
+                    score += sample.z[place] * self._mean(sample.slots[place], label)
+            sample.scores[self.row, label] = unit * score
+            sample.scores[self.row + 1, label] = 0.0
+            total += self.profiles.totals[label]
+        for place in range(sample.size if total else 0):
+            if sample.sorts[place] == WORD:
+                self._add_word(sample, place, total)
+            elif sample.sorts[place] != NUMBER:
+                self._add_evidence(sample, place, unit, SMOOTHING, total)
+        for label in range(sample.labels if sample.words else 0):
+            size = (self.usual_length + 1.0) * math.sqrt(self.word_squares[label] + 1.0)
+            sample.scores[self.row + 1, label] *= WORD_UNIT / size
+
+    def _add_word(self, sample: Sample, place: int, total: float) -> None:
+        slot = sample.slots[place]
+        rarity = self.profiles.rarity(slot)
+        weight = rarity * rarity * rarity * sample.z[place]
+        for label in range(sample.labels):
+            sample.scores[self.row + 1, label] += weight * _saturated(self.profiles.counts[slot, label])
+        self._add_evidence(sample, place, WORD_EVIDENCE * rarity, WORD_SMOOTHING, total)
+
+    def _add_evidence(
+        self, sample: Sample, place: int, unit: float, smoothing: float, total: float
+    ) -> None:
+        """How much likelier the feature is with each label than in general."""
+        slot = sample.slots[place]
+        share = self.profiles.seen[slot] / total
+        for label in range(sample.labels):
+            expected = self.profiles.totals[label] * share
+            ratio = (self.profiles.counts[slot, label] + smoothing) / (expected + smoothing)
+            sample.scores[self.row, label] += unit * sample.z[place] * math.log(ratio)
 
     def learn(self, sample: Sample) -> None:
-        """The profiles have taken the sample already."""
         self.samples += 1
-        square, own = 0.0, self.squares[sample.label]
-        for feature in sample.features[: sample.size if sample.words else 0]:
-            if feature.sort == WORD:
-                count = sample.profiles.by_label[feature.slot, sample.label].count
-                before = _saturated(max(count - sample.weight, 0.0))
-                own.words += feature.rarity**2 * max(_saturated(count) ** 2 - before**2, 0.0)
-                square += feature.rarity**2
+        length = 0.0
+        for place in range(sample.size if sample.words else 0):
+            if sample.sorts[place] == WORD:
+                count = self.profiles.counts[sample.slots[place], sample.label]
+                rise = _saturated(count) ** 2 - _saturated(max(count - sample.weight, 0.0)) ** 2
+                self.word_squares[sample.label] += self.profiles.rarities[place] ** 2 * max(rise, 0.0)
+                length += self.profiles.rarities[place] ** 2
         rate = 1.0 / min(self.samples, MEMORY)
         self.usual_features += rate * (sample.size - sample.words - self.usual_features)
-        self.usual_length += rate * (math.sqrt(square) - self.usual_length)
+        self.usual_length += rate * (math.sqrt(length) - self.usual_length)
         if self.samples >= self.next_recount:
-            _recount(self, sample)
+            self.next_recount = self.samples + min(int(RECOUNT_GROWTH * self.samples), LONGEST_RECOUNT)
+            self._recount(sample)
 
-    def weights(self, sample: Sample, output: int, slots: Integers) -> Floats:
-        profiles, sorts = sample.profiles, sample.about["sort"][slots, None]
-        counts = profiles.by_label["count"][slots].astype(float)
-        seen = profiles.features["seen"][slots, None].astype(float)
-        rarity = np.log((profiles.samples + 1.0) / (seen + 1.0)).clip(0) + 1.0
-        if output:
-            size = (self.usual_length + 1.0) * np.sqrt(self.squares["words"] + 1.0)
-            found = (sorts == WORD) * rarity**3 * in_python(_saturated)(counts) * WORD_UNIT / size
-        else:
-            total, unit = profiles.totals.sum(), 1.0 / math.sqrt(self.usual_features + 1.0)
-            smoothing = np.where(sorts == WORD, WORD_SMOOTHING, SMOOTHING)
-            expected = profiles.totals * seen / (total or 1.0)
-            ratios = np.log((counts + smoothing) / (expected + smoothing)) * (total > 0)
-            ratios *= np.where(sorts == WORD, WORD_EVIDENCE * rarity, unit)
-            means = profiles.by_label["mean"][slots] * counts / (counts + 1.0)
-            found = np.where(sorts == NUMBER, unit * means, ratios)
-            found[slots == BIAS] = -0.5 * unit * sample.bias_input * self.squares["numbers"]
-        return by_vector(sample, found * z_units(sample, slots))
+    def _mean(self, slot: int, label: int) -> float:
+        """Drawn toward the mean of all labels while it rests on few values."""
+        count = self.profiles.counts[slot, label]
+        return float(self.profiles.means[slot, label] * count / (count + 1.0))
 
-
-@inlined
-def _mean(profile: Record) -> float:
-    """Drawn toward the mean of all labels while it rests on few values."""
-    count = float(profile.count)
-    return float(profile.mean * count / (count + 1.0))
+    def _recount(self, sample: Sample) -> None:
+        for label in range(sample.labels):
+            self.number_squares[label] = self.word_squares[label] = 0.0
+        for slot in range(1, len(sample.sort_of)):
+            if sample.sort_of[slot] == NUMBER and self.profiles.seen[slot]:
+                presence = min(self.profiles.seen[slot] / max(self.profiles.samples, 1.0), 1.0)
+                for label in range(sample.labels):
+                    self.number_squares[label] += presence * self._mean(slot, label) ** 2
+            elif sample.sort_of[slot] == WORD:
+                rarity = self.profiles.rarity(slot)
+                for label in range(sample.labels):
+                    count = self.profiles.counts[slot, label]
+                    self.word_squares[label] += (rarity * _saturated(count)) ** 2
 
 
-@inlined
-def _saturated(count: Any) -> Any:
+def _saturated(count: float) -> float:
     return count * (1.0 + SATURATION) / (count + SATURATION)
-
-
-@compiled
-def _recount(self: ClassMeans, sample: Sample) -> None:
-    self.next_recount = self.samples + min(int(RECOUNT_GROWTH * self.samples), LONGEST_RECOUNT)
-    squares, profiles = self.squares[: sample.labels], sample.profiles
-    for each in squares:
-        each.numbers = each.words = 0.0
-    for slot in range(1, sample.known_slots):
-        seen, sort = profiles.features[slot].seen, sample.about[slot].sort
-        rarity = words.rarity(profiles.samples, seen)
-        presence = min(seen / max(profiles.samples, 1.0), 1.0)
-        for label in range(len(squares) if sort != CATEGORY else 0):
-            profile = profiles.by_label[slot, label]
-            if sort == NUMBER:
-                squares[label].numbers += presence * _mean(profile) ** 2
-            else:
-                squares[label].words += (rarity * _saturated(profile.count)) ** 2

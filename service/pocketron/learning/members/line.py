@@ -1,42 +1,119 @@
-"""A Bayesian linear model. A steady one hardly forgets, and a quick one follows drift."""
+"""Bayesian logistic regression, with a mean and a variance for each weight.
 
-import numpy as np
+A weight that is well known moves little, so there is no learning rate. A steady line hardly
+forgets, and a quick one follows drift.
+"""
 
-from pocketron.learning.compiled.arrays import Floats, Integers, Records
-from pocketron.learning.members import bayes
-from pocketron.learning.members.bayes import Bayesian
-from pocketron.learning.members.member import Output, z_units
-from pocketron.learning.sample import BIAS, LARGEST_Z, WILD_Z, Sample
+import math
+
+from pocketron.learning.columns import SHARE, SIZE, scratch, table
+from pocketron.learning.members.member import Member, Output
+from pocketron.learning.sample import Sample, Terms
+from pocketron.learning.statistics.profiles import Profiles
+
+DOUBT = 0.2  # in what is served
+LEARNING_DOUBT, WORDS_DOUBT = 0.1, 0.05
+LEAST_GRADIENT = 1e-4
+SHARE_SMOOTHING = 2.0
 
 
-class Line(Bayesian):
-    cells: Records = bayes.cells("slots", "vectors")
-
-    def __init__(self, output: Output, forgetting: float) -> None:
-        super().__init__(outputs=(output,), forgetting=forgetting, largest_z=LARGEST_Z)
+class Line(Member):
+    def __init__(self, output: Output, profiles: Profiles, forgetting: float) -> None:
+        super().__init__(output)
+        self.profiles = profiles
+        self.forgetting = forgetting  # with each whole error, so that rare labels last as long
+        self.means = table("slots", "vectors", kind="f4", bounds=SIZE, signed=True)
+        # A weight's variance is its prior times `1 - known`.
+        self.known = table("slots", "vectors", kind="f4", bounds=SHARE)
+        # By label, for the sample at hand.
+        self.logits = scratch("labels")
+        self.variances = scratch("labels")
+        self.errors = scratch("labels")
+        self.gains = scratch("labels")  # how far a weight moves, for its variance and its term
+        self.losses = scratch("labels")  # and how much its variance shrinks
 
     def score(self, sample: Sample) -> None:
-        terms = sample.features[: sample.size + 1]
         if not sample.linear:
-            bayes.write_logits(self, sample, self.cells, terms)
+            self.score_terms(sample, sample)
             return
         sample.scores[self.row, 0] = 0.0
-        for label in range(sample.first_vector, sample.labels):
-            score, vector = 0.0, np.uint32(label - sample.first_vector)
-            for term in terms:
-                score += self.cells[term.slot, vector].mean * term.z
-            sample.scores[self.row, label] = score
+        for vector in range(sample.labels - sample.first_vector):
+            logit = 0.0
+            for place in range(sample.size + 1):
+                logit += self.means[sample.slots[place], vector] * sample.z[place]
+            sample.scores[self.row, sample.first_vector + vector] = logit
 
     def learn(self, sample: Sample) -> None:
-        cells, terms = self.cells, sample.features[: sample.size + 1]
-        for term in terms[: sample.size if sample.has_first_values else 0]:
-            if term.is_first:
-                for cell in self.cells[term.slot]:
-                    cell.mean = cell.known = 0.0
-        self.largest_z = WILD_Z if sample.linear else LARGEST_Z
-        bayes.find_steps(self, sample, cells, terms)
-        bayes.take_steps(self, sample, cells, terms)
-        bayes.follow_shares(sample, cells, BIAS)
+        self.find_steps(sample, sample)
+        self.take_steps(sample, sample)
 
-    def weights(self, sample: Sample, output: int, slots: Integers) -> Floats:
-        return self.cells["mean"][slots] * z_units(sample, slots)  # type: ignore[no-any-return]
+    def forget(self, slot: int) -> None:
+        for vector in range(self.means.shape[1]):
+            self.means[slot, vector] = self.known[slot, vector] = 0.0
+
+    def score_terms(self, sample: Sample, terms: Terms) -> None:
+        damping = self._find_logits(sample, terms, DOUBT)
+        for label in range(sample.labels):
+            sample.scores[self.row, label] = damping * self.logits[label]
+
+    def _find_logits(self, sample: Sample, terms: Terms, doubt: float) -> float:
+        """Gives what makes them milder while the weights are uncertain, by MacKay's approximation."""
+        vectors = sample.labels - sample.first_vector
+        self.logits[0] = total = 0.0
+        for vector in range(vectors):
+            logit = variance = 0.0
+            for place in range(terms.size + 1):
+                slot = terms.slots[place]
+                z = terms.z[place]
+                logit += self.means[slot, vector] * z
+                variance += (1.0 - self.known[slot, vector]) * terms.priors[place] * z * z
+            self.logits[sample.first_vector + vector] = logit
+            self.variances[sample.first_vector + vector] = variance
+            total += variance
+        doubt *= 2.0 if sample.multiclass else 1.0
+        return 1.0 / math.sqrt(1.0 + doubt * total / max(vectors, 1))
+
+    def find_steps(self, sample: Sample, terms: Terms) -> None:
+        """One Newton step for each label's weights."""
+        doubt = LEARNING_DOUBT + (WORDS_DOUBT - LEARNING_DOUBT) * sample.words / max(sample.size, 1)
+        damping = self._find_logits(sample, terms, doubt)
+        best = self.logits[0]
+        for label in range(sample.labels):
+            best = max(best, self.logits[label])
+        total = 0.0
+        for label in range(sample.labels):
+            behind = damping * (self.logits[label] - best)
+            self.gains[label] = math.exp(behind) if behind else 1.0
+            total += self.gains[label]
+        for label in range(sample.first_vector, sample.labels):
+            chance = self.gains[label] / total
+            self.errors[label] = (label == sample.label) - chance
+            gradient = sample.weight * damping * self.errors[label]
+            curvature = sample.weight * damping * damping * (chance * (1.0 - chance))
+            stiffness = 1.0 + curvature * self.variances[label]
+            self.gains[label] = gradient / stiffness if abs(gradient) >= LEAST_GRADIENT else 0.0
+            self.losses[label] = curvature / stiffness
+
+    def take_steps(self, sample: Sample, terms: Terms) -> None:
+        for label in range(sample.first_vector, sample.labels):
+            gain = self.gains[label]
+            loss = self.losses[label]
+            kept = 1.0 - self.forgetting * abs(self.errors[label])
+            vector = label - sample.first_vector
+            for place in range(terms.size + 1 if gain else 0):
+                slot = terms.slots[place]
+                z = terms.z[place]
+                unknown = 1.0 - self.known[slot, vector]
+                reach = unknown * terms.priors[place] * z
+                self.means[slot, vector] += reach * gain
+                self.known[slot, vector] = kept * (self.known[slot, vector] + unknown * reach * z * loss)
+        self._follow_shares(sample, terms.slots[terms.size])
+
+    def _follow_shares(self, sample: Sample, intercept: int) -> None:
+        """Move the intercept with the labels' shares, or common features would learn a rare one's."""
+        count = self.profiles.totals[sample.label] + SHARE_SMOOTHING
+        rise = sample.bias_input * math.log(count / max(count - sample.weight, SHARE_SMOOTHING))
+        if sample.multiclass:
+            self.means[intercept, sample.label] += rise
+        else:
+            self.means[intercept, 0] += rise if sample.label == 1 else -rise

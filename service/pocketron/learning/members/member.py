@@ -1,20 +1,17 @@
 """What the mixer needs of a member."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
-import numpy as np
-
-from pocketron.learning.compiled.arrays import Arrays, Floats, Integers, scratch
-from pocketron.learning.compiled.compiling import inlined
+from pocketron.learning.part import Part
 from pocketron.learning.sample import Sample
-from pocketron.learning.statistics.scaler import DEVIATION_SIZE
 
-# A part of a logit, by the places in the sample of the features behind it, or by a title.
-Shares = Iterable[tuple[tuple[int, ...] | str, float]]
-
+# Parts of a logit, by the places in the sample of the features behind each, or by a title.
+Shares = list[tuple[tuple[int, ...] | str, float]]
 
 BASE_RATE = "common labels"  # the output that gives it
+
+_ALL_BITS = 2**64 - 1
+_GOLDEN, _FIRST_MIXER, _SECOND_MIXER = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
 
 
 class Output(NamedTuple):
@@ -27,42 +24,25 @@ class Output(NamedTuple):
     has_base_rate: bool = False  # so the mixer weighs only how it differs from that
 
 
-class Member(Arrays):
-    """`score` and `learn` are compiled. `score` must change nothing that is saved."""
-
-    outputs: tuple[Output, ...] = ()
-    row: int = scratch("i8")  # of its first output, in the sample's `scores`
+class Member(Part):
+    def __init__(self, *outputs: Output) -> None:
+        self.outputs = outputs
+        self.row = 0  # of its first output, in the sample's `scores`
 
     def score(self, sample: Sample) -> None:
-        raise NotImplementedError
+        """It must change nothing that is saved."""
 
     def learn(self, sample: Sample) -> None:
-        raise NotImplementedError
+        """After `score`, and after the statistics have taken the sample."""
 
-    def weights(self, sample: Sample, output: int, slots: Integers) -> Floats:
-        """For a member of the linear mix: its weights on scaled values, by slot and vector."""
-        raise NotImplementedError
+    def forget(self, slot: int) -> None:
+        """That number is now scaled in another way."""
 
-    def explain(self, sample: Sample, output: int, vector: int) -> Shares:
-        """For the sample just scored. Only the shares' proportions count."""
-        features = sample.features[: sample.size + 1]
-        shares = self.weights(sample, output, features["slot"])[:, vector] * features["scaled"]
-        return (((place,), share) for place, share in enumerate(shares.tolist()))
+    def explain(self, sample: Sample, output: int, vector: int) -> Shares | None:
+        """For the sample just scored, in proportion. None if each feature adds its own share."""
+        return None
 
-
-@inlined
-def hashed(first: int, second: int) -> int:
-    """32 bits that look random."""
-    key = (np.uint64(first) * np.uint64(0x9E3779B97F4A7C15)) ^ np.uint64(second)
-    key *= np.uint64(0xBF58476D1CE4E5B9)
-    key = (key ^ (key >> np.uint64(29))) * np.uint64(0x94D049BB133111EB)
-    return int(np.int64(key >> np.uint64(32)))
-
-
-def z_units(sample: Sample, slots: Integers) -> Floats:
-    """What turns weights on z-scores into weights on scaled values."""
-    return np.where(sample.scaler.features["dense"][slots], 1 / DEVIATION_SIZE, 1.0)[:, None]
-
-
-def by_vector(sample: Sample, by_label: Floats) -> Floats:
-    return by_label if sample.multiclass else by_label[:, 1:] - by_label[:, :1]
+    def hashed(self, first: int, second: int) -> int:
+        """32 bits that look random."""
+        key = (first * _GOLDEN ^ second) * _FIRST_MIXER & _ALL_BITS
+        return ((key ^ key >> 29) * _SECOND_MIXER & _ALL_BITS) >> 32

@@ -2,63 +2,55 @@
 
 import math
 
-from pocketron.learning.compiled.arrays import Floats, Record, scratch, table
-from pocketron.learning.compiled.compiling import compiled
-from pocketron.learning.members.member import Member, Output, Shares
-from pocketron.learning.sample import LARGEST_Z, NUMBER, WORD, Sample, clipped
+from pocketron.learning.indexes import NUMBER, WORD
+from pocketron.learning.members.member import Member, Output
+from pocketron.learning.sample import Sample
+from pocketron.learning.statistics.profiles import Profiles
 
-TAILS, LEAST_VARIANCE, SMOOTHING = 16.0, 0.01, 0.5
+TAILS, LEAST_VARIANCE, SMOOTHING, LARGEST_Z = 16.0, 0.01, 0.5, 5.0
 
 
 class NaiveBayes(Member):
-    outputs = (Output("naive Bayes", 0.2, relative=True),)
+    """For each label, a feature adds the log of how much likelier it is than in general."""
 
-    evidence: Floats = table(("features", "labels"), scratch("f4"))
+    def __init__(self, profiles: Profiles) -> None:
+        super().__init__(Output("naive Bayes", 0.2, relative=True))
+        self.profiles = profiles
 
     def score(self, sample: Sample) -> None:
         size = 0.0
-        for place in range(sample.size):
-            feature = sample.features[place]
-            share = clipped(feature.z, 1.0) if sample.is_padded and feature.sort == WORD else 1.0
-            _weigh(sample, feature, share, self.evidence[place])
-            size += share
         for label in range(sample.labels):
-            total = 0.0
-            for place in range(sample.size):
-                total += self.evidence[place, label]
+            sample.scores[self.row, label] = 0.0
+        for place in range(sample.size):
+            share = sample.z[place] if sample.is_padded and sample.sorts[place] == WORD else 1.0
+            size += share
+            if sample.sorts[place] == NUMBER:
+                self._add_number(sample, sample.slots[place], sample.z[place])
+            else:
+                self._add_category(sample, sample.slots[place], share)
+        for label in range(sample.labels):
             # Features are never as independent as it takes them to be.
-            sample.scores[self.row, label] = total / math.sqrt(max(size, 1.0))
+            sample.scores[self.row, label] /= math.sqrt(max(size, 1.0))
 
-    def learn(self, sample: Sample) -> None:
-        """The profiles are all that it needs."""
-
-    def explain(self, sample: Sample, output: int, vector: int) -> Shares:
-        evidence = self.evidence[: sample.size]
-        shares = evidence[:, vector] if sample.multiclass else evidence[:, 1] - evidence[:, 0]
-        return (((place,), share) for place, share in enumerate(shares.tolist()))
-
-
-@compiled
-def _weigh(sample: Sample, feature: Record, share: float, evidence: Floats) -> None:
-    """For each label, the log of how much likelier the feature is with it than in general."""
-    profiles, totals = sample.profiles.by_label[feature.slot], sample.profiles.totals
-    if feature.sort == NUMBER:
-        z = clipped(feature.z, LARGEST_Z)
+    def _add_number(self, sample: Sample, slot: int, z: float) -> None:
+        z = max(-LARGEST_Z, min(z, LARGEST_Z))
         usual = 1.0 + z * z / TAILS
         for label in range(sample.labels):
-            profile = profiles[label]
-            trust = profile.count / (profile.count + 1.0)
-            mean = trust * profile.mean
-            variance = max(trust * profile.square + 1.0 - trust - mean * mean, 0.0) + LEAST_VARIANCE
+            count = self.profiles.counts[slot, label]
+            trust = count / (count + 1.0)
+            mean = trust * self.profiles.means[slot, label]
+            square = trust * self.profiles.squares[slot, label] + 1.0 - trust
+            variance = max(square - mean * mean, 0.0) + LEAST_VARIANCE
             misfit = 1.0 + (z - mean) ** 2 / (TAILS * variance)
-            evidence[label] = 0.5 * ((TAILS + 1.0) * math.log(usual / misfit) - math.log(variance))
-        return
-    seen = samples = 0.0
-    for label in range(sample.labels):
-        seen += profiles[label].count
-        samples += totals[label]
-    for label in range(sample.labels):
-        expected = totals[label] * seen / samples if samples else 0.0
-        evidence[label] = share * math.log(
-            (profiles[label].count + SMOOTHING) / (expected + SMOOTHING)
-        )
+            evidence = (TAILS + 1.0) * math.log(usual / misfit) - math.log(variance)
+            sample.scores[self.row, label] += 0.5 * evidence
+
+    def _add_category(self, sample: Sample, slot: int, share: float) -> None:
+        seen = samples = 0.0
+        for label in range(sample.labels):
+            seen += self.profiles.counts[slot, label]
+            samples += self.profiles.totals[label]
+        for label in range(sample.labels):
+            expected = self.profiles.totals[label] * seen / samples if samples else 0.0
+            ratio = (self.profiles.counts[slot, label] + SMOOTHING) / (expected + SMOOTHING)
+            sample.scores[self.row, label] += share * math.log(ratio)

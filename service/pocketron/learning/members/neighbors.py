@@ -2,106 +2,111 @@
 
 import math
 
-import numpy as np
-
-from pocketron.learning.compiled.arrays import Floats, Records, scratch, table
-from pocketron.learning.compiled.compiling import compiled
-from pocketron.learning.members import window
+from pocketron.learning.columns import scratch
+from pocketron.learning.indexes import CATEGORY, NUMBER
 from pocketron.learning.members.member import Output, Shares
-from pocketron.learning.members.window import Window
-from pocketron.learning.sample import CATEGORY, NUMBER, Sample
+from pocketron.learning.members.window import Window, capacity_for
+from pocketron.learning.sample import Sample
+from pocketron.learning.statistics.profiles import Profiles
+from pocketron.learning.statistics.scaler import Scaler
 
 NEAREST = 11
 LEAST_RELEVANCE = 0.02
 FARTHEST = 6.0  # deviations, in one number
 STRAIGHTNESS = 2.0  # a gap counts as gap * (gap + straightness)
-SHARPNESS, SMOOTHING = (1.0, 12.0), (1.0, 0.15)  # of the two votes
+SHARPNESS, SHARP_SMOOTHING = 12.0, 0.15  # of the second vote; both are 1 in the first
 
 
 class Neighbors(Window):
-    outputs = (
-        Output("neighbors", 0.2, relative=True, follows_latest=True),
-        Output("nearest neighbors", 0.4, relative=True, follows_latest=True),
-    )
-
-    voters: int = scratch("i8")  # the latest so many of the window
-    distances: Floats = table(("kept",), scratch("f4"))
-    nearest: Records = table((NEAREST + 1,), distance=scratch("f8"), row=scratch("i8"))
-
-    def __init__(self, voters: int) -> None:
-        super().__init__(voters=voters, capacity=window.capacity_for(voters))
+    def __init__(self, profiles: Profiles, scaler: Scaler, voters: int) -> None:
+        even = Output("neighbors", 0.2, relative=True, follows_latest=True)
+        sharp = Output("nearest neighbors", 0.4, relative=True, follows_latest=True)
+        super().__init__(profiles, scaler, capacity_for(voters), even, sharp)
+        self.voters = voters  # the latest so many of the window
+        self.distances = scratch("kept", kind="f4")
+        self.found = 0
+        self.nearest_distances = scratch(NEAREST + 1)
+        self.nearest_rows = scratch(NEAREST + 1, kind="i8")
 
     def score(self, sample: Sample) -> None:
-        nearest = self.nearest[: _find_nearest(self, sample)]
-        for output in range(2):
-            votes = sample.scores[self.row + output]
-            for label in range(sample.labels):
-                votes[label] = 0.0
-            for each in nearest:
-                kept, reach = self.kept[each.row], nearest[-1].distance - nearest[0].distance
-                beyond = (each.distance - nearest[0].distance) / (reach + 1e-9)
-                if 0 <= kept.label < sample.labels:
-                    votes[kept.label] += kept.weight * math.exp(-SHARPNESS[output] * beyond)
-            window.votes_to_logits(sample, votes, SMOOTHING[output])
-
-    def learn(self, sample: Sample) -> None:
-        if self.capacity:
-            window.keep(self, sample)
+        self._find_nearest(sample)
+        self._vote(sample, self.row, 1.0, 1.0)
+        self._vote(sample, self.row + 1, SHARPNESS, SHARP_SMOOTHING)
 
     def explain(self, sample: Sample, output: int, vector: int) -> Shares:
         return [("(similar samples)", 1.0)]
 
+    def _vote(self, sample: Sample, output_row: int, sharpness: float, smoothing: float) -> None:
+        for label in range(sample.labels):
+            sample.scores[output_row, label] = 0.0
+        for rank in range(self.found):
+            reach = self.nearest_distances[self.found - 1] - self.nearest_distances[0]
+            beyond = (self.nearest_distances[rank] - self.nearest_distances[0]) / (reach + 1e-9)
+            row = self.nearest_rows[rank]
+            if 0 <= self.labels[row] < sample.labels:
+                vote = self.weights[row] * math.exp(-sharpness * beyond)
+                sample.scores[output_row, self.labels[row]] += vote
+        self.votes_to_logits(sample, output_row, smoothing)
 
-@compiled
-def _measure(self: Neighbors, sample: Sample, start: int, end: int) -> bool:
-    """The distances to these rows, many at a time."""
-    distances, overall, measured = self.distances[start:end], sample.profiles.features, False
-    for row in range(len(distances)):
-        distances[row] = 0
-    total, count, at = 0.0, 0.0, -1
-    for feature in sample.features[: sample.size]:
-        if feature.sort == NUMBER:
-            total += overall[feature.slot].relevance
-            count += 1
-    for feature in sample.features[: sample.size]:
-        about, variance = sample.about[feature.slot], sample.scaler.features[feature.slot].variance
-        at = window.column_of(self, feature.sort, about.field, at)
-        if at >= 0 and feature.sort == CATEGORY:
-            keys, key = self.categories[at, start:end], about.key
-            for row in range(len(distances)):
-                distances[row] += np.float32(keys[row] != key)
-            measured = True
-        elif at >= 0 and variance > 1e-60:
-            relevance = overall[feature.slot].relevance
-            weight = np.float32((relevance + LEAST_RELEVANCE) / (total / count + LEAST_RELEVANCE))
-            values, value = self.numbers[at, start:end], np.float32(feature.value)
-            scale = np.float32(1.0 / math.sqrt(variance))
-            for row in range(len(distances)):
-                gap = min(abs(values[row] - value) * scale, np.float32(FARTHEST))
-                distances[row] += weight * gap * (gap + np.float32(STRAIGHTNESS))
-            measured = True
-    return measured
+    def _find_nearest(self, sample: Sample) -> None:
+        """From the newest back, so that of equally near samples the later ones win."""
+        self.found = 0
+        latest = self.samples - 1
+        left = min(self.samples, self.voters)
+        while left:  # twice, where they wrap around the ring
+            end = latest % self.capacity + 1
+            start = max(end - left, 0)
+            if not self._measure(sample, start, end):
+                break
+            for row in range(end - 1, start - 1, -1):
+                if self.found < NEAREST or self.distances[row] < self.nearest_distances[NEAREST - 1]:
+                    self._insert(row)
+            latest -= end - start
+            left -= end - start
 
+    def _insert(self, row: int) -> None:
+        rank = self.found
+        while rank and self.nearest_distances[rank - 1] > self.distances[row]:
+            self.nearest_distances[rank] = self.nearest_distances[rank - 1]
+            self.nearest_rows[rank] = self.nearest_rows[rank - 1]
+            rank -= 1
+        self.nearest_distances[rank] = self.distances[row]
+        self.nearest_rows[rank] = row
+        self.found = min(self.found + 1, NEAREST)
 
-@compiled
-def _find_nearest(self: Neighbors, sample: Sample) -> int:
-    """From the newest back, so that of equally near samples the later ones win."""
-    nearest, distances, found, bar = self.nearest, self.distances, 0, math.inf
-    latest, left = self.samples - 1, min(self.samples, self.voters)
-    while left:  # twice, where they wrap around the ring
-        end = latest % self.capacity + 1
-        start = max(end - left, 0)
-        if not _measure(self, sample, start, end):
-            break
-        for row in range(end - 1, start - 1, -1):
-            distance = distances[np.uint32(row)]
-            if distance < bar:
-                place = found
-                while place and nearest[place - 1].distance > distance:
-                    nearest[place] = nearest[place - 1]
-                    place -= 1
-                nearest[place].distance, nearest[place].row = distance, row
-                found = min(found + 1, NEAREST)
-                bar = nearest[NEAREST - 1].distance if found == NEAREST else bar
-        latest, left = latest - (end - start), left - (end - start)
-    return found
+    def _measure(self, sample: Sample, start: int, end: int) -> bool:
+        """The distances to these rows, a column at a time. False if no feature has a column."""
+        for row in range(start, end):
+            self.distances[row] = 0
+        total = numbers = 0.0
+        for place in range(sample.size):
+            if sample.sorts[place] == NUMBER:
+                total += self.profiles.relevance[sample.slots[place]]
+                numbers += 1
+        column = -1
+        has_measured = False
+        for place in range(sample.size):
+            slot = sample.slots[place]
+            column = self.column_of(sample.sorts[place], sample.field_of[slot], column)
+            if column >= 0 and sample.sorts[place] == CATEGORY:
+                key = sample.key_of[slot]
+                for row in range(start, end):
+                    self.distances[row] += self.categories[column, row] != key
+                has_measured = True
+            elif column >= 0 and self.scaler.variance[slot] > 1e-60:
+                relevance = self.profiles.relevance[slot] + LEAST_RELEVANCE
+                weight = relevance / (total / numbers + LEAST_RELEVANCE)
+                scale = 1.0 / math.sqrt(self.scaler.variance[slot])
+                self._add_gaps(column, sample.values[place], scale, weight, start, end)
+                has_measured = True
+        return has_measured
+
+    def _add_gaps(
+        self, column: int, value: float, scale: float, weight: float, start: int, end: int
+    ) -> None:
+        """In single precision, which the processor does many rows at a time."""
+        farthest = FARTHEST
+        straightness = STRAIGHTNESS
+        for row in range(start, end):
+            gap = min(abs(self.numbers[column, row] - value) * scale, farthest)
+            self.distances[row] += weight * gap * (gap + straightness)

@@ -2,22 +2,12 @@
 
 import math
 
-from pocketron.learning.compiled.arrays import (
-    KEY,
-    NO_LABEL,
-    POSITIVE,
-    SIZE,
-    Floats,
-    Integers,
-    Records,
-    Sizes,
-    column,
-    scratch,
-    table,
-)
-from pocketron.learning.compiled.compiling import compiled, inlined
-from pocketron.learning.members.member import Member
-from pocketron.learning.sample import CATEGORY, NUMBER, Sample, is_code
+from pocketron.learning.columns import COUNT, KEY, LABEL, POSITIVE, SIZE, Sizes, table
+from pocketron.learning.indexes import CATEGORY, NUMBER
+from pocketron.learning.members.member import Member, Output
+from pocketron.learning.sample import Sample
+from pocketron.learning.statistics.profiles import Profiles
+from pocketron.learning.statistics.scaler import Scaler
 
 NUMBERS, CATEGORIES = 128, 32  # the first fields of each sort get a column
 EVEN_SHARE = 0.1
@@ -34,84 +24,93 @@ def room_for(samples: int) -> int:
 
 
 class Window(Member):
-    capacity: int = scratch("i8")
-    samples: int = column("i8")  # the n-th is in row n % capacity
-    number_columns: int = column("i8", (0, NUMBERS))
-    category_columns: int = column("i8", (0, CATEGORIES))
-    # By sort and column. `usual` stands in where a sample lacks the number.
-    fields: Records = table(
-        (2, NUMBERS), sparse=True, field=column("u4", KEY), usual=column("f4", SIZE)
-    )
-    numbers: Floats = table(("numbers", "kept"), column("f4", SIZE), sparse=True)
-    categories: Integers = table(("categories", "kept"), column("u4", KEY), sparse=True)
-    kept: Records = table(
-        ("kept",),
-        sparse=True,
-        label=column("i4", (NO_LABEL, 255), is_label=True),
-        weight=column("f4", POSITIVE),
-    )
+    saved = {"samples": COUNT, "number_columns": (0, NUMBERS), "category_columns": (0, CATEGORIES)}
+
+    def __init__(self, profiles: Profiles, scaler: Scaler, capacity: int, *outputs: Output) -> None:
+        super().__init__(*outputs)
+        self.profiles = profiles
+        self.scaler = scaler
+        self.capacity = capacity
+        self.samples = 0  # the n-th is in row n % capacity
+        self.number_columns = self.category_columns = 0
+        # By sort and column. `usual` stands in where a sample lacks the number.
+        self.fields = table(2, NUMBERS, kind="u4", bounds=KEY, sparse=True)
+        self.usual = table(NUMBERS, kind="f4", bounds=SIZE, sparse=True)
+        self.numbers = table("number columns", "kept", kind="f4", bounds=SIZE, sparse=True)
+        self.categories = table("category columns", "kept", kind="u4", bounds=KEY, sparse=True)
+        self.labels = table("kept", kind="i4", bounds=LABEL, sparse=True)
+        self.weights = table("kept", kind="f4", bounds=POSITIVE, sparse=True)
 
     def sizes(self, shared: Sizes) -> Sizes:
         return {
             "kept": min(room_for(self.samples), self.capacity),
-            "numbers": min(self.number_columns + shared["number fields"], NUMBERS),
-            "categories": min(self.category_columns + shared["category fields"], CATEGORIES),
+            "number columns": self.number_columns,
+            "category columns": self.category_columns,
         }
 
-
-@inlined
-def column_of(self: Window, sort: int, field: int, after: int) -> int:
-    """The field's column, or -1. It is mostly the one `after` the last field's."""
-    used = self.number_columns if sort == NUMBER else self.category_columns
-    if sort > CATEGORY:
+    def column_of(self, sort: int, field: int, after: int) -> int:
+        """The field's column, or -1. It is mostly the one `after` the last field's."""
+        used = self.number_columns if sort == NUMBER else self.category_columns
+        if sort > CATEGORY:
+            return -1
+        if after + 1 < used and self.fields[sort, after + 1] == field:
+            return after + 1
+        for column in range(used):
+            if self.fields[sort, column] == field:
+                return column
         return -1
-    if after + 1 < used and self.fields[sort, after + 1].field == field:
-        return after + 1
-    for at in range(used):
-        if self.fields[sort, at].field == field:
-            return at
-    return -1
 
+    def learn(self, sample: Sample) -> None:
+        if not self.capacity:
+            return
+        row = self.samples % self.capacity
+        self.samples += 1
+        if self.samples & (self.samples - 1) == 0:
+            self.make_room({})
+        self.labels[row] = sample.label
+        self.weights[row] = sample.weight
+        for column in range(self.number_columns):
+            self.numbers[column, row] = self.usual[column]
+        for column in range(self.category_columns):
+            self.categories[column, row] = 0
+        column = number_field = -1
+        for place in range(sample.size):
+            slot = sample.slots[place]
+            sort = sample.sorts[place]
+            field = sample.field_of[slot]
+            if sort > CATEGORY or (sort == CATEGORY and field == number_field):
+                continue  # a number's code would only blur its distance
+            number_field = field if sort == NUMBER else -1
+            column = self.column_of(sort, field, column)
+            if column < 0:
+                column = self._add_column(sort, field, sample.values[place])
+            if column >= 0 and sort == CATEGORY:
+                self.categories[column, row] = sample.key_of[slot]
+            elif column >= 0:
+                self.numbers[column, row] = sample.values[place]
+                self.usual[column] = self.scaler.mean[slot] if self.scaler.dense[slot] else 0.0
 
-@compiled
-def keep(self: Window, sample: Sample) -> None:
-    row, at = self.samples % self.capacity, -1
-    self.samples += 1
-    sample.wants_room |= self.samples & (self.samples - 1) == 0 and self.samples >= 64
-    self.kept[row].label, self.kept[row].weight = sample.label, sample.weight
-    for each in range(self.number_columns):
-        self.numbers[each, row] = self.fields[NUMBER, each].usual
-    for each in range(self.category_columns):
-        self.categories[each, row] = 0
-    for place in range(sample.size):
-        if is_code(sample, place):  # it would only blur the number's distance
-            continue
-        feature = sample.features[place]
-        about, stats = sample.about[feature.slot], sample.scaler.features[feature.slot]
-        at = column_of(self, feature.sort, about.field, at)
-        if at < 0 and feature.sort == NUMBER and self.number_columns < len(self.numbers):
-            at, self.number_columns = self.number_columns, self.number_columns + 1
-            for earlier in range(min(self.samples, self.capacity)):
-                self.numbers[at, earlier] = feature.value  # so they are neither near nor far
-        elif at < 0 and feature.sort == CATEGORY and self.category_columns < len(self.categories):
-            at, self.category_columns = self.category_columns, self.category_columns + 1
-        if at >= 0:
-            self.fields[feature.sort, at].field = about.field
-            if feature.sort == CATEGORY:
-                self.categories[at, row] = about.key
-            else:
-                self.numbers[at, row] = feature.value
-                self.fields[NUMBER, at].usual = stats.mean if stats.dense else 0.0
+    def _add_column(self, sort: int, field: int, value: float) -> int:
+        """Gives -1 if there is no room."""
+        column = self.number_columns if sort == NUMBER else self.category_columns
+        if column == (NUMBERS if sort == NUMBER else CATEGORIES):
+            return -1
+        self.fields[sort, column] = field
+        self.number_columns += sort == NUMBER
+        self.category_columns += sort == CATEGORY
+        self.make_room({})
+        for row in range(min(self.samples, self.capacity) if sort == NUMBER else 0):
+            self.numbers[column, row] = value  # so they are neither near nor far
+        return column
 
-
-@compiled
-def votes_to_logits(sample: Sample, votes: Floats, smoothing: float) -> None:
-    """The log of how much commoner each label is among the votes than in general."""
-    totals, labels, cast, samples = sample.profiles.totals, sample.labels, 0.0, 0.0
-    for label in range(labels):
-        cast += votes[label]
-        samples += totals[label] + 1.0
-    for label in range(labels):
-        usual = (totals[label] + 1.0) / samples
-        prior = smoothing * (EVEN_SHARE / labels + (1.0 - EVEN_SHARE) * usual)
-        votes[label] = math.log((votes[label] + prior) / (cast * usual + prior))
+    def votes_to_logits(self, sample: Sample, row: int, smoothing: float) -> None:
+        """The log of how much commoner each label is among that row's votes than in general."""
+        cast = samples = 0.0
+        for label in range(sample.labels):
+            cast += sample.scores[row, label]
+            samples += self.profiles.totals[label] + 1.0
+        for label in range(sample.labels):
+            usual = (self.profiles.totals[label] + 1.0) / samples
+            prior = smoothing * (EVEN_SHARE / sample.labels + (1.0 - EVEN_SHARE) * usual)
+            votes = sample.scores[row, label]
+            sample.scores[row, label] = math.log((votes + prior) / (cast * usual + prior))

@@ -1,50 +1,58 @@
 """The learning curve over a model's whole life, as evenly spaced points."""
 
-from pocketron.learning.compiled.arrays import Arrays, Records, Sizes, column, table
-from pocketron.learning.compiled.compiling import compiled
-from pocketron.learning.metrics.ranking import Ranking, areas
-from pocketron.learning.metrics.scoreboard import MIX, Scoreboard
-from pocketron.learning.sample import SERVED
+import numpy as np
+
+from pocketron.learning.columns import COUNT, Floats, Sizes, table
+from pocketron.learning.indexes import LINEAR, MIX, SERVED
+from pocketron.learning.metrics.ranking import areas
+from pocketron.learning.metrics.scoreboard import Scoreboard
+from pocketron.learning.part import Part
 
 POINTS = 256
-MEASURES = "log_loss", "auc", "average_precision", "flagged"
+MEASURE = -1, 1e30  # a recent figure of what was served, or -1 where there is none
 
 
-class Curve(Arrays):
-    count: int = column("i8", (0, POINTS - 1))
-    stride: int = column("i8", (1, 2**53), initial=1)
-    points: Records = table(
-        ("points",),
-        sample=column("i8"),
-        use=column("i8", (0, 4)),
-        drifts=column("i8"),
-        accuracies=column(("f8", MIX)),
-        # Recent figures of what was served, or -1 where there is none.
-        **{name: column("f8", (-1, 1e30), initial=-1) for name in MEASURES},
-    )
+class Curve(Part):
+    saved = {"count": (0, POINTS - 1), "stride": (1, COUNT[1])}
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.stride = 1
+        self.sample = table("points", kind="i8")
+        self.use = table("points", kind="i8", bounds=(0, LINEAR))
+        self.drifts = table("points", kind="i8")
+        self.accuracies = table("points", MIX)
+        self.log_loss = table("points", bounds=MEASURE, initial=-1)
+        self.auc = table("points", bounds=MEASURE, initial=-1)
+        self.average_precision = table("points", bounds=MEASURE, initial=-1)
+        self.flagged = table("points", bounds=MEASURE, initial=-1)
 
     def swap_labels(self) -> None:
-        self.points["average_precision"] = self.points["flagged"] = -1
+        self.average_precision[:] = -1
+        self.flagged[:] = -1
 
     def sizes(self, shared: Sizes) -> Sizes:
         return {"points": max(self.count, shared["points"])}
 
-
-@compiled
-def add_point(
-    self: Curve, scoreboard: Scoreboard, ranking: Ranking, use: int, drifts: int, flagged: float
-) -> None:
-    """When there is no more room, every other point goes."""
-    point, served = self.points[self.count], scoreboard.scores[SERVED]
-    point.sample, point.use, point.drifts, point.flagged = served.samples, use, drifts, flagged
-    for predictor in range(MIX):
-        score = scoreboard.scores[predictor]
-        point.accuracies[predictor] = 1.0 - score.recent_errors / max(score.recent_samples, 1.0)
-    point.log_loss = served.recent_log_loss / served.recent_measured
-    point.auc, point.average_precision = areas(ranking.recent)
-    self.count += 1
-    if self.count == POINTS:
-        self.count //= 2
-        self.stride *= 2
-        for kept in range(self.count):
-            self.points[kept] = self.points[2 * kept + 1]
+    def add(
+        self, board: Scoreboard, bands: Floats, use: int, drifts: int, flagged: float | None
+    ) -> None:
+        """When there is no more room, every other point goes."""
+        point = self.count
+        self.sample[point] = board.samples[SERVED]
+        self.use[point] = use
+        self.drifts[point] = drifts
+        for predictor in range(MIX):
+            wrong = board.recent_errors[predictor] / max(board.recent_samples[predictor], 1.0)
+            self.accuracies[point, predictor] = 1.0 - wrong
+        self.log_loss[point] = board.recent_log_loss[SERVED] / board.recent_measured[SERVED]
+        auc, precision = areas(np.asarray(bands, float))
+        self.auc[point] = -1 if auc is None else auc
+        self.average_precision[point] = -1 if precision is None else precision
+        self.flagged[point] = -1 if flagged is None else flagged
+        self.count += 1
+        if self.count == POINTS:
+            self.count //= 2
+            self.stride *= 2
+            for _, _, column in self.tables():
+                column[: self.count] = np.array(column[1::2])

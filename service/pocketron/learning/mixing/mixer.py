@@ -5,231 +5,204 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pocketron.learning.compiled.arrays import (
-    NO_LABEL,
-    POSITIVE,
-    SIZE,
-    Arrays,
-    Floats,
-    Record,
-    Records,
-    Sizes,
-    column,
-    scratch,
-    table,
-)
-from pocketron.learning.compiled.compiling import compiled, inlined
+from pocketron.learning.columns import COUNT, POSITIVE, SHARE, SIZE, Sizes, scratch, table
+from pocketron.learning.indexes import NO_LABEL, OUTPUTS
 from pocketron.learning.members.member import BASE_RATE, Output
-from pocketron.learning.metrics.scoreboard import DECAY, LOWEST_LOGIT, added_errors
-from pocketron.learning.sample import OUTPUTS, Sample, clipped
-from pocketron.learning.statistics.label_counts import share_of
+from pocketron.learning.metrics.constants import DECAY, LOWEST_LOGIT
+from pocketron.learning.part import Part
+from pocketron.learning.sample import Sample
+from pocketron.learning.statistics.label_counts import LabelCounts
 
 PRIOR = 0.1
 FORGETTING = 0.003  # with each error that is expected
 LARGEST_STEP = 0.5
 YOUNG_SAMPLES, STEP_EVERY = 1024, 5  # after those, a step is small, and so can wait for others
-WIDEST_SPREAD = 30.0  # of one output's logits, in learning: a wild value must not stall the mixer
+WIDEST_SPREAD = 30.0  # of one output's logits, in learning: one odd sample must not stall the mixer
 TRIAL_MEMORY, TRIAL_LEAD = 0.998, 5.0  # in log likelihood
 
 
-class Mixer(Arrays):
-    outputs: Records = table(
-        ("outputs",),
-        weight=column("f8", SIZE),
-        recent_errors=column("f8", POSITIVE),
-        gradient=column("f8", SIZE),  # since the last step
-        is_held=scratch("?"),
-        **{name: scratch("?") for name in Output._fields[2:]},
-    )
-    curvature: Floats = table(("outputs", "outputs"), column("f8", SIZE))
-    base_rate: int = scratch("i8")  # its place among the outputs
-    samples: int = column("i8")
-    evidence: float = column("f8", POSITIVE)  # since the last step
-    # Members that join a trained perceptron let it answer until they lead it.
-    on_trial: bool = column("?")
-    lead: float = column("f8", SIZE)
+class Mixer(Part):
+    saved = {"samples": COUNT, "evidence": POSITIVE, "on_trial": SHARE, "lead": SIZE}
 
-    logits: Floats = table(("labels",), scratch("f8"))
-    chances: Floats = table(("labels",), scratch("f8"))
-    usual: Floats = table(("labels",), scratch("f8"))
-    centred: Floats = table(("labels", "outputs"), scratch("f8"))
-    system: Floats = table(("outputs", "outputs"), scratch("f8"))
-    steps: Floats = table(("outputs",), scratch("f8"))
-
-    def __init__(self, outputs: Sequence[Output]) -> None:
-        super().__init__()
-        self.names = [each.name for each in outputs]
+    def __init__(self, outputs: Sequence[Output], counts: LabelCounts) -> None:
+        self.counts = counts
+        self.names = [output.name for output in outputs]
+        self.size = len(outputs)
         self.base_rate = self.names.index(BASE_RATE) if BASE_RATE in self.names else 0
-        self.outputs = np.array(
-            [(it.weight, 0, 0, 0, *it[2:]) for it in outputs], self.outputs.dtype
-        )
+        self.relative = np.array([output.relative for output in outputs], float)
+        self.follows_latest = np.array([output.follows_latest for output in outputs], bool)
+        self.has_base_rate = np.array([output.has_base_rate for output in outputs], float)
 
-    def with_outputs(self, names: list[str]) -> "Mixer":
-        return Mixer([Output(name, 0.0) for name in names])
+        self.weights = table("outputs", bounds=SIZE)
+        self.recent_errors = table("outputs", bounds=POSITIVE)
+        self.gradient = table("outputs", bounds=SIZE)  # since the last step
+        self.curvature = table("outputs", "outputs", bounds=SIZE)
+        self.samples = 0
+        self.evidence = 0.0  # since the last step
+        # Members that join a trained perceptron let it answer until they lead it.
+        self.on_trial = False
+        self.lead = 0.0
+
+        self.logits = scratch("labels")
+        self.chances = scratch("labels")
+        self.usual = scratch("labels")
+        self.centred = scratch("labels", "outputs")
+        self.system = scratch("outputs", "outputs")
+        self.steps = scratch("outputs")
+        self.is_held = scratch("outputs", kind="?")
+        self.make_room({"labels": 0})
+        for place, output in enumerate(outputs):
+            self.weights[place] = output.weight
+
+    def sizes(self, shared: Sizes) -> Sizes:
+        return {**shared, "outputs": self.size}
 
     def take_over(self, earlier: "Mixer") -> None:
         """From the mixer of some of these outputs."""
         places = [self.names.index(name) for name in earlier.names]
-        self.outputs["weight"], self.outputs["recent_errors"] = (
-            0,
-            earlier.outputs["recent_errors"].max(),
-        )
-        for name in ("weight", "recent_errors"):
-            self.outputs[name][places] = earlier.outputs[name]
+        weights, errors, curvature = map(np.asarray, (self.weights, self.recent_errors, self.curvature))
+        weights[...] = 0
+        weights[places] = earlier.weights
+        errors[...] = np.max(earlier.recent_errors)
+        errors[places] = earlier.recent_errors
         # Newcomers start as sure of 0 as the others are of their weights, or noise would move them.
-        np.fill_diagonal(self.curvature, earlier.curvature.max())
-        self.curvature[np.ix_(places, places)] = earlier.curvature
-        for about, value in earlier.columns():
-            setattr(self, about.name, value)
-        self.base_rate = self.names.index(BASE_RATE)  # not its place among the earlier outputs
+        np.fill_diagonal(curvature, np.max(earlier.curvature))
+        curvature[np.ix_(places, places)] = earlier.curvature
+        for name in self.saved:
+            setattr(self, name, getattr(earlier, name))
 
-    def sizes(self, shared: Sizes) -> Sizes:
-        return {**shared, "outputs": len(self.names)}
-
-    def weights(self, sample: Sample) -> list[float]:
+    def weights_in_use(self) -> list[float]:
         """As they count now, on the outputs as the members give them."""
-        muted = self.outputs["follows_latest"] & sample.counts.sorted
-        weights = np.where(muted, 0.0, self.outputs["weight"])
-        weights[self.base_rate :][:1] -= weights @ self.outputs["has_base_rate"]
-        return [*map(float, weights)]
+        weights = [self._is_heard(output) * self.weights[output] for output in range(self.size)]
+        for output in range(self.size):
+            weights[self.base_rate] -= self.has_base_rate[output] * weights[output]
+        return weights
 
+    def _is_heard(self, output: int) -> bool:
+        return not (self.counts.sorted and self.follows_latest[output])
 
-@inlined
-def _logit(self: Mixer, sample: Sample, i: int, label: int) -> float:
-    """With a rare label's base rate left in, any change of a weight would move all the odds."""
-    base_rate = self.outputs[i].has_base_rate * sample.scores[OUTPUTS + self.base_rate, label]
-    return float(sample.scores[OUTPUTS + i, label] - base_rate)
+    def _logit(self, sample: Sample, output: int, label: int) -> float:
+        """With a rare label's base rate left in, any change of a weight would move all the odds."""
+        base_rate = self.has_base_rate[output] * sample.scores[OUTPUTS + self.base_rate, label]
+        return float(sample.scores[OUTPUTS + output, label] - base_rate)
 
-
-@inlined
-def _is_muted(sample: Sample, output: Records) -> bool:
-    return bool(output.follows_latest and sample.counts.sorted)  # type: ignore[attr-defined]
-
-
-@compiled
-def mix(self: Mixer, sample: Sample) -> None:
-    logits, chances, best, total = self.logits, self.chances, -math.inf, 0.0
-    for label in range(sample.labels):
-        logit = 0.0
-        for i in range(len(self.outputs)):
-            if not _is_muted(sample, self.outputs[i]):
-                logit += self.outputs[i].weight * _logit(self, sample, i, label)
-        logits[label] = logit
-    for label in range(sample.first_label, sample.end_label):
-        best = max(best, logits[label])
-    for label in range(sample.first_label, sample.end_label):
-        behind = logits[label] - best
-        chances[label] = math.exp(max(behind, LOWEST_LOGIT)) if behind else 1.0
-        total += chances[label]
-    for label in range(sample.first_label, sample.end_label):
-        chances[label] /= total
-
-
-@compiled
-def mark(self: Mixer, sample: Sample, row: Record) -> None:
-    """Count each output's errors."""
-    usual, decay = self.usual, DECAY if row.replaces == NO_LABEL else 1.0
-    for label in range(sample.first_label, sample.end_label):
-        usual[label] = math.log(share_of(sample.counts, label, sample.end_label))
-    for i in range(len(self.outputs)):
-        output, favourite, best = self.outputs[i], NO_LABEL, -math.inf
+    def mix(self, sample: Sample) -> None:
+        for label in range(sample.labels):
+            logit = 0.0
+            for output in range(self.size):
+                if self._is_heard(output):
+                    logit += self.weights[output] * self._logit(sample, output, label)
+            self.logits[label] = logit
+        best = self.winner(sample)
+        total = 0.0
         for label in range(sample.first_label, sample.end_label):
-            logit = sample.scores[OUTPUTS + i, label] + output.relative * usual[label]
-            favourite, best = (label, logit) if logit > best else (favourite, best)
-        errors = decay * output.recent_errors + added_errors(row, favourite)
-        output.recent_errors = max(errors, 0.0)
+            behind = self.logits[label] - self.logits[best]
+            self.chances[label] = math.exp(max(behind, LOWEST_LOGIT)) if behind else 1.0
+            total += self.chances[label]
+        for label in range(sample.first_label, sample.end_label):
+            self.chances[label] /= total
 
+    def winner(self, sample: Sample) -> int:
+        best = sample.first_label if sample.end_label else NO_LABEL
+        for label in range(sample.first_label + 1, sample.end_label):
+            best = label if self.logits[label] > self.logits[best] else best
+        return best
 
-@compiled
-def learn(self: Mixer, sample: Sample) -> None:
-    """After `mix`."""
-    outputs, chances, centred = self.outputs, self.chances, self.centred
-    labels = sample.end_label
-    for i in range(len(outputs)):
-        logits, expected, widest = centred[:, i], 0.0, WIDEST_SPREAD
+    def mark(self, sample: Sample) -> None:
+        """Count each output's errors."""
+        decay = DECAY if sample.replaces == NO_LABEL else 1.0
+        for label in range(sample.first_label, sample.end_label):
+            self.usual[label] = math.log(self.counts.share_of(label, sample.end_label))
+        for output in range(self.size):
+            guess = NO_LABEL
+            best = 0.0
+            for label in range(sample.first_label, sample.end_label):
+                logit = sample.scores[OUTPUTS + output, label] + self.relative[output] * self.usual[label]
+                is_best = logit > best or label == sample.first_label
+                guess = label if is_best else guess
+                best = logit if is_best else best
+            errors = decay * self.recent_errors[output] + sample.added_errors(guess)
+            self.recent_errors[output] = max(errors, 0.0)
+
+    def extend_trial(self, loss_saved: float) -> None:
+        self.lead = TRIAL_MEMORY * self.lead + loss_saved
+        self.on_trial = self.lead < TRIAL_LEAD
+
+    def learn(self, sample: Sample) -> None:
+        """After `mix`."""
+        labels = sample.end_label
+        for output in range(self.size):
+            self._centre(sample, output)
+            self.gradient[output] += sample.weight * self.centred[sample.label, output]
         for label in range(labels):
-            logits[label] = _logit(self, sample, i, label)
-            expected += chances[label] * logits[label]
-        for label in range(labels):
-            widest = max(widest, abs(logits[label] - expected))
-        unit = 0.0 if _is_muted(sample, outputs[i]) else WIDEST_SPREAD / widest
-        for label in range(labels):
-            centred[label, i] = unit * (logits[label] - expected)
-        outputs[i].gradient += sample.weight * centred[sample.label, i]
-    for label in range(labels):
-        weight, own = sample.weight * chances[label], centred[label]
-        # Forgetting follows the evidence, which is thin when the model is sure or labels are rare.
-        self.evidence += weight * (1.0 - chances[label])
-        if labels == 2:  # their rows are in proportion, so the less likely can stand for both
-            if label != (chances[1] < chances[0]):
-                continue
-            weight /= chances[1 - label]
-        _add_curvature(self, weight, own)
-    self.samples += 1
-    if self.samples < YOUNG_SAMPLES or self.samples % STEP_EVERY == 0:
-        _take_step(self)
+            weight = sample.weight * self.chances[label]
+            # Forgetting follows the evidence, which is thin when the model is sure or labels are rare.
+            self.evidence += weight * (1.0 - self.chances[label])
+            if labels == 2:  # their rows are in proportion, so the less likely can stand for both
+                if label != (self.chances[1] < self.chances[0]):
+                    continue
+                weight /= self.chances[1 - label]
+            for output in range(self.size):
+                factor = weight * self.centred[label, output]
+                for other in range(output + 1):
+                    self.curvature[output, other] += factor * self.centred[label, other]
+        self.samples += 1
+        if self.samples < YOUNG_SAMPLES or self.samples % STEP_EVERY == 0:
+            self._take_step()
 
+    def _centre(self, sample: Sample, output: int) -> None:
+        """An output's logits, less what the mix expects of them."""
+        expected = 0.0
+        for label in range(sample.end_label):
+            self.centred[label, output] = self._logit(sample, output, label)
+            expected += self.chances[label] * self.centred[label, output]
+        widest = WIDEST_SPREAD
+        for label in range(sample.end_label):
+            widest = max(widest, abs(self.centred[label, output] - expected))
+        unit = self._is_heard(output) * (WIDEST_SPREAD / widest if widest > WIDEST_SPREAD else 1.0)
+        for label in range(sample.end_label):
+            self.centred[label, output] = unit * (self.centred[label, output] - expected)
 
-@inlined
-def _add_curvature(self: Mixer, weight: float, along: Floats) -> None:
-    for i in range(len(along)):
-        row, factor = self.curvature[i], weight * along[i]
-        for j in range(len(along)):
-            row[j] += factor * along[j]
+    def _take_step(self) -> None:
+        """No weight turns against the latest samples: a lesson would then teach its opposite."""
+        for output in range(self.size):
+            self.is_held[output] = False
+        for _ in range(2):  # again, if some must stop at 0, so that the others do not count on them
+            self._find_step()
+            is_free = True
+            for output in range(self.size):
+                if self.follows_latest[output] and self.weights[output] + self.steps[output] < 0:
+                    self.is_held[output] = True
+                    is_free = False
+            if is_free:
+                break
+        kept = 1.0 - min(FORGETTING * self.evidence, 0.5)
+        self.evidence = 0.0
+        for output in range(self.size):
+            step = max(-LARGEST_STEP, min(self.steps[output], LARGEST_STEP))
+            self.weights[output] = 0.0 if self.is_held[output] else self.weights[output] + step
+            self.gradient[output] = 0.0
+            for other in range(output + 1):
+                self.curvature[output, other] *= kept
+                self.curvature[other, output] = self.curvature[output, other]
 
-
-@compiled
-def _take_step(self: Mixer) -> None:
-    """No weight turns against the latest samples: a lesson would then teach its opposite."""
-    outputs, steps, curvature = self.outputs, self.steps, self.curvature
-    for output in outputs:
-        output.is_held = False
-    for _ in range(2):  # again, if some must stop at 0, so that the others do not count on them
-        _find_step(self)
-        is_free = True
-        for i, output in enumerate(outputs):
-            if output.follows_latest and output.weight + steps[i] < 0:
-                output.is_held, is_free = True, False
-        if is_free:
-            break
-    kept, self.evidence = 1.0 - min(FORGETTING * self.evidence, 0.5), 0.0
-    for i, output in enumerate(outputs):
-        output.weight = 0.0 if output.is_held else output.weight + clipped(steps[i], LARGEST_STEP)
-        output.gradient = 0.0
-        for j in range(i + 1):
-            curvature[i, j] = curvature[j, i] = kept * curvature[i, j]
-
-
-@compiled
-def _find_step(self: Mixer) -> None:
-    system = self.system
-    for i, output in enumerate(self.outputs):
-        for j in range(i + 1):
-            system[i, j] = self.curvature[i, j]
-        system[i, i] = system[i, i] * (1.0 + 1e-9) + (math.inf if output.is_held else 1.0 / PRIOR)
-        self.steps[i] = output.gradient
-    _solve(system, self.steps)
-
-
-@inlined
-def extend_trial(self: Mixer, loss_saved: float) -> None:
-    self.lead = TRIAL_MEMORY * self.lead + loss_saved
-    self.on_trial = self.lead < TRIAL_LEAD
-
-
-@compiled
-def _solve(lower: Floats, values: Floats) -> None:
-    """In place, given the lower half of a positive definite matrix, which needs no pivoting."""
-    size = len(values)
-    for i in range(size):
-        lower[i, i] = inverse = 1.0 / max(lower[i, i], 1.0)
-        for j in range(i + 1, size):
-            factor = lower[j, i] * inverse
-            values[j] -= factor * values[i]
-            for k in range(i + 1, j + 1):
-                lower[j, k] -= factor * lower[k, i]
-    for i in range(size - 1, -1, -1):
-        rest = values[i]
-        for j in range(i + 1, size):
-            rest -= lower[j, i] * values[j]
-        values[i] = rest * lower[i, i]
+    def _find_step(self) -> None:
+        """By elimination on the lower half: the matrix is positive definite, so needs no pivots."""
+        for row in range(self.size):
+            for column in range(row + 1):
+                self.system[row, column] = self.curvature[row, column]
+            self.system[row, row] = self.system[row, row] * (1.0 + 1e-9) + 1.0 / PRIOR
+            self.steps[row] = self.gradient[row]
+        for pivot in range(self.size):
+            inverse = 0.0 if self.is_held[pivot] else 1.0 / max(self.system[pivot, pivot], 1.0)
+            self.system[pivot, pivot] = inverse
+            for row in range(pivot + 1, self.size):
+                factor = self.system[row, pivot] * inverse
+                self.steps[row] -= factor * self.steps[pivot]
+                for column in range(pivot + 1, row + 1):
+                    self.system[row, column] -= factor * self.system[column, pivot]
+        for pivot in range(self.size - 1, -1, -1):
+            rest = self.steps[pivot]
+            for row in range(pivot + 1, self.size):
+                rest -= self.system[row, pivot] * self.steps[row]
+            self.steps[pivot] = rest * self.system[pivot, pivot]

@@ -1,6 +1,5 @@
 """Which members a model has beside its perceptron. Each is saved under its name here."""
 
-from pocketron.learning.members.bayes import STEADY_FORGETTING
 from pocketron.learning.members.class_means import ClassMeans
 from pocketron.learning.members.forest import Forest
 from pocketron.learning.members.label_shares import LabelShares
@@ -10,27 +9,27 @@ from pocketron.learning.members.naive_bayes import NaiveBayes
 from pocketron.learning.members.neighbors import Neighbors
 from pocketron.learning.members.shapes import Shapes
 from pocketron.learning.settings import Settings
+from pocketron.learning.statistics.profiles import Profiles
+from pocketron.learning.statistics.scaler import Scaler
+
+STEADY_FORGETTING, QUICK_FORGETTING = 1.5e-4, 0.5
 
 
-def linear(settings: Settings) -> dict[str, Member]:
-    return {
-        "steady": Line(Output("steady", 0.3, has_base_rate=True), STEADY_FORGETTING),
-        "quick": Line(
-            Output("quick", 0.1, follows_latest=True, has_base_rate=True), forgetting=0.5
-        ),
-        "class_means": ClassMeans(),
+def members_for(settings: Settings, profiles: Profiles, scaler: Scaler) -> dict[str, Member]:
+    if settings.use not in ("auto", "linear", "blend"):
+        return {}
+    steady = Output("steady", 0.3, has_base_rate=True)
+    quick = Output("quick", 0.1, follows_latest=True, has_base_rate=True)
+    members: dict[str, Member] = {
+        "steady": Line(steady, profiles, STEADY_FORGETTING),
+        "quick": Line(quick, profiles, QUICK_FORGETTING),
+        "class_means": ClassMeans(profiles),
         "label_shares": LabelShares(),
     }
-
-
-def blend(settings: Settings) -> dict[str, Member]:
-    neighbors = Neighbors(settings.neighbors)
-    return linear(settings) | {
-        "shapes": Shapes(settings.multiclass),
-        "naive_bayes": NaiveBayes(),
-        "neighbors": neighbors,
-        "forest": Forest(window=neighbors),
-    }
-
-
-MIXES = {"auto": linear, "linear": linear, "blend": blend}
+    if settings.use == "blend":
+        neighbors = Neighbors(profiles, scaler, settings.neighbors)
+        members["shapes"] = Shapes(profiles, scaler, settings.multiclass)
+        members["naive_bayes"] = NaiveBayes(profiles)
+        members["neighbors"] = neighbors
+        members["forest"] = Forest(neighbors)
+    return members

@@ -13,8 +13,6 @@ import numpy as np
 
 from pocketron import limits
 from pocketron.errors import InputError, TooLargeError, quote
-from pocketron.learning.compiled.arrays import Integers
-from pocketron.learning.rows import Encoded, new_rows
 
 GREED = 30.0
 MOST_SAMPLES = 100_000  # that add to the greed, so that it never stops exploring
@@ -31,20 +29,6 @@ def chances(probabilities: list[float], samples: int) -> list[float]:
 def pick(chances: list[float], draw: float) -> int:
     """`draw` is uniform, from 0 to 1."""
     return min(bisect_right([*accumulate(chances)], draw), len(chances) - 1)
-
-
-def join(shared: Encoded, options: Encoded, counts: Integers) -> Encoded:
-    """Each option after the features of its visit. There are `counts` options for each."""
-    ends = np.concatenate([shared.rows["end"], len(shared.values) + options.rows["end"]])
-    visit = np.repeat(np.arange(len(counts)), counts)
-    parts = np.column_stack([visit, len(counts) + np.arange(len(visit))]).ravel()
-    sizes = np.diff(ends, prepend=0)[parts]
-    new_ends = sizes.cumsum()
-    _check_size(new_ends[-1])
-    places = np.repeat(ends[parts] - new_ends, sizes) + np.arange(new_ends[-1])
-    slots = np.concatenate([np.resize(it.slots, len(it.values)) for it in (shared, options)])
-    values = np.concatenate([shared.values, options.values])
-    return Encoded(new_rows(new_ends[1::2]), slots[places], values[places])
 
 
 def check_repeats(visits: Sequence[tuple[Any, Any]], added: int = 0) -> None:

@@ -2,13 +2,15 @@
 
 import math
 
-from pocketron.learning.compiled.arrays import NO_LABEL, SIZE, Arrays, column, scratch
-from pocketron.learning.compiled.compiling import compiled, in_python, inlined
-from pocketron.learning.metrics.ranking import BANDS, BANDS_A_LOGIT, Ranking
-from pocketron.learning.sample import SERVED, Sample, clipped
-from pocketron.learning.statistics.label_counts import share_of
+from pocketron.learning.columns import COUNT, SHARE, SIZE
+from pocketron.learning.indexes import NO_LABEL, SERVED
+from pocketron.learning.metrics.constants import BANDS, BANDS_A_LOGIT
+from pocketron.learning.metrics.ranking import Ranking
+from pocketron.learning.part import Part
+from pocketron.learning.sample import Sample
+from pocketron.learning.settings import Settings
+from pocketron.learning.statistics.label_counts import LabelCounts
 
-NONE = -1.0
 FLAGGED_DECAY = 0.9995  # a share of a percent needs a few thousand predictions to settle
 REVIEW_EVERY = 32
 PAY_BACK = 10.0  # flags over or under budget that move the odds of a flag by a factor of e
@@ -16,89 +18,104 @@ MOST_OWED = 3 * PAY_BACK
 UNTAUGHT_DOUBT = 0.01  # in the default label, while nothing has been learned
 
 
-class Decision(Arrays):
-    balanced: bool = scratch("?")
-    threshold: float = scratch("f8")
-    flag_share: float = scratch("f8")
-    default_label: int = column("i8", initial=NO_LABEL, saved=False, is_label=True)
+class Decision(Part):
+    saved = {
+        "share_threshold": SHARE,
+        "over_budget": SIZE,
+        **dict.fromkeys(("recent_predictions", "recent_flags", "reweighted_samples"), COUNT),
+    }
 
-    share_threshold: float = column("f8", (0, 1), initial=1)  # the one that flags `flag_share`
-    over_budget: float = column("f8", SIZE)
-    recent_predictions: float = column("f8")
-    recent_flags: float = column("f8")
-    # That the perceptron learned with rare labels weighing more, so that its sets favour those.
-    reweighted_samples: int = column("i8")
+    def __init__(self, settings: Settings, counts: LabelCounts, ranking: Ranking) -> None:
+        self.counts = counts
+        self.ranking = ranking
+        self.balanced = settings.class_weight == "balanced"
+        self.has_threshold = settings.threshold is not None or settings.flag_share is not None
+        self.threshold = settings.threshold or 0.0
+        self.flag_share = settings.flag_share or 0.0
+        self.default_label = NO_LABEL
+        self.share_threshold = 1.0  # the one that flags `flag_share`
+        self.over_budget = self.recent_predictions = self.recent_flags = 0.0
+        # That the perceptron learned with rare labels weighing more, so that its sets favour those.
+        self.reweighted_samples = 0
+
+    @property
+    def threshold_in_use(self) -> float | None:
+        return self._threshold() if self.has_threshold else None
+
+    @property
+    def recent_flagged(self) -> float | None:
+        if not self.recent_predictions:
+            return None
+        return min(self.recent_flags / self.recent_predictions, 1.0)
 
     def swap_labels(self) -> None:
         self.recent_flags = max(self.recent_predictions - self.recent_flags, 0.0)
 
-    def start_flagging(self, ranking: Ranking) -> None:
+    def start_flagging(self) -> None:
         self.over_budget = 0.0
-        if self.flag_share != NONE:
-            in_python(find_threshold)(self, ranking)
+        if self.flag_share:
+            self._find_threshold()
 
+    def _threshold(self) -> float:
+        return self.share_threshold if self.flag_share else self.threshold
 
-@inlined
-def threshold_in_use(self: Decision) -> float:
-    return self.share_threshold if self.flag_share != NONE else self.threshold
-
-
-@inlined
-def recent_flagged(self: Decision) -> float:
-    if not self.recent_predictions:
-        return NONE
-    return min(self.recent_flags / self.recent_predictions, 1.0)
-
-
-@compiled
-def decide(self: Decision, sample: Sample, winner: int, by_set: bool) -> int:
-    chances, first, end = sample.scores[SERVED], sample.first_label, sample.end_label
-    if end - first < 2:
+    def decide(self, sample: Sample, winner: int, by_set: bool) -> int:
+        if sample.end_label - sample.first_label < 2:
+            return winner
+        if self.has_threshold:
+            return 1 if sample.scores[SERVED, 1] >= self._threshold() else 0
+        if self.balanced:
+            return self._furthest_above_share(sample, by_set)
+        if not sample.multiclass and sample.scores[SERVED, winner] < 0.5:
+            return 1 - winner  # the perceptron's side of zero has mostly been wrong
         return winner
-    if threshold_in_use(self) != NONE:
-        return int(chances[1] >= threshold_in_use(self))
-    best, power = 0.0, 1.0
-    if by_set and self.reweighted_samples:  # or rare labels would be favoured twice
-        power -= self.reweighted_samples / max(sample.counts.total, self.reweighted_samples)
-    for label in range(first, end if self.balanced else first):
-        lift = chances[label] / share_of(sample.counts, label, end) ** power
-        winner, best = (label, lift) if lift > best else (winner, best)
-    if not (self.balanced or sample.multiclass) and chances[winner] < 0.5:
-        return 1 - winner  # the perceptron's side of zero has mostly been wrong
-    return winner
 
+    def _furthest_above_share(self, sample: Sample, by_set: bool) -> int:
+        power = 1.0
+        if by_set and self.reweighted_samples:  # or rare labels would be favoured twice
+            power -= self.reweighted_samples / max(self.counts.total, self.reweighted_samples)
+        winner = sample.first_label
+        best = 0.0
+        for label in range(sample.first_label, sample.end_label):
+            share = self.counts.share_of(label, sample.end_label)
+            lift = sample.scores[SERVED, label] / share**power
+            winner = label if lift > best else winner
+            best = max(best, lift)
+        return winner
 
-@compiled
-def serve_default(self: Decision, sample: Sample) -> int:
-    others = sample.end_label - sample.first_label - 1
-    for label in range(sample.first_label, sample.end_label):
-        sample.scores[SERVED, label] = UNTAUGHT_DOUBT / max(others, 1)
-    sample.scores[SERVED, self.default_label] = 1.0 - UNTAUGHT_DOUBT * (others > 0)
-    return self.default_label
+    def serve_default(self, sample: Sample) -> int:
+        others = sample.end_label - sample.first_label - 1
+        for label in range(sample.first_label, sample.end_label):
+            sample.scores[SERVED, label] = UNTAUGHT_DOUBT / max(others, 1)
+        sample.scores[SERVED, self.default_label] = 1.0 - UNTAUGHT_DOUBT * (others > 0)
+        return self.default_label
 
-
-@compiled
-def note(self: Decision, ranking: Ranking, is_flagged: bool) -> None:
-    """After the ranking has taken the prediction."""
-    self.recent_predictions = FLAGGED_DECAY * self.recent_predictions + 1.0
-    self.recent_flags = FLAGGED_DECAY * self.recent_flags + is_flagged
-    if self.flag_share != NONE:
-        self.over_budget = clipped(self.over_budget + is_flagged - self.flag_share, MOST_OWED)
-        if ranking.predictions % REVIEW_EVERY == 0:
-            find_threshold(self, ranking)
-
-
-@compiled
-def find_threshold(self: Decision, ranking: Ranking) -> None:
-    """Recent predictions lag a model that changes, so what was flagged beyond them is paid back."""
-    aim, total = self.flag_share * math.exp(-self.over_budget / PAY_BACK), 0.0
-    for count in ranking.predicted:
-        total += float(count)
-    left = total * aim / (aim + 1.0 - self.flag_share)
-    for band in range(BANDS - 1, -1, -1):
-        count = float(ranking.predicted[band])
-        if count and count >= left:
-            logit = (band + 1 - left / count - BANDS // 2) / BANDS_A_LOGIT
-            self.share_threshold = 1.0 / (1.0 + math.exp(-logit))
+    def note(self, sample: Sample) -> None:
+        """A prediction counts toward the share that is flagged, whether or not a label comes."""
+        band = self.ranking.band_of(sample, sample.end_label)
+        if band < 0:
             return
-        left -= count
+        self.ranking.add_prediction(band)
+        is_flagged = sample.predicted == 1
+        self.recent_predictions = FLAGGED_DECAY * self.recent_predictions + 1.0
+        self.recent_flags = FLAGGED_DECAY * self.recent_flags + is_flagged
+        if self.flag_share:
+            owed = self.over_budget + is_flagged - self.flag_share
+            self.over_budget = max(-MOST_OWED, min(owed, MOST_OWED))
+            if self.ranking.predictions % REVIEW_EVERY == 0:
+                self._find_threshold()
+
+    def _find_threshold(self) -> None:
+        """Recent predictions lag a model that changes, so what was flagged beyond is paid back."""
+        aim = self.flag_share * math.exp(-self.over_budget / PAY_BACK)
+        total = 0.0
+        for band in range(BANDS):
+            total += self.ranking.predicted[band]
+        left = total * aim / (aim + 1.0 - self.flag_share)
+        for band in range(BANDS - 1, -1, -1):
+            count = self.ranking.predicted[band]
+            if count and count >= left:
+                logit = (band + 1 - left / count - BANDS // 2) / BANDS_A_LOGIT
+                self.share_threshold = 1.0 / (1.0 + math.exp(-logit))
+                return
+            left -= count

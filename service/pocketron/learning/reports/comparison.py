@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from pocketron.learning.compiled.arrays import Floats, Records
-from pocketron.learning.reports.metrics import areas
+from pocketron.learning.columns import Array, Floats
+from pocketron.learning.metrics.ranking import areas
 from pocketron.learning.settings import Settings
 
 # `chance` is the probability that the true label had. A correction adds the true outcome, and the
@@ -48,7 +48,7 @@ class Comparison(Struct):
 
 
 def compare(
-    outcomes: Records, two_labels: bool, by_errors: bool
+    outcomes: Array, two_labels: bool, by_errors: bool
 ) -> tuple[Compared, Compared, Side | None]:
     """`outcomes` has a row for each sample, and columns for the champion and the challenger."""
     counts = outcomes["count"][:, 0].astype(float)
@@ -82,7 +82,7 @@ def _lead(differences: Floats) -> float:
     return float(differences.sum() / np.sqrt(square)) if square else 0.0
 
 
-def _areas(outcomes: Records) -> tuple[float | None, float | None]:
+def _areas(outcomes: Array) -> tuple[float | None, float | None]:
     positive, chances = outcomes["label"] == 1, outcomes["chance"].astype(np.float32)
     _, band = np.unique(np.where(positive, chances, 1 - chances), return_inverse=True)
     by_label = [np.bincount(band, outcomes["count"] * it) for it in (~positive, positive)]

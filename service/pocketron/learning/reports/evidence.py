@@ -6,9 +6,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pocketron.learning.compiled.arrays import Floats
-from pocketron.learning.metrics.ranking import LABELLED_HALF_LIFE
-from pocketron.learning.metrics.scoreboard import DECAY, LOSS_DECAY
+from pocketron.learning.columns import Floats
+from pocketron.learning.metrics.constants import DECAY, LABELLED_HALF_LIFE, LOSS_DECAY
 from pocketron.learning.model import Model
 from pocketron.learning.reports.history import history
 from pocketron.learning.reports.metrics import score
@@ -86,7 +85,7 @@ class Evidence:
         # Weights make probabilities differ from the labels' shares on purpose.
         self._is_weighted = model.learner.sample_weights.vary
         # Late labels come in sorted batches, and the sets' errors are of their older selves.
-        self._is_late = bool(model.learner.sample.counts.late)
+        self._is_late = bool(model.learner.counts.late)
         self._moving = self._shares_move()
         self.accuracy = self._accuracy()
 
@@ -161,7 +160,7 @@ class Evidence:
         """Where one of many labels dominates, accuracy says nothing and there is no AUC."""
         (served, guess), now = self._losses(), self._sample[-1]
         recent = self._sample > now - _LONGEST_SPAN
-        is_steady = not self._moving[recent].any() and not self._model.learner.sample.counts.sorted
+        is_steady = not self._moving[recent].any() and not self._model.learner.counts.sorted
         applies = self._model.settings.multiclass and self._commonest[-1] > _DOMINANT and is_steady
         gain = (guess - _LOSS_SLACK * served) * _weight(self._sample, LOSS_DECAY)[-1]
         in_runs = (self._previous - self._commonest)[recent].mean() > 0

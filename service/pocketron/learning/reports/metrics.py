@@ -7,27 +7,23 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import astuple
 
 from pocketron.errors import InputError
-from pocketron.learning.compiled.arrays import Floats
-from pocketron.learning.compiled.compiling import in_python
-from pocketron.learning.learner import USES
-from pocketron.learning.metrics.ranking import THRESHOLDS
-from pocketron.learning.metrics.scoreboard import MIX, PREDICTORS
+from pocketron.learning.indexes import MIX, PREDICTORS, SETS, USES
+from pocketron.learning.metrics.constants import THRESHOLDS
+from pocketron.learning.metrics.ranking import areas
 from pocketron.learning.model import Model
-from pocketron.learning.policies import decision
 from pocketron.learning.reports import types
-from pocketron.learning.sample import SETS
 
 _LEAST_LABELS = 10  # of each kind for recall, and among those flagged for precision
 
 
 def score(model: Model, predictor: str) -> types.LossScore:
-    it = model.learner.scoreboard.scores[PREDICTORS.index(predictor)]
+    board, row = model.learner.scoreboard, PREDICTORS.index(predictor)
     return types.LossScore(
-        int(it["errors"]),
-        _share_right(it["errors"], it["samples"]),
-        _share_right(it["recent_errors"], it["recent_samples"]),
-        _ratio(it["log_loss"], it["measured"]),
-        _ratio(it["recent_log_loss"], it["recent_measured"]),
+        int(board.errors[row]),
+        _share_right(board.errors[row], board.samples[row]),
+        _share_right(board.recent_errors[row], board.recent_samples[row]),
+        _ratio(board.log_loss[row], board.measured[row]),
+        _ratio(board.recent_log_loss[row], board.recent_measured[row]),
     )
 
 
@@ -43,34 +39,15 @@ def metrics(model: Model) -> types.Metrics:
 
 def members(model: Model) -> list[types.Member] | UnsetType:
     learner, mixer = model.learner, model.learner.mixer
-    samples = learner.scoreboard.scores["recent_samples"][MIX]
-    errors = mixer.outputs["recent_errors"].clip(0, samples)
+    samples = learner.scoreboard.recent_samples[MIX]
+    errors = mixer.recent_errors.clip(0, samples)
     # One that has never told labels apart, as word means with no text, still has its first weight.
     has_spoken = (mixer.curvature.diagonal() > 0) | (not mixer.samples)
-    weights = np.where(has_spoken, mixer.weights(learner.sample), 0.0).tolist()
+    weights = np.where(has_spoken, mixer.weights_in_use(), 0.0).tolist()
     return [
         types.Member(name, weight, _share_right(wrong, samples))
         for name, weight, wrong in zip(mixer.names, weights, errors, strict=True)
     ] or UNSET
-
-
-def areas(counts: Floats) -> tuple[float | None, float | None]:
-    """AUC and average precision, from counts by rising probability and by true label."""
-    negatives, positives = counts[::-1].T.astype(float)
-    if not (negatives.any() and positives.any()):
-        return None, None
-    caught = positives.cumsum()
-    auc = negatives @ (caught - positives / 2) / (caught[-1] * negatives.sum())
-    precision = positives @ (caught / (caught + negatives.cumsum()).clip(1e-9)) / caught[-1]
-    return min(float(auc), 1.0), min(float(precision), 1.0)
-
-
-def recent_flagged(model: Model) -> float | None:
-    return _or_none(in_python(decision.recent_flagged)(model.learner.decision))
-
-
-def threshold_in_use(model: Model) -> float | None:
-    return _or_none(in_python(decision.threshold_in_use)(model.learner.decision))
 
 
 def thresholds(model: Model) -> types.Thresholds:
@@ -128,7 +105,7 @@ def _served(model: Model) -> types.ServedScore:
     )
     if not model.labels.multiclass:
         served.auc, served.average_precision = areas(model.learner.ranking.ever)
-        served.recent_flagged = recent_flagged(model)
+        served.recent_flagged = model.learner.decision.recent_flagged
     return served
 
 
@@ -138,10 +115,6 @@ def _ratio(part: float, whole: float) -> float | None:
 
 def _share_right(errors: float, samples: float) -> float | None:
     return float(1 - errors / samples) if samples else None
-
-
-def _or_none(value: float) -> float | None:
-    return None if value == decision.NONE else value
 
 
 def _mean(shares: list[float | None]) -> float | None:

@@ -4,11 +4,12 @@ from itertools import islice
 
 from msgspec import UNSET
 
+from pocketron.learning.features.kinds import KINDS
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.reports.history import drift_events
-from pocketron.learning.reports.metrics import members, metrics, threshold_in_use
+from pocketron.learning.reports.metrics import members, metrics
 from pocketron.learning.reports.privacy import CommonFields
 from pocketron.learning.reports.verdicts import verdicts
 from pocketron.learning.reports.warnings import warnings
@@ -31,7 +32,7 @@ def state(model: Model, name: str | None = None, most_fields: int | None = None)
         drift=drift_events(model),
         warnings=warnings(model),
         verdicts=verdicts(model),
-        threshold_in_use=threshold_in_use(model),
+        threshold_in_use=model.learner.decision.threshold_in_use,
         members=members(model),
     )
 
@@ -50,15 +51,16 @@ def restrict(found: types.State, model: Model) -> None:
 def _fields(model: Model, most: int | None) -> dict[str, types.Field]:
     """Those that are sent. What an entity's history gives counts as its features."""
     table, found = model.features, dict[str, types.Field]()
-    for field in table.kinds if table.entities else islice(table.kinds, most):
-        owner = (field not in table.declared and table.entity_of(field)) or field
-        found.setdefault(owner, types.Field(table.kinds[owner], 0)).features += table.made[field]
+    for name, field in table.fields.items() if table.entities else islice(table.fields.items(), most):
+        owner = (name not in table.declared and table.entity_of(name)) or name
+        kind = KINDS[table.fields[owner].kind()]
+        found.setdefault(owner, types.Field(kind, 0)).features += field.made
     return dict(islice(found.items(), most))
 
 
 def labels_seen(model: Model) -> list[Label]:
     return [
-        label for index, label in model.labels.shown if model.learner.sample.counts.counts[index]
+        label for index, label in model.labels.shown if model.learner.counts.counts[index]
     ]
 
 

@@ -226,6 +226,7 @@ class State(Struct):
 class Weights(Struct):
     """score = bias + the sum of weight * (value - center) over the features present.
 
+    A value outside its feature's range counts as the nearest in it.
     With `top`, `strengths` gives the weights on scaled values, by which features are ranked.
     """
 
@@ -233,6 +234,7 @@ class Weights(Struct):
     bias: float
     weights: dict[str, float]
     centers: dict[str, float]
+    ranges: dict[str, tuple[float, float]]
     strengths: dict[str, float] | UnsetType = UNSET
     stale: bool = False
 
@@ -247,6 +249,7 @@ class ClassWeights(Struct):
 class MulticlassWeights(Struct):
     use: WeightSet
     centers: dict[str, float]
+    ranges: dict[str, tuple[float, float]]
     classes: list[ClassWeights]
     stale: bool = False
 

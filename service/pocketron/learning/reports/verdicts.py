@@ -9,7 +9,6 @@ from pocketron.errors import quote
 from pocketron.learning.model import Model
 from pocketron.learning.reports.comparison import Comparison
 from pocketron.learning.reports.evidence import Evidence, Reading, Series
-from pocketron.learning.reports.metrics import recent_flagged
 from pocketron.learning.reports.types import Change, Verdict, Verdicts
 from pocketron.learning.reports.warnings import warnings
 
@@ -55,8 +54,8 @@ def headline(found: Verdicts) -> Verdict:
 
 class _Findings:
     def __init__(self, model: Model, accepted_at: int) -> None:
-        settings, counts = model.settings, model.learner.sample.counts
-        self.model, self.warnings, self.flagged = model, warnings(model), recent_flagged(model)
+        settings, counts = model.settings, model.learner.counts
+        self.model, self.warnings, self.flagged = model, warnings(model), model.learner.decision.recent_flagged
         self.seen = [label for index, label in model.labels.shown if counts.counts[index]]
         rarer = 0 if settings.multiclass else int(counts.counts[:2].min())
         self.rarer_share = rarer / max(counts.total, 1)
@@ -138,7 +137,7 @@ def _quality(found: _Findings) -> Verdict:
 
 def _trouble(found: _Findings) -> Verdict | None:
     """What puts a lead in doubt."""
-    model, counts = found.model, found.model.learner.sample.counts
+    model, counts = found.model, found.model.learner.counts
     if found.stuck_for:
         label = quote(model.answers[counts.previous])
         reason = f"The last {found.stuck_for:,} labels, or more, were all {label}."
@@ -167,7 +166,7 @@ def _trouble(found: _Findings) -> Verdict | None:
 
 def _flags_too_much(found: _Findings) -> Verdict | None:
     model, flagged = found.model, found.flagged or 0.0
-    counts, predictions = model.learner.sample.counts, model.learner.ranking.predictions
+    counts, predictions = model.learner.counts, model.learner.ranking.predictions
     if flagged < 0.5 or predictions < _SAMPLES[1] or model.settings.flag_share:
         return None
     answer = f"Flags {flagged:.1%} of traffic"

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 
 from pocketron.errors import quote
+from pocketron.learning.features.kinds import CATEGORY, TIME
 from pocketron.learning.features.notes import Note
 from pocketron.learning.model import Model
 from pocketron.learning.reports.privacy import RARE_FIELDS
@@ -11,7 +12,7 @@ from pocketron.learning.reports.privacy import RARE_FIELDS
 _LATEST_FEATURES = 4096
 _LEAST_IDS = 500
 _MOST_REPEATS = 1.005
-_LEAST_MISSED = 30  # samples that lack an entity; the scaler stops counting a run at 32
+_LEAST_MISSED = 30  # samples that lack an entity
 
 
 def warnings(model: Model, shown: Container[str] | None = None) -> list[str]:
@@ -38,15 +39,9 @@ def _all(
         names = (field if shown is None or field in shown else RARE_FIELDS for field in fields)
         return _named(dict.fromkeys(names))
 
-    if texts := [field for sort, field in notes if sort == "number as text"]:
-        yield (
-            "number as text",
-            f"numbers came as strings in {named(texts)}, so each value is a category of its own; "
-            "declare each field's kind in 'fields'",
-        )
     lists = model.features.lists
     for (sort, field), width in notes.items():
-        if sort == "other width" and not (field in lists and lists[field].is_set):
+        if sort == "other width" and not (field in lists and lists[field].steady < 0):
             what, before = named([field]) if field else "'x'", notes["width", field]
             yield (
                 (sort, field),
@@ -71,7 +66,7 @@ def _all(
             f"no sample has had the entity {named(missed)}, so no history is kept; "
             "check the name in 'fields'",
         )
-    if model.learner.sample.counts.sorted:
+    if model.learner.counts.sorted:
         yield (
             "sorted",
             "the rarer labels come in long runs, as if sorted, which flatters whatever follows the "
@@ -87,7 +82,8 @@ def _all(
     table, evicted = model.features, model.learner.evicted
     if evicted or table.is_full:
         effect = "stale ones make way for new ones" if evicted else "new ones share hashed slots"
-        cause = f" (most are from {named(dict(table.made.most_common(1)))})" if table.made else ""
+        busiest = max(table.fields.values(), key=lambda field: field.made, default=None)
+        cause = f" (most are from {named([busiest.name])})" if busiest and busiest.made else ""
         yield (
             "full",
             f"the model has no room for more features{cause}, so {effect}; "
@@ -99,11 +95,9 @@ def _id_fields(model: Model) -> list[str]:
     """Categories that have lately brought a new value with nearly every sample."""
     table = model.features
     suspects = {
-        field
-        for field, made in table.made.items()
-        if made >= _LEAST_IDS
-        and table.kinds[field] in ("category", "time")
-        and field not in table.declared
+        name
+        for name, field in table.fields.items()
+        if field.made >= _LEAST_IDS and field.kind() in (CATEGORY, TIME) and name not in table.declared
     }
     latest: defaultdict[str | None, list[int]] = defaultdict(list)
     for slot in range(len(table.names))[1:][-_LATEST_FEATURES:] if suspects else ():
@@ -111,15 +105,15 @@ def _id_fields(model: Model) -> list[str]:
     found = []
     for field in sorted(suspects):
         if len(latest[field]) >= _LEAST_IDS:
-            scalers = model.learner.sample.scaler.features[latest[field]]
-            samples = model.learner.sample.scaler.clock - scalers["seen_at"].min()
-            if max(samples, scalers["count"].sum()) <= _MOST_REPEATS * len(scalers):
+            scaler, slots = model.learner.scaler, latest[field]
+            samples = scaler.clock - scaler.seen_at[slots].min()
+            if max(samples, scaler.count[slots].sum()) <= _MOST_REPEATS * len(slots):
                 found.append(field)
     return found
 
 
 def _missed_entities(model: Model) -> list[str]:
-    slots, counts = model.features.slots, model.learner.sample.scaler.features["count"]
+    slots, counts = model.features.slots, model.learner.scaler.count
     return [
         field
         for field in model.features.entities

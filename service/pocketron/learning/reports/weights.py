@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from msgspec import UNSET
 
-from pocketron.learning.learner import BLEND
+from pocketron.learning.indexes import BIAS, BLEND
 from pocketron.learning.model import Model
 from pocketron.learning.reports import privacy, types
-from pocketron.learning.sample import BIAS
 from pocketron.learning.settings import Use
+from pocketron.limits import MAGNITUDE
 
 
 def weights(
@@ -28,9 +28,13 @@ def weights(
     chosen, names = model.resolve(use), model.features.names
     if chosen == BLEND:  # which has no one set of weights, so the perceptron's best stands in
         chosen = model.resolve("auto")
-    scaled = model.learner.weights_of(chosen, np.arange(len(names)))
-    scalers = model.learner.sample.scaler.features[: len(names)]
-    in_units, center = scaled * scalers["scale"][:, None], scalers["center"]
+    scaler, size = model.learner.scaler, len(names)
+    scaled = model.weights(chosen)
+    in_units, center = scaled, np.zeros(size)
+    if scaler.scales:
+        in_units, center = scaled * scaler.scale[:size, None], scaler.center[:size]
+    bounded = np.flatnonzero(scaler.scales & (np.abs(scaler.high[:size]) <= 100 * MAGNITUDE))
+    ranges = {names[slot]: (float(scaler.low[slot]), float(scaler.high[slot])) for slot in bounded.tolist()}
     if restricted:
         is_rare = privacy.are_rare(model, np.arange(len(names)))
         is_rare[BIAS] = False
@@ -62,7 +66,11 @@ def weights(
             "strengths": UNSET if top is None else by_feature(strengths),
         }
 
+    def listed() -> dict[str, tuple[float, float]]:
+        return {name: own for name, own in ranges.items() if name in centers}
+
     if not model.labels.multiclass:
-        return types.Weights(types.set_name(chosen), centers=centers, **describe(0))
+        described = describe(0)
+        return types.Weights(types.set_name(chosen), centers=centers, ranges=listed(), **described)
     classes = [types.ClassWeights(label, **describe(i)) for i, label in model.labels.shown]
-    return types.MulticlassWeights(types.set_name(chosen), centers, classes)
+    return types.MulticlassWeights(types.set_name(chosen), centers, listed(), classes)

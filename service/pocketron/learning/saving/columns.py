@@ -1,65 +1,58 @@
-"""An `Arrays` as flat columns of numbers. Compiled code checks no index, so loading checks all."""
+"""A part as flat columns of numbers. Compiled code checks no index, so loading checks all."""
 
 from collections.abc import Callable
 from typing import Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from pocketron.errors import InputError
-from pocketron.learning.compiled.arrays import Arrays, Column, Records, Sizes, Table
+from pocketron.learning.columns import Array, Bounds, Column, Sizes
+from pocketron.learning.part import Part
 
-Columns = dict[str, Any]  # by "column", "table" or "table.column"
-Write = Callable[[NDArray[Any]], Any]
+Columns = dict[str, Any]  # a sparse one has the places of its values in "NAME.at"
+Write = Callable[[Array], Any]
 
 
-def save(part: Arrays, in_use: Sizes, write: Write) -> Columns:
-    saved = {about.name: write(value) for about, value in part.columns() if about.saved}
-    for table, array in part.tables():
-        columns = _saved_columns(table, array, part.sizes(in_use))
-        if table.sparse:
-            used = np.logical_or.reduce([values != 0 for _, values in columns.values()])
-            saved[f"{table.name}.at"] = write(np.flatnonzero(used).astype(np.int32))
-        for name, (_, values) in columns.items():
-            # Adding 0 makes -0.0 plain zero, which is what it would be in a row that is left out.
-            saved[name] = write(values[used] + values.dtype.type(0) if table.sparse else values)
+def save(part: Part, in_use: Sizes, write: Write) -> Columns:
+    saved = {name: write(np.array(getattr(part, name))) for name in part.saved}
+    for name, column, values in _saved_tables(part, in_use):
+        if column.sparse:
+            saved[f"{name}.at"] = write(np.flatnonzero(values).astype(np.int32))
+        saved[name] = write(values[values != 0] if column.sparse else values)
     return saved
 
 
-def load(part: Arrays, title: str, saved: Columns, in_use: Sizes, room: Sizes, whole: bool) -> None:
+def load(part: Part, title: str, saved: Columns, in_use: Sizes, room: Sizes, whole: bool) -> None:
     """Unless it must be `whole`, a column that is missing keeps its initial value."""
     left = dict(saved)
 
-    def fill(name: str, about: Column, target: Records, places: Any = None) -> None:
+    def take(name: str, like: Array, bounds: Bounds | None, size: int) -> Array | None:
         require(name in left or not whole, f"'{title}' lacks the column '{name}'")
-        if name in left:
-            found = read(left.pop(name), target.dtype, f"{title}.{name}", about.bounds)
-            size = target.size if places is None else len(places)
-            require(found.size == size, f"'{title}.{name}' has {found.size} values, not {size}")
-            if places is None:
-                target[...] = found.reshape(target.shape)
-            elif size:
-                target[np.unravel_index(places, target.shape)] = found
+        if name not in left:
+            return None
+        found = read(left.pop(name), like.dtype, f"{title}.{name}", bounds or (0, 0))
+        require(found.size == size, f"'{title}.{name}' has {found.size} values, not {size}")
+        return found
 
-    for about, value in part.columns():  # they come first, since they say how long some tables are
-        if about.saved:
-            fill(about.name, about, value)
+    for name, bounds in part.saved.items():  # first, since they say how long some tables are
+        if (found := take(name, np.array(getattr(part, name)), bounds, 1)) is not None:
+            setattr(part, name, type(getattr(part, name))(found.item()))
     part.make_room(room)
-    for table, array in part.tables():
-        for name, (about, values) in (
-            columns := _saved_columns(table, array, part.sizes(in_use))
-        ).items():
-            if table.sparse and name == next(iter(columns)):
-                at, bounds = f"{table.name}.at", (0, values.size - 1)
-                places = read(left.pop(at, []), np.dtype(np.int32), f"{title}.{at}", bounds)
-            fill(name, about, values, places if table.sparse else None)
+    for name, column, values in _saved_tables(part, in_use):
+        if column.sparse:
+            at, bounds = f"{name}.at", (0, values.size - 1)
+            places = read(left.pop(at, []), np.dtype(np.int32), f"{title}.{at}", bounds)
+            if (found := take(name, values, column.bounds, len(places))) is not None and len(places):
+                values[np.unravel_index(places, values.shape)] = found
+        elif (found := take(name, values, column.bounds, values.size)) is not None:
+            values[...] = found.reshape(values.shape)
     require(not left, f"'{title}' has an unknown column, '{next(iter(left), '')[:40]}'")
 
 
 def read(
-    numbers: Any, kind: np.dtype[Any], name: str, bounds: tuple[float, float] = (-np.inf, np.inf)
-) -> NDArray[Any]:
+    numbers: Any, kind: np.dtype[Any], name: str, bounds: Bounds = (-np.inf, np.inf)
+) -> Array:
     if isinstance(numbers, np.ndarray):
         source = numbers
     elif isinstance(numbers, bytes | memoryview):
@@ -82,11 +75,11 @@ def require(condition: object, otherwise: str) -> None:
         raise InputError(otherwise)
 
 
-def _saved_columns(table: Table, array: Records, sizes: Sizes) -> dict[str, tuple[Column, Records]]:
+def _saved_tables(part: Part, in_use: Sizes) -> list[tuple[str, Column, Array]]:
     """Views of the rows in use."""
-    used = array[tuple(map(slice, table.sized(sizes)))]
-    return {
-        f"{table.name}.{about.name}".rstrip("."): (about, values)
-        for about, values in table.by_column(used)
-        if about.saved
-    }
+    sizes = part.sizes(in_use)
+    return [
+        (name, column, array[tuple(map(slice, column.sized(sizes)))])
+        for name, column, array in part.tables()
+        if column.bounds
+    ]

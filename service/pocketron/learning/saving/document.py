@@ -7,6 +7,8 @@ from msgspec import Struct
 from pocketron import limits
 from pocketron.learning.features.table import HASHED_SLOTS, SavedTable
 from pocketron.learning.labels import Label, LabelSet, read_label, two_labels
+from pocketron.learning.members.member import Output
+from pocketron.learning.mixing.mixer import Mixer
 from pocketron.learning.model import Model
 from pocketron.learning.saving import columns, old
 from pocketron.learning.saving.columns import Columns, Write, require
@@ -75,8 +77,8 @@ def from_document(document: Document, whole: bool = True, more_labels: int = 0) 
         columns.load(part, name, arrays.get(name, {}), in_use, learner.room, whole)
     if not whole and learner.sample.mixed and "profiles" not in arrays:
         learner.mixer.on_trial |= model.samples > 0
-    learner.sample.known_slots = named + 1
-    model.hash_names()
+    for slot in range(1, named + 1) if model.settings.use == "blend" else ():
+        model.encoder.hash_name(slot)
     model.events, model.turns = document.events, document.turns
     for part in learner.parts.values():
         for what in part.disagreements():
@@ -91,11 +93,11 @@ def _for_todays_members(model: Model, document: Document, whole: bool) -> Column
         return saved
     require(not whole, "'outputs' do not fit the settings")
     if had and len(set(had)) == len(had) and set(had) <= set(mixer.names):
-        earlier = mixer.with_outputs(had)
+        earlier = Mixer([Output(name, 0.0) for name in had], model.learner.counts)
         columns.load(earlier, "mixer", saved, sizes := model.learner.room, sizes, whole)
         mixer.take_over(earlier)
         return {}
-    return {name: it for name, it in saved.items() if "." not in name and name != "curvature"}
+    return {name: it for name, it in saved.items() if name in mixer.saved}
 
 
 def _restore_labels(model: Model, document: Document) -> LabelSet:

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from pocketron.errors import InputError
 from pocketron.learning import said
+from pocketron.learning.features.kinds import KINDS
+from pocketron.learning.indexes import CATEGORY, NOT_GIVEN, NUMBER, OUTPUTS, SERVED, WORD
 from pocketron.learning.members import window
-from pocketron.learning.rows import NOT_GIVEN
-from pocketron.learning.sample import CATEGORY, NUMBER, OUTPUTS, SERVED, WORD
 from pocketron.learning.saving.columns import Columns, read
 
 Plain = dict[str, Any]
@@ -72,6 +72,29 @@ _TYPES = {
     **dict.fromkeys(("kept", "weighing.samples", "record.samples", "record.errors"), "i8"),
     **{"record.measured": "i8", "record.on_trial": "?", "columns.field": "u4"},
 }
+# Format 3's columns that have another name in format 4, and those that are no longer kept.
+_RENAMED = {
+    "about.sort": "sort_of",
+    "outputs.weight": "weights",
+    "fields.field": "fields",
+    **{f"shapes/cells.{name}": f"cell_{new}" for name, new in (("mean", "means"), ("known", "known"))},
+    **{f"gates.{name}": f"gate_{name}" for name in ("excess", "squares")},
+    **{f"drifts.{name}": f"drift_{name}s" for name in ("sample", "kind")},
+    **{f"spreads.{name}": f"spread_{name}s" for name in ("total", "count")},
+    **{f"squares.{name}s": f"{name}_squares" for name in ("number", "word")},
+    **{
+        name: name.partition(".")[2] + "s"
+        for name in (
+            *("cells.mean", "by_label.count", "by_label.mean", "by_label.square", "kept.label"),
+            *("kept.weight", "nodes.threshold", "nodes.column", "nodes.link"),
+        )
+    },
+}
+_GONE = {
+    *(f"scaler/{name}" for name in ("fixed", "watched", "low", "high", "earlier_variance")),
+    *("scaler/lagging_mean", "scaler/trend", "scaler/keeps_trends"),
+    *("label_counts/positions", "forest/seen"),
+}
 
 
 def _to_format_3(document: Plain) -> None:
@@ -114,11 +137,9 @@ def _to_format_3(document: Plain) -> None:
         ring = numbers("drifts", name, "i8")
         put(f"perceptron/drifts.{name}", np.pad(ring, (0, 64 - len(ring))))
 
-    # Format 1 kept no note of when a category was last seen, or of the variance before.
+    # Format 1 kept no note of when a category was last seen.
     count, seen_at = numbers("scalers", "count", "i8"), numbers("scalers", "seen_at", "i8")
     put("scaler/features.seen_at", np.where(count == 0, samples, seen_at))
-    arrays["scaler"].setdefault("features.earlier_variance", old["scalers"]["variance"])
-    put("scaler/features.lagging_mean", old["scalers"]["mean"])
     put("sample/about.sort", _sorts(features))
 
     for name, kind in ("ever", "f8"), ("recent", "f4"):
@@ -236,6 +257,9 @@ def _to_format_4(document: Plain) -> None:
         document["negative"] = labels[0]
     _end_provisional_labels(document)
     _take_base_rate_out(document)
+    _give_numbers_ranges(document)
+    _restate_fields(document)
+    _rename_columns(document["arrays"])
 
 
 def _column(document: Plain, path: str, kind: str = "f8") -> NDArray[Any]:
@@ -292,6 +316,78 @@ def _end_provisional_labels(document: Plain) -> None:
                 means[0] += outstanding / weight * (-1 if commonest else 1)
     arrays.pop("reports", None)
     arrays.get("mixer", {}).pop("has_provisional_labels", None)
+
+
+def _give_numbers_ranges(document: Plain) -> None:
+    """A number is not held within a range until it comes again, so that answers stay the same."""
+    scaler, names = document["arrays"]["scaler"], ["", *document["features"]["names"]]
+    mean, variance = (_column(document, f"scaler/features.{name}") for name in ("mean", "variance"))
+    counts, dense = _column(document, "scaler/features.count", "i8"), _column(document, "scaler/features.dense", "?")
+    is_number = ~_column(document, "scaler/features.fixed", "?")
+    scaler["averaged"] = np.minimum(counts, 5000.0) * is_number
+    if document["settings"]["use"] == "blend" and not document["settings"]["scale"]:
+        spread = np.sqrt(variance + mean**2 * ~dense)
+        scaler["features.center"] = mean * dense
+        scaler["features.scale"] = np.where(dense, 0.5, 1.0) / np.where(spread > 1e-30, spread, 1.0)
+    elif not document["settings"]["scale"]:
+        dense[...] = False
+
+    # A quantity's distinct values were not kept, so some are made up from its mean and variance.
+    habits = document["features"].get("habits", {})
+    has_few = [name in habits and habits[name][5] is not False for name in names]
+    slots = np.flatnonzero((variance > 0) & (counts > 64) & ~np.array(has_few))[:10_000]
+    scaler["has_codes"] = [name in habits and habits[name][5] is True for name in names]
+    scaler["row"] = np.full(len(names), -1)
+    scaler["row"][slots] = range(len(slots))
+    values = mean[slots, None] + np.sqrt(variance[slots, None]) * np.linspace(-2, 2, 64)
+    document["arrays"]["distinct"] = {
+        "rows": [len(slots)],
+        "values": values.clip(-1e30, 1e30).ravel(),
+        "sightings": np.ones(values.size),
+        "novel": counts[slots],
+        **dict.fromkeys(("values.at", "sightings.at"), np.arange(values.size)),
+    }
+
+
+def _restate_fields(document: Plain) -> None:
+    features, declared = document["features"], document["settings"].get("fields") or {}
+    habits, votes = features.pop("habits", {}), {}
+    for name, kind, _ in features["fields"]:
+        if name in habits and name not in declared:
+            usual, lead, _, wordy, _, has_codes, *_ = habits[name]
+            votes[name] = [KINDS.index(usual), lead, wordy, 0, bool(has_codes) or usual == "category"]
+        elif kind == "time" and name not in declared:  # it took what a category does, too
+            votes[name] = [KINDS.index(kind), 1, 0, 0, False]
+    # Nothing counted the values of a field with a fixed kind, but its features were counted.
+    counts = dict(zip(features["names"], _column(document, "scaler/features.count", "i8")[1:].tolist(), strict=True))
+    for feature, count in [*counts.items()]:
+        owner = feature.partition("=")[0].removesuffix(".weekday")
+        counts[owner] = max(counts.get(owner, 0), count)
+    features["fields"] = [
+        (name, kind, made, max(counts.get(name, 0), habits[name][2] if name in habits else 0))
+        for name, kind, made in features["fields"]
+    ]
+    features["votes"] = votes
+    features["notes"] = [note for note in features["notes"] if note[0] != "number as text"]
+    features["lists"] = {name: own for name, own in features.get("lists", {}).items() if own[0]}
+
+
+def _rename_columns(arrays: dict[str, Columns]) -> None:
+    """Each column of a table is now a table of its own, mostly under the column's name."""
+    if "fields.at" in arrays.get("neighbors", ()):
+        window = arrays["neighbors"]
+        places = read(window["fields.at"], np.dtype("i4"), "fields.at")
+        usual = read(window.pop("fields.usual"), np.dtype("f4"), "fields.usual")
+        window["usual.at"], window["usual"] = places[usual != 0], usual[usual != 0]
+    for part, columns in arrays.items():
+        renamed = arrays[part] = {}
+        for old, values in columns.items():
+            table, _, column = old.rpartition(".")
+            new = _RENAMED.get(f"{part}/{old}") or _RENAMED.get(old, column)
+            if column != "at" and f"{part}/{column}" not in _GONE:
+                renamed[new] = values
+                if (places := columns.get(f"{table or old}.at")) is not None:
+                    renamed[f"{new}.at"] = places
 
 
 # The step at place n takes format n + 1 to the next. Format 2 only added columns.

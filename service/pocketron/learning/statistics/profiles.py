@@ -1,53 +1,109 @@
-"""What each feature is like under each label, and so which numbers tell labels apart."""
+"""What each feature is like under each label, and so which numbers and words tell labels apart."""
 
-from pocketron.learning.compiled.arrays import (
-    POSITIVE,
-    SIZE,
-    Arrays,
-    Floats,
-    Record,
-    Records,
-    column,
-    table,
-)
-from pocketron.learning.compiled.compiling import compiled, inlined
+import math
+
+from pocketron.learning.columns import COUNT, POSITIVE, SIZE, scratch, table
+from pocketron.learning.indexes import NUMBER, WORD
+from pocketron.learning.part import Part
+from pocketron.learning.sample import Sample
 
 MEMORY = 1000.0
+LARGEST_Z = 5.0
+RARE_PRIOR = 3.0  # the variance of a new word's weight; a common word's is far less
+LENGTH_MEMORY = 2000.0
+# A text is padded if it has more words than this, and so many deviations more than is usual.
+LEAST_PADDED, PADDED_DEVIATIONS, LEAST_TEXTS = 64.0, 3.0, 100
 
 
-class Profiles(Arrays):
-    samples: float = column("f8")
-    # Of the samples with words: the mean and the variance of the log of how many.
-    texts: int = column("i8")
-    log_length: float = column("f8", (0, 20))
-    length_variance: float = column("f8", (0, 400))
-    totals: Floats = table(("labels",), column("f8", POSITIVE, additive=True))
-    by_label: Records = table(
-        ("slots", "labels"),
-        count=column("f4", POSITIVE, additive=True),
-        mean=column("f4", SIZE),  # of a number's z-scores
-        square=column("f4", POSITIVE),
-    )
-    # A number's relevance is the share of its variance that lies between the labels.
-    features: Records = table(("slots",), relevance=column("f4", POSITIVE), seen=column("f4"))
+class Profiles(Part):
+    saved = {"samples": COUNT, "texts": COUNT, "log_length": (0, 20), "length_variance": (0, 400)}
 
+    def __init__(self) -> None:
+        self.samples = 0.0
+        self.totals = table("labels", bounds=POSITIVE, additive=True)
+        self.seen = table("slots", kind="f4")
+        self.counts = table("slots", "labels", kind="f4", bounds=POSITIVE, additive=True)
+        self.means = table("slots", "labels", kind="f4", bounds=SIZE)  # of a number's `z`
+        self.squares = table("slots", "labels", kind="f4", bounds=POSITIVE)
+        # The share of a number's variance that lies between the labels.
+        self.relevance = table("slots", kind="f4", bounds=POSITIVE)
+        # Of the samples with words: the mean and the variance of the log of how many.
+        self.texts = 0
+        self.log_length = self.length_variance = 0.0
+        self.rarities = scratch("features")  # of the words of the sample that is being learned
 
-@inlined
-def add_value(profile: Record, z: float, weight: float) -> None:
-    """After its count has taken the weight."""
-    if profile.count > 0:
-        rate = min(weight / min(profile.count, MEMORY), 1.0)
-        profile.mean += rate * (z - profile.mean)
-        profile.square += rate * (z * z - profile.square)
+    def rarity(self, slot: int) -> float:
+        """The inverse document frequency."""
+        return max(math.log((self.samples + 1.0) / (self.seen[slot] + 1.0)), 0.0) + 1.0
 
+    def forget(self, slot: int) -> None:
+        for label in range(self.counts.shape[1]):
+            self.counts[slot, label] = 0.0
 
-@compiled
-def relevance(profiles: Records) -> float:
-    count = total = between = square = 0.0
-    for profile in profiles:
-        count += profile.count
-        total += profile.count * profile.mean
-        between += profile.count * profile.mean * profile.mean
-        square += profile.count * profile.square
-    overall = total * total / count if count else 0.0
-    return max(0.0, (between - overall) / (max(square - overall, 0.0) + 1.0))
+    def add(self, sample: Sample) -> None:
+        if sample.words:
+            self._add_text(sample)
+        label = sample.label
+        weight = sample.weight
+        self.totals[label] += weight
+        self.samples += 1
+        for place in range(sample.size):
+            slot = sample.slots[place]
+            self.counts[slot, label] += weight
+            self.seen[slot] += 1
+            if sample.sorts[place] == NUMBER and self.counts[slot, label] > 0:
+                z = max(-LARGEST_Z, min(sample.z[place], LARGEST_Z))
+                rate = min(weight / min(self.counts[slot, label], MEMORY), 1.0)
+                self.means[slot, label] += rate * (z - self.means[slot, label])
+                self.squares[slot, label] += rate * (z * z - self.squares[slot, label])
+                if not sample.linear:
+                    self.relevance[slot] = self._relevance(slot, sample.labels)
+
+    def _add_text(self, sample: Sample) -> None:
+        """A rare word's weight is the less known."""
+        rarest = math.log(self.samples + 1.0) + 1.0
+        for place in range(sample.size):
+            if sample.sorts[place] == WORD:
+                self.rarities[place] = self.rarity(sample.slots[place])
+                share = self.rarities[place] / rarest
+                sample.priors[place] = RARE_PRIOR * share * math.sqrt(share)
+        self.texts += 1
+        rate = 1.0 / min(self.texts, LENGTH_MEMORY)
+        gap = math.log(sample.words) - self.log_length
+        self.log_length += rate * gap
+        self.length_variance = (1.0 - rate) * (self.length_variance + rate * gap * gap)
+
+    def _relevance(self, slot: int, labels: int) -> float:
+        count = total = between = square = 0.0
+        for label in range(labels):
+            own_total = self.counts[slot, label] * self.means[slot, label]
+            count += self.counts[slot, label]
+            total += own_total
+            between += own_total * self.means[slot, label]
+            square += self.counts[slot, label] * self.squares[slot, label]
+        overall = total * total / count if count else 0.0
+        return max(0.0, (between - overall) / (max(square - overall, 0.0) + 1.0))
+
+    def discount_padding(self, sample: Sample, commonest: int) -> None:
+        """Take a text far longer than any usual one as a usual one, hidden among ordinary words.
+
+        Each word then counts by the chance that it is no padding. That is high for a word which
+        comes far more with some other label than with the commonest.
+        """
+        if sample.words <= LEAST_PADDED or self.texts < LEAST_TEXTS or commonest < 0:
+            return
+        spread = PADDED_DEVIATIONS * math.sqrt(self.length_variance)
+        longest = max(math.exp(self.log_length + spread), LEAST_PADDED)
+        if sample.words <= longest:
+            return
+        sample.is_padded = True
+        own = max(math.exp(self.log_length) / sample.words, (longest / sample.words) ** 4)
+        for place in range(sample.size):
+            if sample.sorts[place] == WORD:
+                slot = sample.slots[place]
+                most = 0.0
+                for label in range(sample.labels):
+                    most = max(most, self.counts[slot, label] / (self.totals[label] + 1.0))
+                usual = self.counts[slot, commonest] / (self.totals[commonest] + 1.0)
+                odds = own * most / (usual + 1.0 / (self.samples + 1))
+                sample.z[place] *= max(own, odds / (odds + 1.0 - own))

@@ -1,177 +1,185 @@
-"""Running statistics that put each number on a common scale as it streams in.
+"""Running statistics that put each number on a common scale, which no wild value can upset.
 
-A number that is constant, or runs ahead of its mean as a clock does, gets the scale 0. It would
-stand in for the intercept, and then take it along when it is asked about ahead of its labels.
+A number's *fences* lie some way outside the quartiles of its distinct values. Its *range* is what
+it has reached within them, and any value counts as the nearest in that range.
 """
 
 import math
-from collections.abc import Iterator
 
-from pocketron.learning.compiled.arrays import (
-    POSITIVE,
-    SIZE,
-    Arrays,
-    Record,
-    Records,
-    column,
-    scratch,
-    table,
-)
-from pocketron.learning.compiled.compiling import compiled, inlined
+import numpy as np
+
+from pocketron.learning.columns import COUNT, POSITIVE, SHARE, SIZE, scratch, table
+from pocketron.learning.indexes import BIAS, INTERCEPT, NUMBER, WORD
+from pocketron.learning.part import Part
+from pocketron.learning.sample import Sample
+from pocketron.learning.statistics.distinct import DistinctValues
 
 DEVIATION_SIZE = 0.5  # which is what a yes-or-no feature's is at most
 FIRST_VALUE_SIZE = 0.1  # it says nothing of the spread, so it teaches little
 HORIZON = 5000.0  # means and variances follow about this many of the latest values
-LEAST_SPREAD = 1e-30  # a smaller one counts as none, so that no scale overflows
-MOST_VARIANCE = 1e62
+REACH = 3.0  # of the fences beyond the quartiles, in the distance between those
+FARTHEST = 8.0  # deviations from the centre to the edge of a range
 # A number is centred once it comes every `DENSE_GAP` samples, until only every `SPARSE_GAP`.
-DENSE_GAP, SPARSE_GAP, GAP_MEMORY = 3.0, 5.0, 64
-RUN = 32  # equal values, after which more of them say nothing of the spread
-# After so many values one more moves a scale very little, so only some of them set it anew.
-SETTLED_COUNT, RESCALE_EVERY = 1024, 16
+DENSE_GAP, SPARSE_GAP, GAP_MEMORY = 3.0, 5.0, 64.0
+NUMBER_PRIOR, CATEGORY_PRIOR, INTERCEPT_PRIOR = 0.15, 0.25, 0.5  # variances of weights
 
-WARM_UP = 4  # values before any can be called wild
-STALE_SPAN = 0.05  # statistics start over when a block spans less than this of a deviation
-BLOCK, WATCHED_BLOCKS = 64, 8
-VARIANCE_JUMP = 4.5  # from block to block; a steady trend gives 4 at most
-WATCHED_SPAN = 2.0  # in deviations; 64 Gaussian values span nearly 5
-FADING_TREND = 0.1  # the scale is 0 at twice this; a clock's trend is 0.75 or more
+UNBOUNDED = 1e33
+_ANY = -UNBOUNDED, UNBOUNDED
+LEAST_SPREAD = 1e-30  # a smaller one counts as none, so that no scale overflows
+RESCALE_EVERY = 16  # values, once there are so many that one more changes little
 
 
-class Scaler(Arrays):
-    scales: bool = scratch("?")  # if not, the statistics are only for the blend
-    has_intercept: bool = scratch("?")
-    clock: int = column("i8")  # samples observed
-    keeps_trends: bool = column("?")  # since the labels have one too
-    features: Records = table(
-        ("slots",),
-        center=column("f8", SIZE),
-        scale=column("f8", POSITIVE, initial=1),
-        fixed=column("?"),  # categories and words need no scaling
-        dense=column("?"),
-        watched=column("i4"),  # blocks to go, after a jump in the variance
-        count=column("i8"),
-        seen_at=column("i8"),
-        mean=column("f8", SIZE),
-        variance=column("f8", (0, MOST_VARIANCE)),
-        gap=column("f8"),  # the usual number of samples from one value to the next
-        low=column("f8", SIZE),  # the range of the values in this block
-        high=column("f8", SIZE),
-        earlier_variance=column("f8", (0, MOST_VARIANCE)),  # as the block began
-        lagging_mean=column("f8", SIZE),  # follows the mean, as that follows the values
-        trend=column("f8", (0, 1)),
-    )
+class Scaler(Part):
+    saved = {"clock": COUNT}
 
-    def disagreements(self) -> Iterator[str]:
-        if self.features["seen_at"].max() > self.clock:
-            yield "the scaler's stamps"
+    def __init__(self, scales: bool, distinct: DistinctValues) -> None:
+        self.scales = scales  # if not, the statistics are only for the blend
+        self.distinct = distinct
+        self.clock = 0  # samples observed
+        self.count = table("slots", kind="i8")
+        self.seen_at = table("slots", kind="i8")
+        # The rest is only for numbers.
+        self.center = table("slots", bounds=SIZE)
+        self.scale = table("slots", bounds=POSITIVE, initial=1)
+        self.low = table("slots", bounds=_ANY, initial=-UNBOUNDED)
+        self.high = table("slots", bounds=_ANY, initial=UNBOUNDED)
+        self.lower_fence = table("slots", bounds=_ANY, initial=-UNBOUNDED)
+        self.upper_fence = table("slots", bounds=_ANY, initial=UNBOUNDED)
+        self.mean = table("slots", bounds=SIZE)
+        self.variance = table("slots", bounds=(0, 1e62))
+        self.averaged = table("slots")  # how many values those two count as
+        self.gap = table("slots")  # the usual number of samples from one value to the next
+        self.absences = table("slots", kind="i8")
+        self.dense = table("slots", kind="?", bounds=SHARE)
+        self.has_codes = table("slots", kind="?", bounds=SHARE)
+        self.row = table("slots", kind="i4", bounds=(-1, 2**31), initial=-1)  # in `distinct`
+        self.restarted = scratch("features", kind="i8")  # slots whose weights no longer hold
+        self.restarts = 0
 
+    def disagreements(self) -> list[str]:
+        is_late = np.max(self.seen_at) > self.clock or np.max(self.row) >= self.distinct.rows
+        return ["the scaler's stamps"] * is_late
 
-@inlined
-def observe(scaler: Scaler, stats: Record, value: float) -> bool:
-    """Whether what was learned of the number is void: it is new, starts over, or is constant."""
-    gap, stats.seen_at = scaler.clock - stats.seen_at, scaler.clock
-    # Zeros always count, since they are what makes a rare flag or amount rare.
-    if stats.count & (BLOCK - 1) == RUN and stats.low == stats.high == value != 0 and gap == 1:
-        if scaler.clock & (BLOCK - 1) == 0:
-            _follow_trend(scaler, stats)
-            _rescale(scaler, stats)
-        return False
-    if _ends_block(stats.count):
-        _start_block(scaler, stats, value)
-    stats.low, stats.high = min(stats.low, value), max(stats.high, value)
-    stats.count += 1
-    count = min(float(stats.count), HORIZON)
-    rate = 1.0 / count
+    def apply(self, sample: Sample, bias: float) -> None:
+        """Give the sample's features their scaled values, and end them with the intercept's."""
+        words = 0
+        for place in range(sample.size):
+            slot = sample.slots[place]
+            scaled = value = sample.values[place]
+            sample.priors[place] = CATEGORY_PRIOR
+            if sample.sorts[place] == NUMBER:
+                sample.priors[place] = NUMBER_PRIOR
+            if self.averaged[slot]:
+                held = max(self.low[slot], min(value, self.high[slot]))
+                scaled = (held - self.center[slot]) * self.scale[slot]
+            sample.scaled[place] = scaled if self.scales else value
+            sample.z[place] = self.z_of(slot, scaled)
+            words += sample.sorts[place] == WORD
+        sample.words = words
+        sample.is_padded = False
+        last = sample.size
+        sample.slots[last] = BIAS
+        sample.sorts[last] = INTERCEPT
+        sample.values[last] = sample.scaled[last] = bias
+        sample.z[last] = sample.bias_input
+        sample.priors[last] = INTERCEPT_PRIOR
 
-    distance = value - stats.mean
-    wild = distance * distance > stats.variance * count
-    if wild and stats.variance > 0 and stats.count > WARM_UP:
-        # One wild value may double the variance, no more.
-        distance = math.copysign(math.sqrt(stats.variance * count), distance)
-    stats.mean += rate * distance
-    stats.variance = (1.0 - rate) * (stats.variance + rate * distance * distance)
+    def z_of(self, slot: int, scaled: float) -> float:
+        """The value as the mix's members see it: in deviations."""
+        return scaled * (1.0 / DEVIATION_SIZE) if self.dense[slot] else scaled
 
-    if gap > 1 or stats.gap != 1:
-        stats.gap += (min(gap, GAP_MEMORY) - stats.gap) * max(rate, 1.0 / GAP_MEMORY)
-    if wild or stats.count < SETTLED_COUNT or stats.count & (RESCALE_EVERY - 1) == 0:
-        _rescale(scaler, stats)
-    return bool(stats.count == 1 or not (stats.scale or stats.variance))
+    def unbounded_z(self, slot: int, value: float) -> float:
+        return self.z_of(slot, (value - self.center[slot]) * self.scale[slot])
 
+    def observe(self, sample: Sample) -> None:
+        self.clock += 1
+        self.restarts = 0
+        is_followed = self.scales or (sample.mixed and not sample.linear)
+        for place in range(sample.size):
+            slot = sample.slots[place]
+            if is_followed and (sample.sorts[place] == NUMBER or self.averaged[slot]):
+                self._observe(sample, slot, sample.values[place])
+            self.count[slot] += 1
+            self.seen_at[slot] = self.clock
 
-@inlined
-def z_score(stats: Record, value: float, is_observed: bool) -> float:
-    """By statistics that include this value, so that a young feature's are not far off."""
-    rate = 0.0 if is_observed else 1.0 / min(stats.count + 1.0, HORIZON)
-    distance = value - stats.mean
-    mean = stats.mean + rate * distance
-    variance = (1.0 - rate) * (stats.variance + rate * distance * distance)
-    if stats.dense or stats.count == is_observed:
-        is_scaled = variance > 1e-60 and stats.scale > 0
-        return float(_fading(stats) * (value - mean) / math.sqrt(variance)) if is_scaled else 0.0
-    square = variance + mean * mean
-    return float(value / math.sqrt(square)) if square > 1e-60 else 0.0
+    def _observe(self, sample: Sample, slot: int, value: float) -> None:
+        was_constant = self.variance[slot] == 0
+        if not self.averaged[slot]:
+            self.mean[slot] = value
+            self.gap[slot] = min(self.clock, GAP_MEMORY)
+        else:
+            gap = self.clock - self.seen_at[slot]
+            self.absences[slot] += gap - 1
+            if gap > 1 or self.gap[slot] != 1:
+                rate = 1.0 / min(self.count[slot] + 1.0, GAP_MEMORY)
+                self.gap[slot] += rate * (min(gap, GAP_MEMORY) - self.gap[slot])
+        if self.high[slot] == UNBOUNDED:  # it has no range yet
+            self.low[slot] = self.mean[slot] - FARTHEST * math.sqrt(self.variance[slot])
+            self.high[slot] = self.mean[slot] + FARTHEST * math.sqrt(self.variance[slot])
 
+        if self.row[slot] < 0 and value != self.mean[slot]:
+            self._start_row(sample, slot)
+        has_moved = self.row[slot] >= 0 and self.distinct.add(self.row[slot], value, sample)
+        if has_moved:
+            self._set_fences(slot)
+        value = max(self.lower_fence[slot], min(value, self.upper_fence[slot]))
+        if not self.low[slot] <= value <= self.high[slot]:
+            self.low[slot] = min(self.low[slot], value)
+            self.high[slot] = max(self.high[slot], value)
+            has_moved = True
 
-@inlined
-def _fading(stats: Record) -> float:
-    """From 1 to 0 by degrees, so that the intercept can take over."""
-    return float(max(0.0, min(2.0 - stats.trend / FADING_TREND, 1.0)))
+        self.averaged[slot] = min(self.averaged[slot] + 1.0, HORIZON)
+        rate = 1.0 / self.averaged[slot]
+        distance = value - self.mean[slot]
+        self.mean[slot] += rate * distance
+        self.variance[slot] = (1.0 - rate) * (self.variance[slot] + rate * distance * distance)
+        is_young = self.averaged[slot] < RESCALE_EVERY * RESCALE_EVERY
+        if has_moved or is_young or not self.count[slot] % RESCALE_EVERY:
+            self._rescale(slot)
+        if was_constant and self.variance[slot] > 0 and self.dense[slot]:
+            self.restarted[self.restarts] = slot
+            self.restarts += 1
 
+    def _start_row(self, sample: Sample, slot: int) -> None:
+        """Only once a number varies, since the fields of a wide model are mostly constants."""
+        self.row[slot] = self.distinct.add_row()
+        if self.row[slot] >= 0:
+            self.distinct.add(self.row[slot], self.mean[slot], sample)
 
-@compiled
-def _rescale(scaler: Scaler, stats: Record) -> None:
-    stats.dense = stats.gap < (SPARSE_GAP if stats.dense else DENSE_GAP)
-    if not scaler.scales:
-        return
-    if stats.dense and stats.variance > LEAST_SPREAD * LEAST_SPREAD:
-        stats.center = stats.mean
-        stats.scale = _fading(stats) * DEVIATION_SIZE / math.sqrt(stats.variance)
-    elif stats.gap == 1 and stats.count == RUN and stats.mean and scaler.has_intercept:
-        stats.center, stats.scale = stats.mean, 0.0
-    else:  # centring a sparse feature would erase the news that it is present
-        size = math.sqrt(stats.variance + stats.mean * stats.mean)
-        unit = FIRST_VALUE_SIZE if stats.dense and stats.count == 1 else 1.0
-        stats.center, stats.scale = 0.0, unit / size if size > LEAST_SPREAD else 1.0
+    def _set_fences(self, slot: int) -> None:
+        """Statistics that lie outside the new fences came of values that are now wild."""
+        distinct = self.distinct
+        distinct.summarize(self.row[slot])
+        count = distinct.count
+        self.has_codes[slot] = distinct.are_codes
+        lower = distinct.ordered[count // 4]
+        upper = distinct.ordered[count - 1 - count // 4]
+        if count < 4:
+            return
+        reach = REACH * (upper - lower) * (1.0 + 8.0 / count)  # the quartiles of a few are rough
+        self.lower_fence[slot] = low = lower - reach
+        self.upper_fence[slot] = high = upper + reach
+        self.low[slot] = max(low, min(self.low[slot], lower))
+        self.high[slot] = min(high, max(self.high[slot], upper))
+        widest = (self.high[slot] - self.low[slot]) ** 2 / 4
+        if self.variance[slot] > widest or not low <= self.mean[slot] <= high:
+            self.mean[slot] = (lower + upper) / 2
+            self.variance[slot] = (upper - lower) ** 2
+            self.averaged[slot] = min(self.averaged[slot], count)
 
+    def _rescale(self, slot: int) -> None:
+        self.dense[slot] = self.gap[slot] < (SPARSE_GAP if self.dense[slot] else DENSE_GAP)
+        mean = self.mean[slot]
+        spread = math.sqrt(self.variance[slot])
+        # Centring erases the news that a number is present, unless it always is.
+        is_centred = self.dense[slot] and (spread > LEAST_SPREAD or self._is_constant(slot))
+        center = mean if is_centred else 0.0
+        spread = spread if is_centred else math.sqrt(self.variance[slot] + mean * mean)
+        spread = max(spread, max(self.high[slot] - center, center - self.low[slot]) / FARTHEST)
+        unit = DEVIATION_SIZE if self.dense[slot] else 1.0
+        unit *= FIRST_VALUE_SIZE if self.dense[slot] and not self.count[slot] else 1.0
+        self.center[slot] = center
+        self.scale[slot] = unit / spread if spread > LEAST_SPREAD else 0.0
 
-@inlined
-def _ends_block(count: int) -> bool:
-    """Blocks of values double in length, and then stay at `BLOCK`."""
-    return count & (min(count, BLOCK) - 1) == 0
-
-
-@compiled
-def _start_block(scaler: Scaler, stats: Record, value: float) -> None:
-    rate = BLOCK / max(min(stats.count, HORIZON), BLOCK)
-    stats.lagging_mean += rate * (stats.mean - stats.lagging_mean)
-    if stats.count > BLOCK:
-        _follow_trend(scaler, stats)
-    may_be_stale = stats.count < SETTLED_COUNT or stats.watched > 0
-    if stats.variance > VARIANCE_JUMP * stats.earlier_variance and stats.count > 4 * WARM_UP:
-        stats.watched = WATCHED_BLOCKS
-    stats.earlier_variance = stats.variance if stats.scale else MOST_VARIANCE
-    if may_be_stale:
-        _forget_if_stale(stats)
-    stats.low = stats.high = value
-
-
-@compiled
-def _follow_trend(scaler: Scaler, stats: Record) -> None:
-    """How far the mean has run on, beside how much the values vary, and most of all in a block."""
-    spread = stats.variance + 2.0 * (stats.high - stats.low) ** 2
-    lead = (stats.mean - stats.lagging_mean) ** 2 / spread if spread > 1e-60 else 0.0
-    stats.trend += (min(lead, 1.0) - stats.trend) * BLOCK / HORIZON
-    stats.trend *= not scaler.keeps_trends
-
-
-@inlined
-def _forget_if_stale(stats: Record) -> None:
-    """Start over if the spread is owed to values now gone, such as wild ones."""
-    span, least = stats.high - stats.low, STALE_SPAN
-    if stats.watched and stats.count > BLOCK and span > 0:
-        stats.watched -= 1
-        least = WATCHED_SPAN if stats.watched < WATCHED_BLOCKS - 1 else least
-    if stats.count > WARM_UP and 0 < span < least * math.sqrt(stats.variance):
-        stats.count = stats.watched = 0
-        stats.mean = stats.variance = 0.0
+    def _is_constant(self, slot: int) -> bool:
+        return bool(self.count[slot] >= RESCALE_EVERY and not self.absences[slot])

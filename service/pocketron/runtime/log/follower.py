@@ -92,7 +92,7 @@ class Follower:
         """Whether to learn so many bytes of samples in a thread."""
         machine = self.machine
         return self._pace.is_long(size) or bool(
-            machine and (machine.is_huge or machine.must_compile)
+            machine and machine.is_huge
         )
 
     def forget(self) -> None:

@@ -282,7 +282,7 @@ class ModelQueue:
         if read.heavy is None:
             return machine.is_large
         return read.heavy or (
-            read.size > 0 and (self._pace.is_long(read.size) or machine.must_compile)
+            read.size > 0 and self._pace.is_long(read.size)
         )
 
 

@@ -1,20 +1,24 @@
 """Entries in the formats of earlier releases. What they accepted or refused then, they do now."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
 
 from pocketron.errors import InputError
 from pocketron.learning import said, saving
+from pocketron.learning.batch import Inputs, Matrix
 from pocketron.learning.changing import (
     changed,
     check_default_label,
     with_default_side,
     with_live_settings,
 )
+from pocketron.learning.features.field import Field
+from pocketron.learning.features.kinds import CATEGORY, NUMBER, UNDECLARED
 from pocketron.learning.labels import Label, LabelSet, identity
 from pocketron.learning.model import Model
 from pocketron.learning.saving.old import said_in_format_2
@@ -142,14 +146,27 @@ class OldLearn(Record, tag="learn"):
         record = Learn3(
             self.inputs, self.labels, self.weights, self.key, self.fingerprint, late, self.progress
         )
-        tables = [model.features for model in machine.models]
-        for table in tables:
-            table.first_value_decides = True
+        new = [_fix_kinds(model, self.inputs.xs) for model in machine.models]
         try:
             return record.apply(machine)
         finally:
-            for table in tables:
-                table.first_value_decides = False
+            for field in chain.from_iterable(new):
+                field.declared = field.declared if field.is_known else UNDECLARED
+
+
+def _fix_kinds(model: Model, xs: Inputs) -> list[Field]:
+    """A new field then took its first value's kind for good, and refused what did not fit."""
+    new = []
+    for x in xs.records() if isinstance(xs, Matrix) else xs:
+        with suppress(InputError):  # applying it will say so
+            model.read(x)
+        for field in model.features.reader.fields:
+            is_text = field.value is not None or (field.reading and field.reading.categories)
+            is_time = is_text and field.reading and len(field.reading.parts) == 2
+            if field.declared == UNDECLARED and not (field.is_known or is_time):
+                field.declared = CATEGORY if is_text else NUMBER
+                new.append(field)
+    return new
 
 
 class OldPatch(changes.Patch, tag="settings"):
@@ -160,8 +177,9 @@ class OldPatch(changes.Patch, tag="settings"):
         if self.settings.get("edition", 1) not in (1, 2):
             raise InputError("there is no such edition")
         model = changed(machine.model, self._without_edition)
+        kinds = model.features.kinds
         for field, had in machine.model.features.kinds.items():
-            if had != (kind := model.features.kinds[field]) and "ignore" not in (had, kind):
+            if had != kinds[field] and "ignore" not in (had, kinds[field]):
                 raise InputError("a field could not change its kind then")
         if not model.labels.multiclass:
             check_default_label(model, model.settings.default_label)

@@ -56,7 +56,7 @@ class Predict(Record, tag="predict", dict=True):
     def check(self, machine: StateMachine) -> bool:
         rows, xs = self._new(machine)
         with naming_rows(rows):
-            machine.model.encoder.batch(xs, grow=False)
+            machine.model.runner.check(xs, False)
         return False
 
     def apply(self, machine: StateMachine) -> Answered:

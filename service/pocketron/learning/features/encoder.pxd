@@ -1,0 +1,49 @@
+cimport cython
+from pocketron.learning.features.field cimport Field
+from pocketron.learning.features.reader cimport Reader
+from pocketron.learning.features.reading cimport Reading
+from pocketron.learning.learner cimport Learner
+from pocketron.learning.part cimport Index
+from pocketron.learning.sample cimport Sample
+from pocketron.learning.statistics.scaler cimport Scaler
+
+cdef Index CATEGORY, GAP, NUMBER, TEXT, TIME, UNDECLARED, WORD, OFTEN, SAMPLE_WORDS
+cdef list _NO_WORDS
+
+@cython.final
+cdef class Encoder:
+    cdef readonly object table
+    cdef dict slots
+    cdef readonly Reader reader
+    cdef readonly Learner learner
+    cdef Sample sample
+    cdef Scaler scaler
+    cdef bint is_plain, grows, lacks
+    cdef Index times
+
+    cpdef int encode(self, bint grows) except -1
+    cdef int note_lists(self, bint is_learned) except -1
+    cpdef int learn(self, bint is_new) except -1
+    cdef inline void _count(self, Field field) noexcept
+    cdef Reading _settled(self, Field field, Reading reading)
+    cdef void _add_reading(self, Field field, Reading reading)
+    @cython.locals(slot=Index)
+    cdef bint _has_own_spelling(self, Field field, Reading reading) except -1
+    cdef list _words(self, Field field, Reading reading)
+    @cython.locals(is_code=bint)
+    cdef inline int _add_number(self, Field field, double number, Reading reading) except -1
+    cdef int _add_code(self, Field field, double number, Reading reading, bint makes) except -1
+    @cython.locals(makes=bint)
+    cdef int _add_presence(self, Field field, Index slot) except -1
+    @cython.locals(first=Field, slot=Index)
+    cdef int _add_distances(self) except -1
+    cdef int _add_parts(self, Field field, tuple parts) except -1
+    cdef inline int _add_category(self, Field field, value, Index sort, bint makes) except -1
+    @cython.locals(slot=Index, name=str)
+    cdef int _add(self, Field field, dict known, str mark, value, Index sort, bint makes) except -1
+    @cython.locals(slot=Index)
+    cdef Index _find(self, str name, Field field, Index sort, bint makes) except -1
+    @cython.locals(slot=Index)
+    cpdef Index add(self, str name, Field field, Index sort) except -1
+    cpdef int hash_name(self, Index slot) except -1
+    cdef inline int _put(self, Index slot, double value) except -1

@@ -1,0 +1,15 @@
+cimport cython
+from pocketron.learning.features.reading cimport Reading
+from pocketron.learning.part cimport Index
+
+cdef Index CATEGORY, GAP, LONGEST_CATEGORY, NESTED, NUMBER, TEXT, TIME
+cdef double MAGNITUDE
+cdef list _MATCHERS
+
+@cython.locals(text=str, reading=Reading)
+cpdef Reading read(str value)
+cdef bint _has_digit(str text) noexcept
+cdef Reading _nested(str text)
+@cython.locals(words=Index, is_unspaced=bint, is_address=bint, is_text=bint)
+cdef Reading _words(str text)
+cpdef Reading read_as(Index kind, str value)

@@ -1,0 +1,54 @@
+cimport cython
+from libc cimport math
+from pocketron.learning.features cimport grammar
+from pocketron.learning.features.field cimport Field
+from pocketron.learning.features.reading cimport Reading
+from pocketron.learning.part cimport Index
+
+cdef double EXACT, MAGNITUDE, NAN
+cdef Index CATEGORY, ENTITY, GAP, NESTED, NUMBER, TEXT, UNDECLARED, NESTING, SAMPLE_FEATURES
+cdef Index SAMPLE_WORDS, MOST_REMEMBERED, LONGEST_REMEMBERED, MOST_LISTS
+
+@cython.final
+cdef class Reader:
+    cdef readonly Field root
+    cdef dict by_name
+    cdef list[dict] readings
+    cdef readonly list[Field] fields, lists
+    cdef list[Field] ordered, arrivals
+    cdef Index tidy_at, stamp, count, size, characters
+    cdef readonly bint is_plain, is_ordered, has_unknown, is_same
+
+    cpdef int read(self, x) except -1
+    @cython.locals(is_crowded=bint)
+    cdef bint begin(self) except -1
+    cdef int end(self) except -1
+    @cython.locals(field=Field, place=Index, candidates=list)
+    cdef int _list_fields(self) except -1
+    cdef void check_words(self)
+    cpdef Field field(self, str name)
+    cpdef Field keep(self, Field field)
+    @cython.locals(field=Field, is_exact=bint)
+    cdef Field child(self, Field parent, key)
+    @cython.locals(field=Field, place=Index)
+    cdef int _read_items(self, Field parent, items, Index depth) except -1
+    cdef int note_list(self, Field field, Index length) except -1
+    cdef inline int read_value(self, Field field, value, Index depth) except -1
+    cdef inline int read_number(self, Field field, double number) except -1
+    @cython.locals(is_time=bint)
+    cdef int _read_odd_number(self, Field field, double number) except -1
+    cdef int _read_entity(self, Field field, value) except -1
+    cdef int _read_whole(self, Field field, whole) except -1
+    @cython.locals(reading=Reading)
+    cdef void _read_string(self, Field field, str text, Index depth)
+    @cython.locals(reading=Reading, remembered=dict)
+    cdef Reading _reading_of(self, Field field, Index kind, str text)
+    @cython.locals(other=Field)
+    cdef bint _fits(self, Field field, Reading reading, Index depth) except -1
+    @cython.locals(strings=Index, wholes=Index, objects=Index, is_flat=bint, is_bag=bint)
+    cdef void _read_list(self, Field field, list items, Index depth)
+    cdef Reading _categories(self, Field field, list items)
+    cdef int _read_bag(self, Field parent, list objects, Index depth) except -1
+    cdef inline int _put(self, Field field, double number, Reading reading) except -1
+    cdef int _admit(self, Field field) except -1
+    cdef void _put_reading(self, Field field, Reading reading) noexcept

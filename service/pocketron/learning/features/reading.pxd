@@ -1,0 +1,16 @@
+cimport cython
+from pocketron.learning.part cimport Index
+
+@cython.final
+@cython.no_gc
+cdef class Reading:
+    cdef public Index kind, convention
+    cdef public double number, seconds
+    cdef public str code, text
+    cdef public tuple categories, parts
+    cdef public bint is_phrase
+    cdef public object nested
+    cdef public Reading other
+    cdef list _words
+
+    cpdef list words(self)

@@ -1,0 +1,28 @@
+cimport cython
+from libc cimport math
+from pocketron.learning.members.member cimport Member
+from pocketron.learning.part cimport Index
+from pocketron.learning.sample cimport Sample
+from pocketron.learning.statistics.profiles cimport Profiles
+
+cdef double SMOOTHING, WORD_SMOOTHING, WORD_EVIDENCE, SATURATION, WORD_UNIT, MEMORY
+cdef Index NUMBER, WORD
+
+cdef class ClassMeans(Member):
+    cdef Profiles profiles
+    cdef public Index samples, next_recount
+    cdef public double usual_features, usual_length
+    cdef public double[::1] number_squares, word_squares
+
+    cdef void score(self, Sample sample)
+    cdef void _add_word(self, Sample sample, Index place, double total) noexcept
+    cdef void _add_evidence(
+        self, Sample sample, Index place, double unit, double smoothing, double total
+    ) noexcept
+    cdef void learn(self, Sample sample)
+    @cython.locals(count=double)
+    @cython.final
+    cdef double _mean(self, Index slot, Index label) noexcept
+    cdef void _recount(self, Sample sample) noexcept
+
+cdef double _saturated(double count) noexcept

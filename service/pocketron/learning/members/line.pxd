@@ -1,0 +1,25 @@
+cimport cython
+from libc cimport math
+from pocketron.learning.members.member cimport Member
+from pocketron.learning.part cimport Index
+from pocketron.learning.sample cimport Sample, Terms
+from pocketron.learning.statistics.profiles cimport Profiles
+
+cdef double DOUBT, LEARNING_DOUBT, WORDS_DOUBT, LEAST_GRADIENT, SHARE_SMOOTHING
+
+cdef class Line(Member):
+    cdef Profiles profiles
+    cdef double forgetting
+    cdef public float[:, :] means, known
+    cdef public double[::1] logits, variances, errors, gains, losses
+
+    @cython.locals(logit=double)
+    cdef void score(self, Sample sample)
+    cdef void learn(self, Sample sample)
+    cdef void forget(self, Index slot) noexcept
+    cdef void score_terms(self, Sample sample, Terms terms) noexcept
+    @cython.locals(total=double, logit=double, variance=double)
+    cdef double _find_logits(self, Sample sample, Terms terms, double doubt) noexcept
+    cdef void find_steps(self, Sample sample, Terms terms) noexcept
+    cdef void take_steps(self, Sample sample, Terms terms) noexcept
+    cdef void _follow_shares(self, Sample sample, Index intercept) noexcept

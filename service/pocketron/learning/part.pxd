@@ -1,0 +1,4 @@
+ctypedef Py_ssize_t Index
+
+cdef class Part:
+    pass

@@ -1,0 +1,75 @@
+"""Each feature's share of a score."""
+
+import math
+from collections import defaultdict
+
+import numpy as np
+
+from pocketron.learning.columns import Array
+from pocketron.learning.indexes import BLEND, LINEAR, OUTPUTS, WORD
+from pocketron.learning.labels import Label
+from pocketron.learning.members.member import Shares
+from pocketron.learning.model import Model
+from pocketron.learning.reports import privacy, types
+from pocketron.learning.shares import shares_of
+
+
+def explanation(
+    model: Model, use: int, label: Label | None, score: float, restricted: bool
+) -> types.Explanation:
+    """Of the sample just predicted, which the learner no longer holds afterwards."""
+    sample = model.learner.sample
+    slots = sample.slots[: sample.size + 1].copy()
+    names = [model.features.names[slot] for slot in slots.tolist()]
+    general = privacy.general_names(model, slots) if restricted else [None] * len(names)
+    vector = model.labels.index(label) or 0 if sample.multiclass and label is not None else 0
+    model.runner.has_predicted = False
+    shares: defaultdict[str, float] = defaultdict(float)  # hashed features can share a slot
+    for places, share in _of_blend(model, vector) if use == BLEND else _of_line(model, use, vector):
+        if isinstance(places, str):
+            shares[places] += share
+        else:
+            hidden = next((general[place] for place in places if general[place]), None)
+            shares[hidden or " & ".join(names[place] for place in places)] += share
+    bias = shares.pop("", 0.0)  # the intercept's slot has no name
+    bias = score - math.fsum(shares.values()) if use == BLEND else bias
+    return types.Explanation(bias, dict(sorted(shares.items(), key=lambda share: -abs(share[1]))))
+
+
+def _features(model: Model, is_mix: bool) -> list[Array]:
+    """A mix counts the words of a padded text for less."""
+    sample = model.learner.sample
+    size = sample.size + 1
+    slots, scaled, z = (column[:size].copy() for column in (sample.slots, sample.scaled, sample.z))
+    return [slots, np.where(sample.sorts[:size] == WORD, z, scaled) if is_mix else scaled, z]
+
+
+def _by_place(shares: Array) -> Shares:
+    return [((place,), share) for place, share in enumerate(shares.tolist())]
+
+
+def _of_line(model: Model, use: int, vector: int) -> Shares:
+    learner = model.learner
+    slots, scaled, z = _features(model, use == LINEAR)
+    if use != LINEAR:
+        return _by_place(learner.perceptron.weights_of(use, slots)[:, vector] * scaled)
+    return _by_place(shares_of(learner, learner.members, -1, slots, scaled, z)[:, vector])
+
+
+def _of_blend(model: Model, vector: int) -> Shares:
+    """Each output's part of the score is shared out in proportion to what it gives each feature."""
+    learner, sample = model.learner, model.learner.sample
+    features, logits = _features(model, True), sample.scores[OUTPUTS:].copy()
+    logits = logits[:, vector] if sample.multiclass else logits[:, 1] - logits[:, 0]
+    outputs = [(member, own) for member in learner.members for own in range(len(member.outputs))]
+    told = [member.explain(sample, output, vector) for member, output in outputs]
+    found: Shares = []
+    for (member, output), shares, amount in zip(
+        outputs, told, (logits * learner.mixer.weights_in_use()).tolist(), strict=True
+    ):
+        if shares is None:
+            shares = _by_place(shares_of(learner, [member], member.row + output, *features)[:, vector])
+        total, size = sum(share for _, share in shares), sum(abs(share) for _, share in shares)
+        if amount and abs(total) > 1e-9 * size:
+            found += [(places, amount * share / total) for places, share in shares]
+    return found

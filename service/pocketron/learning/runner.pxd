@@ -1,0 +1,41 @@
+cimport cython
+from pocketron.learning.features.encoder cimport Encoder
+from pocketron.learning.features.field cimport Field
+from pocketron.learning.features.reader cimport Reader
+from pocketron.learning.learner cimport Learner
+from pocketron.learning.part cimport Index
+from pocketron.learning.sample cimport Sample
+
+cdef struct Row:
+    Index label, replaces, served, position, use, is_noted
+    double weight, chance, score
+
+cdef Index NO_LABEL, NOT_GIVEN, SERVING, WORK_AT_ONCE
+cdef object Matrix
+
+@cython.final
+cdef class Runner:
+    cdef Encoder encoder
+    cdef Reader reader
+    cdef Learner learner
+    cdef Sample sample
+    cdef object settings
+    cdef Index sweep_every, work
+    cdef public bint has_predicted
+    cdef bint is_array
+    cdef list[Field] columns
+    cdef list levels
+    cdef const double[:, :] values
+
+    cpdef Index predict_one(self, x, Index use) except -2
+    cpdef Index learn_one(self, x, Index label, double weight) except -1
+    cdef int _predict(self, Index use) except -1
+    cdef int _learn(self, Index label, double weight, earlier_scores) except -1
+    cpdef bint check(self, xs, bint learns) except -1
+    cpdef int run(self, xs, Row[::1] rows, Index start, Index end, dict earlier, double[:, :, ::1] out) except -1
+    cdef int _open(self, xs) except -1
+    cdef int _close(self) except -1
+    cdef int _read(self, xs, Index at) except -1
+    @cython.locals(level=Index, column=Index, field=Field)
+    cdef int _read_row(self, matrix, Index at) except -1
+    cdef inline int _pace(self, Index work) except -1

@@ -1,0 +1,166 @@
+"""Read, encode, step: the one road of a sample, in the class, the service and a replay alike."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from pocketron.errors import InputError
+from pocketron.learning import eviction
+from pocketron.learning.batch import Inputs, Matrix
+from pocketron.learning.columns import Array, Floats
+from pocketron.learning.features.encoder import Encoder
+from pocketron.learning.indexes import NO_LABEL, NOT_GIVEN, SERVING
+from pocketron.learning.rows import let_others_run
+from pocketron.learning.settings import Settings
+
+WORK_AT_ONCE = 2000  # features times labels times members
+_NO_VALUES = np.zeros((0, 0))
+
+
+class Runner:
+    def __init__(self, encoder: Encoder, settings: Settings) -> None:
+        self.encoder = encoder
+        self.reader = encoder.reader
+        self.learner = encoder.learner
+        self.sample = encoder.learner.sample
+        self.settings = settings
+        self.sweep_every = eviction.interval(settings.max_features)
+        self.has_predicted = False  # the sample at hand, and nothing has changed since
+        self.work = 0
+        # Of the batch at hand, if it is a matrix.
+        self.columns: list[Any] = []
+        self.levels: list[Any] = []
+        self.is_array = False
+        self.values = _NO_VALUES
+
+    def predict_one(self, x: Any, use: int) -> int:
+        """Gives the label's index, and leaves the rest of the prediction in the learner."""
+        self.has_predicted = False
+        self.reader.read(x)
+        self.encoder.note_lists(False)
+        self._predict(use)
+        self.has_predicted = self.sample.use == self.learner.serving()
+        return self.sample.predicted
+
+    def learn_one(self, x: Any, label: int, weight: float) -> int:
+        """Gives 1 for a mistake, else 0."""
+        has_predicted = self.has_predicted
+        self.has_predicted = False
+        self.reader.read(x)
+        self.reader.check_words()
+        if not (has_predicted and self.reader.is_same):  # it often is, and need not be scored again
+            self._predict(SERVING)
+        self.sample.replaces = NO_LABEL
+        self.sample.served = self.sample.position = NOT_GIVEN
+        mistakes = self.learner.perceptron.mistakes
+        self.learner.decision.note(self.sample)
+        self._learn(label, weight, None)
+        return self.learner.perceptron.mistakes - mistakes
+
+    def _predict(self, use: int) -> None:
+        self.encoder.encode(False)
+        self.learner.predict(use)
+
+    def _learn(self, label: int, weight: float, earlier_scores: Any) -> None:
+        learner = self.learner
+        was_sorted = learner.counts.sorted
+        self.sample.label = label
+        mixer_learns = learner.judge_sample(earlier_scores)
+        self.encoder.learn(self.sample.replaces == NO_LABEL)
+        learner.learn(weight, mixer_learns)
+        if learner.counts.sorted and not was_sorted:
+            self.encoder.table.notes.has_news = True
+        if learner.steps % self.sweep_every == 0:
+            eviction.sweep(self.encoder.table, learner, self.settings)
+
+    def check(self, xs: Inputs, learns: bool) -> bool:
+        """Refuse the first sample that cannot be read. True if they bring a new field."""
+        self._open(xs)
+        has_unknown = False
+        for at in range(len(xs)):
+            self._read(xs, at)
+            has_unknown |= self.reader.has_unknown
+            try:
+                if learns:
+                    self.reader.check_words()
+            except InputError as error:
+                raise error.at(at) from None
+            self._pace(self.reader.count)
+        self._close()
+        return has_unknown
+
+    def run(
+        self, xs: Inputs, rows: Array, start: int, end: int, earlier: Mapping[int, Any], out: Floats
+    ) -> None:
+        """Take these rows, and copy their scores `out`. Late ones have their `earlier` scores."""
+        sample = self.sample
+        self._open(xs)
+        for at in range(start, end):
+            self._read(xs, at)
+            if rows[at].label == NO_LABEL:
+                self.encoder.note_lists(False)
+            self._predict(SERVING)
+            for row in range(out.shape[1]):
+                for label in range(sample.first_label, sample.end_label):
+                    out[at, row, label] = sample.scores[row, label]
+            rows[at].use = sample.use
+            rows[at].score = sample.score
+            if rows[at].is_noted:
+                self.learner.decision.note(sample)
+            sample.served = rows[at].served
+            if rows[at].label != rows[at].replaces:
+                sample.replaces = rows[at].replaces
+                sample.position = rows[at].position
+                self._learn(rows[at].label, rows[at].weight, earlier.get(at) if earlier else None)
+                rows[at].chance = sample.chance
+            rows[at].served = sample.predicted if sample.served == NOT_GIVEN else sample.served
+            self._pace((sample.size + 8) * sample.labels * len(self.learner.members))
+        self._close()
+
+    def _open(self, xs: Inputs) -> None:
+        self.has_predicted = False
+        self.columns = []
+        if isinstance(xs, Matrix):
+            if len({*xs.names}) < len(xs.names):
+                raise InputError("two columns have the same name; rename one")
+            self.levels = [xs.levels.get(name) for name in xs.names]
+            self.is_array = xs.is_array
+            self.values = np.require(xs.values, np.float64, "A")
+
+    def _close(self) -> None:
+        """So that a large batch can be freed."""
+        if self.values.shape[0]:
+            self.levels = []
+            self.values = _NO_VALUES
+
+    def _read(self, xs: Any, at: int) -> None:
+        try:
+            if type(xs) is Matrix:
+                self._read_row(xs, at)
+            else:
+                self.reader.read(xs[at])
+        except InputError as error:
+            self._close()
+            raise error.at(at) from None
+
+    def _read_row(self, matrix: Matrix, at: int) -> None:
+        reader = self.reader
+        if reader.begin() or not self.columns:
+            self.columns = [reader.child(reader.root, name) for name in matrix.names]
+        if self.is_array:
+            reader.note_list(reader.root, len(self.columns))
+        for column, field in enumerate(self.columns):
+            number = self.values[at, column]
+            if self.levels[column] is None:
+                reader.read_number(field, number)
+            elif number == number:
+                level = int(number)
+                reader.read_value(field, self.levels[column][level], 1)
+        reader.end()
+
+    def _pace(self, work: int) -> None:
+        self.work += work
+        if self.work > WORK_AT_ONCE:
+            self.work = 0
+            let_others_run()

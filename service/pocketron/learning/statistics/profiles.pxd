@@ -1,0 +1,24 @@
+cimport cython
+from libc cimport math
+from pocketron.learning.part cimport Index, Part
+from pocketron.learning.sample cimport Sample
+
+cdef double MEMORY, LARGEST_Z, RARE_PRIOR, LENGTH_MEMORY, LEAST_PADDED, PADDED_DEVIATIONS
+cdef Index NUMBER, WORD, LEAST_TEXTS
+
+@cython.final
+cdef class Profiles(Part):
+    cdef public double samples, log_length, length_variance
+    cdef public Index texts
+    cdef public double[::1] totals, rarities
+    cdef public float[::1] seen, relevance
+    cdef public float[:, ::1] counts, means, squares
+
+    cdef double rarity(self, Index slot) noexcept
+    cdef void forget(self, Index slot) noexcept
+    cdef void add(self, Sample sample) noexcept
+    cdef void _add_text(self, Sample sample) noexcept
+    @cython.locals(count=double, total=double, between=double, square=double, overall=double)
+    cdef double _relevance(self, Index slot, Index labels) noexcept
+    @cython.locals(most=double, odds=double)
+    cdef void discount_padding(self, Sample sample, Index commonest) noexcept

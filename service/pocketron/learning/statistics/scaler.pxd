@@ -1,0 +1,33 @@
+cimport cython
+from libc cimport math
+from pocketron.learning.part cimport Index, Part
+from pocketron.learning.sample cimport Sample
+from pocketron.learning.statistics.distinct cimport DistinctValues
+
+cdef double DEVIATION_SIZE, HORIZON, REACH, FARTHEST, DENSE_GAP, SPARSE_GAP, GAP_MEMORY
+cdef double NUMBER_PRIOR, CATEGORY_PRIOR, INTERCEPT_PRIOR, LEAST_SPREAD, UNBOUNDED, FIRST_VALUE_SIZE
+cdef Index BIAS, INTERCEPT, NUMBER, WORD, RESCALE_EVERY
+
+@cython.final
+cdef class Scaler(Part):
+    cdef readonly bint scales
+    cdef readonly DistinctValues distinct
+    cdef public Index clock, restarts
+    cdef public Index[::1] count, seen_at, absences, restarted
+    cdef public double[::1] center, scale, low, high, lower_fence, upper_fence
+    cdef public double[::1] mean, variance, averaged, gap
+    cdef public unsigned char[::1] dense, has_codes
+    cdef public int[::1] row
+
+    @cython.locals(words=Index)
+    cdef void apply(self, Sample sample, double bias) noexcept
+    cdef double z_of(self, Index slot, double scaled) noexcept
+    cdef double unbounded_z(self, Index slot, double value) noexcept
+    cdef int observe(self, Sample sample) except -1
+    @cython.locals(was_constant=bint, has_moved=bint, is_young=bint)
+    cdef inline int _observe(self, Sample sample, Index slot, double value) except -1
+    cdef int _start_row(self, Sample sample, Index slot) except -1
+    cdef void _set_fences(self, Index slot) noexcept
+    @cython.locals(is_centred=bint)
+    cdef void _rescale(self, Index slot) noexcept
+    cdef bint _is_constant(self, Index slot) noexcept
