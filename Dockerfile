@@ -1,16 +1,23 @@
-FROM python:3.11-slim
+ARG BASE=python:3.11-slim
 
+FROM $BASE AS builder
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev
+COPY pyproject.toml setup.py constraints.txt README.md LICENSE /src/
+COPY service /src/service
+RUN pip install --no-cache-dir --constraint /src/constraints.txt cython setuptools \
+    && pip wheel --no-cache-dir --no-deps --no-build-isolation --wheel-dir /wheel /src
+
+FROM $BASE
+# OpenMP's runtime, which LightGBM loads.
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --create-home --uid 10001 pocketron && chmod 755 /home/pocketron \
     && install -d -o pocketron -g 0 -m 770 /home/pocketron/pocketron-data
-COPY pyproject.toml constraints.txt README.md LICENSE /src/
-COPY service /src/service
-RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[kafka]"
+COPY --from=builder /wheel /src/constraints.txt /src/
+RUN pip install --no-cache-dir --constraint /src/constraints.txt "$(echo /src/*.whl)[kafka]"
 
 USER pocketron
 WORKDIR /home/pocketron
-# Any user can read the compiled learner, and this one can compile it again for another processor.
-ENV NUMBA_CACHE_DIR=/home/pocketron/compiled
-RUN ["python", "-c", "from pocketron import PocketPerceptron as P; [(m.learn_one({'a': n}, n > 0), m.predict_proba_one({'a': n})) for m in (P(), P(use='blend'), P(fields={'b': 'entity'})) for n in (-1, 1)]"]
 # The default store.
 VOLUME /home/pocketron/pocketron-data
 

@@ -101,10 +101,8 @@ def rows(folder, data):
             return rate_of(lambda: client.learn(name, frame, label="y"), len(frame))
 
         server.http.put(f"{MODEL}-blend", json={"use": "blend"}).raise_for_status()
-        for model in MODEL, f"{MODEL}-blend":  # or the first round would wait for the compiler
-            server.http.post(
-                f"{model}/learn", json={"x": {}, "y": True}, timeout=300
-            ).raise_for_status()
+        for model in MODEL, f"{MODEL}-blend":
+            server.http.post(f"{model}/learn", json={"x": {}, "y": True}).raise_for_status()
         loads = *map(load, (to_blend, learn, predict, with_use, explained)), load(learn, to=idle)
         blended, learned, predicted, used, reasoned, parsed = medians(*loads, rounds=3)
         yield row("single `learn`, 64 connections", IDLE, learned, parsed)
@@ -149,7 +147,6 @@ def latencies(folder, data):
 
 def starts(folder, data):
     server = Server(folder)
-    server.environment["NUMBA_CACHE_DIR"] = str(folder / "compiled")
 
     def first_answers():
         """Seconds until the default answers, and from then until a blend does."""
@@ -164,5 +161,5 @@ def starts(folder, data):
         server.stop()
         return f"{answered - started:.1f}", f"{ended - answered:.1f}"
 
-    yield "cold: compiling, once after installing", *first_answers()
-    yield "warm", *first_answers()
+    yield "first start", *first_answers()
+    yield "restart", *first_answers()

@@ -62,7 +62,6 @@ def rows(folder, data):
     table = pa.table(dict(zip(NAMES, X.T, strict=True)) | {"y": y.astype(int)})
     arrow_csv.write_csv(table, path := folder / "samples.csv")
     arrow_csv.write_csv(table[:RIVER_ROWS], start := folder / "start.csv")
-    command(*POCKETRON, "evaluate", start)()  # which may have to compile
     ours = command(*POCKETRON, "evaluate", path)
     peer = command(sys.executable, "-c", RIVER, start, *NAMES, rows=RIVER_ROWS)
     yield row(

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from pocketron.built import require_fresh_build
 from pocketron.errors import InputError, InputWarning, PocketronError
 from pocketron.moved import add_aliases
 
@@ -23,7 +24,7 @@ __all__ = [
     "fit",
 ]
 
-# Loaded on first use, so that importing the package does not wait for numba or httpx.
+# Loaded on first use, so that importing the package does not wait for river or httpx.
 _HOMES = {
     "Client": "pocketron.client",
     "PocketPerceptron": "pocketron.estimator",
@@ -31,6 +32,7 @@ _HOMES = {
     "fit": "pocketron.textbook.fitting",
 }
 
+require_fresh_build()
 add_aliases()
 
 

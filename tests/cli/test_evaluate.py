@@ -179,7 +179,7 @@ def test_help_loads_no_heavy_library():
     done = subprocess.run([*COMMAND, "--help"], capture_output=True, text=True, env=env, check=True)
     loaded = set(done.stderr.split())
     assert {"pocketron", "typer"} <= loaded
-    assert not {"fastapi", "redis", "numba", "pyarrow", "httpx"} & loaded
+    assert not {"fastapi", "redis", "pyarrow", "httpx"} & loaded
 
 
 @pytest.mark.parametrize("ending", ["csv", "parquet"])

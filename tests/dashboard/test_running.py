@@ -62,7 +62,6 @@ def test_start_a_blend_as_challenger_then_promote_it_and_drop_the_line(visit, se
     teach(server, name, samples[:500])
     page = visit(server, f"#model={name}")
     rival, question = panel(page, "Challenger"), page.get_by_role("dialog")
-    server.http.put(f"/v1/models/{name}-warm", json={"use": "blend"})  # which compiles it
     rival.get_by_label(re.compile("^use")).select_option("blend")
     press(rival, "Start challenger")
     expect(rival).to_contain_text("it has learned nothing yet")

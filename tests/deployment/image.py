@@ -29,11 +29,13 @@ def run(*words):
 
 
 def stand_in(buildah):
-    """Python, and wheels in place of a package index."""
+    """Python with its headers and no compiler, and wheels in place of a package index."""
     root = Path(run(*buildah, "mount", container := run(*buildah, "from", "scratch")))
-    run("debootstrap", "--variant=minbase", "--include=python3-venv", "bookworm", root)
+    packages = "--include=python3-venv,libpython3-dev"
+    run("debootstrap", "--variant=minbase", packages, "bookworm", root)
     run("chroot", root, "python3", "-m", "venv", "/usr/local")
-    wanted = f"{ROOT}[kafka]", "hatchling", "async-timeout"  # for redis, on Python 3.11.2
+    # redis wants async-timeout on Python 3.11.2.
+    wanted = f"{ROOT}[kafka]", "cython", "setuptools", "async-timeout"
     pins = "--constraint", ROOT / "constraints.txt"
     run(sys.executable, "-m", "pip", "download", "--dest", root / "wheels", *pins, *wanted)
     (root / "etc/pip.conf").write_text("[global]\nno-index = yes\nfind-links = /wheels\n")
@@ -68,7 +70,7 @@ class Container(Process):
 
 
 def serve(container):
-    """Seconds until it is healthy and until a blend has learned, which show what was compiled."""
+    """Seconds until it is healthy and until a blend has learned."""
     started, url = time.monotonic(), f"http://127.0.0.1:{container.port}"
     with container, httpx.Client(base_url=url, timeout=120, trust_env=False) as http:
         healthy = time.monotonic() - started
@@ -90,10 +92,13 @@ def main():
         places = "--root", folder / "images", "--runroot", folder / "run"
         buildah = ["buildah", *places, "--storage-driver", "vfs"]
         how = "--isolation", "chroot", "--format", "docker"
-        build = *buildah, "bud", *how, "--from", base or stand_in(buildah), "-t", "built", ROOT
+        on_base = "--build-arg", f"BASE={base or stand_in(buildah)}"
+        build = *buildah, "bud", *how, *on_base, "-t", "built", ROOT
         subprocess.run(build, check=True)
         config = json.loads(run(*buildah, "inspect", "built"))["Docker"]["config"]
         root = run(*buildah, "mount", run(*buildah, "from", "built"))
+        assert not list(Path(root, "usr/bin").glob("*cc")), "the image holds a compiler"
+        assert list(Path(root, "usr/lib").glob("*/libgomp.so.1")), "the image lacks libgomp"
         for number, (way, (user, mode)) in enumerate(WAYS.items()):
             print(f"{way}: {serve(Container(folder / str(number), root, config, user, mode))}")
 

@@ -6,7 +6,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 import sysconfig
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
@@ -101,7 +100,7 @@ def test_compose_accepts_the_file_and_publishes_only_on_loopback():
 
 def test_the_image_is_given_its_files_and_runs_without_root():
     let_in = re.findall(r"^!(.*)$", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
-    copies = re.findall(r"^COPY (.*) \S+$", DOCKERFILE, re.MULTILINE)
+    copies = re.findall(r"^COPY (?!--from)(.*) \S+$", DOCKERFILE, re.MULTILINE)
     assert sorted(" ".join(copies).split()) == sorted(let_in)
     assert all((ROOT / path).exists() for path in let_in)
     assert instruction("USER") == "pocketron"
@@ -110,12 +109,7 @@ def test_the_image_is_given_its_files_and_runs_without_root():
 def test_the_images_volume_holds_the_default_store_and_it_can_consume_kafka():
     store = Path(instruction("WORKDIR"), Config().store.removeprefix("sqlite:///"))
     assert store.parent == Path(instruction("VOLUME"))
-    assert re.search(r"pip install .*/src\[kafka\]", DOCKERFILE)
-
-
-def test_the_line_that_compiles_the_learner_runs():
-    _, *arguments = json.loads(instruction("RUN"))
-    subprocess.run([sys.executable, "-W", "error::UserWarning", *arguments], check=True)
+    assert re.search(r"pip install .*\.whl\)\[kafka\]", DOCKERFILE)
 
 
 @pytest.mark.parametrize("name", ["pocketron", "replica"])

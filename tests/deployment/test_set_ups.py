@@ -131,24 +131,3 @@ def test_no_address_is_absolute_so_a_proxy_may_add_a_prefix(open_app):
     http = open_app()
     assert http.get("/v1/models/", follow_redirects=False).json() == {"models": []}
     assert http.get("/openapi.json").json()["servers"] == [{"url": "."}]
-
-
-def test_it_runs_with_nowhere_to_cache():
-    program = (
-        "from numba.core import caching; caching.CacheImpl._locator_classes = [];"
-        "import pocketron; assert pocketron.fit([[0], [1]], [0, 1]).converged"
-    )
-    subprocess.run([sys.executable, "-c", program], check=True)
-
-
-def test_a_full_cache_is_read_where_nothing_can_be_written():
-    import pocketron.estimator  # noqa: F401  # which fills it
-
-    program = (
-        "import tempfile, numba.core.dispatcher\n"
-        "def refuse(*_, **__): raise PermissionError\n"
-        "tempfile.TemporaryFile = refuse\n"
-        "numba.core.dispatcher._FunctionCompiler.compile = None\n"
-        "import pocketron.estimator"
-    )
-    subprocess.run([sys.executable, "-c", program], check=True)

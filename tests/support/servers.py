@@ -135,6 +135,8 @@ class Process:
 
     def __exit__(self, *_):
         self.kill()
+        # A `noexcept` function cannot raise, so a failed bounds check there is only printed.
+        assert "Exception ignored in: 'pocketron." not in self.output, self.output
 
 
 class RedisServer(Process):
@@ -177,7 +179,7 @@ class Server(Process):
 
     def __exit__(self, *_):
         self.http.close()
-        self.kill()
+        super().__exit__()
 
     def wait_for_workers(self):
         wait_until(lambda: self.output.count("worker started") >= self.workers, 120, "the workers")

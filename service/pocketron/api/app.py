@@ -4,7 +4,6 @@ import asyncio
 import gc
 import os
 import sys
-import threading
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from typing import Any
@@ -29,7 +28,6 @@ from pocketron.api.service import Service
 from pocketron.api.shortcut import shortcut
 from pocketron.api.telemetry import Telemetry, metered
 from pocketron.errors import ForbiddenError
-from pocketron.learning.model import Model
 from pocketron.runtime.events import log_event
 from pocketron.runtime.feedback.expiry import Expiry
 from pocketron.runtime.feedback.late_labels import LateLabels
@@ -138,10 +136,7 @@ def create_app(config: Config | None = None, store: Store | None = None) -> Fast
 
 def create_worker() -> FastAPI:
     app = create_app()
-    # On a thread, so that health checks are answered meanwhile. Models that need it wait for it.
-    defaults = Config.from_environment(os.environ).read_default_settings()
-    threading.Thread(target=Model(defaults).compile, daemon=True).start()
-    # Collections would otherwise walk all of numba, many times for each large request.
+    # Collections would otherwise walk every loaded module, many times for each large request.
     gc.freeze()
     gc.set_threshold(100_000)
     # A request needs the interpreter several times, and waits this long for a thread each time.

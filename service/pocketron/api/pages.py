@@ -37,7 +37,7 @@ def add_pages(app: FastAPI) -> None:
     one_at_a_time = asyncio.Lock()
 
     async def openapi(request: Request) -> Response:
-        async with one_at_a_time:  # its examples come from a model, which may have to compile
+        async with one_at_a_time:  # the first call makes the schema, and the others reuse it
             return Json(await asyncio.to_thread(app.openapi))
 
     # Windows may call scripts plain text, and browsers refuse to run such a module.

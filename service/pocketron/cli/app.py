@@ -73,7 +73,7 @@ for _panel, _commands in COMMANDS.items():
 
 
 def main(arguments: list[str] | None = None) -> None:
-    atexit.register(gc.freeze)  # a last collection of numba's objects would only delay the exit
+    atexit.register(gc.freeze)  # a last collection would only delay the exit
     run(app, arguments, prog_name="pocketron")
 
 

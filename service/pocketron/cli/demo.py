@@ -45,7 +45,6 @@ def demo(
 def _teach(url: str, rate: float) -> None:
     client = Client(url, retry_seconds=120)
     client.models()  # waits for the server
-    say("Starting a blend. The first time, compiling it takes about twenty seconds.")
     client.create(MODEL, use="blend")
     say(f"Watch it pull ahead of the straight line at {url}/#model={MODEL}")
     learned = client.learn(MODEL, _paced(rate), batch_seconds=0.2).learned
