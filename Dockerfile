@@ -23,7 +23,7 @@ VOLUME /home/pocketron/pocketron-data
 
 EXPOSE 8000
 # Alive, not ready: while the store is away the service still predicts, and a restart would end that.
-HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
+HEALTHCHECK --interval=10s --timeout=5s --start-period=20s \
     CMD ["python", "-c", "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/healthz')"]
 ENTRYPOINT ["pocketron"]
 CMD ["serve", "--host", "0.0.0.0", "--port", "8000"]

@@ -25,6 +25,7 @@ DIRECTIVES = {
     "cpow": True,
     "binding": False,
     "auto_pickle": False,
+    "autotestdict": False,  # pytest finds the doctests without it, and with it runs them twice
     "show_performance_hints": False,
 }
 FLAGS = ["-O2", "-g0", "-w", "-fwrapv", "-ftree-vectorize", "-fno-math-errno", "-fno-trapping-math"]

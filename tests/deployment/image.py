@@ -72,7 +72,7 @@ class Container(Process):
 def serve(container):
     """Seconds until it is healthy and until a blend has learned."""
     started, url = time.monotonic(), f"http://127.0.0.1:{container.port}"
-    with container, httpx.Client(base_url=url, timeout=120, trust_env=False) as http:
+    with container, httpx.Client(base_url=url, timeout=30, trust_env=False) as http:
         healthy = time.monotonic() - started
         http.put("/v1/models/m", json={"use": "blend"}).raise_for_status()
         http.post("/v1/models/m/learn", json=[{"x": [n], "y": n > 0} for n in (-1, 1) * 9])

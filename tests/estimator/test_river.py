@@ -164,5 +164,5 @@ def test_threads_may_predict_at_once():
 
 @pytest.mark.parametrize("statement", ["import pocketron", "from pocketron.cli.app import app"])
 def test_heavy_libraries_load_only_when_needed(statement):
-    code = f"{statement}; import sys; print({{'fastapi', 'redis', 'numba'}} & set(sys.modules))"
+    code = f"{statement}; import sys; print({{'fastapi', 'redis', 'river'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -40,7 +40,7 @@ def shared_servers(shared, tmp_path_factory):
         folders = [tmp_path_factory.mktemp("server") for _ in range(count)]
         servers = [Server(folder, **QUICK | settings) for folder in folders]
         for server in servers:
-            shared.callback(server.launch().kill)
+            shared.push(server.launch())
         return [server.wait_until_up() for server in servers]
 
     return start

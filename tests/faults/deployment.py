@@ -38,8 +38,7 @@ class Deployment(ExitStack):
                 for number, count in enumerate(workers)
             ]
             for replica in self.replicas:
-                stack.callback(replica.kill)
-                replica.launch()
+                stack.push(replica.launch())
             self.fronts = [stack.enter_context(Proxy(replica.port)) for replica in self.replicas]
             for replica in self.replicas:
                 self.workers_of(replica)

@@ -43,7 +43,7 @@ def demo(
 
 
 def _teach(url: str, rate: float) -> None:
-    client = Client(url, retry_seconds=120)
+    client = Client(url)
     client.models()  # waits for the server
     client.create(MODEL, use="blend")
     say(f"Watch it pull ahead of the straight line at {url}/#model={MODEL}")
