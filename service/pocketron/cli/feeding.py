@@ -188,7 +188,7 @@ def purpose_of(
     if state:
         fields |= {name: field["kind"] for name, field in state["fields"].items()}
         labels += state["labels"]
-    return Purpose(labelled, id_column, fields, labels, scale=settings.get("scale", True))
+    return Purpose(labelled, id_column, fields, labels)
 
 
 def leaves_labels_open(given: Mapping[str, Any]) -> bool:

@@ -1,6 +1,7 @@
 """A whole file as one matrix, its features made and named as the streaming learner's are."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ class WholeFile:
 
 
 def read_whole(path: str, options: ReadOptions, skip_bad: bool) -> WholeFile:
-    with open_table(path, options, Purpose(in_order=False, scale=False)) as table:
+    with open_table(path, options, Purpose(in_order=False)) as table:
         collector = _Collector(table)
         feed = Feed(table, collector.add, verb="read", most=BATCH_ROWS, skip_bad=skip_bad)
         feed.run()
@@ -51,7 +52,9 @@ class _Collector:
         if table.options.entity:
             raise InputError("a history needs a stream; give --entity to `pocketron evaluate`")
         settings = {"scale": False, "use": "current", "max_features": limits.MAX_FEATURES}
-        self.model = Model(read_settings(settings | {"fields": table.declarations()}))
+        # A model that does not scale finds words only where it is told to.
+        texts = {column.name: "text" for column in table.fields if column.kind == "text"}
+        self.model = Model(read_settings(settings | {"fields": texts | table.declarations()}))
         self.features = self.model.features
         self.parts: list[tuple[Any, Any, Any]] = []  # rows, slots and the values at them
         self.labels: list[Label] = []
@@ -82,10 +85,11 @@ class _Collector:
         # Columns as the file has them, since --initial-weights and the plot's axes follow them.
         places = {column.name: place for place, column in enumerate(table.fields)}
 
+        kinds = features.kinds
+
         def place(name: str) -> tuple[int, str]:
-            return places.get(
-                features.owner(name) or "", len(places)
-            ), "" if name in features.kinds else name
+            column = places.get(features.owner(name) or "", len(places))
+            return column, "" if name in kinds else name
 
         names = tuple(sorted(features.slots, key=place))
         rows = rows[:, [features.slots[name] for name in names]]
@@ -93,20 +97,28 @@ class _Collector:
         rows[np.isnan(rows)] = 0.0
         self._note_sizes(rows, names)
         X = NamedRows(rows, names)
-        return WholeFile(X, self.labels, features.kinds, table.source.name, self.lines, table.unit)
+        return WholeFile(X, self.labels, kinds, table.source.name, self.lines, table.unit)
 
     def _encode(self, inputs: Inputs) -> tuple[Any, Any, Any]:
         self.model.runner.check(inputs, True)
-        encoder, sample = self.model.encoder, self.model.learner.sample
-        rows, slots, values = [], [], []
-        for row, x in enumerate(inputs.records() if isinstance(inputs, Matrix) else inputs, len(self.lines)):
-            self.model.read(x)
-            encoder.encode(False)
-            encoder.learn(True)
-            rows += [row] * sample.size
-            slots += sample.slots[: sample.size].tolist()
-            values += sample.values[: sample.size].tolist()
-        return rows, slots, values
+        rows = np.arange(len(self.lines), len(self.lines) + len(inputs))
+        if isinstance(inputs, Matrix) and not inputs.levels:  # each number is its own feature
+            filled = ~np.isnan(inputs.values).all(axis=0)
+            names = [*compress(inputs.names, filled)]
+            self._encode_one(dict.fromkeys(names, 0.0))
+            slots = np.array([self.features.slots[name] for name in names], int)
+            return rows[:, None], slots, inputs.values[:, filled]
+        records = inputs.records() if isinstance(inputs, Matrix) else inputs
+        slots, values = zip(*map(self._encode_one, records), strict=True)
+        return rows.repeat([*map(len, slots)]), np.concatenate(slots), np.concatenate(values)
+
+    def _encode_one(self, x: Any) -> tuple[Any, Any]:
+        """The slots of its features, and their values."""
+        self.model.read(x)
+        self.model.encoder.encode(False)
+        self.model.encoder.learn(True)
+        sample = self.model.learner.sample
+        return np.array(sample.slots[: sample.size]), np.array(sample.values[: sample.size])
 
     def _even_length(self, xs: list[Any]) -> int | None:
         """That of every row that is a list."""
@@ -120,7 +132,8 @@ class _Collector:
         return length
 
     def _note_gaps(self, rows: Floats, names: tuple[str, ...]) -> None:
-        gaps = np.isnan(rows) & [self.features.kinds.get(name) == "number" for name in names]
+        kinds = self.features.kinds
+        gaps = np.isnan(rows) & [kinds.get(name) == "number" for name in names]
         if gaps.any():
             row, column = np.unravel_index(gaps.argmax(), gaps.shape)
             note(

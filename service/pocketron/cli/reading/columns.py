@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,19 @@ import pyarrow as pa
 from pyarrow import compute, types
 
 from pocketron.cli.reading import cells
-from pocketron.cli.reading.dates import Dates, is_date
+from pocketron.cli.reading.dates import Dates
 from pocketron.errors import quote
 from pocketron.learning import arrow
 from pocketron.learning.batch import is_exact
-from pocketron.learning.features import habits
-from pocketron.learning.features.kinds import tidy
+from pocketron.learning.features import grammar
+from pocketron.learning.features.kinds import GAP, NESTED, NUMBER, TEXT, TIME, tidy
 from pocketron.learning.settings import Kind
+
+# By decimal mark: cells that are just the double that Arrow makes of them.
+PLAIN = {
+    mark: rf"^-?(0|[1-9][0-9]{{0,14}}){fraction}$"
+    for mark, fraction in {None: "", "point": r"(\.[0-9]+)?", "comma": "(,[0-9]+)?"}.items()
+}
 
 
 @dataclass
@@ -26,8 +33,8 @@ class Column:
     name: str = ""  # as the model names it
     kind: Kind | None = None  # None until a value shows it
     flagged: bool = False
-    misleads: bool = False  # a model that goes by the first value would take another kind
     is_decimal: bool = False  # its first cells are plain numbers, not all of them whole
+    has_words: bool = False  # among its first numbers
     dates: Dates | None = None
     oddity: str = ""
     _spellings: dict[str, str] = field(default_factory=dict)
@@ -48,24 +55,22 @@ class Column:
 
 def kind_of(texts: list[str]) -> Kind | None:
     """What most of a column's first cells are."""
-    filled = [text for text in texts if not cells.is_missing(text)]
-    first = filled[:200]
-    if not filled:
+    readings = ((text, grammar.read(text).kind) for text in texts)
+    first = [*islice((pair for pair in readings if pair[1] != GAP), 200)]
+    kinds = Counter(kind for _, kind in first)
+    if 2 * kinds[NESTED] >= len(first):  # or there are none
         return None
     # Many different words among numbers make a column of codes.
-    strays = {text for text in first if not cells.is_number(text)}
-    if cells.mostly_numbers(first) and len(strays) < max(2, len(first) / 5):
+    strays = {text for text, kind in first if kind != NUMBER and not text.isdigit()}
+    if 2 * kinds[NUMBER] >= len(first) and len(strays) < max(2, len(first) / 5):
         return "number"
-    kinds = Counter("time" if is_date(it) else habits.read("", it, habits.NEW).kind for it in first)
-    if 2 * kinds["time"] > len(first):
+    if 2 * kinds[TIME] > len(first):
         return "time"
-    return (
-        "text" if 2 * kinds["text"] > len(first) and 2 * len({*first}) > len(first) else "category"
-    )
+    return "text" if 2 * min(kinds[TEXT], len({*first})) > len(first) else "category"
 
 
 def read_array(
-    column: Column, array: Any, read: Callable[[Column, str], Any]
+    column: Column, array: Any, read: Callable[[Column, str], Any], decimal: str | None
 ) -> tuple[Any, list[Any] | None]:
     """Numbers, or else positions in a list of values. Each distinct cell is read once."""
     array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
@@ -74,14 +79,20 @@ def read_array(
         if types.is_floating(array.type) or is_exact(numbers):
             return numbers, None
     distinct, places = arrow.distinct(array)
+    numbers = np.full(len(distinct) + 1, np.nan)
     if column.kind == "number" and types.is_string(distinct.type):
-        plain = compute.match_substring_regex(distinct, r"^-?(0|[1-9][0-9]{0,14})$")
-        if not plain.false_count:
-            return np.append(arrow.numbers(distinct), np.nan)[places], None
-    levels = [read(column, it) if type(it) is str else it for it in distinct.to_pylist()] + [None]
-    numbers = np.array([it if type(it) is float else np.nan for it in levels])
-    if column.kind == "number" and all(it is None or type(it) is float for it in levels):
+        plain = compute.match_substring_regex(distinct, PLAIN[decimal])
+        found = arrow.numbers(compute.replace_substring(distinct.filter(plain), ",", "."))
+        numbers[np.flatnonzero(arrow.numbers(plain))] = found
+        distinct = distinct.filter(compute.invert(plain))
+    others = np.flatnonzero(np.isnan(numbers))
+    values = [read(column, cell) if type(cell) is str else cell for cell in distinct.to_pylist()]
+    numbers[others[:-1]] = [value if type(value) is float else np.nan for value in values]
+    if column.kind == "number" and all(value is None or type(value) is float for value in values):
         return numbers[places], None
+    levels = numbers.tolist()
+    for place, value in zip(others.tolist(), [*values, None], strict=True):
+        levels[place] = value
     return np.where(np.isinf(numbers), np.inf, np.arange(len(levels)))[places], levels
 
 

@@ -4,7 +4,6 @@ A plain block goes through Arrow's reader and stays in columns. Any other block 
 read row by row, which accepts more spellings and knows the line of each fault.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -25,10 +24,13 @@ from pocketron.cli.reading.source import Block, Source
 from pocketron.cli.reading.table import Column, Purpose, Table, as_position
 from pocketron.cli.terminal import count, listing
 from pocketron.errors import InputError, quote
+from pocketron.learning import arrow
+from pocketron.learning.batch import is_exact
 from pocketron.learning.labels import identity
 
 _NULLS = ["?", "NA", "N/A", "null"]
-_is_plain = re.compile(r"[-+]?(0|[1-9]\d{0,14})?([.,]\d+)?([eE][-+]?\d+)?|[-+]?[iI]nf").fullmatch
+_WORDS = pa.dictionary(pa.int32(), pa.string())
+_LEADING_ZERO = r"(^|[^-.0-9:/])-?0[0-9]+[^-.0-9:/]"  # as in "007", which is a code
 
 
 class Delimited(Table):
@@ -58,10 +60,9 @@ class Delimited(Table):
         first_cells = (row[at] for row in layout.body[:200] for at in numeric)
         self._numbers = cells.Numbers(options.decimal, layout.separator, first_cells)
         for column in self.fields:
-            if column.kind == "number":
-                filled = {*layout.column(column.position)[:200]} - {"", *_NULLS}
-                whole = all(cell.lstrip("-").isdigit() for cell in filled)
-                column.is_decimal = not whole and all(map(_is_plain, filled))
+            if column.kind == "number" and not column.has_words:
+                mark = "," if self._numbers.decimal == "comma" else "."
+                column.is_decimal = any(mark in cell for cell in layout.column(column.position))
         if self.label:  # the commonest spelling of a label is the one kept
             for cell, _ in Counter(layout.column(self.label.position)).most_common():
                 with suppress(InputError):
@@ -135,29 +136,14 @@ class Delimited(Table):
             or (separator == SPACE and len(used) < len(self.columns))
         ):
             return None
-        decimal, words = self._numbers.decimal, pa.dictionary(pa.int32(), pa.string())
-        types = {str(c.position): pa.float64() if c.is_decimal and decimal else words for c in used}
-        try:
-            table = arrow_csv.read_csv(
-                pa.BufferReader((text.replace("\t", " ") if separator == SPACE else text).encode()),
-                arrow_csv.ReadOptions(column_names=[str(c.position) for c in self.columns]),
-                arrow_csv.ParseOptions(delimiter=separator, quote_char=mark),
-                arrow_csv.ConvertOptions(
-                    column_types=types,
-                    include_columns=list(types),
-                    null_values=_NULLS + [""] * (separator != SPACE),
-                    decimal_point="," if decimal == "comma" else ".",
-                ),
-            ).combine_chunks()
-        except pa.ArrowInvalid:
-            return None
-        if len(table) != block.end - block.line:  # blank lines, or a row of several lines
+        table = self._parse(text, used, [c for c in used if c.is_decimal and self._numbers.decimal])
+        if table is None or len(table) != block.end - block.line:  # as with blank lines
             return None
         arrays, may_be_empty = {}, True
         for column in used:
             array = table[str(column.position)].chunk(0)
             has_gap = bool(array.null_count)
-            if array.type == words:
+            if array.type == _WORDS:
                 spelled = compute.utf8_trim_whitespace(array.dictionary)
                 has_gap = _holds(spelled, "^$")
                 # The title comes again where files were joined.
@@ -170,6 +156,33 @@ class Delimited(Table):
         if may_be_empty:  # a row of nothing but separators is no row
             return None
         return self._read_columns(arrays, range(block.line, block.end))
+
+    def _parse(self, text: str, used: list[Column], doubles: list[Column]) -> pa.Table | None:
+        """Arrow reads the `doubles` itself, if that gives what the model would make of them."""
+        separator = self._layout.separator
+        types = {str(column.position): _WORDS for column in used}
+        types |= {str(column.position): pa.float64() for column in doubles}
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader((text.replace("\t", " ") if separator == SPACE else text).encode()),
+                arrow_csv.ReadOptions(column_names=[str(c.position) for c in self.columns]),
+                arrow_csv.ParseOptions(delimiter=separator, quote_char=self._layout.quote),
+                arrow_csv.ConvertOptions(
+                    column_types=types,
+                    include_columns=list(types),
+                    null_values=_NULLS + [""] * (separator != SPACE),
+                    decimal_point="," if self._numbers.decimal == "comma" else ".",
+                ),
+            ).combine_chunks()
+        except pa.ArrowInvalid:
+            return self._parse(text, used, []) if doubles else None
+        numbers = [arrow.numbers(table[str(column.position)].chunk(0)) for column in doubles]
+        if not all(map(is_exact, numbers)) or (
+            any((np.trunc(values) == values).any() for values in numbers)
+            and _holds(_as_array(text), _LEADING_ZERO)
+        ):
+            return self._parse(text, used, [])
+        return table
 
     def _read(self, column: Column, cell: str) -> Any:
         return super()._read(column, cell) if cell else None
@@ -202,10 +215,13 @@ def _quotes_fit(text: str, separator: str, mark: str) -> bool:
     """Whether each cell that starts with a quote is one line, quoted as RFC 4180 says."""
     s, q = (f"\\x{{{ord(it):x}}}" for it in (separator, mark))
     cell = rf"{q}(?:[^{q}\n]|{q}{q})*{q}| *(?:[^ {q}{s}\n][^{s}\n]*)?"
+    return _holds(_as_array(text), rf"^(?:(?:{cell})[{s}\n])*$")
+
+
+def _as_array(text: str) -> pa.Array:
     data = text.encode()
     ends = pa.py_buffer(np.array([0, len(data)], np.int64))
-    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, pa.py_buffer(data)])
-    return _holds(whole, rf"^(?:(?:{cell})[{s}\n])*$")
+    return pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, pa.py_buffer(data)])
 
 
 def _holds(cells: pa.Array, pattern: str) -> bool:

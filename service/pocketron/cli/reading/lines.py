@@ -78,7 +78,9 @@ class FastText(_Lines):
         self, source: Source, options: ReadOptions, purpose: Purpose, blocks: Iterator[Block]
     ) -> None:
         super().__init__(source, options, purpose, blocks)
-        self.columns = [Column(1, "text", kind="text", misleads=True)]
+        self.columns = [Column(1, "text")]
+        self._apply_flags()
+        self.columns[0].kind = self.columns[0].kind or "text"
         self._choose_fields(self.columns)
 
     @staticmethod

@@ -18,6 +18,7 @@ from pocketron.errors import InputError
 from pocketron.learning.batch import Matrix
 from pocketron.learning.columns import Floats
 from pocketron.learning.entities.reading import Reader
+from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.labels import Label
 
 MOST_HELD_BYTES = 1 << 30
@@ -82,11 +83,13 @@ def _times(table: Table, batches: Iterable[Batch]) -> Floats:
     """Each row's, as a history takes it. None of them unless there are entities and a time."""
     given = {**table.purpose.fields, **table.declarations()}
     kinds = {field: kind for field, kind in given.items() if kind != "number"}
+    samples = FeatureTable(0, kinds, scale=True).reader
     reader, times, timed = Reader(), [], 0
     for batch in batches if "entity" in kinds.values() else ():
         for x in batch.x.records() if isinstance(batch.x, Matrix) else batch.x:
             with suppress(InputError):  # the model will refuse it
-                reader.read(x or {}, kinds, None)
+                samples.read(x or {})
+                reader.read(samples.fields, None)
             times.append(reader.latest[2] if reader.latest else 0.0)
             timed += reader.time_field is not None
     return np.array(times if 2 * timed > len(times) else [], float)

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ from pocketron.cli.reading.source import Source
 from pocketron.cli.terminal import count, listing
 from pocketron.errors import InputError, quote
 from pocketron.learning.batch import Matrix
+from pocketron.learning.features import grammar
+from pocketron.learning.features.kinds import NUMBER
 from pocketron.learning.labels import Label
 from pocketron.learning.settings import Kind
 
@@ -42,7 +45,6 @@ class Purpose:
     fields: Mapping[str, Kind] = field(default_factory=dict)
     labels: Sequence[Label] = ()
     in_order: bool = True  # whether the order of the rows matters
-    scale: bool = True  # a model that does not scale takes each field's kind from its first value
 
 
 class Table(ABC):
@@ -91,8 +93,9 @@ class Table(ABC):
 
     def declarations(self) -> dict[str, Kind]:
         """The kinds that a new model has to be told."""
-        told = (it for it in self.fields if it.flagged or (it.misleads and not self.purpose.scale))
-        return {column.name: column.kind for column in told if column.kind}
+        return {
+            column.name: column.kind for column in self.fields if column.flagged and column.kind
+        }
 
     def _named(self) -> list[str]:
         """What the flags give as columns."""
@@ -183,13 +186,11 @@ class Table(ABC):
     def _find_kind(self, column: Column, values: list[Any]) -> None:
         values = [it for it in values if isinstance(it, str | int | float) and it == it]
         texts = [str(value).strip() for value in values]
-        if column.kind is None and (kind := kind_of(texts)):
-            column.kind = kind
-            first = next(at for at, text in enumerate(texts) if not cells.is_missing(text))
-            if kind == "number":
-                column.misleads = not cells.is_number(texts[first]) or cells.is_code(texts[first])
-            else:
-                column.misleads = kind == "text" or not isinstance(values[first], str)
+        column.kind = column.kind or kind_of(texts)
+        if column.kind == "number":
+            column.has_words = not all(
+                map(cells.is_number, filterfalse(cells.is_missing, {*texts}))
+            )
         column.dates = column.dates or Dates(self.options.dates)
         for text in texts if column.kind == "time" else ():
             column.dates.watch(text)
@@ -197,18 +198,16 @@ class Table(ABC):
     def _read(self, column: Column, cell: str) -> Any:
         """A cell with this file's way of writing numbers and dates taken out of it."""
         text = cell.strip()
-        if column.kind is None:
+        if column.kind is None and not text.startswith(("[", "{")):
             self._find_kind(column, [cell])
         try:
             if column.kind == "number":
-                if cells.is_code(text) and not column.is_decimal:
-                    return text
                 value = self._numbers.read(text)
-                if isinstance(value, str) and not column.oddity:
-                    column.oddity = f"has words among its numbers, such as {quote(value)}"
-                return value
-            if column.kind in (None, "time") and cells.is_missing(text):
-                return None
+                if type(value) is str and not (column.oddity or text.isdigit()):
+                    is_word = grammar.read(text).kind != NUMBER
+                    column.oddity = f"has words among its numbers, such as {quote(text)}" * is_word
+                # After words, the model may take a gap such as "NA" for one of them.
+                return text if value is None and column.has_words else value
             if column.kind == "time" and column.dates:
                 return column.dates.watch(text) if self.is_scouting else column.dates.read(text)
         except InputError as error:
@@ -232,7 +231,8 @@ class Table(ABC):
         batch = Batch(lines)
         try:
             for at, column in enumerate(self.fields):
-                values[at], found = read_array(column, arrays[column.position], self._read)
+                array = arrays[column.position]
+                values[at], found = read_array(column, array, self._read, self._numbers.decimal)
                 levels |= {} if found is None else {column.name: found}
             if self.label and self.purpose.labelled:
                 batch.y, labelled = read_labels(arrays[self.label.position], self.labels)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 import msgspec
 
@@ -24,15 +23,17 @@ from pocketron.limits import MAGNITUDE
 SHORT = 40  # characters; a longer text hardly comes twice
 TRUTHS = {"true": 1.0, "false": 0.0}
 INFINITE = frozenset([sign + word for sign in ("", "+", "-") for word in ("inf", "infinity")])
-GAPS = INFINITE | {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"}
+GAPS = INFINITE.union(
+    ["", "?", "-", "--", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"]
+)
 
-_is_plain = re.compile(rf"[-+]?(?:{numerals.MONEY} ?)?[0-9,]*(?:\.[0-9]*)?(?:e[-+]?[0-9]+)? ?(?:%|{numerals.MONEY})?", re.I).fullmatch
 _is_address = re.compile(r"://|^/[^/]|[a-z0-9]\.[a-z]{2,12}(?:[/?:]|$)", re.A | re.I).search
+_is_bare = re.compile(r"[-+.0-9eE\s]+").fullmatch
 _split = re.compile(r"[\s,;|]+").split
 
 
-def _decimal(match: re.Match[str]) -> Reading:
-    return Reading(NUMBER, float(match[0]))
+def _code(match: re.Match[str]) -> Reading:
+    return _words(match[0])
 
 
 def _whole(match: re.Match[str]) -> Reading:
@@ -40,27 +41,30 @@ def _whole(match: re.Match[str]) -> Reading:
     return Reading(NUMBER, float(match[0]), str(int(match[0])))
 
 
-def _category(match: re.Match[str]) -> Reading:
-    return _words(match[0])
+def _decimal(match: re.Match[str]) -> Reading | None:
+    return _either(Reading(NUMBER, float(match[0])), None)
 
 
-def _number(match: re.Match[str]) -> Reading | None:
+def _numeral(match: re.Match[str]) -> Reading | None:
+    """Among codes, "4K" and "1,2" keep their spelling."""
     worths = numerals.worths(match[0])
-    code = None if "point" in worths and _is_plain(match[0]) else match[0]
+    is_code = "point" not in worths or (
+        numerals.has_scale(match[0]) and len({*worths.values()}) == 1
+    )
+    code = match[0] if is_code else None
     readings = {mark: Reading(NUMBER, worth, code) for mark, worth in worths.items()}
     return _either(readings.get("point"), readings.get("comma"))
 
 
 def _date(match: re.Match[str]) -> Reading | None:
-    readings: dict[str, Any] = {}
-    for order, iso in times.as_iso(match[0]).items():
-        parts: Any = times.ISO_TIME.fullmatch(iso)
-        readings[order] = times.of_iso_time(parts)
-        readings[order].code = match[0]
+    readings = {order: read(iso) for order, iso in times.as_iso(match[0]).items()}
+    for reading in readings.values():
+        reading.code = match[0]
     return _either(readings.get("month-first"), readings.get("day-first"))
 
 
 def _either(usual: Reading | None, other: Reading | None) -> Reading | None:
+    """One reading, which says under which of two conventions it holds."""
     if usual is not None and other is not None:
         usual.other = other if other.number != usual.number else None
     elif usual is not None:
@@ -70,23 +74,24 @@ def _either(usual: Reading | None, other: Reading | None) -> Reading | None:
     return usual or other
 
 
-# For a short string with a digit in it. The first form that fits, and gives a reading, is its own.
+# The forms of a short string with a digit in it. The first that fits and gives a reading holds.
 _FORMS: list[tuple[str | re.Pattern[str], Callable[[re.Match[str]], Reading | None]]] = [
-    (times.ISO_TIME, times.of_iso_time),
-    (r"[A-Za-z][a-z]?[-_]?[0-9]+|[-+]?0[0-9]+", _category),  # "u17", "01234"
-    (r"[-+]?[0-9]+", _whole),
-    (r"[-+]?[0-9]+\.[0-9]{4,}(?:[eE][-+]?[0-9]+)?", _decimal),
-    (r".+", _number),  # "$1,200.50", "(120.50)", "52.3K", "12,5 %"
-    (times.CLOCK, times.of_clock),  # "9:30 pm", "00:03:20"
-    (times.ISO_DURATION, times.of_duration),  # "PT3M20S"
-    (times.DAYS_AND_CLOCK, times.of_duration),  # "2 days, 3:00:00"
-    (r"(?:[A-Za-z]{3,9}\W+){0,2}[0-9].{4,}", _date),  # "3/13/2026", "1 March 2026 9:30"
+    (times.ISO_TIME, times.of_iso_time),  # 2026-03-13T19:05Z
+    (r"[A-Za-z][a-z]?[-_]?[0-9]+|[-+]?0[0-9]+", _code),  # u17, 01234
+    (r"[-+]?[0-9]+", _whole),  # 39
+    (r"[-+]?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})(?:[eE][-+]?[0-9]+)?", _decimal),  # 2.5, but not 1.234
+    (numerals.NUMERAL, _numeral),  # $1,200.50, (120.50), 52.3K, 12,5 %
+    (times.CLOCK, times.of_clock),  # 9:30 pm, 00:03:20
+    (times.ISO_DURATION, times.of_duration),  # PT3M20S
+    (times.DAYS_AND_CLOCK, times.of_duration),  # 2 days, 3:00:00
+    (r"(?:[A-Za-z]{3,9}\W+){0,2}[0-9].{4,}", _date),  # 3/13/2026, Sun, 1 March 2026 9:30
 ]
-_MATCHERS = [(re.compile(pattern).fullmatch, read) for pattern, read in _FORMS]
+_MATCHERS = [(re.compile(pattern).fullmatch, read_form) for pattern, read_form in _FORMS]
 
 
 def read(value: str) -> Reading:
-    """
+    """A gap, a truth, JSON, one of the forms above, or else words.
+
     >>> [read(text).number for text in ["39", "$1,200.50", "50%", "(120.50)", "PT3M20S", "TRUE"]]
     [39.0, 1200.5, 0.5, -120.5, 200.0, 1.0]
     """
@@ -152,6 +157,6 @@ def read_as(kind: int, value: str) -> Reading | None:
         reading = Reading(NUMBER, max(worths.values(), key=abs))
     if reading.kind == GAP:
         return None if value.strip().lower() in INFINITE else Reading(GAP)
-    if kind == TIME and reading.kind == NUMBER and not reading.parts and _has_digit(value):
+    if kind == TIME and reading.kind == NUMBER and _is_bare(value):
         return times.of_unix_time(reading.number) if abs(reading.number) < 1e14 else None
     return reading if reading.kind == kind else None

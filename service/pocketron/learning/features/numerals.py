@@ -11,15 +11,16 @@ MONEY = (
 )
 _POWERS = {"%": -2, "k": 3, "K": 3, "M": 6, "B": 9, "bn": 9}
 _SPACES = " '\u2019"
-_match = re.compile(
+NUMERAL = re.compile(
     rf"(?P<sign>[-+\u2212]?)(?:{MONEY} ?)?(?:(?P<later_sign>[-+\u2212])|(?P<bracket>\())?{MONEY}?"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,{_SPACES}]*[0-9])?\.?)(?:[eE](?P<power>[-+]?[0-9]{{1,3}}))?"
     rf" ?(?P<unit>{'|'.join(_POWERS)})?(?: ?{MONEY})?(?(bracket)\)|(?P<debit>-?))"
-).fullmatch
+)
 _DIGITS: dict[Decimal, re.Pattern[str]] = {
     "point": re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}(?:[,{_SPACES}][0-9]{{3}})+)(?:\.([0-9]*))?"),
     "comma": re.compile(rf"([0-9]*|[1-9][0-9]{{0,2}}(?:[.{_SPACES}][0-9]{{3}})+)(?:,([0-9]*))?"),
 }
+has_scale = re.compile(r"[0-9] ?(?:[kKMB]|bn)\b").search
 _BYTE = "(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _is_ip_address = re.compile(rf"{_BYTE}(?:\.{_BYTE}){{3}}").fullmatch
 
@@ -30,7 +31,7 @@ def worths(text: str) -> dict[Decimal, float]:
     >>> worths("1,5"), worths("1,234"), worths("($1,200.50)"), worths("52.3K"), worths("tall")
     ({'comma': 1.5}, {'point': 1234.0, 'comma': 1.234}, {'point': -1200.5}, {'point': 52300.0}, {})
     """
-    if not (number := _match(text)) or _is_ip_address(text):
+    if not (number := NUMERAL.fullmatch(text)) or _is_ip_address(text):
         return {}
     signs = [sign for sign in number.group("sign", "later_sign", "bracket", "debit") if sign]
     sign = "" if signs in ([], ["+"]) else "-"

@@ -99,7 +99,8 @@ def as_iso(text: str) -> dict[Order, str]:
         return {}
     year, day = int(date["year"]), int(date["day"])
     year += 0 if len(date["year"]) > 2 else 1900 if year > 68 else 2000
-    month = int(date["month"]) if date["month"].isdigit() else _MONTHS.index(date["month"].lower()) + 1
+    written = date["month"].lower()
+    month = int(written) if written.isdigit() else _MONTHS.index(written) + 1
     orders: dict[Order, str] = {
         "day-first": f"{year:04}-{month:02}-{day:02}",
         "month-first": f"{year:04}-{day:02}-{month:02}",
@@ -114,8 +115,8 @@ def as_iso(text: str) -> dict[Order, str]:
 def of_clock(clock: re.Match[str]) -> Reading:
     """It may be a duration or a time of day, and so is both.
 
-    >>> [(it.number, it.parts) for it in map(of_clock, map(CLOCK.fullmatch, ["9:30 pm", "41:07"]))]
-    [(1290.0, ('hour=21',)), (2467.0, ())]
+    >>> of_clock(CLOCK.fullmatch("41:07")).number, of_clock(CLOCK.fullmatch("9:30 pm")).parts
+    (2467.0, ('hour=21',))
     """
     hour = _hour(clock)
     reading = Reading(NUMBER, hour, clock[0])
