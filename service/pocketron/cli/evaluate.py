@@ -48,7 +48,7 @@ def evaluate(
     from pocketron.cli.reading import open_table
     from pocketron.learning.batch import Batch as Samples
 
-    gc.set_threshold(100_000)  # loading libraries makes many objects and no garbage
+    gc.set_threshold(100_000)  # loading makes many objects and no garbage
     began, given = time.monotonic(), settings.given()
     model: Model | None = None
     delay: Delay | None = None

@@ -75,6 +75,11 @@ class Feed:
             if self.unlabelled:
                 cause = f"{self._table.label or 'y'} holds no label; name another with --label"
             raise InputError(f"{self._table.source.name}: no row was {self._verb}; {cause}")
+        if self.skipped > self.taken:
+            raise InputError(
+                f"{self._table.source.name}: most rows are bad, {self.skipped:,} of "
+                f"{self.skipped + self.taken:,}; the other {self.taken:,} were {self._verb}"
+            )
 
     def _feed(self, batch: Batch) -> None:
         start = 0
@@ -87,7 +92,7 @@ class Feed:
                 end = bisect_left(batch.lines, bad.line)
                 self._offer(batch, start, end)
                 start = end
-            self._refuse(bad)
+            self._refuse(bad, is_rare=len(batch.bad) <= self.taken + len(batch) - start)
         self._offer(batch, start, len(batch))
 
     def _offer(self, batch: Batch, start: int, end: int) -> None:
@@ -129,10 +134,11 @@ class Feed:
             admit()
         return are_many
 
-    def _refuse(self, bad: BadRow) -> None:
+    def _refuse(self, bad: BadRow, is_rare: bool = True) -> None:
         if not self._skip_bad:
             error = InputError(locate(self._table, bad))
-            error.add_note("--skip-bad would count bad rows and go on")
+            if is_rare:
+                error.add_note("--skip-bad would count bad rows and go on")
             raise error
         self.skipped += 1
         if self.skipped <= NAMED_BAD_ROWS:

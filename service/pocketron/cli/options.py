@@ -49,7 +49,7 @@ class ReadOptions:
     text: Annotated[list[str] | None, _reading("Read as free text.", "COLUMN")] = None
     category: Annotated[list[str] | None, _reading("Read as a category.", "COLUMN")] = None
     number: Annotated[list[str] | None, _reading("Read as a number.", "COLUMN")] = None
-    time: Annotated[list[str] | None, _reading("Read as a date or Unix seconds.", "COLUMN")] = None
+    time: Annotated[list[str] | None, _reading("Read as a date or a Unix time.", "COLUMN")] = None
     entity: Annotated[list[str] | None, _reading("Keep a history for each value.", "COLUMN")] = None
     ignore: Annotated[list[str] | None, _reading("Leave out.", "COLUMN")] = None
     header: Annotated[bool | None, _reading("Whether the first row names the columns.")] = None
@@ -61,7 +61,9 @@ class ReadOptions:
     dates: Annotated[
         Literal["day-first", "month-first"] | None, _reading("How to read 1/2/2026.")
     ] = None
-    sheet: Annotated[str | None, _reading("Of a workbook; by default the first.", "NAME")] = None
+    sheet: Annotated[
+        str | None, _reading("Of a workbook; by default the first that fits.", "NAME")
+    ] = None
     format: Annotated[
         Literal["arff", "libsvm", "fasttext"] | None, _reading("If the content does not show it.")
     ] = None

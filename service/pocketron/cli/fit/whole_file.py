@@ -145,8 +145,9 @@ class _Collector:
         """The textbook rule does not scale, so it hardly sees columns beside a far larger one."""
         sizes = np.abs(rows).mean(axis=0) if len(rows) else np.zeros(0)
         if len(sizes) > 1 and sizes.max() > 1000 * np.sort(sizes)[-2] > 0:
-            name = names[sizes.argmax()]
-            note(
-                f"note: {quote(name)} dwarfs the other columns, and so decides nearly alone; "
-                f"if it is an id, give --ignore {name}"
-            )
+            for column in self.table.fields:
+                if column.name == names[sizes.argmax()]:
+                    note(
+                        f"note: {quote(column.name)} dwarfs the other columns, and so decides "
+                        f"nearly alone; if it is an id, give --ignore {column.argument}"
+                    )

@@ -5,7 +5,6 @@ from collections import Counter, deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
 from itertools import chain, takewhile
 from pathlib import PurePath
 from typing import Any
@@ -145,13 +144,9 @@ def _open(path: str, options: ReadOptions, purpose: Purpose, cleanup: ExitStack)
 
         return Parquet(source, options, purpose, cleanup)
     if source.start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from pocketron.cli.reading.workbook import sheet_blocks
+        from pocketron.cli.reading.workbook import open_sheet
 
-        blocks = sheet_blocks(source, options.sheet, options.skip_lines)
-        sheet = Delimited(source, replace(options, separator=",", quote='"'), purpose, blocks)
-        sheet.options, sheet.unit = options, "row"
-        sheet.format = sheet.format.replace("comma-separated", "a workbook")
-        return sheet
+        return open_sheet(source, options, purpose)
     for start, program in _PACKED.items():
         if source.start.startswith(start):
             raise InputError(f"it is compressed; pipe it in: {program} FILE | pocketron ... -")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from pocketron import limits
 from pocketron.errors import InputError, quote
 from pocketron.learning.features import grammar, numerals
 from pocketron.learning.features.grammar import GAPS, INFINITE, TRUTHS
@@ -58,8 +59,9 @@ class Numbers:
         reading = grammar.read(cell)
         if reading.kind == GAP:
             return float(cell) if cell.lower() in INFINITE else None
-        if reading.kind != NUMBER:
-            return cell
+        if reading.kind != NUMBER:  # the model refuses a number past its limit, but not a word
+            huge = [worth for worth in _worths(cell) if abs(worth) > limits.MAGNITUDE]
+            return huge[0] if huge and not cell.isdigit() else cell
         mark = _MARKS.get(reading.convention)
         if self.decimal is None and reading.other and (self._semicolons or "," in cell):
             raise InputError(
@@ -73,7 +75,7 @@ class Numbers:
                 "correct it, or give --category if the column holds no numbers"
             )
         if reading.other or mark == "comma":
-            return (self.decimal == "comma" and reading.other or reading).number
+            return (reading.other or reading).number if self.decimal == "comma" else reading.number
         return reading.number if reading.code in (None, spelled(reading.number)) else cell
 
 

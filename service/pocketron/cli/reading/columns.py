@@ -1,5 +1,6 @@
 """A file's column, and its values where Arrow has read them all at once."""
 
+import shlex
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -48,6 +49,11 @@ class Column:
             if tidy(other) != tidy(value):
                 pair = f"{quote(other)} and {quote(value)}"
                 self.oddity = f"has {pair}, which count as different categories"
+
+    @property
+    def argument(self) -> str:
+        """As a flag takes it in a shell."""
+        return shlex.quote(self.title or str(self.position))
 
     def __str__(self) -> str:
         return f"column {quote(self.title) if self.title else self.position}"

@@ -21,7 +21,7 @@ from pocketron.cli.reading.batches import Batch, in_batches
 from pocketron.cli.reading.layout import HEAD_ROWS, SEPARATORS, Layout, find_layout, fits
 from pocketron.cli.reading.rows import SPACE, Row, split_rows
 from pocketron.cli.reading.source import Block, Source
-from pocketron.cli.reading.table import Column, Purpose, Table, as_position
+from pocketron.cli.reading.table import Column, OtherTable, Purpose, Table, as_position
 from pocketron.cli.terminal import count, listing
 from pocketron.errors import InputError, quote
 from pocketron.learning import arrow
@@ -88,7 +88,7 @@ class Delimited(Table):
                 return layout, chain([data], blocks)
             if head.end - head.line > HEAD_ROWS:
                 raise InputError(f"its first {HEAD_ROWS:,} lines hold no table; give --skip-lines")
-        raise InputError(
+        raise OtherTable(
             "it has a header and no row that fits it; if that line is data, give --no-header"
             if layout
             else "it has no rows"

@@ -17,7 +17,7 @@ def about_columns(table: Table) -> list[str]:
     if table.options.label or not label or _LABEL_LIKE(label.title or ""):
         return []
     named = (column for column in table.fields if _LABEL_LIKE(column.title or ""))
-    return [f"{label} is taken for the label; if {it} is, give --label {it.title}" for it in named]
+    return [f"{label} is taken for the label; if {c} is, give --label {c.argument}" for c in named]
 
 
 def about_first_rows(table: Table, batch: Batch) -> list[str]:
@@ -31,7 +31,7 @@ def about_first_rows(table: Table, batch: Batch) -> list[str]:
     xs = [x if isinstance(x := sample.get("x"), dict) else {} for sample in samples]
     return [
         f"{column} alone gives the label in the first {len(labels):,} rows; if it is not known "
-        f"before the label is, give --ignore {column.title or column.position}"
+        f"before the label is, give --ignore {column.argument}"
         for column in table.fields
         if _gives_label([x.get(column.name) for x in xs], labels)
     ][:3]

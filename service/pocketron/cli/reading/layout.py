@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import median_high
 
 from pocketron.cli.options import ReadOptions
@@ -66,8 +67,8 @@ def find_layout(head: Block, options: ReadOptions, names: Collection[str]) -> La
         _refuse_uneven_header(first, width)
     body = [cells for cells in body if cells != first.cells]
     last = first
-    if _words_follow(rows[start:], width):
-        last, body = rows[start + 1], body[1:]
+    while _words_follow([first, *rows[(start := start + 1) :]], width):
+        last, body = rows[start], body[1:]
         titles.append(last)
     spans = sum(cell.count("\n") for cell in last.cells)
     return Layout(separator, mark, width, titles, first, last.line + 1 + spans, body)
@@ -136,11 +137,14 @@ def _filled_width(cells: list[str]) -> int:
 
 
 def _lacks_only_row_names(head: Block, rows: list[Row], width: int) -> bool:
-    """R writes no name above its first column, and quotes the values in it, which never repeat."""
+    """R writes no name above its first column, whose values count up, or are quoted and unique."""
     first, *others = (row.cells for row in rows)
-    quoted = all(line.startswith('"') for line in head.text.split("\n", 3)[:3] if line)
-    named = len(first) == width - 1 and all(first) and not any(map(is_number, first))
-    return quoted and named and len({cells[0] for cells in others}) == len(others) > 1
+    if len(first) != width - 1 or not all(first) or any(map(is_number, first)) or len(others) < 2:
+        return False
+    names = [cells[0] for cells in others]
+    if all(line.startswith('"') for line in head.text.split("\n", 3)[:3] if line):
+        return len({*names}) == len(names)
+    return all(map(str.isdecimal, names)) and all(float(a) < float(b) for a, b in pairwise(names))
 
 
 def _is_title(row: Row, rows: list[Row], width: int, usually_filled: int) -> bool:
@@ -159,19 +163,27 @@ def _is_title(row: Row, rows: list[Row], width: int, usually_filled: int) -> boo
 
 
 def _words_follow(rows: list[Row], width: int) -> bool:
-    """Whether the second row is no data: it has words above numbers, and no value seen below."""
+    """Whether the second row is no data: it has no value seen below, above numbers or choices."""
     if len(rows) < 5 or rows[1].cells == rows[0].cells or not fits(rows[1].cells, width):
         return False
     below = [row.cells for row in rows[2:100] if fits(row.cells, width)]
     above_numbers = []
+    above_choices = 0
     for at, cell in enumerate(rows[1].cells[:width]):
         column = [cells[at].casefold() for cells in below if cells != rows[1].cells]
         if is_number(cell) or (cell.casefold() in column and not is_missing(cell)):
             return False
         if mostly_numbers(column):
             above_numbers.append(cell)
+        above_choices += not is_missing(cell) and (mostly_numbers(column) or _are_choices(column))
+    if above_choices >= 3:  # as below a survey's questions
+        return True
     only_dashes = set(rows[1].cells) <= {"-", ""}
     return len(above_numbers) >= 2 and (only_dashes or not all(map(is_missing, above_numbers)))
+
+
+def _are_choices(column: list[str]) -> bool:
+    return 0 < 10 * len({*column}) <= len(column)
 
 
 def _is_wide_title(
@@ -201,9 +213,9 @@ def _label_follows(rows: list[Row], options: ReadOptions) -> bool:
 
 
 def _likeness_to_header(cells: list[str], names: Collection[str]) -> tuple[bool, bool]:
-    """An expected name counts most. Titles and units tend to have gaps or brackets."""
+    """An expected name counts most. Titles and units tend to have gaps, brackets or repeats."""
     is_plain = not any(is_missing(cell) or cell[0] in "([" for cell in cells[1:])
-    return any(cell.casefold() in names for cell in cells), is_plain
+    return any(cell.casefold() in names for cell in cells), is_plain and len({*cells}) == len(cells)
 
 
 def _refuse_uneven_header(row: Row, width: int) -> None:
@@ -230,9 +242,10 @@ def _is_header(
         for cell, column in zip(first, columns, strict=True)
         if not is_missing(cell) and mostly_numbers(column[:100] or [cell])
     ]
-    if not above_numbers:  # only words: names are short, and do not come again as values
+    if not above_numbers:  # only words: names do not come again, and are short or ask for a choice
         repeated = any(again for again, cell in zip(recurs, first, strict=True) if cell)
-        return not repeated and all(len(cell.split()) <= 4 for cell in first)
+        wordy = (column for cell, column in zip(first, columns, strict=True) if cell.count(" ") > 3)
+        return not repeated and all(map(_are_choices, wordy))
     if not any(above_numbers):
         return True
     label = as_position(options.label)

@@ -15,7 +15,7 @@ from pocketron.cli.options import ReadOptions
 from pocketron.cli.reading import debezium
 from pocketron.cli.reading.batches import Batch, NoRow, in_batches
 from pocketron.cli.reading.cells import NoLabel
-from pocketron.cli.reading.source import Block, Source, numbered_lines
+from pocketron.cli.reading.source import FRAME, Block, Source, numbered_lines
 from pocketron.cli.reading.table import Column, Purpose, Table, as_position
 from pocketron.errors import InputError, quote
 from pocketron.learning.labels import Label, read_label
@@ -181,7 +181,7 @@ class Records(Table):
 
 
 class Json(Records):
-    """JSON Lines, or one array."""
+    """JSON Lines, one array, or one object as pandas writes a frame."""
 
     def __init__(
         self, source: Source, options: ReadOptions, purpose: Purpose, blocks: Iterator[Block]
@@ -191,22 +191,37 @@ class Json(Records):
         self._blocks: Iterator[Block] = chain([first], blocks)
         self._items: Iterator[tuple[int, Any]] | None = None
         is_array = first.text.lstrip().startswith("[")
-        self._decode = _as_record if is_array else decode_record
-        if is_array:
+        frame = None if is_array else self._read_frame(first.text)
+        self._decode = _as_record if is_array or frame else decode_record
+        if is_array or frame:
             text = "".join(block.text for block in self._blocks)
-            self._items, self.unit = enumerate(_items(text), 1), "record"
-            records = self._first_rows([enumerate(_items(text), 1)])
+            self._items, self.unit = enumerate(frame or _items(text), 1), "record"
+            records = self._first_rows([enumerate(frame or _items(text), 1)])
         else:
             self._blocks, ahead = tee(self._blocks)
             records = self._first_rows(map(numbered_lines, ahead))
         self._are_samples = options.label in (None, "y") and is_sample(records[0])
-        self.format = "a JSON array, " if is_array else "JSON Lines, "
+        self.format = (
+            "a JSON array, " if is_array else "a JSON object, " if frame else "JSON Lines, "
+        )
         self.format += "{x, y} samples" if self._are_samples else "flat records"
         last = [] if self._are_samples else self._usual_last_key(records)
         records = self._lift_named(self._inputs(records))
         keys = dict.fromkeys(chain(*records, self._paths))
         self._take_columns([*(key for key in keys if key not in last), *last])
         self._find_kinds_in(records)
+
+    def _read_frame(self, start: str) -> list[Record] | None:
+        """Its rows, if the whole file is one."""
+        if not FRAME.match(start):
+            return None
+        self._blocks, blocks = tee(self._blocks)
+        texts = (block.text for block in blocks)
+        with suppress(InputError, AttributeError, TypeError, ValueError):  # it has another shape
+            text = "".join(texts) if start.lstrip().startswith("{\n") else next(texts)
+            rows = _rows_of(decode_record(text))
+            return rows if rows and not any(map(str.strip, texts)) else None
+        return None
 
     def _first_rows(self, parts: Iterable[Iterable[tuple[int, Any]]]) -> list[Record]:
         """From the first part that has any, since a pipe's next may be long in coming."""
@@ -283,6 +298,18 @@ def _items(text: str) -> Iterator[Any]:
         except (ValueError, RecursionError) as error:
             raise InputError(f"record {number:,} is not JSON ({error})") from None
         yield item
+
+
+def _rows_of(frame: Record) -> list[Record]:
+    if frame.keys() - {"index"} == {"columns", "data"}:
+        return [dict(zip(frame["columns"], row, strict=True)) for row in frame["data"]]
+    parts = [*frame.values()]
+    first = parts[0]
+    if len(parts) < 2 or any(part.keys() != first.keys() for part in parts):
+        return []
+    if not all(map(str.isdigit, first)):  # the rows are outermost
+        return parts
+    return [{title: column[place] for title, column in frame.items()} for place in first]
 
 
 def _as_record(item: Any) -> Record:

@@ -1,6 +1,7 @@
 """Delimited text as rows of cells, each with its line in the file."""
 
 import csv
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from pocketron import limits
 from pocketron.cli.reading.source import Block
 
 SPACE = " "  # as a separator, any run of spaces and tabs
+_ESCAPES = {quote: re.compile(rf"\\(?:(\\)|({quote}))") for quote in "\"'"}
 
 # A quote that is still open after this much is taken for a slip.
 csv.field_size_limit(limits.REQUEST_BYTES)
@@ -77,16 +79,24 @@ def _split_quoted(
     lines: list[str], at: int, separator: str, quote: str
 ) -> tuple[list[str] | None, int]:
     """Give the cells and the lines they span; a span of 0 means that the text ran out."""
-    texts = (lines[place] + "\n" for place in range(at, len(lines)))
-    if separator == SPACE:
-        texts = (text.replace("\t", " ").strip() + "\n" for text in texts)
     read = partial(csv.reader, delimiter=separator, quotechar=quote, skipinitialspace=True)
-    reader = read(texts, strict=True)
-    try:
-        return next(reader), reader.line_num
-    except csv.Error as error:
-        if "end of data" in str(error):
-            return None, 0
-    if separator != "\t" and lines[at].count(quote) % 2 == 0:  # padding after a closing quote
+    is_odd = lines[at].count(quote) % 2 == 1
+    is_cut = False
+    # MySQL writes \" where the standard has "". A row is read so if it makes no sense otherwise.
+    for is_escaped in False, True:
+        texts = (lines[place] + "\n" for place in range(at, len(lines)))
+        if separator == SPACE:
+            texts = (text.replace("\t", " ").strip() + "\n" for text in texts)
+        if is_escaped:
+            texts = (_ESCAPES[quote].sub(r"\1\2\2", text) for text in texts)
+        reader = read(texts, strict=True)
+        try:
+            cells = next(reader)
+        except csv.Error as error:
+            is_cut |= "end of data" in str(error) and (not is_escaped or "\\" + quote in lines[at])
+            continue
+        if is_escaped or reader.line_num > 1 or not (is_odd and "\\\n" in "\n".join(cells)):
+            return cells, reader.line_num
+    if not (is_cut or is_odd or separator == "\t"):  # padding after a closing quote
         return next(read([lines[at]])), 1
-    return None, 1
+    return None, 0 if is_cut else 1

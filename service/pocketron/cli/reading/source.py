@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import os
+import re
 import stat
 import threading
 import time
@@ -19,6 +20,8 @@ from pocketron.errors import InputError, quote
 BLOCK_BYTES = 4 * limits.MIB
 GATHER_SECONDS = 0.2  # how long lines from a pipe wait for company
 READ_ERRORS = (OSError, EOFError, zlib.error)
+# How pandas begins a frame in JSON: by column, by row, or with the columns' names.
+FRAME = re.compile(r'\s*\{\s*"(?:[^"]*":\s*\{\s*"\d+":|\d+":\s*\{|columns":\s*\[)')
 
 
 class Block(NamedTuple):
@@ -73,8 +76,9 @@ class Source:
                         yield Block(first, text, line)
                 elif text:
                     rest.append(text)
-                    is_array = line == 1 and rest[1].lstrip("\ufeff ").startswith("[")
-                    if sum(map(len, rest)) > (most := 1024 if is_array else 16) * limits.MIB:
+                    start = rest[1].lstrip("\ufeff ") if line == 1 else ""
+                    is_whole = start.startswith("[") or FRAME.match(start)
+                    if sum(map(len, rest)) > (most := 1024 if is_whole else 16) * limits.MIB:
                         raise InputError(f"line {line:,} is over the limit of {most:,} MiB")
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):

@@ -5,6 +5,7 @@ The model reads values. A column's kind here only says how its cells are spelled
 
 import math
 import re
+import zlib
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,6 +16,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from pocketron import limits
 from pocketron.cli.options import ReadOptions
 from pocketron.cli.reading import cells
 from pocketron.cli.reading.batches import Batch
@@ -29,11 +31,15 @@ from pocketron.learning.features.kinds import NUMBER
 from pocketron.learning.labels import Label
 from pocketron.learning.settings import Kind
 
-__all__ = ["Column", "Purpose", "Table", "as_position"]
+__all__ = ["Column", "OtherTable", "Purpose", "Table", "as_position"]
 
 _FLAGGED: tuple[Kind, ...] = ("number", "category", "text", "time", "entity", "ignore")
 _INFINITE = "with an infinite number, which was taken as absent", "cell"
 _ENDLESS = math.inf, -math.inf
+
+
+class OtherTable(InputError):
+    """It lacks the rows or the columns that are wanted, which another sheet may have."""
 
 
 @dataclass(frozen=True)
@@ -124,7 +130,7 @@ class Table(ABC):
             return
         self._choose_fields(others)
         if not (self.fields or self.may_gain_fields):
-            raise InputError(
+            raise OtherTable(
                 "it has no column to use besides the label; "
                 "if the columns were not told apart, give --separator"
             )
@@ -146,6 +152,9 @@ class Table(ABC):
         taken = {self.label.title} if self.label else set()
         for at, column in enumerate(columns):
             name = column.title or str(at)
+            if len(whole := name.encode(errors="replace")) > limits.NAME_BYTES:
+                name = f"{whole[:80].decode(errors='ignore')}…{zlib.crc32(whole):08x}"
+                self.remarks.append(f"column {column.position} has a long name, cut to '{name}'")
             column.name = name if name in known else spellings.get(name.casefold(), name)
             if column.kind == "ignore":
                 continue
@@ -173,7 +182,7 @@ class Table(ABC):
         if (position := as_position(given)) is not None and -width <= position < width:
             return self.columns[position]
         titles = listing(quote(column.title) for column in self.columns if column.title)
-        raise InputError(
+        raise OtherTable(
             f"{flag} {quote(given)} is not a column; give a position from 0 to {width - 1}"
             + (f" or one of {titles}" if titles else ", as the file has no header")
         )
