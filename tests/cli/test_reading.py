@@ -112,6 +112,7 @@ SAME_TABLE = {
     "Excel's separator line": "sep=;\n" + text(separator=";"),
     "units": text([HEADER, ["years", "kr", "", "-"], *ROWS]),
     "row numbers": text([["", *HEADER], *([at, *row] for at, row in enumerate(ROWS))]),
+    "R's row names": text([HEADER, *([2 * at + 1, *row] for at, row in enumerate(ROWS))]),
     "joined files": text([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
     "label's case": text().replace("yes", "YES", 1).replace(",no", ",No.", 2),
     "flat JSON Lines": "\n".join(map(json.dumps, FLAT)),
@@ -314,7 +315,7 @@ def test_in_tab_separated_text_a_quote_may_be_just_a_quote(read):
         ("2019,2020,y\n5,6,0\n7,8,1\n", {"2019": 5, "2020": 6}),
         ("1,2,a\n3,4,b\n" * 9, {"0": 1, "1": 2}),
         ("1,2,0\n", {"0": 1, "1": 2}),
-        ("n,at,y\n0,3/13/2026 19:05,1\n", {"n": 0, "at": "2026-03-13T19:05"}),
+        ("n,at,y\n0,3/13/2026 19:05,1\n", {"n": 0, "at": "3/13/2026 19:05"}),
         ('body;y\n"a b,\nc d,\ne f,\ng h,\ni";1\n', {"body": "a b,\nc d,\ne f,\ng h,\ni"}),
     ],
 )
@@ -332,11 +333,15 @@ def test_flags_overrule(read):
     assert len(read("red,a\nblue,b\n", header=False)) == 2
 
 
-def test_only_a_model_that_does_not_scale_is_told_what_a_first_value_would_hide(read):
-    content = "n,body,y\n" + "".join(f"{n or 'soon'},see you at {n},{n % 2}\n" for n in range(30))
-    for scale, told in (True, {}), (False, {"n": "number", "body": "text"}):
-        read(content, Purpose(scale=scale), header=True)
-        assert read.table.declarations() == told
+def test_a_model_is_told_no_kind_that_no_flag_gives(read):
+    read(
+        "n,body,y\n" + "".join(f"{n or 'soon'},see you at {n},{n % 2}\n" for n in range(30)),
+        header=True,
+    )
+    assert [column.kind for column in read.table.fields] == ["number", "text"]
+    assert read.table.declarations() == {}
+    read("__label__1 hi, you\n__label__2 bye\n", text=["text"])
+    assert read.table.declarations() == {"text": "text"}
 
 
 def test_a_models_fields_decide_kinds_and_spellings(read):
@@ -364,6 +369,7 @@ def test_what_was_understood_is_said(read, capsys):
         ("a,b,y\n", {}, "a header and no row"),
         ("a,a,y\n1,2,0\n", {}, "two columns are named 'a'"),
         ("a,b,c\n" + "r,1,2,0\n" * 3, {}, "line 1 has 3 cells and the rows below it have 4"),
+        ("a,y\n3,5,0\n1,2,1\n2,7,0\n", {}, "line 1 has 2 cells and the rows below it have 3"),
         ("2019,2020,sold\n" + "1,2,no\n3,4,yes\n" * 9, {}, "--header or --no-header"),
         ("1:2:0\n3:4:1\n", {"header": False}, "give --separator"),
         (text(), {"label": "sold"}, "--label 'sold' is not a column.*'age', 'income'"),
@@ -459,7 +465,7 @@ def test_codes_and_words_among_numbers_are_left_for_the_model(read):
         (["3/1/2026 1:34", "3/13/2026 19:05"], "2026-03-01T01:34"),
         (["3/1/26 12:10 AM", *["2/2/26 1:00 PM"] * 6000, "13/1/26 1:00 PM"], "2026-01-03T00:10"),
         (["01.03.2026", "13.03.2026"], "2026-03-01"),
-        (["Mar 1, 2026", "2 April 2026"], "2026-03-01"),
+        (["Mar 1, 2026", "2 April 2026"], "Mar 1, 2026"),
     ],
 )
 def test_the_column_settles_day_and_month(read, cells, first):
@@ -528,7 +534,7 @@ def test_parts_of_parquet_come_in_order_with_all_their_columns(read, tmp_path):
 
 def test_a_time_of_day_is_no_libsvm_pair_and_the_labels_name_finds_the_header(read):
     samples = read("Values,Details\nnight,at\n" + "0,3/13/2026 19:05\n" * 9, label="night")
-    assert samples == [{"x": {"at": "2026-03-13T19:05"}, "y": 0}] * 9
+    assert samples == [{"x": {"at": "3/13/2026 19:05"}, "y": 0}] * 9
 
 
 def test_a_parquet_map_is_an_object(read):
@@ -612,3 +618,33 @@ def test_a_path_is_a_column_though_the_first_rows_lack_its_object(read, write):
     assert samples == [{"x": {"a": 2, "meta": {}}, "y": 1}]
     with pytest.raises(InputError, match=r"'meta\.wno' is not a column"):
         read(write(records[::-1]), label="meta.wno")
+
+
+@pytest.mark.parametrize("block_bytes", [30, 1 << 20])
+def test_quotes_after_backslashes(read, monkeypatch, block_bytes):
+    monkeypatch.setattr(source, "BLOCK_BYTES", block_bytes)
+    cells = {
+        r'"said \"no\", then left"': 'said "no", then left',
+        r'"a 24\" screen"': 'a 24" screen',
+        r'"24\""': '24"',
+        r'"5\", or so"': '5", or so',
+        '"two\nlines of \\"C:\\\\\\""': 'two\nlines of "C:\\"',
+        '"C:\\dir\\"': "C:\\dir\\",
+        r'"a \""b\"" c"': r"a \"b\" c",
+        r"5\" pipe": r"5\" pipe",
+    }
+    samples = read("note,y\n" + "".join(f"{cell},1\n" for cell in cells))
+    assert ([sample["x"]["note"] for sample in samples], read.bad) == ([*cells.values()], [])
+
+
+@pytest.mark.parametrize("extra", [1, 2])
+def test_a_surveys_further_headers_are_passed_over(read, extra):
+    rows = [[["No", "Yes"][n % 2], ["North", "South"][n % 3 > 0], "ab"[n % 2]] for n in range(40)]
+    headers = [["Do you cycle?", "Where do you live, roughly", "y"], ["Response"] * 3, [*"PQR"]]
+    twin = read(text([headers[0], *rows], ";"))
+    assert (read(text([*headers[: 1 + extra], *rows], ";")), len(twin)) == (twin, 40)
+
+
+def test_names_and_classes_such_as_3m_are_no_numbers(read):
+    samples = read("1M,3M,y\n" + "1.5,2K,4K\n2.5,3K,8K\n" * 9)
+    assert samples[0] == {"x": {"1M": 1.5, "3M": "2K"}, "y": "4K"}

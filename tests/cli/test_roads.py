@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from pocketron import PocketPerceptron
+from pocketron.cli.reading import source
 
 pytestmark = pytest.mark.filterwarnings("ignore::pocketron.InputWarning")
 
@@ -59,3 +60,42 @@ def test_every_road_gives_the_same_predictions(pocketron, seed):
     lines = pocketron("predict", "--model", "m.json", "t.csv", "--json").out.splitlines()
     chances = [json.loads(line)["probabilities"][1]["probability"] for line in lines]
     assert chances == expected[:, 1].tolist()
+
+
+GAPS = ["", "?", "NA", "n/a", "null", "-"]
+ODD = [
+    *["007", "-0", "+5", "1e3", "TRUE", "9007199254740993", "1" * 40, "$1,200.50", "(120.50)"],
+    *["12-", "50%", "52.3K", "1 200", "1,234", "\uff11\uff12", "41:07", "9:30 pm", "PT3M20S"],
+    *["tall", "New York", ":)", "[1.5, 2]", '{"a": 1}', "1767569400000", "192.168.1.1"],
+    *["2026-03-01", "3/13/2026", "Mar 1, 2026 9:30", "1.2.10", *GAPS * 2],
+]
+USUAL = {name: COLUMNS[name] for name in ("amount", "channel", "zip", "city", "body", "paid")}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_files_odd_cells_teach_what_the_same_strings_do(pocketron, monkeypatch, seed):
+    monkeypatch.setattr(source, "BLOCK_BYTES", [2000, 1 << 20][seed % 2])
+    chance = random.Random(seed)
+    shares = {name: chance.choice([0.002, 0.05, 0.4]) for name in USUAL}
+    xs = [
+        {
+            name: chance.choice(ODD) if chance.random() < shares[name] else str(usual(chance))
+            for name, usual in USUAL.items()
+        }
+        for _ in range(400)
+    ]
+    ys = [chance.randrange(2) for _ in xs]
+    flags = ["--no-scale"] * (seed % 3 == 0)
+    expected = PocketPerceptron(scale=not flags)
+    expected.learn_many(xs, ys)
+
+    records = pd.DataFrame(xs).assign(y=ys)
+    records.to_csv("t.csv", index=False)
+    records.to_json("t.jsonl", orient="records", lines=True)
+    records.to_parquet("t.parquet")
+    for file in "t.csv", "t.jsonl", "t.parquet":
+        result = pocketron("evaluate", file, "--export", "m.json", "--decimal", "point", *flags)
+        assert result.code == 0, result.err
+        model = PocketPerceptron.from_export(Path("m.json").read_bytes())
+        assert model.weights == expected.weights, file
+        assert model.predict_proba_many(xs).tolist() == expected.predict_proba_many(xs).tolist()

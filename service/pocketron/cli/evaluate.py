@@ -1,9 +1,8 @@
 """`pocketron evaluate`: a file, test-then-train, with no server."""
 
-import gc
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import msgspec
 from typer import Exit, Option
@@ -14,14 +13,7 @@ from pocketron.cli.terminal import INTERRUPTED, count, note, say, say_json, writ
 from pocketron.errors import InputError
 from pocketron.learning.settings import read_settings
 
-if TYPE_CHECKING:
-    from pocketron.cli.delay import Delay
-    from pocketron.cli.reading import Batch
-    from pocketron.learning.entities.history import Entities
-    from pocketron.learning.model import Model
-
 BATCH_ROWS = 50_000
-BATCHES_AHEAD = 24  # enough to keep reading while the learner loads
 
 
 def evaluate(
@@ -38,33 +30,26 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Predict each row of a file before learning it, and show the metrics beside the baselines."""
-    from pocketron.cli.feeding import (
-        MANY_LABELS,
-        Feed,
-        leaves_labels_open,
-        purpose_of,
-        settings_for,
-    )
-    from pocketron.cli.reading import open_table
+    from pocketron.cli import feeding
+    from pocketron.cli.delay import Delay
+    from pocketron.cli.reading import Batch, open_table
     from pocketron.learning.batch import Batch as Samples
+    from pocketron.learning.changing import changed
+    from pocketron.learning.entities.history import Entities, joined
+    from pocketron.learning.model import Model
+    from pocketron.learning.reports import state as states
+    from pocketron.learning.saving import to_json
 
-    gc.set_threshold(100_000)  # loading makes many objects and no garbage
     began, given = time.monotonic(), settings.given()
     model: Model | None = None
-    delay: Delay | None = None
-    entities: Entities
+    delay = Delay(label_delay) if label_delay else None
+    entities = Entities()
 
-    def take(batch: "Batch") -> None:
-        from pocketron.learning.entities.history import Entities, joined
-
-        nonlocal model, delay, entities
+    def take(batch: Batch) -> None:
+        nonlocal model
         if model is None:
-            from pocketron.cli.delay import Delay
-            from pocketron.learning.model import Model  # loads while the file is read ahead
-
-            delay = Delay(label_delay) if label_delay else None
-            model = Model(read_settings(settings_for(table, batch, given, feed.labels)))
-            (entities := Entities()).serve([model])
+            model = Model(read_settings(feeding.settings_for(table, batch, given, feed.labels)))
+            entities.serve([model])
         for index, extra in enumerate(batch.extras):
             if "id" in extra:
                 raise InputError("a late label needs a server; use `pocketron learn`", index)
@@ -77,28 +62,23 @@ def evaluate(
         entities.enter(events)
 
     def take_many_labels() -> None:
-        from pocketron.learning.changing import changed
-
         nonlocal model
-        model = model and changed(model, MANY_LABELS)
+        model = model and changed(model, feeding.MANY_LABELS)
 
-    with open_table(file, reading, purpose_of(given)) as table:
-        feed = Feed(
+    with open_table(file, reading, feeding.purpose_of(given)) as table:
+        feed = feeding.Feed(
             table,
             take,
             verb="evaluated",
             most=BATCH_ROWS,
             skip_bad=skip_bad,
-            on_many_labels=take_many_labels if leaves_labels_open(given) else None,
+            on_many_labels=take_many_labels if feeding.leaves_labels_open(given) else None,
         )
-        feed.run(
-            lambda: _state(model)["metrics"]["served"]["accuracy"] if model else None,
-            ahead=BATCHES_AHEAD,
-        )
+        feed.run(lambda: states.state(model).metrics.served.accuracy if model else None)
     if model is not None:
         if delay and not feed.interrupted:
             delay.finish(model)
-        state = _state(model)
+        state: dict[str, Any] = msgspec.to_builtins(states.state(model))
         if held := entities.report():
             state["entities"] = msgspec.to_builtins(held)
         for warning in state["warnings"]:
@@ -114,14 +94,6 @@ def evaluate(
                 say(f"Passed over {count(feed.unlabelled, 'row')} with no label.")
             print_metrics(state)
         if export:
-            from pocketron.learning.saving import to_json
-
             write_whole(export, to_json(model, entities.pack()))
     if feed.interrupted:
         raise Exit(INTERRUPTED)
-
-
-def _state(model: "Model") -> dict[str, Any]:
-    from pocketron.learning.reports.state import state
-
-    return dict(msgspec.to_builtins(state(model)))

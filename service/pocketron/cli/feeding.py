@@ -50,13 +50,8 @@ class Feed:
         self.unlabelled = 0
         self.interrupted = False
 
-    def run(
-        self,
-        accuracy: Callable[[], float | None] = lambda: None,
-        quiet: bool = False,
-        ahead: int = 2,
-    ) -> None:
-        batches = read_batches(self._table, ahead)
+    def run(self, accuracy: Callable[[], float | None] = lambda: None, quiet: bool = False) -> None:
+        batches = read_batches(self._table)
         try:
             with self._progress(accuracy, quiet), closing(batches):
                 for batch in batches:

@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pocketron import Client, InputError, PocketPerceptron
-from pocketron.learning.features.times import of_text, of_unix_seconds
+from pocketron.learning.features.grammar import read
+from pocketron.learning.features.times import of_unix_time
 
-LATE_SUNDAY = ["at.hour=23", "at.weekday=Sun"]
+LATE_SUNDAY = ["at", "at.hour=23", "at.weekday=Sun"]
 MOMENT = datetime(2026, 1, 4, 23, 30)
 OBJECTS = [
     MOMENT,
@@ -45,21 +46,32 @@ def test_a_time_gives_its_hour_and_weekday_as_written(value):
 
 @given(st.datetimes())
 def test_the_calendar_is_pythons(moment):
-    expected = [f"hour={moment.hour}", f"weekday={moment:%a}"]
-    assert of_text(moment.isoformat()) == expected
-    assert of_unix_seconds(moment.replace(tzinfo=UTC, microsecond=0).timestamp()) == expected
+    expected = f"hour={moment.hour}", f"weekday={moment:%a}"
+    seconds = moment.replace(tzinfo=UTC, microsecond=0).timestamp()
+    reading = read(moment.replace(microsecond=0).isoformat())
+    assert (reading.parts, reading.seconds) == (expected, seconds)
+    assert read(moment.isoformat()).parts == expected
+    assert of_unix_time(seconds if abs(seconds) < 1e11 else 1000 * seconds).parts == expected
 
 
-@pytest.mark.parametrize("value", [1767569400, 1767569400.5, "1767569400"])
-def test_a_declared_time_may_be_unix_seconds(value):
+@pytest.mark.parametrize(
+    "value", [1767569400, 1767569400.5, "1767569400", 1767569400_000, "1767569400000"]
+)
+def test_a_declared_time_may_be_unix_seconds_or_milliseconds(value):
     assert features(value, fields={"at": "time"}) == LATE_SUNDAY
+
+
+def test_a_date_that_could_be_two_follows_the_fields_others():
+    assert features("04/01/2026 23:30") == ["at.hour=23"]
+    assert {*features("25/01/2026 23:30", "04/01/2026 23:30")} == {*LATE_SUNDAY}
+    assert "at.weekday=Wed" in features("01/25/2026 23:30", "04/01/2026 23:30")
 
 
 @pytest.mark.parametrize(
     ("value", "cause"),
     [
-        (1767569400_000, "milliseconds"),
-        ("04/01/2026 23:30", "ISO 8601"),
+        (1767569400_000_000, "milliseconds"),
+        ("23:30", "ISO 8601"),
         ("2026-02-30T10:00", "ISO 8601"),
         (True, "ISO 8601"),
     ],
@@ -69,10 +81,9 @@ def test_a_declared_time_refuses_what_is_none(value, cause):
         features(value, fields={"at": "time"})
 
 
-def test_a_time_by_its_first_value_takes_all_that_a_category_does():
-    later = ["at=never", "at=7", "at=1", "at=2", "at.weekday=Mon"]
-    values = MOMENT, "never", 7, [1, 2], date(2026, 1, 5), None
-    assert features(*values, scale=False) == LATE_SUNDAY + later
+def test_a_model_that_does_not_scale_takes_no_time_as_a_number():
+    values = MOMENT, "never", date(2026, 1, 5), None
+    assert features(*values, scale=False) == [*LATE_SUNDAY[1:], "at=never", "at.weekday=Mon"]
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
@@ -111,14 +122,14 @@ def test_the_client_and_the_class_agree(server, name, kind):
 )
 def test_times_as_logs_write_them(text):
     (model := PocketPerceptron()).learn_one({"at": text}, True)
-    assert [*model.weights] == ["at.hour=21", "at.weekday=Sun"]
+    assert [*model.weights] == ["at", "at.hour=21", "at.weekday=Sun"]
 
 
 @pytest.mark.parametrize(
     ("value", "features"),
     [
-        ("21:30:05", ["a=21:30:05", "a.hour=21"]),
-        ("45:10", ["a=45:10"]),
+        ("21:30:05", ["a", "a.hour=21"]),
+        ("45:10", ["a"]),
         ("2026.3.1", ["a=2026.3.1"]),
         (UUID(int=7), [f"a={UUID(int=7)}"]),
         *((it, ["a"]) for it in ["₹5,210.29", "R$ 12", "12.50 USD", "CHF 12"]),

@@ -52,9 +52,9 @@ class _Collector:
         if table.options.entity:
             raise InputError("a history needs a stream; give --entity to `pocketron evaluate`")
         settings = {"scale": False, "use": "current", "max_features": limits.MAX_FEATURES}
-        # A model that does not scale finds words only where it is told to.
-        texts = {column.name: "text" for column in table.fields if column.kind == "text"}
-        self.model = Model(read_settings(settings | {"fields": texts | table.declarations()}))
+        # A matrix needs one kind for each column, and the export reads values by the same.
+        kinds = {c.name: c.kind for c in table.fields if c.kind and (c.flagged or c.kind != "time")}
+        self.model = Model(read_settings(settings | {"fields": kinds}))
         self.features = self.model.features
         self.parts: list[tuple[Any, Any, Any]] = []  # rows, slots and the values at them
         self.labels: list[Label] = []
@@ -84,7 +84,6 @@ class _Collector:
             rows[row, slot] = values
         # Columns as the file has them, since --initial-weights and the plot's axes follow them.
         places = {column.name: place for place, column in enumerate(table.fields)}
-
         kinds = features.kinds
 
         def place(name: str) -> tuple[int, str]:
@@ -93,7 +92,7 @@ class _Collector:
 
         names = tuple(sorted(features.slots, key=place))
         rows = rows[:, [features.slots[name] for name in names]]
-        self._note_gaps(rows, names)
+        self._note_gaps(np.isnan(rows) & [kinds.get(name) == "number" for name in names], names)
         rows[np.isnan(rows)] = 0.0
         self._note_sizes(rows, names)
         X = NamedRows(rows, names)
@@ -131,9 +130,7 @@ class _Collector:
                 length = len(x)
         return length
 
-    def _note_gaps(self, rows: Floats, names: tuple[str, ...]) -> None:
-        kinds = self.features.kinds
-        gaps = np.isnan(rows) & [kinds.get(name) == "number" for name in names]
+    def _note_gaps(self, gaps: Any, names: tuple[str, ...]) -> None:
         if gaps.any():
             row, column = np.unravel_index(gaps.argmax(), gaps.shape)
             note(

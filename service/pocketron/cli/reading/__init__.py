@@ -32,6 +32,7 @@ _JSON = re.compile(r'\s*(\{"|\{\s*\n|\[\s*[{[])')
 _VOWPAL_WABBIT = re.compile(r"[^|]*\s\|\w*(\s+[^\s:|]+:\S+)+(\s|$)")
 _BY_NAME: dict[str, Any] = {"arff": Arff, "fasttext": FastText}
 _BY_NAME |= dict.fromkeys(["libsvm", "svm", "svmlight"], Libsvm)
+_AHEAD = 2  # batches
 _PACKED = {b"BZh9": "bzcat", b"\xfd7zXZ": "xzcat", b"\x28\xb5\x2f\xfd": "zstdcat"}
 
 
@@ -47,7 +48,7 @@ def open_table(path: str, options: ReadOptions, purpose: Purpose) -> Iterator[Ta
             note(f"note: {remark}")
 
 
-def read_batches(table: Table, ahead: int = 2) -> Generator[Batch, None, None]:
+def read_batches(table: Table) -> Generator[Batch, None, None]:
     """The table's rows in order. A file is read ahead in a thread, while the model works."""
     with _naming(table.source.name):
         _settle_dates(table)
@@ -64,7 +65,7 @@ def read_batches(table: Table, ahead: int = 2) -> Generator[Batch, None, None]:
         return
     reader = ThreadPoolExecutor(max_workers=1)
     try:
-        coming = deque(reader.submit(read) for _ in range(ahead))
+        coming = deque(reader.submit(read) for _ in range(_AHEAD))
         while (batch := coming.popleft().result()) is not None:
             coming.append(reader.submit(read))
             yield batch

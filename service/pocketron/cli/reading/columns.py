@@ -8,7 +8,6 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from pyarrow import compute, types
 
 from pocketron.cli.reading import cells
@@ -20,11 +19,8 @@ from pocketron.learning.features import grammar
 from pocketron.learning.features.kinds import GAP, NESTED, NUMBER, TEXT, TIME, tidy
 from pocketron.learning.settings import Kind
 
-# By decimal mark: cells that are just the double that Arrow makes of them.
-PLAIN = {
-    mark: rf"^-?(0|[1-9][0-9]{{0,14}}){fraction}$"
-    for mark, fraction in {None: "", "point": r"(\.[0-9]+)?", "comma": "(,[0-9]+)?"}.items()
-}
+_PLAIN = r"^-?(0|[1-9][0-9]{0,14})%s$"  # cells that are just the double that Arrow makes of them
+_FRACTIONS = {None: "", "point": r"(\.[0-9]+)?", "comma": "(,[0-9]+)?"}
 
 
 @dataclass
@@ -34,7 +30,7 @@ class Column:
     name: str = ""  # as the model names it
     kind: Kind | None = None  # None until a value shows it
     flagged: bool = False
-    is_decimal: bool = False  # its first cells are plain numbers, not all of them whole
+    is_decimal: bool = False  # its first cells are numbers, not all of them whole
     has_words: bool = False  # among its first numbers
     dates: Dates | None = None
     oddity: str = ""
@@ -79,15 +75,16 @@ def read_array(
     column: Column, array: Any, read: Callable[[Column, str], Any], decimal: str | None
 ) -> tuple[Any, list[Any] | None]:
     """Numbers, or else positions in a list of values. Each distinct cell is read once."""
-    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
     if column.kind == "number" and (types.is_floating(array.type) or types.is_integer(array.type)):
         numbers = arrow.numbers(array)
         if types.is_floating(array.type) or is_exact(numbers):
             return numbers, None
     distinct, places = arrow.distinct(array)
+    if column.kind == "text":  # of which a file settles nothing
+        return places, [*(cell if cell != "" else None for cell in distinct.to_pylist()), None]
     numbers = np.full(len(distinct) + 1, np.nan)
     if column.kind == "number" and types.is_string(distinct.type):
-        plain = compute.match_substring_regex(distinct, PLAIN[decimal])
+        plain = compute.match_substring_regex(distinct, _PLAIN % _FRACTIONS[decimal])
         found = arrow.numbers(compute.replace_substring(distinct.filter(plain), ",", "."))
         numbers[np.flatnonzero(arrow.numbers(plain))] = found
         distinct = distinct.filter(compute.invert(plain))

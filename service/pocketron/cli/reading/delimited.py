@@ -59,9 +59,9 @@ class Delimited(Table):
         numeric = [column.position for column in self.fields if column.kind == "number"]
         first_cells = (row[at] for row in layout.body[:200] for at in numeric)
         self._numbers = cells.Numbers(options.decimal, layout.separator, first_cells)
+        mark = {"point": ".", "comma": ","}.get(self._numbers.decimal or "")
         for column in self.fields:
-            if column.kind == "number" and not column.has_words:
-                mark = "," if self._numbers.decimal == "comma" else "."
+            if mark and column.kind == "number" and not column.has_words:
                 column.is_decimal = any(mark in cell for cell in layout.column(column.position))
         if self.label:  # the commonest spelling of a label is the one kept
             for cell, _ in Counter(layout.column(self.label.position)).most_common():
@@ -127,16 +127,17 @@ class Delimited(Table):
     def _read_block(self, block: Block) -> Batch | None:
         """Give None unless the block is so plain that reading it by rows would give the same."""
         separator, mark, text = self._layout.separator, self._layout.quote, block.text
+        data = (text.replace("\t", " ") if separator == SPACE else text).encode()
         used = [*self.fields, self.label] if self.label else self.fields
         if (
             self.id
             or not separator.isascii()
             or text.startswith("\ufeff")  # which Arrow would drop
-            or (mark in text and (separator == SPACE or not _quotes_fit(text, separator, mark)))
+            or (mark in text and (separator == SPACE or not _quotes_fit(data, separator, mark)))
             or (separator == SPACE and len(used) < len(self.columns))
         ):
             return None
-        table = self._parse(text, used, [c for c in used if c.is_decimal and self._numbers.decimal])
+        table = self._parse(data, used, [c for c in used if c.is_decimal])
         if table is None or len(table) != block.end - block.line:  # as with blank lines
             return None
         arrays, may_be_empty = {}, True
@@ -157,15 +158,16 @@ class Delimited(Table):
             return None
         return self._read_columns(arrays, range(block.line, block.end))
 
-    def _parse(self, text: str, used: list[Column], doubles: list[Column]) -> pa.Table | None:
+    def _parse(self, data: bytes, used: list[Column], doubles: list[Column]) -> pa.Table | None:
         """Arrow reads the `doubles` itself, if that gives what the model would make of them."""
         separator = self._layout.separator
+        names = [str(column.position) for column in self.columns]
         types = {str(column.position): _WORDS for column in used}
         types |= {str(column.position): pa.float64() for column in doubles}
         try:
             table = arrow_csv.read_csv(
-                pa.BufferReader((text.replace("\t", " ") if separator == SPACE else text).encode()),
-                arrow_csv.ReadOptions(column_names=[str(c.position) for c in self.columns]),
+                pa.BufferReader(data),
+                arrow_csv.ReadOptions(use_threads=False, block_size=len(data), column_names=names),
                 arrow_csv.ParseOptions(delimiter=separator, quote_char=self._layout.quote),
                 arrow_csv.ConvertOptions(
                     column_types=types,
@@ -175,13 +177,13 @@ class Delimited(Table):
                 ),
             ).combine_chunks()
         except pa.ArrowInvalid:
-            return self._parse(text, used, []) if doubles else None
+            return self._parse(data, used, []) if doubles else None
         numbers = [arrow.numbers(table[str(column.position)].chunk(0)) for column in doubles]
         if not all(map(is_exact, numbers)) or (
             any((np.trunc(values) == values).any() for values in numbers)
-            and _holds(_as_array(text), _LEADING_ZERO)
+            and _holds(_as_array(data), _LEADING_ZERO)
         ):
-            return self._parse(text, used, [])
+            return self._parse(data, used, [])
         return table
 
     def _read(self, column: Column, cell: str) -> Any:
@@ -211,15 +213,14 @@ class Delimited(Table):
             batch.extras.append({"id": row.cells[self.id.position]})
 
 
-def _quotes_fit(text: str, separator: str, mark: str) -> bool:
+def _quotes_fit(data: bytes, separator: str, mark: str) -> bool:
     """Whether each cell that starts with a quote is one line, quoted as RFC 4180 says."""
     s, q = (f"\\x{{{ord(it):x}}}" for it in (separator, mark))
     cell = rf"{q}(?:[^{q}\n]|{q}{q})*{q}| *(?:[^ {q}{s}\n][^{s}\n]*)?"
-    return _holds(_as_array(text), rf"^(?:(?:{cell})[{s}\n])*$")
+    return _holds(_as_array(data), rf"^(?:(?:{cell})[{s}\n])*$")
 
 
-def _as_array(text: str) -> pa.Array:
-    data = text.encode()
+def _as_array(data: bytes) -> pa.Array:
     ends = pa.py_buffer(np.array([0, len(data)], np.int64))
     return pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, pa.py_buffer(data)])
 

@@ -100,7 +100,7 @@ class Parquet(Records):
             lines = range(self._rows_read + 1, self._rows_read + len(table) + 1)
             self._rows_read += len(table)
             arrays = {
-                column.position: table[column.title]
+                column.position: table[column.title].combine_chunks()
                 for column in self.columns
                 if column.title in self._wanted
             }

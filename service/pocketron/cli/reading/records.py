@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -111,7 +112,7 @@ class Records(Table):
         if value is None or value != value:
             raise NoLabel(f"the label, {self.label or 'y'}, is missing")
         if isinstance(value, dict) and value and self.label:
-            inner = f"{self.label.title}.{next(reversed(value))}"
+            inner = shlex.quote(f"{self.label.title}.{next(reversed(value))}")
             raise InputError(f"the label is an object; name a value in it, as in --label {inner}")
         if not isinstance(value, str):
             return read_label(value)

@@ -10,7 +10,6 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -197,9 +196,8 @@ class Table(ABC):
         texts = [str(value).strip() for value in values]
         column.kind = column.kind or kind_of(texts)
         if column.kind == "number":
-            column.has_words = not all(
-                map(cells.is_number, filterfalse(cells.is_missing, {*texts}))
-            )
+            words = (text for text in {*texts} if not cells.is_number(text))
+            column.has_words = not all(map(cells.is_missing, words))
         column.dates = column.dates or Dates(self.options.dates)
         for text in texts if column.kind == "time" else ():
             column.dates.watch(text)
