@@ -1,7 +1,5 @@
 """The `pocketron` command: its subcommands, and how an error ends it."""
 
-import atexit
-import gc
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -73,7 +71,6 @@ for _panel, _commands in COMMANDS.items():
 
 
 def main(arguments: list[str] | None = None) -> None:
-    atexit.register(gc.freeze)  # a last collection would only delay the exit
     run(app, arguments, prog_name="pocketron")
 
 
