@@ -1,7 +1,6 @@
 """A whole file as one matrix, its features made and named as the streaming learner's are."""
 
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -102,11 +101,11 @@ class _Collector:
         self.model.runner.check(inputs, True)
         rows = np.arange(len(self.lines), len(self.lines) + len(inputs))
         if isinstance(inputs, Matrix) and not inputs.levels:  # each number is its own feature
-            filled = ~np.isnan(inputs.values).all(axis=0)
-            names = [*compress(inputs.names, filled)]
+            filled = np.flatnonzero(~np.isnan(inputs.values).all(axis=0))
+            names = [inputs.names[column] for column in filled]
             self._encode_one(dict.fromkeys(names, 0.0))
-            slots = np.array([self.features.slots[name] for name in names], int)
-            return rows[:, None], slots, inputs.values[:, filled]
+            own = np.array([self.features.slots[name] for name in names], int)
+            return rows[:, None], own, inputs.values[:, filled]
         records = inputs.records() if isinstance(inputs, Matrix) else inputs
         slots, values = zip(*map(self._encode_one, records), strict=True)
         return rows.repeat([*map(len, slots)]), np.concatenate(slots), np.concatenate(values)
