@@ -115,13 +115,14 @@ class Learner(Part):
         else:
             # A correction is one more sample. With this weight it also undoes the first label.
             sample.weight /= max(1.0 - sample.chance, 1.0 / HEAVIEST_CORRECTION)
-        if mixer_learns:
+        if mixer_learns and not self.counts.is_one_run_each(sample.end_label):
             self.mixer.learn(sample)
 
         self.steps += 1
         sample.labels = max(sample.labels, sample.label + 1)
         self.scaler.apply(sample, sample.bias_input)
         if sample.mixed:
+            self.profiles.discount_padding(sample, self.counts.commonest)
             self.profiles.add(sample)
         for member in self.members:
             member.learn(sample)

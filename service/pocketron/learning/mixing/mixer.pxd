@@ -20,9 +20,10 @@ cdef class Mixer(Part):
     cdef public bint on_trial
     cdef public double[::1] weights, recent_errors, gradient, logits, chances, usual, steps
     cdef public double[:, ::1] curvature, centred, system
-    cdef public unsigned char[::1] is_held
+    cdef public unsigned char[::1] is_held, is_heard
 
-    cdef inline bint _is_heard(self, Index output) noexcept
+    @cython.locals(only_counts=bint)
+    cdef void _choose_outputs(self, Sample sample) noexcept
     cdef inline double _logit(self, Sample sample, Index output, Index label) noexcept
     cdef void mix(self, Sample sample) noexcept
     cdef Index winner(self, Sample sample) noexcept

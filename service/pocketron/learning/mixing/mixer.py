@@ -43,6 +43,7 @@ class Mixer(Part):
         self.on_trial = False
         self.lead = 0.0
 
+        self.is_heard = scratch("outputs", kind="?")
         self.logits = scratch("labels")
         self.chances = scratch("labels")
         self.usual = scratch("labels")
@@ -71,15 +72,25 @@ class Mixer(Part):
         for name in self.saved:
             setattr(self, name, getattr(earlier, name))
 
-    def weights_in_use(self) -> list[float]:
+    def weights_in_use(self, sample: Sample) -> list[float]:
         """As they count now, on the outputs as the members give them."""
-        weights = [self._is_heard(output) * self.weights[output] for output in range(self.size)]
+        self._choose_outputs(sample)
+        weights = [self.is_heard[output] * self.weights[output] for output in range(self.size)]
         for output in range(self.size):
             weights[self.base_rate] -= self.has_base_rate[output] * weights[output]
         return weights
 
-    def _is_heard(self, output: int) -> bool:
-        return not (self.counts.sorted and self.follows_latest[output])
+    def _choose_outputs(self, sample: Sample) -> None:
+        """Labels that come in runs mislead those that follow the latest. Labels that come one
+        after another mislead all but those that only count.
+        """
+        is_one_run_each = self.counts.is_one_run_each(sample.end_label)
+        for output in range(self.size):
+            if self.follows_latest[output]:
+                self.is_heard[output] = not (is_one_run_each or self.counts.sorted)
+            else:
+                only_counts = self.relative[output] or output == self.base_rate
+                self.is_heard[output] = only_counts or not is_one_run_each
 
     def _logit(self, sample: Sample, output: int, label: int) -> float:
         """With a rare label's base rate left in, any change of a weight would move all the odds."""
@@ -87,10 +98,11 @@ class Mixer(Part):
         return float(sample.scores[OUTPUTS + output, label] - base_rate)
 
     def mix(self, sample: Sample) -> None:
+        self._choose_outputs(sample)
         for label in range(sample.labels):
             logit = 0.0
             for output in range(self.size):
-                if self._is_heard(output):
+                if self.is_heard[output]:
                     logit += self.weights[output] * self._logit(sample, output, label)
             self.logits[label] = logit
         best = self.winner(sample)
@@ -159,7 +171,7 @@ class Mixer(Part):
         widest = WIDEST_SPREAD
         for label in range(sample.end_label):
             widest = max(widest, abs(self.centred[label, output] - expected))
-        unit = self._is_heard(output) * (WIDEST_SPREAD / widest if widest > WIDEST_SPREAD else 1.0)
+        unit = self.is_heard[output] * (WIDEST_SPREAD / widest if widest > WIDEST_SPREAD else 1.0)
         for label in range(sample.end_label):
             self.centred[label, output] = unit * (self.centred[label, output] - expected)
 

@@ -65,7 +65,7 @@ def _of_blend(model: Model, vector: int) -> Shares:
     told = [member.explain(sample, output, vector) for member, output in outputs]
     found: Shares = []
     for (member, output), shares, amount in zip(
-        outputs, told, (logits * learner.mixer.weights_in_use()).tolist(), strict=True
+        outputs, told, (logits * learner.mixer.weights_in_use(sample)).tolist(), strict=True
     ):
         if shares is None:
             shares = _by_place(shares_of(learner, [member], member.row + output, *features)[:, vector])

@@ -43,7 +43,7 @@ def members(model: Model) -> list[types.Member] | UnsetType:
     errors = mixer.recent_errors.clip(0, samples)
     # One that has never told labels apart, as word means with no text, still has its first weight.
     has_spoken = (mixer.curvature.diagonal() > 0) | (not mixer.samples)
-    weights = np.where(has_spoken, mixer.weights_in_use(), 0.0).tolist()
+    weights = np.where(has_spoken, mixer.weights_in_use(learner.sample), 0.0).tolist()
     return [
         types.Member(name, weight, _share_right(wrong, samples))
         for name, weight, wrong in zip(mixer.names, weights, errors, strict=True)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pocketron.errors import InputError
 from pocketron.learning import said
 from pocketron.learning.features.kinds import KINDS
-from pocketron.learning.indexes import CATEGORY, NOT_GIVEN, NUMBER, OUTPUTS, SERVED, WORD
+from pocketron.learning.indexes import CATEGORY, NOT_GIVEN, NUMBER, OUTPUTS, PREVIOUS, SERVED, WORD
 from pocketron.learning.members import window
 from pocketron.learning.saving.columns import Columns, read
 
@@ -93,7 +93,7 @@ _RENAMED = {
 _GONE = {
     *(f"scaler/{name}" for name in ("fixed", "watched", "low", "high", "earlier_variance")),
     *("scaler/lagging_mean", "scaler/trend", "scaler/keeps_trends"),
-    *("label_counts/positions", "forest/seen"),
+    *("label_counts/positions", "forest/seen", "profiles/length_variance"),
 }
 
 
@@ -258,6 +258,8 @@ def _to_format_4(document: Plain) -> None:
     _end_provisional_labels(document)
     _take_base_rate_out(document)
     _give_numbers_ranges(document)
+    changes = _column(document, "scoreboard/scores.errors", "i8")[PREVIOUS]
+    document["arrays"]["label_counts"]["changes"] = [int(changes)]
     _restate_fields(document)
     _rename_columns(document["arrays"])
 

@@ -9,18 +9,20 @@ from pocketron.learning.part import Part
 HORIZON = 5000.0
 RARE_SHARE = 0.15  # of the labels other than the commonest, together
 RARE_AFTER = 200
+LEAST_RUN = 5
 SORTED_SHARE, RUN_RATE = 0.6, 1 / 16
 
 
 class LabelCounts(Part):
     saved = {
-        "total": COUNT,
+        **dict.fromkeys(("total", "changes"), COUNT),
         **dict.fromkeys(("commonest", "previous"), LABEL),
         **dict.fromkeys(("others", "in_runs", "imbalanced", "sorted", "late"), SHARE),
     }
 
     def __init__(self) -> None:
         self.total = 0
+        self.changes = 0  # of label, from one sample to the next
         self.counts = table("labels", kind="i8", additive=True)
         self.commonest = self.previous = NO_LABEL
         self.others = 0.0  # the recent share of labels but the commonest
@@ -37,6 +39,10 @@ class LabelCounts(Part):
     def share_of(self, label: int, labels: int) -> float:
         return float((self.counts[label] + 1.0) / (self.total + max(labels, 2)))
 
+    def is_one_run_each(self, labels: int) -> bool:
+        """Whether the labels have come one after another, and so have hardly been told apart."""
+        return self.changes <= labels and self.total > LEAST_RUN * self.changes
+
     def count(self, label: int, replaces: int, late: bool) -> None:
         is_other = label != self.commonest
         rate = 1.0 / min(self.total + 1.0, HORIZON)
@@ -46,6 +52,7 @@ class LabelCounts(Part):
             # A late label's place in line does no harm, since it is judged by the scores it got.
             follows = label == self.previous and not late
             self.in_runs += is_other * RUN_RATE * (follows - self.in_runs)
+            self.changes += label != self.previous
             self.previous = label
             self.late = late
         else:

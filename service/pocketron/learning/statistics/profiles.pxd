@@ -3,12 +3,12 @@ from libc cimport math
 from pocketron.learning.part cimport Index, Part
 from pocketron.learning.sample cimport Sample
 
-cdef double MEMORY, LARGEST_Z, RARE_PRIOR, LENGTH_MEMORY, LEAST_PADDED, PADDED_DEVIATIONS
-cdef Index NUMBER, WORD, LEAST_TEXTS
+cdef double MEMORY, LARGEST_Z, RARE_PRIOR, LEAST_PADDED, PADDED_RATIO
+cdef Index NUMBER, WORD
 
 @cython.final
 cdef class Profiles(Part):
-    cdef public double samples, log_length, length_variance
+    cdef public double samples, log_length
     cdef public Index texts
     cdef public double[::1] totals, rarities
     cdef public float[::1] seen, relevance

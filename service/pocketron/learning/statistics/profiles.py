@@ -10,13 +10,11 @@ from pocketron.learning.sample import Sample
 MEMORY = 1000.0
 LARGEST_Z = 5.0
 RARE_PRIOR = 3.0  # the variance of a new word's weight; a common word's is far less
-LENGTH_MEMORY = 2000.0
-# A text is padded if it has more words than this, and so many deviations more than is usual.
-LEAST_PADDED, PADDED_DEVIATIONS, LEAST_TEXTS = 64.0, 3.0, 100
+LEAST_PADDED, PADDED_RATIO = 64.0, 6.0  # a text is padded if it has more words, and times the usual
 
 
 class Profiles(Part):
-    saved = {"samples": COUNT, "texts": COUNT, "log_length": (0, 20), "length_variance": (0, 400)}
+    saved = {"samples": COUNT, "texts": COUNT, "log_length": (0, 20)}
 
     def __init__(self) -> None:
         self.samples = 0.0
@@ -27,9 +25,9 @@ class Profiles(Part):
         self.squares = table("slots", "labels", kind="f4", bounds=POSITIVE)
         # The share of a number's variance that lies between the labels.
         self.relevance = table("slots", kind="f4", bounds=POSITIVE)
-        # Of the samples with words: the mean and the variance of the log of how many.
+        # Of the samples with words: the mean of the log of how many.
         self.texts = 0
-        self.log_length = self.length_variance = 0.0
+        self.log_length = 0.0
         self.rarities = scratch("features")  # of the words of the sample that is being learned
 
     def rarity(self, slot: int) -> float:
@@ -68,10 +66,7 @@ class Profiles(Part):
                 share = self.rarities[place] / rarest
                 sample.priors[place] = RARE_PRIOR * share * math.sqrt(share)
         self.texts += 1
-        rate = 1.0 / min(self.texts, LENGTH_MEMORY)
-        gap = math.log(sample.words) - self.log_length
-        self.log_length += rate * gap
-        self.length_variance = (1.0 - rate) * (self.length_variance + rate * gap * gap)
+        self.log_length += (math.log(sample.words) - self.log_length) / min(self.texts, MEMORY)
 
     def _relevance(self, slot: int, labels: int) -> float:
         count = total = between = square = 0.0
@@ -90,10 +85,9 @@ class Profiles(Part):
         Each word then counts by the chance that it is no padding. That is high for a word which
         comes far more with some other label than with the commonest.
         """
-        if sample.words <= LEAST_PADDED or self.texts < LEAST_TEXTS or commonest < 0:
+        if sample.words <= LEAST_PADDED or not self.texts or commonest < 0:
             return
-        spread = PADDED_DEVIATIONS * math.sqrt(self.length_variance)
-        longest = max(math.exp(self.log_length + spread), LEAST_PADDED)
+        longest = max(PADDED_RATIO * math.exp(self.log_length), LEAST_PADDED)
         if sample.words <= longest:
             return
         sample.is_padded = True
