@@ -19,7 +19,6 @@ from pocketron.learning.part import Part
 from pocketron.learning.policies.decision import Decision
 from pocketron.learning.sample import Sample
 from pocketron.learning.settings import Settings
-from pocketron.learning.statistics.distinct import DistinctValues
 from pocketron.learning.statistics.label_counts import LabelCounts
 from pocketron.learning.statistics.profiles import Profiles
 from pocketron.learning.statistics.sample_weights import SampleWeights
@@ -40,9 +39,9 @@ class Learner(Part):
 
         is_mixed = self.use >= BLEND
         self.sample = Sample(settings.multiclass, is_mixed, self.use == LINEAR, settings.fit_bias)
-        self.scaler = Scaler(settings.scale, DistinctValues())
         self.counts = LabelCounts()
         self.profiles = Profiles()
+        self.scaler = Scaler(settings.scale, settings.fit_bias, self.profiles)
         self.sample_weights = SampleWeights()
         self.perceptron = Perceptron(self.counts, settings.rule == "passive-aggressive")
         self.named_members: dict[str, Member] = {"perceptron": self.perceptron}
@@ -133,7 +132,6 @@ class Learner(Part):
     def _forget_restarted(self) -> None:
         for restart in range(self.scaler.restarts if self.sample.mixed else 0):
             self.sample.has_changed = True
-            self.profiles.forget(self.scaler.restarted[restart])
             for member in self.members:
                 member.forget(self.scaler.restarted[restart])
 

@@ -15,7 +15,8 @@ cdef class Profiles(Part):
     cdef public float[:, ::1] counts, means, squares
 
     cdef double rarity(self, Index slot) noexcept
-    cdef void forget(self, Index slot) noexcept
+    @cython.locals(mean=double, variance=double)
+    cdef void rescale(self, Index slot, double gain, double shift) noexcept
     cdef void add(self, Sample sample) noexcept
     cdef void _add_text(self, Sample sample) noexcept
     @cython.locals(count=double, total=double, between=double, square=double, overall=double)

@@ -34,9 +34,15 @@ class Profiles(Part):
         """The inverse document frequency."""
         return max(math.log((self.samples + 1.0) / (self.seen[slot] + 1.0)), 0.0) + 1.0
 
-    def forget(self, slot: int) -> None:
-        for label in range(self.counts.shape[1]):
-            self.counts[slot, label] = 0.0
+    def rescale(self, slot: int, gain: float, shift: float) -> None:
+        """A number's `z` is now the old one times `gain`, plus `shift`."""
+        for label in range(self.counts.shape[1] if slot < self.counts.shape[0] else 0):
+            if self.counts[slot, label]:
+                mean = self.means[slot, label]
+                variance = max(self.squares[slot, label] - mean * mean, 0.0) * gain * gain
+                mean = max(-LARGEST_Z, min(gain * mean + shift, LARGEST_Z))
+                self.means[slot, label] = mean
+                self.squares[slot, label] = min(variance + mean * mean, LARGEST_Z * LARGEST_Z)
 
     def add(self, sample: Sample) -> None:
         if sample.words:

@@ -3,6 +3,7 @@ from libc cimport math
 from pocketron.learning.part cimport Index, Part
 from pocketron.learning.sample cimport Sample
 from pocketron.learning.statistics.distinct cimport DistinctValues
+from pocketron.learning.statistics.profiles cimport Profiles
 
 cdef double DEVIATION_SIZE, HORIZON, REACH, FARTHEST, DENSE_GAP, SPARSE_GAP, GAP_MEMORY
 cdef double NUMBER_PRIOR, CATEGORY_PRIOR, INTERCEPT_PRIOR, LEAST_SPREAD, UNBOUNDED, FIRST_VALUE_SIZE
@@ -10,7 +11,8 @@ cdef Index BIAS, INTERCEPT, NUMBER, WORD, RESCALE_EVERY
 
 @cython.final
 cdef class Scaler(Part):
-    cdef readonly bint scales
+    cdef readonly bint scales, has_intercept
+    cdef Profiles profiles
     cdef readonly DistinctValues distinct
     cdef public Index clock, restarts
     cdef public Index[::1] count, seen_at, absences, restarted
@@ -28,6 +30,6 @@ cdef class Scaler(Part):
     cdef inline int _observe(self, Sample sample, Index slot, double value) except -1
     cdef int _start_row(self, Sample sample, Index slot) except -1
     cdef void _set_fences(self, Index slot) noexcept
-    @cython.locals(is_centred=bint)
+    @cython.locals(is_centred=bint, gain=double)
     cdef void _rescale(self, Index slot) noexcept
     cdef bint _is_constant(self, Index slot) noexcept

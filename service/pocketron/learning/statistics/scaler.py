@@ -13,6 +13,7 @@ from pocketron.learning.indexes import BIAS, INTERCEPT, NUMBER, WORD
 from pocketron.learning.part import Part
 from pocketron.learning.sample import Sample
 from pocketron.learning.statistics.distinct import DistinctValues
+from pocketron.learning.statistics.profiles import Profiles
 
 DEVIATION_SIZE = 0.5  # which is what a yes-or-no feature's is at most
 FIRST_VALUE_SIZE = 0.1  # it says nothing of the spread, so it teaches little
@@ -32,9 +33,11 @@ RESCALE_EVERY = 16  # values, once there are so many that one more changes littl
 class Scaler(Part):
     saved = {"clock": COUNT}
 
-    def __init__(self, scales: bool, distinct: DistinctValues) -> None:
+    def __init__(self, scales: bool, has_intercept: bool, profiles: Profiles) -> None:
         self.scales = scales  # if not, the statistics are only for the blend
-        self.distinct = distinct
+        self.has_intercept = has_intercept
+        self.profiles = profiles
+        self.distinct = DistinctValues()
         self.clock = 0  # samples observed
         self.count = table("slots", kind="i8")
         self.seen_at = table("slots", kind="i8")
@@ -57,8 +60,8 @@ class Scaler(Part):
         self.restarts = 0
 
     def disagreements(self) -> list[str]:
-        is_late = np.max(self.seen_at) > self.clock or np.max(self.row) >= self.distinct.rows
-        return ["the scaler's stamps"] * is_late
+        is_wrong = np.max(self.seen_at) > self.clock or np.max(self.row) >= self.distinct.rows
+        return ["the scaler's stamps"] if is_wrong else []
 
     def apply(self, sample: Sample, bias: float) -> None:
         """Give the sample's features their scaled values, and end them with the intercept's."""
@@ -168,6 +171,8 @@ class Scaler(Part):
             self.averaged[slot] = min(self.averaged[slot], count)
 
     def _rescale(self, slot: int) -> None:
+        center_before = self.center[slot]
+        unit_before = self.z_of(slot, self.scale[slot])
         self.dense[slot] = self.gap[slot] < (SPARSE_GAP if self.dense[slot] else DENSE_GAP)
         mean = self.mean[slot]
         spread = math.sqrt(self.variance[slot])
@@ -180,6 +185,10 @@ class Scaler(Part):
         unit *= FIRST_VALUE_SIZE if self.dense[slot] and not self.count[slot] else 1.0
         self.center[slot] = center
         self.scale[slot] = unit / spread if spread > LEAST_SPREAD else 0.0
+        unit = self.z_of(slot, self.scale[slot])
+        gain = unit / unit_before if unit_before else 0.0
+        self.profiles.rescale(slot, gain, (center_before - center) * unit)
 
     def _is_constant(self, slot: int) -> bool:
-        return bool(self.count[slot] >= RESCALE_EVERY and not self.absences[slot])
+        """So that it would only stand in for the intercept."""
+        return bool(self.has_intercept and self.count[slot] >= RESCALE_EVERY and not self.absences[slot])
