@@ -102,7 +102,7 @@ class _Collector:
         rows = np.arange(len(self.lines), len(self.lines) + len(inputs))
         if isinstance(inputs, Matrix) and not inputs.levels:  # each number is its own feature
             filled = np.flatnonzero(~np.isnan(inputs.values).all(axis=0))
-            names = [inputs.names[column] for column in filled]
+            names = [inputs.names[column] for column in filled.tolist()]
             self._encode_one(dict.fromkeys(names, 0.0))
             own = np.array([self.features.slots[name] for name in names], int)
             return rows[:, None], own, inputs.values[:, filled]

@@ -44,8 +44,9 @@ def find_layout(head: Block, options: ReadOptions, names: Collection[str]) -> La
         return None
     usual = _usual_width(rows)
     width = max(_filled_width(row.cells) for row in rows if len(row.cells) == usual)
-    if _lacks_only_row_names(head, rows, width):
-        rows[0] = rows[0]._replace(cells=["", *rows[0].cells])
+    top = max(0, [len(row.cells) for row in rows].index(usual) - 1)
+    if _lacks_only_row_names(head, rows[top:], width):
+        rows[top] = rows[top]._replace(cells=["", *rows[top].cells])
     # A few rows may spill into columns that the rest leave empty.
     filled = int(median_high(_filled_width(row.cells) for row in rows if len(row.cells) == usual))
     start = next((at for at, row in enumerate(rows) if not _is_title(row, rows, width, filled)), 0)
@@ -121,7 +122,7 @@ def _spaces_split_numbers(lines: list[str]) -> bool:
 
 
 def _is_whole(cell: str) -> bool:
-    if is_number(cell):
+    if is_number(cell) or cell[:1] + cell[-1:] in ("[]", "{}"):
         return True
     parts = cell.split()
     return not re.search(r"[\t;,|]", cell) and not (len(parts) > 1 and all(map(is_number, parts)))
