@@ -48,7 +48,7 @@ def _score_alone(
         sample.size = slots[place] != BIAS
         sample.slots[0] = slots[place]
         sample.sorts[0] = sample.sort_of[slots[place]]
-        sample.values[0] = 0.0
+        sample.values[0] = sample.priors[0] = 0.0
         learner.scaler.apply(sample, 1.0)
         if sample.size:
             sample.scaled[0] = scaled[place]

@@ -10,7 +10,6 @@ from pocketron.learning.entities.table import DAY, NUMBERS
 from pocketron.learning.features.field import Field
 from pocketron.learning.features.grammar import GAPS
 from pocketron.learning.features.kinds import ENTITY, NUMBER, TIME, tidy
-from pocketron.learning.features.values import plain
 from pocketron.learning.settings import Number
 
 _ABSENT = (math.nan,) * NUMBERS
@@ -41,7 +40,7 @@ class Reader(Struct, omit_defaults=True):
         for field in fields:
             reading = field.reading
             if field.declared == ENTITY:
-                x[field.name] = plain(field.name, field.value)
+                x[field.name] = field.value
             elif reading is None or reading.kind == NUMBER:
                 numbers[field.name] = field.number
             elif reading.kind == TIME:
@@ -77,7 +76,7 @@ def as_bytes(value: Any) -> bytes:
     >>> [*map(as_bytes, [17, 17.0, " 17", "17.0", ["17"], "017", "N/A", None])]
     [b'17', b'17', b'17', b'17', b'17', b'017', b'', b'']
     """
-    if value is None or value != value:
+    if value is None or value != value or value == {}:
         return b""
     if type(value) is list:
         return b"\n".join(map(as_bytes, value))

@@ -8,6 +8,7 @@ from pocketron.learning.sample cimport Sample
 from pocketron.learning.statistics.scaler cimport Scaler
 
 cdef Index CATEGORY, GAP, NUMBER, TEXT, TIME, UNDECLARED, WORD, OFTEN, SAMPLE_WORDS
+cdef double NUMBER_PRIOR, PRIOR, BEYOND_PRIOR
 cdef list _NO_WORDS
 
 @cython.final
@@ -32,6 +33,7 @@ cdef class Encoder:
     cdef list _words(self, Field field, Reading reading)
     @cython.locals(is_code=bint)
     cdef inline int _add_number(self, Field field, double number, Reading reading) except -1
+    cdef int _add_beyond(self, Field field, str part) except -1
     cdef int _add_code(self, Field field, double number, Reading reading, bint makes) except -1
     @cython.locals(makes=bint)
     cdef int _add_presence(self, Field field, Index slot) except -1

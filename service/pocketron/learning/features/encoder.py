@@ -13,6 +13,7 @@ from pocketron.learning.learner import Learner
 from pocketron.limits import SAMPLE_WORDS
 
 OFTEN = 8  # absences of a number; fewer could teach nothing
+NUMBER_PRIOR, PRIOR, BEYOND_PRIOR = 0.15, 0.25, 4.0  # variances of weights, before any sample
 _NO_WORDS: list[str] = []
 
 
@@ -124,17 +125,24 @@ class Encoder:
             self._put(slot, number)
         if slot and not field.slot and field.name in self.slots:
             field.slot = slot
+        if field.slot and not self.is_plain:
+            if number < self.scaler.lower_fence[slot]:
+                self._add_beyond(field, "beyond=low")
+            elif number > self.scaler.upper_fence[slot]:
+                self._add_beyond(field, "beyond=high")
         if field.declared == UNDECLARED and not self.is_plain:
             is_code = self.scaler.has_codes[field.slot] or field.usual == CATEGORY
             if is_code or field.has_codes:
                 self._add_code(field, number, reading, is_code or not field.slot)
             if field.present_slot or self.scaler.absences[field.slot] >= OFTEN:
                 self._add_presence(field, field.slot)
-        if field.slot and not self.is_plain:
-            if number < self.scaler.lower_fence[slot]:
-                self._add_parts(field, ("beyond=low",))
-            elif number > self.scaler.upper_fence[slot]:
-                self._add_parts(field, ("beyond=high",))
+
+    def _add_beyond(self, field: Field, part: str) -> None:
+        """It takes over what the number would learn, since a wild value says nothing of a slope."""
+        place = self.sample.size
+        self._add(field, field.part_slots, ".", part, CATEGORY, True)
+        self.sample.priors[place - 1] = 0.0
+        self.sample.priors[place] = BEYOND_PRIOR
 
     def _add_code(self, field: Field, number: float, reading: Reading | None, makes: bool) -> None:
         if reading is not None and reading.kind == TIME:
@@ -225,6 +233,7 @@ class Encoder:
         self.sample.slots[place] = slot
         self.sample.sorts[place] = self.sample.sort_of[slot]
         self.sample.values[place] = value
+        self.sample.priors[place] = NUMBER_PRIOR if self.sample.sorts[place] == NUMBER else PRIOR
         self.sample.size = place + 1
 
 

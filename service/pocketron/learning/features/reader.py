@@ -220,6 +220,9 @@ class Reader:
     def _read_entity(self, field: Field, value: Any) -> None:
         """Only its history gives features."""
         if field.declared == ENTITY:
+            value = plain(field.name, value)
+            if type(value) is dict and value:
+                raise misfit(field.name, value, "entity")
             self._put(field, NAN, _NOTHING)
             field.value = value
 

@@ -34,7 +34,7 @@ def weights(
     if scaler.scales:
         in_units, center = scaled * scaler.scale[:size, None], scaler.center[:size]
     bounded = np.flatnonzero(scaler.scales & (np.abs(scaler.high[:size]) <= 100 * MAGNITUDE))
-    ranges = {names[slot]: (float(scaler.low[slot]), float(scaler.high[slot])) for slot in bounded.tolist()}
+    ranges = {names[slot]: (scaler.lowest(slot), scaler.highest(slot)) for slot in bounded.tolist()}
     if restricted:
         is_rare = privacy.are_rare(model, np.arange(len(names)))
         is_rare[BIAS] = False

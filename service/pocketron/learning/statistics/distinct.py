@@ -51,7 +51,7 @@ class DistinctValues(Part):
         if self.rows == SAMPLE_FEATURES:
             return -1
         if self.rows == len(self.novel):
-            self.make_room({"numbers": 2 * self.rows + 32})
+            self.make_room({"numbers": 2 * self.rows + 8})
         self.rows += 1
         return self.rows - 1
 

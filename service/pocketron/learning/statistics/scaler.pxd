@@ -6,7 +6,7 @@ from pocketron.learning.statistics.distinct cimport DistinctValues
 from pocketron.learning.statistics.profiles cimport Profiles
 
 cdef double DEVIATION_SIZE, HORIZON, REACH, FARTHEST, DENSE_GAP, SPARSE_GAP, GAP_MEMORY
-cdef double NUMBER_PRIOR, CATEGORY_PRIOR, INTERCEPT_PRIOR, LEAST_SPREAD, UNBOUNDED, FIRST_VALUE_SIZE
+cdef double INTERCEPT_PRIOR, LEAST_SPREAD, UNBOUNDED, FIRST_VALUE_SIZE
 cdef Index BIAS, INTERCEPT, NUMBER, WORD, RESCALE_EVERY
 
 @cython.final
@@ -23,6 +23,8 @@ cdef class Scaler(Part):
 
     @cython.locals(words=Index)
     cdef void apply(self, Sample sample, double bias) noexcept
+    cpdef double lowest(self, Index slot) noexcept
+    cpdef double highest(self, Index slot) noexcept
     cdef double z_of(self, Index slot, double scaled) noexcept
     cdef double unbounded_z(self, Index slot, double value) noexcept
     cdef int observe(self, Sample sample) except -1

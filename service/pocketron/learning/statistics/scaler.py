@@ -22,7 +22,7 @@ REACH = 3.0  # of the fences beyond the quartiles, in the distance between those
 FARTHEST = 8.0  # deviations from the centre to the edge of a range
 # A number is centred once it comes every `DENSE_GAP` samples, until only every `SPARSE_GAP`.
 DENSE_GAP, SPARSE_GAP, GAP_MEMORY = 3.0, 5.0, 64.0
-NUMBER_PRIOR, CATEGORY_PRIOR, INTERCEPT_PRIOR = 0.15, 0.25, 0.5  # variances of weights
+INTERCEPT_PRIOR = 0.5  # the variance of its weight
 
 UNBOUNDED = 1e33
 _ANY = -UNBOUNDED, UNBOUNDED
@@ -69,11 +69,8 @@ class Scaler(Part):
         for place in range(sample.size):
             slot = sample.slots[place]
             scaled = value = sample.values[place]
-            sample.priors[place] = CATEGORY_PRIOR
-            if sample.sorts[place] == NUMBER:
-                sample.priors[place] = NUMBER_PRIOR
             if self.averaged[slot]:
-                held = max(self.low[slot], min(value, self.high[slot]))
+                held = max(self.lowest(slot), min(value, self.highest(slot)))
                 scaled = (held - self.center[slot]) * self.scale[slot]
             sample.scaled[place] = scaled if self.scales else value
             sample.z[place] = self.z_of(slot, scaled)
@@ -86,6 +83,13 @@ class Scaler(Part):
         sample.values[last] = sample.scaled[last] = bias
         sample.z[last] = sample.bias_input
         sample.priors[last] = INTERCEPT_PRIOR
+
+    def lowest(self, slot: int) -> float:
+        """The range of a number that is not centred reaches as far on either side of zero."""
+        return float(self.low[slot] if self.center[slot] else min(self.low[slot], -self.high[slot]))
+
+    def highest(self, slot: int) -> float:
+        return float(self.high[slot] if self.center[slot] else max(self.high[slot], -self.low[slot]))
 
     def z_of(self, slot: int, scaled: float) -> float:
         """The value as the mix's members see it: in deviations."""
