@@ -10,7 +10,7 @@ HORIZON = 5000.0
 RARE_SHARE = 0.15  # of the labels other than the commonest, together
 RARE_AFTER = 200
 LEAST_RUN = 5
-SORTED_SHARE, RUN_RATE = 0.6, 1 / 16
+SORTED_SHARE, RUN_RATE = 0.6, 1.0 / 16
 
 
 class LabelCounts(Part):
