@@ -18,7 +18,8 @@ def general_names(model: Model, slots: Integers) -> list[str | None]:
     """For each feature of one sample, the name that it is summed under, if its own is private."""
     table, found = model.features, list[str | None]()
     for slot, is_rare in zip(slots.tolist(), are_rare(model, slots).tolist(), strict=True):
-        if table.entities and table.entity_of(table.names[slot]):
+        name = table.names[slot]
+        if table.entity_of(name) or table.entity_of(name.rpartition(".beyond=")[0]):
             found.append(HISTORY)
         else:
             found.append(RARE_FEATURES if is_rare and slot else None)
