@@ -9,7 +9,7 @@ import pytest
 
 from pocketron import InputError, PocketPerceptron, limits
 from pocketron.errors import TooLargeError
-from pocketron.learning.features import encoder, lazy
+from pocketron.learning.features import lazy
 
 M = "/v1/models/m"
 LONG = "n" * 50_000
@@ -102,8 +102,7 @@ def test_the_histories_of_all_visits_count_together(open_app):
 
 
 def test_rows_with_their_histories_are_not_all_held_at_once(monkeypatch):
-    for module in lazy, encoder:
-        monkeypatch.setattr(module, "AT_ONCE", 20)
+    monkeypatch.setattr(lazy, "AT_ONCE", 20)
     fields = {f"e{place}": "entity" for place in range(16)}
     whole, parts = PocketPerceptron(fields=fields), PocketPerceptron(fields=fields)
     xs = [dict.fromkeys(fields, row % 50) for row in range(400)]
