@@ -104,6 +104,20 @@ def test_a_challenger_shares_the_history_and_may_add_to_it(open_app):
     assert open_app().get(f"{M}/export").content == http.get(f"{M}/export").content
 
 
+def test_a_challengers_entity_leaves_the_champions_history_as_it_is(open_app):
+    http = open_app()
+    other = "/v1/models/other"
+    for url in M, other:
+        http.put(url, json={"fields": {"user": "entity"}})
+    http.put(f"{M}/challenger", json={"fields": {"size": "entity"}}).raise_for_status()
+    xs = [{"at": 1.7e9 + row, "user": row % 3, "size": row % 7 + 0.5} for row in range(40)]
+    for url in M, other:
+        post(http, "learn", [{"x": x, "y": x["size"] > 3} for x in xs], url=url)
+    weights = http.get(f"{M}/weights").json()
+    assert weights == http.get(f"{other}/weights").json()
+    assert "user.size_vs_usual" in weights["weights"]
+
+
 def test_a_field_can_become_an_entity(open_app):
     first, second = open_app(), open_app()
     learn(first, range(300))

@@ -3,6 +3,7 @@
 import struct
 import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from hashlib import blake2b
 from secrets import token_bytes
@@ -78,9 +79,10 @@ class Entities:
         self.fields = sorted({field for it in models for field in it.features.entities})
         if self.fields and not self.salt:
             self.salt = salt or new_salt()
-        declared = sorted(models[0].features.declared.items())
-        kinds = dict(declared) | dict.fromkeys(self.fields, "entity")
+        kinds = dict(sorted(models[0].features.declared.items()))
         self._fields = FeatureTable(0, kinds, scale=True).reader
+        with_all = kinds | dict.fromkeys(self.fields, "entity")
+        self._all = FeatureTable(0, with_all, scale=True).reader if with_all != kinds else None
         self._numbers = [name for name, kind in kinds.items() if kind == "number"][:NUMBERS]
         self._hashes = [(it, _tag(it), self._hash(it).copy) for it in self.fields]
         if len(self.table.rows) > self._bound:
@@ -108,6 +110,10 @@ class Entities:
             except InputError as error:
                 raise error.at(len(histories)) from None
             flat, rest = (reader if in_turn else reader.following([])).read(self._fields.fields, now)
+            if self._all is not None:  # a challenger has entities of its own
+                with suppress(InputError):
+                    self._all.read(x)
+                    flat = {field.name: field.value for field in self._all.fields}
             histories.append(history := {})
             for field, tag, start in self._hashes:
                 history[field] = b""
