@@ -14,7 +14,7 @@ from benchmarks import streams
 from benchmarks.peers import peers
 from benchmarks.tables import print_table
 from pocketron import InputWarning, PocketPerceptron
-from pocketron.learning.metrics.scoreboard import COMMONEST
+from pocketron.learning.indexes import COMMONEST
 
 
 def percents_wrong(name, samples, with_peers):
@@ -23,7 +23,7 @@ def percents_wrong(name, samples, with_peers):
         model = PocketPerceptron(use=use, **streams.settings(name, samples))
         model.learn_many(*zip(*samples, strict=True))
         wrong[title] = model.metrics["served"]["errors"]
-    wrong["Commonest"] = int(model._model.learner.scoreboard.scores["errors"][COMMONEST])
+    wrong["Commonest"] = int(model._model.learner.scoreboard.errors[COMMONEST])
     if with_peers:
         wrong["Best peer"] = min(run()[:, 0].sum() for run in peers(samples).values())
     return {who: 100 * errors / len(samples) for who, errors in wrong.items()}

@@ -5,6 +5,7 @@ python -m benchmarks.entities
 
 import tempfile
 import time
+import tracemalloc
 from pathlib import Path
 
 import msgspec
@@ -95,11 +96,11 @@ def growth(values):
         learn(rows)
     rows, table = range(0, values // 2, values // 40_000), model._entities.table
     each = 1e6 * sum(map(learn, in_parts(rows, 1000))) / len(rows)
-    return (
-        f"{table.size:,}",
-        f"{each:.0f}",
-        f"{(table.rows.nbytes + table.index.nbytes) / values:.0f}",
-    )
+    tracemalloc.start()
+    table.keep_latest(table.size, len(table.rows))  # which makes its rows and index anew
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return f"{table.size:,}", f"{each:.0f}", f"{held / values:.0f}"
 
 
 def main():

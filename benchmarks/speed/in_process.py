@@ -1,22 +1,27 @@
 """The class beside river, scikit-learn and Vowpal Wabbit."""
 
 import vowpalwabbit
-from river import forest, linear_model, preprocessing
+from river import forest, linear_model
 from river.feature_extraction import BagOfWords
 from sklearn.linear_model import Perceptron
 
 from benchmarks import streams
 from benchmarks.speed.racing import (
     NAMES,
+    RIVER_ON_NUMBERS,
     RIVER_ON_RECORDS,
     TEXTBOOK,
+    nested,
     numbers,
     one_by_one,
     race,
     rate_of,
+    river_on_numbers,
     river_on_records,
     samples,
     vowpal_wabbit_line,
+    with_keys_left_out,
+    with_tags_and_times,
 )
 from pocketron import PocketPerceptron
 
@@ -25,14 +30,17 @@ ARRAY_ROWS = 200_000
 
 def rows(folder, data):
     stream = samples(20_000)
+    gappy = with_keys_left_out(stream)
+    for work, beside, our_stream, peer_stream in [
+        ("`predict_one` + `learn_one`, defaults", RIVER_ON_NUMBERS, stream, stream),
+        ("the same, a tenth of the keys left out", "the same", gappy, gappy),
+        ("the same, nested", "the same, on flat numbers", nested(stream), stream),
+        ("the same, with tags and two times", "the same", with_tags_and_times(stream), stream),
+    ]:
+        ours = one_by_one(PocketPerceptron, our_stream)
+        yield race(work, beside, ours, one_by_one(river_on_numbers, peer_stream))
     yield race(
-        "`predict_one` + `learn_one`, defaults",
-        "river's StandardScaler and Perceptron",
-        one_by_one(PocketPerceptron, stream),
-        one_by_one(lambda: preprocessing.StandardScaler() | linear_model.Perceptron(), stream),
-    )
-    yield race(
-        "the same, textbook settings",
+        "flat numbers, textbook settings",
         "river's Perceptron",
         one_by_one(lambda: PocketPerceptron(**TEXTBOOK), stream),
         one_by_one(linear_model.Perceptron, stream),

@@ -1,6 +1,7 @@
 """The samples that every race uses, and how a race is run."""
 
 import time
+from datetime import UTC, datetime, timedelta
 from statistics import median
 
 import numpy as np
@@ -24,7 +25,41 @@ def samples(size):
     return list(zip(xs, y.tolist(), strict=True))
 
 
+def with_keys_left_out(stream):
+    """A tenth of them, and others in each sample."""
+    random = np.random.default_rng(1)
+    return [({key: x[key] for key in x if random.random() > 0.1}, y) for x, y in stream]
+
+
+def nested(stream):
+    """The same numbers, in four objects."""
+    groups = {f"g{group}": NAMES[group::4] for group in range(4)}
+    return [
+        ({group: {name: x[name] for name in names} for group, names in groups.items()}, y)
+        for x, y in stream
+    ]
+
+
+def with_tags_and_times(stream):
+    """Beside the numbers, one to four of 50 tags, and two times that do not repeat."""
+    random = np.random.default_rng(2)
+    ordered = datetime(2026, 1, 1, tzinfo=UTC)
+    events = []
+    for x, y in stream:
+        ordered += timedelta(seconds=int(random.integers(1, 600)))
+        shipped = ordered + timedelta(seconds=int(random.integers(3600, 300_000)))
+        tags = [f"tag{tag}" for tag in random.integers(50, size=random.integers(1, 5))]
+        times = {"ordered": ordered.isoformat(), "shipped": shipped.isoformat()}
+        events.append((x | times | {"tags": tags}, y))
+    return events
+
+
+RIVER_ON_NUMBERS = "river's StandardScaler and Perceptron"
 RIVER_ON_RECORDS = "river's scaler, one-hot encoder and Perceptron"
+
+
+def river_on_numbers():
+    return preprocessing.StandardScaler() | linear_model.Perceptron()
 
 
 def river_on_records():
