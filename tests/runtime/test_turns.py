@@ -394,3 +394,5 @@ def test_reports_that_flip_or_stop_raise_an_alarm(open_app, fault):
         tones.append({verdicts["quality"]["tone"], verdicts["trouble"]["tone"]})
     assert set().union(*tones[:28]) == {"neutral", "good"}
     assert "bad" in tones[-1]
+    if fault == "flip":  # which lasts, however well the model learns the new labels
+        assert verdicts["trouble"]["answer"] == "The labels changed"

@@ -227,11 +227,10 @@ class Evidence:
         signs = [(served, had_lead & lost & (served[0] - commonest[0].clip(0) > _LEAST_JUMP))]
         if not self._is_late:
             is_lost = average[0] > (self._average - self.accuracy.baseline)[start].clip(_LEAST_JUMP)
+            signs.append((average, had_lead & is_lost))
+        if self._has_default or not self._is_late:  # turns keep the samples in their order
             overturned = self._commonest[start] - self._commonest[end] > _OVERTURNED
-            signs += [
-                (average, had_lead & is_lost),
-                (commonest, overturned & (self._commonest[start] > _DOMINANT)),
-            ]
+            signs.append((commonest, overturned & (self._commonest[start] > _DOMINANT)))
         surprises = np.max([surprise * holds for (_, surprise), holds in signs], axis=0)
         is_sure = surprises > _SURPRISE
         return sample[start][is_sure], sample[end][is_sure], surprises[is_sure]
