@@ -214,7 +214,7 @@ class Reporter(_Caller):
 def _is_learned_within(export, most):
     """Whether each id was learned, and no more than so often. A correction is one more sample."""
     document = json.loads(export)
-    names, counts = document["features"]["names"], document["arrays"]["scaler"]["features.count"]
+    names, counts = document["features"]["names"], document["arrays"]["scaler"]["count"]
     sightings = dict(zip(names, counts[1:], strict=True))
     return all(1 <= sightings.get(f"id={number}", 0) <= limit for number, limit in enumerate(most))
 

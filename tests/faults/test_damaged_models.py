@@ -53,7 +53,7 @@ def spent_keys(http):
 
 
 def spoil(model):
-    model.learner.scoreboard.scores["log_loss"] = math.nan
+    model.learner.scoreboard.log_loss[:] = math.nan
 
 
 def machine_of(http):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from pocketron.learning.reports.types import Verdict, Verdicts
 from pocketron.runtime import summaries
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.store.opening import open_store
@@ -11,6 +12,7 @@ from tests.faults.tampering import OnRedis, OnSqlite
 from tests.support.servers import wait_until
 
 BAD_SAMPLES = 5003
+UNENCODABLE = Verdicts(*[Verdict("bad", object(), "")] * 3, False, None, False)
 
 
 def teach(http):
@@ -36,7 +38,7 @@ def break_for_bad(monkeypatch, function, result=None):
 
 @pytest.mark.parametrize(
     ("function", "result", "is_up"),
-    [("verdicts", None, False), ("recent_flagged", object(), False), ("weights_of", None, True)],
+    [("verdicts", None, False), ("verdicts", UNENCODABLE, False), ("weights_of", None, True)],
 )
 def test_a_model_that_cannot_be_described_is_listed_and_saved(
     open_app, tmp_path, monkeypatch, caplog, function, result, is_up

@@ -1,7 +1,9 @@
 """Nothing acts on a positive label that only the alphabet picked, and labels can be corrected."""
 
+import gzip
 import json
 import pickle
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -141,11 +143,20 @@ def test_a_stored_log_and_a_stored_model_keep_their_sides(is_patched):
         changes.DropLabel("ok", "fine", time=""),
     )
     assert isinstance(turned, InputError) and isinstance(dropped, InputError)
-    export = json.loads(machine.export())
-    for stored in export, export | {"version": 3, "negative": None}:
-        model = PocketPerceptron.from_export(stored)
-        model.flag_share = 0.03
-        assert (model.state()["positive"], model.counters["samples"]) == ("ok", len(XS))
+    model = PocketPerceptron.from_export(machine.export())
+    model.flag_share = 0.03
+    assert (model.state()["positive"], model.counters["samples"]) == ("ok", len(XS))
+
+
+@pytest.mark.parametrize("way", ["flag_share", "threshold"])
+def test_a_model_of_format_3_keeps_the_sides_that_the_alphabet_gave_it(way):
+    path = Path(__file__).parents[1] / "stored" / "format-3" / "records.json.gz"
+    stored = json.loads(gzip.decompress(path.read_bytes())) | {"labels": ["fraud", "ok"]}
+    stored["settings"][way] = 0.02
+    model = PocketPerceptron.from_export(stored)
+    setattr(model, way, 0.03)
+    assert model.state()["positive"] == "ok"
+    assert model.counters["samples"] == stored["arrays"]["perceptron"]["samples"][0]
 
 
 def mail(*labels):
