@@ -81,6 +81,8 @@ def test_learning_goes_on_after_redis_is_killed_and_redis_cli_shows_it(start_ser
     )
     expected = [*model.counters.values(), model.pocket_bias, model.pocket_weights]
     assert list(map(json.loads, shown.splitlines())) == expected
+    ranges = json.loads(redis.client.hget("pocketron:{m}:summary", "ranges"))
+    assert ranges == {name: [*ends] for name, ends in model.ranges.items()} != {}
 
 
 def test_a_deleted_model_leaves_only_a_mark_that_expires(start_server, start_redis):

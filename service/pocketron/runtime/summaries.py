@@ -124,4 +124,5 @@ def _figures(model: Model) -> dict[str, object]:
         "pocket_bias": bias,
         "pocket_weights": weights,
         "centers": {feature: center for feature, center in pocket.centers.items() if center},
+        "ranges": pocket.ranges,
     }
