@@ -25,7 +25,7 @@ from pocketron.learning.features.values import plain
 from pocketron.learning.model import Model
 from pocketron.learning.policies.choosing import check_options, check_repeats
 from pocketron.learning.reports import types
-from pocketron.learning.settings import Settings
+from pocketron.learning.settings import Kind, Settings
 
 History = dict[str, bytes]  # a sample's features in single precision, by entity; none for a gap
 
@@ -81,7 +81,7 @@ class Entities:
             self.salt = salt or new_salt()
         kinds = dict(sorted(models[0].features.declared.items()))
         self._fields = FeatureTable(0, kinds, scale=True).reader
-        with_all = kinds | dict.fromkeys(self.fields, "entity")
+        with_all: dict[str, Kind] = kinds | dict.fromkeys(self.fields, "entity")
         self._all = FeatureTable(0, with_all, scale=True).reader if with_all != kinds else None
         self._numbers = [name for name, kind in kinds.items() if kind == "number"][:NUMBERS]
         self._hashes = [(it, _tag(it), self._hash(it).copy) for it in self.fields]
