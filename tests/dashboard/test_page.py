@@ -146,6 +146,17 @@ def test_many_long_labels_can_be_read_on_a_phone(visit, server, name, classes):
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 
+def test_decision_lines_outlast_a_wild_value_and_end_at_the_ranges(visit, server, name):
+    grid = [{"a": row % 17 + row / 1000, "b": row % 13 + row / 1000} for row in range(200)]
+    samples = [(x, x["a"] > x["b"]) for x in grid]
+    teach(server, name, [*samples, ({"a": -999, "b": 5.5}, False)])
+    weights = server.http.get(f"/v1/models/{name}/weights").json()["weights"]
+    assert [*weights] == ["a", "b", "a.beyond=low"]
+    lines = panel(visit(server, f"#model={name}"), "Decision lines")
+    expect(lines).to_contain_text("counts as its nearest edge")
+    expect(lines.locator(".frame svg")).to_have_css("clip-path", re.compile(r"inset\([1-9]"))
+
+
 def test_each_class_has_its_strongest_features(visit, server, name):
     server.http.put(f"/v1/models/{name}", json={"multiclass": True})
     teach(server, name, [{"x": {"word": label}, "y": label} for label in "abc" * 5])

@@ -1,7 +1,7 @@
 // Fetches what a model's page shows besides its state.
 
 import { get } from "./api.js";
-import { planeSets } from "./panels/plane.js";
+import { PLANE_FEATURES, planeSets } from "./panels/plane.js";
 import { strongestCount } from "./panels/strongest.js";
 
 const MOST_CHANGES = 100; // that a history lists
@@ -13,7 +13,7 @@ export async function getDetails(name, state, before = { checkpoints: [], pendin
   const [history, weights, lines, table, { checkpoints }, pending] = await Promise.all([
     get(name, "/history"),
     get(name, "/weights", { top: strongestCount(state), each_way: true }),
-    Promise.all(planeSets(state).map((use) => get(name, "/weights", { use, top: 2 }))),
+    Promise.all(planeSets(state).map((use) => get(name, "/weights", { use, top: PLANE_FEATURES }))),
     !state.config.multiclass && get(name, "/thresholds"),
     fromStore("/checkpoints", before),
     fromStore("/pending", before.pending),
