@@ -41,6 +41,7 @@ Admitted = Annotated[Caller, Depends(_caller)]
 Name = Annotated[str, path_name("payments")]
 # These differ only in their examples, which must not collide with the model that the others use.
 CreatedName = Annotated[str, path_name("orders")]
+ChoosingName = Annotated[str, path_name("offers")]
 ImportedName = Annotated[str, path_name("restored")]
 ChosenUse = Annotated[Use | None, Query(description="Which weights; by default those served.")]
 

@@ -12,7 +12,15 @@ from msgspec import UNSET
 from pocketron import limits
 from pocketron.api import bodies, schemas
 from pocketron.api.access import Role
-from pocketron.api.dependencies import ChosenUse, Name, Shared, example, query_pairs, router
+from pocketron.api.dependencies import (
+    ChoosingName,
+    ChosenUse,
+    Name,
+    Shared,
+    example,
+    query_pairs,
+    router,
+)
 from pocketron.api.keys import Caller
 from pocketron.api.load import decoded
 from pocketron.api.reference import body, replies
@@ -171,7 +179,7 @@ async def predict(
     responses=replies(Chosen, list[Chosen], refuses=(409, 413)),
     openapi_extra=body(schemas.Visit, example=_VISIT, batches=True),
 )
-async def choose(name: Name, request: Request, service: Shared) -> Response:
+async def choose(name: ChoosingName, request: Request, service: Shared) -> Response:
     """Mostly the one likeliest to get the positive label, and at times another, to learn about it.
 
     The same id again gives the same choice. A model that does not exist is created for the job.
