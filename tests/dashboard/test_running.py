@@ -146,13 +146,13 @@ def test_pending_ids_sources_and_warnings_show_once_there_are_some(visit, server
     expect(page.locator(".sources, .warnings, .entities:visible, .choices")).to_have_count(0)
 
     server.http.post(f"{url}/predict", json=[{"id": id, "x": {"a": id}} for id in range(3)])
-    sample = {"x": {MARKUP: "12.5"}, "y": "fraud"}
-    server.http.post(f"{url}/learn", params={"source": MARKUP, "position": 41}, json=sample)
+    samples = [{"x": {MARKUP: [12.5] * width}, "y": "fraud"} for width in (3, 2)]
+    server.http.post(f"{url}/learn", params={"source": MARKUP, "position": 41}, json=samples)
     expect(panel(page, "Pending ids").locator(".figure").first).to_have_text("3")
     expect(panel(page, "Pending ids")).to_contain_text(f"counts as {MARKUP}")
     expect(panel(page, "Pending ids")).to_contain_text("no report has come")
     expect(panel(page, "Sources").locator("tbody")).to_have_text(f"{MARKUP}41")
-    expect(panel(page, "Warnings")).to_contain_text("Numbers came as strings")
+    expect(panel(page, "Warnings")).to_contain_text("came with 2 values, and before with 3")
     expect(panel(page, "Is anything wrong?")).to_contain_text("1 warning")
     expect(page.locator("main img")).to_have_count(0)
 

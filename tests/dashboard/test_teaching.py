@@ -128,7 +128,9 @@ def test_the_score_is_told_toward_the_label_that_it_favours(mail, server, name):
             score, abs=0.05
         )
 
-    server.http.patch(f"/v1/models/{name}", json={"threshold": 0}).raise_for_status()
+    server.http.patch(
+        f"/v1/models/{name}", json={"classes": ["ham", "spam"], "threshold": 0}
+    ).raise_for_status()
     expect(panel(mail, "Changes")).to_contain_text("threshold")
     trial = try_sample(mail, message="lunch today")
     expect(trial.locator(".result")).to_contain_text(
