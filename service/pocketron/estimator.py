@@ -99,7 +99,9 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
         if isinstance(X, list | tuple):
             return X
         fixed = (name for name, field in table.fields.items() if field.declared != UNDECLARED)
-        fills = self.scale and all(name in table.declared or table.entity_of(name) for name in fixed)
+        fills = self.scale and all(
+            name in table.declared or table.entity_of(name) for name in fixed
+        )
         return frames.read_inputs(X, table.kinds, fills)
 
     @property

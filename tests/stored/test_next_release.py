@@ -5,9 +5,10 @@ import io
 import json
 import pickle
 
+from pocketron.learning.compiled.arrays import column
+
 from pocketron import PocketPerceptron
 from pocketron.api.routes import models
-from pocketron.learning.compiled.arrays import column
 from pocketron.learning.members.member import Member, Output
 from pocketron.learning.mixing import mixes
 from pocketron.learning.saving import old

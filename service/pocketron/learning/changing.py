@@ -208,7 +208,16 @@ def _with_counts_only(model: Model, label: Label) -> Model:
     """Weights only told two labels apart, and would be taken for those of the next to come."""
     document = _document_of(model)
     arrays = document.arrays
-    kept = "learner", "sample", "scaler", "distinct", "sample_weights", "label_counts", "scoreboard", "curve"
+    kept = (
+        "learner",
+        "sample",
+        "scaler",
+        "distinct",
+        "sample_weights",
+        "label_counts",
+        "scoreboard",
+        "curve",
+    )
     counters = {name: arrays["perceptron"][name] for name in ("samples", "mistakes")}
     document.arrays = {name: arrays[name] for name in kept} | {"perceptron": counters}
     document.labels, document.negative, document.merged = [label, None], label, []

@@ -45,7 +45,9 @@ class Table(Array):
 
 def table(*shape: int | str, **about: Any) -> Array:
     """It has no room yet along the sizes that are named."""
-    return Column(shape, **about).blank(tuple(0 if type(size) is str else int(size) for size in shape))
+    return Column(shape, **about).blank(
+        tuple(0 if type(size) is str else int(size) for size in shape)
+    )
 
 
 def scratch(*shape: int | str, kind: str = "f8") -> Array:

@@ -97,7 +97,9 @@ class Judge:
 
     def _loss(self, sample: Sample, by_mix: bool) -> float:
         """That the sample adds."""
-        before = 1.0 if sample.replaces == NO_LABEL else self._chance(sample, sample.replaces, by_mix)
+        before = (
+            1.0 if sample.replaces == NO_LABEL else self._chance(sample, sample.replaces, by_mix)
+        )
         return -math.log(self._chance(sample, sample.label, by_mix) / before)
 
     def _mark_sets(self, sample: Sample, served_loss: float) -> None:
@@ -109,7 +111,9 @@ class Judge:
             loss = served_loss
             if self._was_known(sample, sample.label):
                 weight = self.calibration.stands_for(self.perceptron.samples + 1, which, is_wrong)
-                loss = weight * self.calibration.fit(sample, which, winner, weight) if weight else 0.0
+                loss = (
+                    weight * self.calibration.fit(sample, which, winner, weight) if weight else 0.0
+                )
             # With nothing kept of the sets' scores, a late label must not help to choose one.
             self.perceptron.recent_errors[which] *= decay
             self.perceptron.recent_errors[which] += is_wrong & (self.is_late == self.is_recalled)

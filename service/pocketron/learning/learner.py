@@ -57,7 +57,9 @@ class Learner(Part):
         self.ranking = Ranking()
         self.decision = Decision(settings, self.counts, self.ranking)
         self.curve = Curve()
-        self.judge = Judge(self.perceptron, self.calibration, self.mixer, self.scoreboard, self.ranking)
+        self.judge = Judge(
+            self.perceptron, self.calibration, self.mixer, self.scoreboard, self.ranking
+        )
         self.room = self.in_use(1, 2) | {"slots": 32, "features": 32, "points": POINTS}
         self._sized_at = self._size_bytes = 0
         self._make_room()
@@ -99,7 +101,9 @@ class Learner(Part):
         if earlier_scores is not None:
             self.judge.recall(sample, earlier_scores)
         if sample.replaces == NO_LABEL:
-            self.lag = max(self.perceptron.samples - sample.position, 0) if sample.position >= 0 else 0
+            self.lag = (
+                max(self.perceptron.samples - sample.position, 0) if sample.position >= 0 else 0
+            )
         return self.judge.count(sample)
 
     def learn(self, given_weight: float, mixer_learns: bool) -> None:
@@ -146,7 +150,9 @@ class Learner(Part):
         for name in *names, "scoreboard", "ranking", "curve":
             parts[name] = getattr(self, name)
         parts["distinct"] = self.scaler.distinct
-        return parts | ({"profiles": self.profiles} if self.sample.mixed else {}) | self.named_members
+        return (
+            parts | ({"profiles": self.profiles} if self.sample.mixed else {}) | self.named_members
+        )
 
     def in_use(self, slots: int, labels: int) -> dict[str, int]:
         """The sizes of the tables, with no room to spare."""
@@ -188,7 +194,8 @@ class Learner(Part):
         baselines = {self.counts.commonest, self.counts.previous} - {NO_LABEL}
         samples = self.scoreboard.samples[SERVED]
         faults = {
-            "the baselines' labels": baselines - {*range(self.sample.first_label, self.sample.end_label)},
+            "the baselines' labels": baselines
+            - {*range(self.sample.first_label, self.sample.end_label)},
             "the curve's points": self.curve.count != samples // self.curve.stride,
             "the counters": samples != self.perceptron.samples,
         }

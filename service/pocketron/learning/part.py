@@ -36,7 +36,9 @@ class Part:
     def tables(self) -> list[tuple[str, Column, Array]]:
         if type(self) not in _declared:
             _declared[type(self)] = dict(self._declarations())
-        return [(name, column, getattr(self, name)) for name, column in _declared[type(self)].items()]
+        return [
+            (name, column, getattr(self, name)) for name, column in _declared[type(self)].items()
+        ]
 
     def _declarations(self) -> Iterator[tuple[str, Column]]:
         for name in dir(self):

@@ -58,6 +58,8 @@ def _score_alone(
         if row < 0:
             learner.mixer.mix(sample)
         for label in range(sample.labels):
-            out[place, label] = learner.mixer.logits[label] if row < 0 else sample.scores[row, label]
+            out[place, label] = (
+                learner.mixer.logits[label] if row < 0 else sample.scores[row, label]
+            )
         if place % 64 == 63:
             let_others_run()

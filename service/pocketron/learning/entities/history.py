@@ -109,7 +109,9 @@ class Entities:
                 self._fields.read(x)
             except InputError as error:
                 raise error.at(len(histories)) from None
-            flat, rest = (reader if in_turn else reader.following([])).read(self._fields.fields, now)
+            flat, rest = (reader if in_turn else reader.following([])).read(
+                self._fields.fields, now
+            )
             if self._all is not None:  # a challenger has entities of its own
                 with suppress(InputError):
                     self._all.read(x)

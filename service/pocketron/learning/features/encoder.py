@@ -183,7 +183,13 @@ class Encoder:
         self._add(field, field.slots, "=", value, sort, makes)
 
     def _add(
-        self, field: Field, known: dict[object, int], mark: str, value: object, sort: int, makes: bool
+        self,
+        field: Field,
+        known: dict[object, int],
+        mark: str,
+        value: object,
+        sort: int,
+        makes: bool,
     ) -> None:
         slot = known.get(value, 0)
         if not slot:

@@ -167,7 +167,9 @@ class Reader:
             for key, value in items.items():
                 if value is not None:
                     field = parent.children.get(key) if type(key) is str else None
-                    self.read_value(self.child(parent, key) if field is None else field, value, depth)
+                    self.read_value(
+                        self.child(parent, key) if field is None else field, value, depth
+                    )
         else:
             self.note_list(parent, len(items))
             for place, value in enumerate(items):
@@ -212,7 +214,9 @@ class Reader:
             raise too_large(field.name, number)
         elif field.declared != UNDECLARED and field.declared != NUMBER:
             self._read_string(field, spelled(number), 0)
-        elif is_time and field.declared != NUMBER and not self.is_plain and field.is_named_as_time():
+        elif (
+            is_time and field.declared != NUMBER and not self.is_plain and field.is_named_as_time()
+        ):
             self._put(field, number, of_unix_time(number))
         else:
             self._put(field, number, None)
@@ -278,7 +282,9 @@ class Reader:
             self.read_value(field, reading.nested, depth)
         except InputError:
             for other in self.fields + self.arrivals:
-                other.stamp = -1 if other.stamp == self.stamp and other.place >= count else other.stamp
+                other.stamp = (
+                    -1 if other.stamp == self.stamp and other.place >= count else other.stamp
+                )
             self.count = count
             self.size = size
             return False
@@ -332,12 +338,20 @@ class Reader:
         for item in objects:
             for key, value in item.items():
                 value = plain(parent.name, value)
-                by_key[key] += [plain(parent.name, it) for it in value] if type(value) is list else [value]
+                by_key[key] += (
+                    [plain(parent.name, it) for it in value] if type(value) is list else [value]
+                )
         for key, values in by_key.items():
             field = self.child(parent, key)
-            if field.declared != UNDECLARED and field.declared != CATEGORY and field.declared != TEXT:
+            if (
+                field.declared != UNDECLARED
+                and field.declared != CATEGORY
+                and field.declared != TEXT
+            ):
                 continue
-            numbers = [value for value in values if type(value) in (float, int, bool) and value == value]
+            numbers = [
+                value for value in values if type(value) in (float, int, bool) and value == value
+            ]
             codes = [value for value in values if type(value) in (str, int)]
             reading = self._categories(field, codes)
             if numbers:
@@ -383,4 +397,6 @@ def _check_unicode(field: Field, text: str) -> None:
     try:
         text.encode()
     except UnicodeEncodeError:
-        raise InputError(f"field {quote(field.name)} holds text that is not valid Unicode") from None
+        raise InputError(
+            f"field {quote(field.name)} holds text that is not valid Unicode"
+        ) from None

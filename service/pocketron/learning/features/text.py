@@ -53,7 +53,9 @@ def _tokens(text: str) -> dict[str, None]:
     while start < len(text):
         part = _part_of(text[start])
         end = start + 1
-        while part in (_WORD, _UNSPACED, _OTHER) and end < len(text) and _part_of(text[end]) == part:
+        while (
+            part in (_WORD, _UNSPACED, _OTHER) and end < len(text) and _part_of(text[end]) == part
+        ):
             end += 1
         if part == _WORD:
             word = text[start:end]

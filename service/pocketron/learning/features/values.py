@@ -71,7 +71,9 @@ def misfit(field: str, value: object, kind: str) -> InputError:
     cure = "a value that does, or null, or declare another kind in 'fields'"
     if kind == "time":
         cure = "ISO 8601, such as 2026-01-31T23:30:00Z, or Unix seconds or milliseconds"
-    return InputError(f"field {quote(field)} is of kind '{kind}', and {shown} does not fit; send {cure}")
+    return InputError(
+        f"field {quote(field)} is of kind '{kind}', and {shown} does not fit; send {cure}"
+    )
 
 
 def too_large(field: str, value: float) -> InputError:

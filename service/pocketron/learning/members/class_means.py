@@ -59,7 +59,9 @@ class ClassMeans(Member):
         rarity = self.profiles.rarity(slot)
         weight = rarity * rarity * rarity * sample.z[place]
         for label in range(sample.labels):
-            sample.scores[self.row + 1, label] += weight * _saturated(self.profiles.counts[slot, label])
+            sample.scores[self.row + 1, label] += weight * _saturated(
+                self.profiles.counts[slot, label]
+            )
         self._add_evidence(sample, place, WORD_EVIDENCE * rarity, WORD_SMOOTHING, total)
 
     def _add_evidence(
@@ -80,13 +82,17 @@ class ClassMeans(Member):
             if sample.sorts[place] == WORD:
                 count = self.profiles.counts[sample.slots[place], sample.label]
                 rise = _saturated(count) ** 2 - _saturated(max(count - sample.weight, 0.0)) ** 2
-                self.word_squares[sample.label] += self.profiles.rarities[place] ** 2 * max(rise, 0.0)
+                self.word_squares[sample.label] += self.profiles.rarities[place] ** 2 * max(
+                    rise, 0.0
+                )
                 length += self.profiles.rarities[place] ** 2
         rate = 1.0 / min(self.samples, MEMORY)
         self.usual_features += rate * (sample.size - sample.words - self.usual_features)
         self.usual_length += rate * (math.sqrt(length) - self.usual_length)
         if self.samples >= self.next_recount:
-            self.next_recount = self.samples + min(int(RECOUNT_GROWTH * self.samples), LONGEST_RECOUNT)
+            self.next_recount = self.samples + min(
+                int(RECOUNT_GROWTH * self.samples), LONGEST_RECOUNT
+            )
             self._recount(sample)
 
     def _mean(self, slot: int, label: int) -> float:

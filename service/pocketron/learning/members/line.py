@@ -106,7 +106,9 @@ class Line(Member):
                 unknown = 1.0 - self.known[slot, vector]
                 reach = unknown * terms.priors[place] * z
                 self.means[slot, vector] += reach * gain
-                self.known[slot, vector] = kept * (self.known[slot, vector] + unknown * reach * z * loss)
+                self.known[slot, vector] = kept * (
+                    self.known[slot, vector] + unknown * reach * z * loss
+                )
         self._follow_shares(sample, terms.slots[terms.size])
 
     def _follow_shares(self, sample: Sample, intercept: int) -> None:

@@ -59,7 +59,10 @@ class Neighbors(Window):
             if not self._measure(sample, start, end):
                 break
             for row in range(end - 1, start - 1, -1):
-                if self.found < NEAREST or self.distances[row] < self.nearest_distances[NEAREST - 1]:
+                if (
+                    self.found < NEAREST
+                    or self.distances[row] < self.nearest_distances[NEAREST - 1]
+                ):
                     self._insert(row)
             latest -= end - start
             left -= end - start

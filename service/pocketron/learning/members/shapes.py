@@ -150,7 +150,9 @@ class Shapes(Line):
                     self._add_curve(key, bent * COARSE_KNOTS, COARSE_PRIOR, place)
                     self._add_curve(self.hashed(key, 1), bent * FINE_KNOTS, FINE_PRIOR, place)
                     in_bin = int(math.floor(z * BINS))
-                    self._offer(most, self.hashed(key, in_bin + 2000), place, self.profiles.relevance[slot])
+                    self._offer(
+                        most, self.hashed(key, in_bin + 2000), place, self.profiles.relevance[slot]
+                    )
         self._add_pairs(sample)
         last = sample.size
         self._add(0, sample.z[last], sample.priors[last], last, last)

@@ -73,7 +73,9 @@ class WeightSets(Member):
                 if which == POCKET:
                     weights[place, vector] = self.pocket_of(slot, vector)
                 elif which == AVERAGE:
-                    weights[place, vector] -= self.lag_of(slot, vector) / max(self.mass_of(vector), 1.0)
+                    weights[place, vector] -= self.lag_of(slot, vector) / max(
+                        self.mass_of(vector), 1.0
+                    )
 
     def disagreements(self) -> list[str]:
         stamps = np.max(self.changed), self.pocket_updates, self.average_updates
@@ -161,7 +163,9 @@ class WeightSets(Member):
         # An empty pocket can only have been right by luck.
         if self.pocket_run > 0 and self.recent_errors[POCKET] < self.recent_errors[best]:
             best = POCKET
-        if self.counts.imbalanced:  # the average ranks rare labels best: a lead must be beyond chance
+        if (
+            self.counts.imbalanced
+        ):  # the average ranks rare labels best: a lead must be beyond chance
             lead = self.recent_errors[AVERAGE] - self.recent_errors[best]
             if self.counts.sorted or lead * lead <= 9.0 * self.recent_errors[AVERAGE]:
                 return AVERAGE

@@ -127,9 +127,13 @@ class Calibration(Part):
         of_slope = self.curvature[which, side] + 1.0
         between = self.cross_curvature[which, side]
         if self.counts.late or self.counts.sorted or before:
-            determinant = max(of_slope * (self.offset_curvature[which, side] + 1.0) - between**2, 1.0)
+            determinant = max(
+                of_slope * (self.offset_curvature[which, side] + 1.0) - between**2, 1.0
+            )
             step = max(-0.5, min((of_slope * surprise - between * gradient) / determinant, 0.5))
-            self.offset[which, side] = max(0.0 if sample.multiclass else -10.0, min(before + step, 10.0))
+            self.offset[which, side] = max(
+                0.0 if sample.multiclass else -10.0, min(before + step, 10.0)
+            )
         return float((gradient - between * (self.offset[which, side] - before)) / of_slope)
 
 

@@ -52,7 +52,9 @@ class Scoreboard(Part):
             self.recent_measured[predictor] = LOSS_DECAY * (self.recent_measured[predictor] + 1.0)
             self.recent_log_loss[predictor] *= LOSS_DECAY
         added = sample.added_errors(guess)
-        self.errors[predictor] = max(0, min(self.errors[predictor] + added, self.samples[predictor]))
+        self.errors[predictor] = max(
+            0, min(self.errors[predictor] + added, self.samples[predictor])
+        )
         recent = min(self.recent_errors[predictor] + added, self.recent_samples[predictor])
         self.recent_errors[predictor] = max(recent, 0.0)
         self.log_loss[predictor] = max(self.log_loss[predictor] + loss, 0.0)
@@ -65,7 +67,9 @@ class Scoreboard(Part):
 
     def _add(self, true: int, served: int, change: int) -> bool:
         """False if there is none to take away."""
-        if (self.unanswered[true] if served == NO_LABEL else self.confusion[true, served]) + change < 0:
+        if (
+            self.unanswered[true] if served == NO_LABEL else self.confusion[true, served]
+        ) + change < 0:
             return False
         if served == NO_LABEL:
             self.unanswered[true] += change

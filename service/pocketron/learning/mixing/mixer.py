@@ -61,7 +61,9 @@ class Mixer(Part):
     def take_over(self, earlier: "Mixer") -> None:
         """From the mixer of some of these outputs."""
         places = [self.names.index(name) for name in earlier.names]
-        weights, errors, curvature = map(np.asarray, (self.weights, self.recent_errors, self.curvature))
+        weights, errors, curvature = map(
+            np.asarray, (self.weights, self.recent_errors, self.curvature)
+        )
         weights[...] = 0
         weights[places] = earlier.weights
         errors[...] = np.max(earlier.recent_errors)
@@ -129,7 +131,10 @@ class Mixer(Part):
             guess = NO_LABEL
             best = 0.0
             for label in range(sample.first_label, sample.end_label):
-                logit = sample.scores[OUTPUTS + output, label] + self.relative[output] * self.usual[label]
+                logit = (
+                    sample.scores[OUTPUTS + output, label]
+                    + self.relative[output] * self.usual[label]
+                )
                 is_best = logit > best or label == sample.first_label
                 guess = label if is_best else guess
                 best = logit if is_best else best

@@ -68,7 +68,9 @@ def _of_blend(model: Model, vector: int) -> Shares:
         outputs, told, (logits * learner.mixer.weights_in_use(sample)).tolist(), strict=True
     ):
         if shares is None:
-            shares = _by_place(shares_of(learner, [member], member.row + output, *features)[:, vector])
+            shares = _by_place(
+                shares_of(learner, [member], member.row + output, *features)[:, vector]
+            )
         total, size = sum(share for _, share in shares), sum(abs(share) for _, share in shares)
         if amount and abs(total) > 1e-9 * size:
             found += [(places, amount * share / total) for places, share in shares]

@@ -9,7 +9,16 @@ from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.reports.metrics import score
 
-_COLUMNS = "sample", "use", "drifts", "accuracies", "log_loss", "auc", "average_precision", "flagged"
+_COLUMNS = (
+    "sample",
+    "use",
+    "drifts",
+    "accuracies",
+    "log_loss",
+    "auc",
+    "average_precision",
+    "flagged",
+)
 
 
 def drift_events(model: Model) -> list[types.DriftEvent]:
@@ -28,7 +37,14 @@ def history(model: Model) -> types.History:
         accuracies = [score(model, name).recent_accuracy or 0.0 for name in PREDICTORS[:MIX]]
         now = model.samples, learner.serving(), learner.perceptron.drift_count, accuracies
         loss = score(model, "served").recent_log_loss
-        kept.append((*now, loss, *areas(learner.ranking.recent.astype(float)), model.learner.decision.recent_flagged))
+        kept.append(
+            (
+                *now,
+                loss,
+                *areas(learner.ranking.recent.astype(float)),
+                model.learner.decision.recent_flagged,
+            )
+        )
     points = [
         types.HistoryPoint(
             sample,

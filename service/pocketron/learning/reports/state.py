@@ -51,7 +51,9 @@ def restrict(found: types.State, model: Model) -> None:
 def _fields(model: Model, most: int | None) -> dict[str, types.Field]:
     """Those that are sent. What an entity's history gives counts as its features."""
     table, found = model.features, dict[str, types.Field]()
-    for name, field in table.fields.items() if table.entities else islice(table.fields.items(), most):
+    for name, field in (
+        table.fields.items() if table.entities else islice(table.fields.items(), most)
+    ):
         owner = (name not in table.declared and table.entity_of(name)) or name
         kind = KINDS[table.fields[owner].kind()]
         found.setdefault(owner, types.Field(kind, 0)).features += field.made
@@ -59,9 +61,7 @@ def _fields(model: Model, most: int | None) -> dict[str, types.Field]:
 
 
 def labels_seen(model: Model) -> list[Label]:
-    return [
-        label for index, label in model.labels.shown if model.learner.counts.counts[index]
-    ]
+    return [label for index, label in model.labels.shown if model.learner.counts.counts[index]]
 
 
 def counters(model: Model) -> types.Counters:

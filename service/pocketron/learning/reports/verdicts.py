@@ -55,7 +55,11 @@ def headline(found: Verdicts) -> Verdict:
 class _Findings:
     def __init__(self, model: Model, accepted_at: int) -> None:
         settings, counts = model.settings, model.learner.counts
-        self.model, self.warnings, self.flagged = model, warnings(model), model.learner.decision.recent_flagged
+        self.model, self.warnings, self.flagged = (
+            model,
+            warnings(model),
+            model.learner.decision.recent_flagged,
+        )
         self.seen = [label for index, label in model.labels.shown if counts.counts[index]]
         rarer = 0 if settings.multiclass else int(counts.counts[:2].min())
         self.rarer_share = rarer / max(counts.total, 1)

@@ -97,7 +97,9 @@ def _id_fields(model: Model) -> list[str]:
     suspects = {
         name
         for name, field in table.fields.items()
-        if field.made >= _LEAST_IDS and field.kind() in (CATEGORY, TIME) and name not in table.declared
+        if field.made >= _LEAST_IDS
+        and field.kind() in (CATEGORY, TIME)
+        and name not in table.declared
     }
     latest: defaultdict[str | None, list[int]] = defaultdict(list)
     for slot in range(len(table.names))[1:][-_LATEST_FEATURES:] if suspects else ():

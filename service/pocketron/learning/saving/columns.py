@@ -43,16 +43,16 @@ def load(part: Part, title: str, saved: Columns, in_use: Sizes, room: Sizes, who
         if column.sparse:
             at, bounds = f"{name}.at", (0, values.size - 1)
             places = read(left.pop(at, []), np.dtype(np.int32), f"{title}.{at}", bounds)
-            if (found := take(name, values, column.bounds, len(places))) is not None and len(places):
+            if (found := take(name, values, column.bounds, len(places))) is not None and len(
+                places
+            ):
                 values[np.unravel_index(places, values.shape)] = found
         elif (found := take(name, values, column.bounds, values.size)) is not None:
             values[...] = found.reshape(values.shape)
     require(not left, f"'{title}' has an unknown column, '{next(iter(left), '')[:40]}'")
 
 
-def read(
-    numbers: Any, kind: np.dtype[Any], name: str, bounds: Bounds = (-np.inf, np.inf)
-) -> Array:
+def read(numbers: Any, kind: np.dtype[Any], name: str, bounds: Bounds = (-np.inf, np.inf)) -> Array:
     if isinstance(numbers, np.ndarray):
         source = numbers
     elif isinstance(numbers, bytes | memoryview):

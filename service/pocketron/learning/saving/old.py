@@ -77,7 +77,10 @@ _RENAMED = {
     "about.sort": "sort_of",
     "outputs.weight": "weights",
     "fields.field": "fields",
-    **{f"shapes/cells.{name}": f"cell_{new}" for name, new in (("mean", "means"), ("known", "known"))},
+    **{
+        f"shapes/cells.{name}": f"cell_{new}"
+        for name, new in (("mean", "means"), ("known", "known"))
+    },
     **{f"gates.{name}": f"gate_{name}" for name in ("excess", "squares")},
     **{f"drifts.{name}": f"drift_{name}s" for name in ("sample", "kind")},
     **{f"spreads.{name}": f"spread_{name}s" for name in ("total", "count")},
@@ -324,7 +327,10 @@ def _give_numbers_ranges(document: Plain) -> None:
     """A number is not held within a range until it comes again, so that answers stay the same."""
     scaler, names = document["arrays"]["scaler"], ["", *document["features"]["names"]]
     mean, variance = (_column(document, f"scaler/features.{name}") for name in ("mean", "variance"))
-    counts, dense = _column(document, "scaler/features.count", "i8"), _column(document, "scaler/features.dense", "?")
+    counts, dense = (
+        _column(document, "scaler/features.count", "i8"),
+        _column(document, "scaler/features.dense", "?"),
+    )
     is_number = ~_column(document, "scaler/features.fixed", "?")
     scaler["averaged"] = np.minimum(counts, 5000.0) * is_number
     if document["settings"]["use"] == "blend" and not document["settings"]["scale"]:
@@ -357,11 +363,23 @@ def _restate_fields(document: Plain) -> None:
     for name, kind, _ in features["fields"]:
         if name in habits and name not in declared:
             usual, lead, _, wordy, _, has_codes, *_ = habits[name]
-            votes[name] = [KINDS.index(usual), lead, wordy, 0, bool(has_codes) or usual == "category"]
+            votes[name] = [
+                KINDS.index(usual),
+                lead,
+                wordy,
+                0,
+                bool(has_codes) or usual == "category",
+            ]
         elif kind == "time" and name not in declared:  # it took what a category does, too
             votes[name] = [KINDS.index(kind), 1, 0, 0, False]
     # Nothing counted the values of a field with a fixed kind, but its features were counted.
-    counts = dict(zip(features["names"], _column(document, "scaler/features.count", "i8")[1:].tolist(), strict=True))
+    counts = dict(
+        zip(
+            features["names"],
+            _column(document, "scaler/features.count", "i8")[1:].tolist(),
+            strict=True,
+        )
+    )
     for feature, count in [*counts.items()]:
         owner = feature.partition("=")[0].removesuffix(".weekday")
         counts[owner] = max(counts.get(owner, 0), count)

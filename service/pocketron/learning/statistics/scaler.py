@@ -89,7 +89,9 @@ class Scaler(Part):
         return float(self.low[slot] if self.center[slot] else min(self.low[slot], -self.high[slot]))
 
     def highest(self, slot: int) -> float:
-        return float(self.high[slot] if self.center[slot] else max(self.high[slot], -self.low[slot]))
+        return float(
+            self.high[slot] if self.center[slot] else max(self.high[slot], -self.low[slot])
+        )
 
     def z_of(self, slot: int, scaled: float) -> float:
         """The value as the mix's members see it: in deviations."""
@@ -195,4 +197,6 @@ class Scaler(Part):
 
     def _is_constant(self, slot: int) -> bool:
         """So that it would only stand in for the intercept."""
-        return bool(self.has_intercept and self.count[slot] >= RESCALE_EVERY and not self.absences[slot])
+        return bool(
+            self.has_intercept and self.count[slot] >= RESCALE_EVERY and not self.absences[slot]
+        )

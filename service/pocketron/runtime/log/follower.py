@@ -91,9 +91,7 @@ class Follower:
     def is_long(self, size: int) -> bool:
         """Whether to learn so many bytes of samples in a thread."""
         machine = self.machine
-        return self._pace.is_long(size) or bool(
-            machine and machine.is_huge
-        )
+        return self._pace.is_long(size) or bool(machine and machine.is_huge)
 
     def forget(self) -> None:
         self.machine = None

@@ -281,9 +281,7 @@ class ModelQueue:
     def _is_heavy(self, read: _Read, machine: StateMachine) -> bool:
         if read.heavy is None:
             return machine.is_large
-        return read.heavy or (
-            read.size > 0 and self._pace.is_long(read.size)
-        )
+        return read.heavy or (read.size > 0 and self._pace.is_long(read.size))
 
 
 def _fail(requests: Iterable[_Write | _Read], error: Exception) -> None:
