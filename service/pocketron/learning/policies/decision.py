@@ -73,7 +73,9 @@ class Decision(Part):
     def _furthest_above_share(self, sample: Sample, by_set: bool) -> int:
         power = 1.0
         if by_set and self.reweighted_samples:  # or rare labels would be favoured twice
-            power -= self.reweighted_samples / max(self.counts.total, self.reweighted_samples)
+            power -= float(self.reweighted_samples) / max(
+                self.counts.total, self.reweighted_samples
+            )
         winner = sample.first_label
         best = 0.0
         for label in range(sample.first_label, sample.end_label):
