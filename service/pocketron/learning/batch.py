@@ -65,7 +65,7 @@ class Answer(NamedTuple):
     """What a model answered when it was asked about a sample whose label has come now."""
 
     label: Label | None
-    said: bytes | None = b""  # by each of its predictors (see said.py); None if it was not asked
+    said: bytes | None = b""  # see past_scores.py; None if it was not asked
     replaces: Label | None = None  # what the sample has counted as so far
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from pocketron import limits
 from pocketron.errors import InputError
-from pocketron.learning import said, shares
+from pocketron.learning import past_scores, shares
 from pocketron.learning.batch import Answer, Batch, Inputs, factorize, read_weight, read_weights
 from pocketron.learning.columns import Array, Floats
 from pocketron.learning.features.lazy import rows_of
@@ -99,7 +99,7 @@ class Model(Vocabulary):
             indexes = np.array([labels.index(label) or 0 for label in distinct])
             rows["label"][start:end] = indexes[places[start:end]]
             late = {at: given for at, given in (batch.given or {}).items() if start <= at < end}
-            earlier = said.attach(rows, late, labels)
+            earlier = past_scores.attach(rows, late, labels)
             if start in arrivals:
                 self.make_way_for(labels)
             self.runner.run(batch.xs, rows, start, end, earlier, _NO_SCORES)
@@ -171,7 +171,9 @@ class Model(Vocabulary):
         self.runner.check(xs, False)
         outcome = self._predict(xs, self.learner.room["rows"], is_noted=True)
         labels = (self.answers[served] for served in outcome.rows["served"].tolist())
-        return outcome, [*map(Answer, labels, said.pack(outcome.scores, self.labels, self.samples))]
+        return outcome, [
+            *map(Answer, labels, past_scores.pack(outcome.scores, self.labels, self.samples))
+        ]
 
     def _predict(self, xs: Inputs, kept_rows: int, is_noted: bool) -> Outcome:
         rows = new_rows(len(xs))

@@ -71,7 +71,7 @@ class Part:
         for _, column, array in self.tables():
             axes = [axis for axis, size in enumerate(column.shape) if size == "labels"]
             if axes and column.bounds:
-                array[...] = np.flip(array, axes).copy()
+                array[...] = np.flip(array, tuple(axes)).copy()
             if column.signed:
                 array[...] = 0.0 - array
         self._relabel([1, 0])

@@ -1,6 +1,7 @@
 """What each feature adds to a score, found by scoring it alone.
 
-So no member has to say a second time, as weights, what its `score` does. The sample at hand is lost.
+So no member has to say a second time, as weights, what its `score` does. The sample at hand is
+lost.
 """
 
 import numpy as np
@@ -23,7 +24,7 @@ def weights_of(learner: Learner, use: int, slots: Integers) -> Floats:
 def shares_of(
     learner: Learner, members: list[Member], row: int, slots: Integers, scaled: Floats, z: Floats
 ) -> Floats:
-    """Of that row of scores, or else of the mix, by feature and vector. BIAS gives the intercept."""
+    """Of that row of scores, or else of the mix, by feature and vector. BIAS is the intercept."""
     sample = learner.sample
     sample.labels = max(sample.end_label, 1) if sample.multiclass else 2
     shares = np.zeros((len(slots), sample.labels))

@@ -40,8 +40,9 @@ class Vocabulary:
         settings = self.settings
         is_blank = not (settings.initial_weights or settings.initial_bias)
         default = None if settings.default_label is None else labels.index(settings.default_label)
-        has_default = is_blank and default is not None
-        self.learner.decision.default_label = default if has_default else NO_LABEL
+        self.learner.decision.default_label = (
+            default if is_blank and default is not None else NO_LABEL
+        )
 
     def admit(self, label: Label) -> None:
         """Know a label before any sample has it."""

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from pocketron.errors import InputError
-from pocketron.learning import said, saving
+from pocketron.learning import past_scores, saving
 from pocketron.learning.batch import Answer, Batch, Inputs
 from pocketron.learning.columns import Array
 from pocketron.learning.model import Model
@@ -139,4 +139,4 @@ def _undone(model: Model, answer: Answer) -> tuple[float, int, bool, int]:
     assert answer.replaces is not None
     label = model.labels.index(answer.replaces) or 0
     wrong = answer.label is None or model.labels.index(answer.label) != label
-    return said.chance(answer.said or b"", label), label, wrong, -1
+    return past_scores.chance(answer.said or b"", label), label, wrong, -1

@@ -233,7 +233,8 @@ class _Pocket:
         if self._sparse is None:
             count_errors(self.columns, *rest)
         else:
-            count_errors_sparsely(*self._sparse, *rest)
+            ends, columns, values = self._sparse
+            count_errors_sparsely(ends, columns, values, *rest)
         return errors, mistakes
 
     def _put_hard_rows_first(self) -> None:

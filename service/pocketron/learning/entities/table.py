@@ -15,14 +15,16 @@ HOUR, DAY = 3600.0, 86400.0
 FAR_AHEAD = 7 * DAY  # of the traffic; such a time was a slip
 USUAL_EVENTS = 100.0  # what is usual follows about this many of a value's latest events
 
-# `hour` and `day` count events, each fading from its own time until `last`. `usual` has the means of
-# its numbers' asinh, and NaN before the first.
+# `hour` and `day` count events, each fading from its own time until `last`. `usual` has the means
+# of its numbers' asinh, and NaN before the first.
 ROW = np.dtype(
     [(name, "<i8") for name in ("key", "field", "seen_at")]
     + [(name, "<f8") for name in ("count", "first", "last", "hour", "day")]
     + [("usual", "<f4", NUMBERS)]
 )
-_BOUNDS = dict.fromkeys(("field", "seen_at", "count", "hour", "day"), COUNT)
+_BOUNDS: dict[str, tuple[float, float]] = dict.fromkeys(
+    ("field", "seen_at", "count", "hour", "day"), COUNT
+)
 _BOUNDS |= {"first": SIZE, "last": SIZE, "usual": (-100, 100)}
 # `earlier` is the batch's last event of the same value, or -1. `traffic` is the time of late.
 EVENT = np.dtype(

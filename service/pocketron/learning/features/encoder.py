@@ -187,7 +187,7 @@ class Encoder:
         field: Field,
         known: dict[object, int],
         mark: str,
-        value: object,
+        value: bool | float | str,
         sort: int,
         makes: bool,
     ) -> None:

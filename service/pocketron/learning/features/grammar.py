@@ -29,6 +29,7 @@ GAPS = INFINITE.union(
 
 _is_address = re.compile(r"://|^/[^/]|[a-z0-9]\.[a-z]{2,12}(?:[/?:]|$)", re.A | re.I).search
 _is_bare = re.compile(r"[-+.0-9eE\s]+").fullmatch
+_replace_digits = re.compile(r"\d").sub  # those of any script
 _split = re.compile(r"[\s,;|]+").split
 
 
@@ -144,6 +145,10 @@ def _words(text: str) -> Reading:
     return reading
 
 
+def _ascii_digit(match: re.Match[str]) -> str:
+    return str(int(match[0]))
+
+
 def read_as(kind: int, value: str) -> Reading | None:
     """In a field that was declared. None if it does not fit."""
     if kind in (CATEGORY, TEXT):
@@ -152,6 +157,8 @@ def read_as(kind: int, value: str) -> Reading | None:
         reading.text = value if kind == TEXT else None
         reading.is_phrase = kind == TEXT
         return reading
+    if not value.isascii() and not unicode.has_later(value):
+        value = _replace_digits(_ascii_digit, value)
     reading = read(value)
     if reading.kind == CATEGORY and (worths := numerals.worths(tidy(value))):  # such as "007"
         reading = Reading(NUMBER, max(worths.values(), key=abs))

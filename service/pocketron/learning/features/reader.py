@@ -103,7 +103,7 @@ class Reader:
                 self.ordered.sort(key=_in_order)
             self.is_ordered = True
             candidates = self.ordered
-        self.fields = [None] * self.count
+        self.fields = [None] * self.count  # type: ignore[list-item]
         place = 0
         for field in candidates:
             if field.stamp == self.stamp and not field.is_listed:
@@ -260,10 +260,10 @@ class Reader:
         if reading is not None:
             return reading
         reading = grammar.read(text) if kind == UNDECLARED else grammar.read_as(kind, text)
+        if self.is_plain and kind == UNDECLARED and reading and reading.kind in (CATEGORY, TEXT):
+            reading = grammar.read_as(CATEGORY, text)
         if reading is None:
             raise misfit(field.name, text, KINDS[kind])
-        if self.is_plain and kind == UNDECLARED and reading.kind in (CATEGORY, TEXT):
-            reading = grammar.read_as(CATEGORY, text)
         if abs(reading.number) > MAGNITUDE:
             raise too_large(field.name, reading.number)
         if reading.categories and not text.isascii():
@@ -334,7 +334,7 @@ class Reader:
         """Objects in no order: each key gives the sum of its numbers, and the set of the rest."""
         if objects and depth > NESTING:
             raise too_deep()
-        by_key = defaultdict(list)
+        by_key: dict[str, list[Any]] = defaultdict(list)
         for item in objects:
             for key, value in item.items():
                 value = plain(parent.name, value)

@@ -57,7 +57,7 @@ class Line(Member):
             sample.scores[self.row, label] = damping * self.logits[label]
 
     def _find_logits(self, sample: Sample, terms: Terms, doubt: float) -> float:
-        """Gives what makes them milder while the weights are uncertain, by MacKay's approximation."""
+        """Gives what makes them milder while weights are uncertain, by MacKay's approximation."""
         vectors = sample.labels - sample.first_vector
         self.logits[0] = total = 0.0
         for vector in range(vectors):
@@ -112,7 +112,7 @@ class Line(Member):
         self._follow_shares(sample, terms.slots[terms.size])
 
     def _follow_shares(self, sample: Sample, intercept: int) -> None:
-        """Move the intercept with the labels' shares, or common features would learn a rare one's."""
+        """Move the intercept with the labels' shares, or common features would learn those."""
         count = self.profiles.totals[sample.label] + SHARE_SMOOTHING
         rise = sample.bias_input * math.log(count / max(count - sample.weight, SHARE_SMOOTHING))
         if sample.multiclass:

@@ -205,7 +205,7 @@ class Shapes(Line):
         """Where a key's cells are in the small table."""
         key = (key & 0x7FFFFFFF) + 1
         for step in range(64):
-            at = (key + step) & (self.keys.shape[0] - 1)
+            at: int = (key + step) & (self.keys.shape[0] - 1)
             if claims and not self.keys[at]:
                 self.keys[at] = key
                 self.keys_used += 1

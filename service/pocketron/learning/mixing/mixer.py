@@ -153,7 +153,7 @@ class Mixer(Part):
             self.gradient[output] += sample.weight * self.centred[sample.label, output]
         for label in range(labels):
             weight = sample.weight * self.chances[label]
-            # Forgetting follows the evidence, which is thin when the model is sure or labels are rare.
+            # Forgetting follows the evidence, which is thin if the model is sure or a label rare.
             self.evidence += weight * (1.0 - self.chances[label])
             if labels == 2:  # their rows are in proportion, so the less likely can stand for both
                 if label != (self.chances[1] < self.chances[0]):

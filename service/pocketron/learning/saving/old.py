@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pocketron.errors import InputError
-from pocketron.learning import said
+from pocketron.learning import past_scores
 from pocketron.learning.features.kinds import KINDS
 from pocketron.learning.indexes import CATEGORY, NOT_GIVEN, NUMBER, OUTPUTS, PREVIOUS, SERVED, WORD
 from pocketron.learning.members import window
@@ -406,8 +406,8 @@ def _rename_columns(arrays: dict[str, Columns]) -> None:
             new = _RENAMED.get(f"{part}/{old}") or _RENAMED.get(old, column)
             if column != "at" and f"{part}/{column}" not in _GONE:
                 renamed[new] = values
-                if (places := columns.get(f"{table or old}.at")) is not None:
-                    renamed[f"{new}.at"] = places
+                if (at := columns.get(f"{table or old}.at")) is not None:
+                    renamed[f"{new}.at"] = at
 
 
 # The step at place n takes format n + 1 to the next. Format 2 only added columns.
@@ -435,4 +435,4 @@ def said_in_format_2(data: bytes) -> bytes:
     width, *scores = np.frombuffer(data, "<f8", offset=4).clip(-1e38, 1e38)
     kept = np.array(scores[: OUTPUTS * int(width)], "<f4")
     checksum = int.from_bytes(data[:4], "little")
-    return said.HEADER.pack(checksum, int(width), NOT_GIVEN) + kept.tobytes()
+    return past_scores.HEADER.pack(checksum, int(width), NOT_GIVEN) + kept.tobytes()

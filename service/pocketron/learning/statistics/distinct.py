@@ -72,7 +72,7 @@ class DistinctValues(Part):
         self.values[row, place] = value
         self.sightings[row, place] = 1
         self.labels[row, place] = sample.label
-        return novel < KEPT // 2 or novel & (16 * stride - 1) == 0
+        return bool(novel < KEPT // 2 or novel & (16 * stride - 1) == 0)
 
     def _add_repeat(self, row: int, place: int, sample: Sample) -> bool:
         is_news = self.sightings[row, place] == 1
@@ -84,7 +84,7 @@ class DistinctValues(Part):
             is_news |= self._value_matters(row)
         self.sightings[row, place] = 2
         self.labels[row, place] = sample.label
-        return is_news
+        return bool(is_news)
 
     def _value_matters(self, row: int) -> bool:
         return bool(self.agreement[row] > SURE_ERRORS * math.sqrt(self.doubt[row] + 1.0))

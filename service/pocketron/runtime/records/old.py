@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pocketron.errors import InputError
-from pocketron.learning import said, saving
+from pocketron.learning import past_scores, saving
 from pocketron.learning.batch import Inputs, Matrix
 from pocketron.learning.changing import (
     changed,
@@ -21,7 +21,6 @@ from pocketron.learning.features.field import Field
 from pocketron.learning.features.kinds import CATEGORY, NUMBER, UNDECLARED
 from pocketron.learning.labels import Label, LabelSet, identity
 from pocketron.learning.model import Model
-from pocketron.learning.saving.old import said_in_format_2
 from pocketron.learning.settings import as_dict, read_settings
 from pocketron.runtime.ids import Asked, Remembered, canonical
 from pocketron.runtime.records import changes
@@ -261,7 +260,7 @@ def asked(number: int, data: memoryview) -> Asked:
 def _from_format_3(old: Asked) -> Asked:
     """Its label was learned as soon as it came, and its position was among the samples."""
     served = old.answers[0].said
-    position = max(said.HEADER.unpack_from(served)[2], 0) if served else 0
+    position = max(past_scores.HEADER.unpack_from(served)[2], 0) if served else 0
     settled = old.settled and old.settled.as_taught()
     return msgspec.structs.replace(old, settled=settled, position=position)
 
