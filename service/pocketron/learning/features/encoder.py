@@ -179,7 +179,7 @@ class Encoder:
         for part in parts:
             self._add(field, field.part_slots, ".", part, CATEGORY, True)
 
-    def _add_category(self, field: Field, value: object, sort: int, makes: bool) -> None:
+    def _add_category(self, field: Field, value: float | str, sort: int, makes: bool) -> None:
         self._add(field, field.slots, "=", value, sort, makes)
 
     def _add(
@@ -187,7 +187,7 @@ class Encoder:
         field: Field,
         known: dict[object, int],
         mark: str,
-        value: bool | float | str,
+        value: float | str,
         sort: int,
         makes: bool,
     ) -> None:

@@ -21,6 +21,7 @@ from pocketron.learning.features.field import Field
 from pocketron.learning.features.kinds import CATEGORY, NUMBER, UNDECLARED
 from pocketron.learning.labels import Label, LabelSet, identity
 from pocketron.learning.model import Model
+from pocketron.learning.saving.old import said_in_format_2
 from pocketron.learning.settings import as_dict, read_settings
 from pocketron.runtime.ids import Asked, Remembered, canonical
 from pocketron.runtime.records import changes
