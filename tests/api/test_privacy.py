@@ -52,6 +52,13 @@ def test_no_route_names_what_nine_samples_had(open_app, settings):
     assert "email=secret@example.com" in http.get(f"{M}/weights", headers=key("r")).text
 
 
+def test_ranges_are_kept_back(open_app):
+    http = taught(open_app, {})
+    shown, whole = (http.get(f"{M}/weights", headers=key(role)).json()["ranges"] for role in "rv")
+    assert whole["amount"][0] == min(sample["x"]["amount"] for sample in SAMPLES)
+    assert shown == {}
+
+
 def test_rare_weights_are_summed(open_app):
     http = taught(open_app, {})
     shown, whole = (http.get(f"{M}/weights", headers=key(role)).json()["weights"] for role in "rv")

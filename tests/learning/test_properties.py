@@ -3,6 +3,7 @@
 import random
 import tracemalloc
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -26,8 +27,9 @@ def samples(seed, size, labels, values=5):
         yield {name: it for name, it in x.items() if chance.random() < 0.9}, y
 
 
-def features_of(x):
+def features_of(x, ranges):
     numbers = {name: it for name, it in x.items() if FIELDS[name] == "number"}
+    numbers |= {name: np.clip(numbers[name], *ranges[name]) for name in numbers.keys() & ranges}
     return numbers | {f"{name}={it}": 1 for name in "ct" for it in x.get(name, "").split()}
 
 
@@ -46,7 +48,9 @@ def test_the_weights_reproduce_the_score(seed, size, labels, given_settings):
         if labels > 2:
             weights, bias = weights[said["label"]], bias[said["label"]]
         centers = model.centers
-        parts = [weights[f] * (it - centers[f]) for f, it in features_of(x).items() if f in weights]
+        features = features_of(x, model.ranges)
+        features |= {f: 1 for f in said["explanation"]["contributions"] if ".beyond=" in f}
+        parts = [weights[f] * (it - centers[f]) for f, it in features.items() if f in weights]
         assert said["use"] == "linear"
         assert bias + sum(parts) == pytest.approx(said["score"], rel=1e-6, abs=1e-6)
         explained = said["explanation"]["bias"] + sum(said["explanation"]["contributions"].values())

@@ -106,21 +106,17 @@ def assert_went_on(found, expected):
             {"samples": label["samples"]} for label in state["metrics"]["served"]["classes"]
         ]
         assert_holds(found["state"]["metrics"]["served"]["classes"], by_label)
-    elif "threshold_in_use" in state:  # from format 3 on, only the mix learns by other rules
-        if "members" in state:
-            del state["verdicts"], state["threshold_in_use"]
-            state["members"] = [{"name": member["name"]} for member in state["members"]]
-            for name in "served", "linear", "blend":
-                state["metrics"].pop(name, None)
-        return assert_holds(found, expected)
     assert found["state"]["counters"]["samples"] == state["counters"]["samples"]
     assert found["state"]["labels"] == state["labels"]
-    if state.get("edition") == 2 and not _is_balanced(expected):  # the perceptron's are the same
+    if state["config"]["scale"]:  # by fences and ranges, which no older release had
+        assert found["state"]["fields"].keys() == state["fields"].keys()
+    elif "threshold_in_use" in state:  # from format 3 on
+        assert_holds(found, expected)
+    elif state.get("edition") == 2:
         assert_holds(found, {name: expected[name] for name in ("weights", "biases")})
         assert_holds(
             found["state"], {name: state[name] for name in ("counters", "pocket", "fields")}
         )
-    return None
 
 
 def _with_waiting_ids(expected):

@@ -4,13 +4,14 @@ import dataclasses
 import io
 import json
 import pickle
-
-from pocketron.learning.compiled.arrays import column
+from types import MappingProxyType
 
 from pocketron import PocketPerceptron
 from pocketron.api.routes import models
+from pocketron.learning import learner
+from pocketron.learning.columns import COUNT
 from pocketron.learning.members.member import Member, Output
-from pocketron.learning.mixing import mixes
+from pocketron.learning.mixing.mixes import members_for
 from pocketron.learning.saving import old
 from pocketron.runtime.records import entries
 from pocketron.runtime.state_machine import Record
@@ -19,22 +20,23 @@ from tests.stored.observing import expectations, read
 
 
 class Stars(Member):
-    outputs = (Output("stars", 0.0),)
-    stars: int = column("i8", initial=3)
+    saved = MappingProxyType({"stars": COUNT})
 
-    def score(self, sample):
-        for label in range(sample.labels):
-            sample.scores[self.row, label] = 0.0
+    def __init__(self):
+        super().__init__(Output("stars", 0.0))
+        self.stars = 3
 
-    def learn(self, sample):
-        pass
+
+def members_with_stars(settings, *parts):
+    more = {"stars": Stars()} if settings.use == "blend" else {}
+    return members_for(settings, *parts) | more
 
 
 class Star(Record, tag="star"):
     more: int
 
     def apply(self, machine):
-        machine.model.learner.members["stars"].stars += self.more
+        machine.model.learner.named_members["stars"].stars += self.more
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -50,7 +52,7 @@ class Unpickler(pickle.Unpickler):
 def test_old_data_opens(monkeypatch, tmp_path, open_app):
     monkeypatch.setattr(old, "STEPS", [*old.STEPS, lambda document: None])
     monkeypatch.setattr(entries, "KINDS", [*entries.KINDS, Star])
-    monkeypatch.setitem(mixes.MIXES, "blend", lambda it: mixes.blend(it) | {"stars": Stars()})
+    monkeypatch.setattr(learner, "members_for", members_with_stars)
     monkeypatch.setattr(models, "LARGE_BYTES", 2**30)  # another process would lack the member
     folder = opening.FOLDERS[1]
     (tmp_path / "store.db").write_bytes(read(folder / "store.db.gz"))

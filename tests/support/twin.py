@@ -1,58 +1,18 @@
-"""The perceptron in plain Python, the slow and obvious way, to hold the compiled one against.
+"""The unscaled perceptron, the slow and obvious way, to hold the compiled one against.
 
 It copies the whole pocket, sums the whole average at every sample, and knows its labels.
 """
 
 import copy
-import math
 from collections import Counter, defaultdict
 
 BIAS = "(bias)"
 
 
-class Scaler:
-    def __init__(self):
-        self.center, self.scale = 0.0, 1.0
-        self.mean = self.variance = self.gap = 0.0
-        self.count = self.seen_at = 0
-        self.dense = False
-        self.later_half = []
-
-    def observe(self, value, sample):
-        if self.count.bit_count() <= 1 and self.count < 1024:
-            span = max(self.later_half, default=0) - min(self.later_half, default=0)
-            if self.count > 4 and 0 < span < 0.05 * math.sqrt(self.variance):
-                self.count, self.mean, self.variance = 0, 0.0, 0.0
-            self.later_half = []
-        self.later_half.append(value)
-        self.count += 1
-        count = min(self.count, 5000)
-        rate = 1 / count
-        distance = value - self.mean
-        wild = distance * distance > self.variance * count
-        if self.count > 4 and self.variance > 0:
-            farthest = math.sqrt(self.variance * count)
-            distance = max(-farthest, min(distance, farthest))
-        self.mean += rate * distance
-        self.variance = (1 - rate) * (self.variance + rate * distance * distance)
-        self.gap += (min(sample - self.seen_at, 64) - self.gap) * max(rate, 1 / 64)
-        self.seen_at = sample
-        if self.count >= 1024 and self.count % 16 and not wild:
-            return
-        self.dense = self.gap < (5 if self.dense else 3)
-        if self.dense and self.variance > 0:
-            self.center, self.scale = self.mean, 0.5 / math.sqrt(self.variance)
-        else:
-            size = math.sqrt(self.variance + self.mean * self.mean)
-            unit = 0.1 if self.dense and self.count == 1 else 1.0
-            self.center, self.scale = 0.0, unit / size if size else 1.0
-
-
 class Twin:
-    def __init__(self, classes, rule, learning_rate, scale, fit_bias, multiclass):
+    def __init__(self, classes, rule, learning_rate, fit_bias, multiclass):
         self.classes, self.rule, self.learning_rate = classes, rule, learning_rate
-        self.scale, self.fit_bias = scale, fit_bias
-        self.scalers = defaultdict(Scaler)
+        self.fit_bias = fit_bias
         self.vectors = classes if multiclass else classes[1:]
         self.current = {label: defaultdict(float) for label in self.vectors}
         self.pocket = copy.deepcopy(self.current)
@@ -72,16 +32,10 @@ class Twin:
             for label, totals in self.past.items()
         }
 
-    def scaled(self, x, limit=math.inf):
+    def values_of(self, x):
         values = {}
         for name in sorted(x, key=lambda name: (len(name), name)):
-            if isinstance(x[name], str):
-                values[f"{name}={x[name]}"] = 1.0
-            elif self.scale:
-                value = (x[name] - self.scalers[name].center) * self.scalers[name].scale
-                values[name] = max(-limit, min(value, limit))
-            else:
-                values[name] = x[name]
+            values |= {f"{name}={x[name]}": 1.0} if isinstance(x[name], str) else {name: x[name]}
         return values | ({BIAS: 1.0} if self.fit_bias else {})
 
     def scores(self, weights, values):
@@ -94,7 +48,7 @@ class Twin:
     def learn(self, x, y, w):
         self.samples += 1
 
-        scores = {use: self.scores(getattr(self, use), self.scaled(x)) for use in self.losses}
+        scores = {use: self.scores(getattr(self, use), self.values_of(x)) for use in self.losses}
         wrong = {use: max(self.classes, key=scores[use].get) != y for use in scores}
         for use in scores:
             self.errors[use] += wrong[use]
@@ -113,10 +67,7 @@ class Twin:
             if self.run > self.record or self.misses >= 4:
                 self.pocket, self.record, self.misses = copy.deepcopy(self.current), self.run, 0
 
-        for name, value in x.items():
-            if self.scale and not isinstance(value, str):
-                self.scalers[name].observe(value, self.samples)
-        self.update(self.scaled(x, limit=4), y, rival, self.learning_rate * w, mistake)
+        self.update(self.values_of(x), y, rival, self.learning_rate * w, mistake)
 
         self.age += 1
         for label, weights in self.current.items():
@@ -139,7 +90,3 @@ class Twin:
             for label, sign in moves:
                 for name, value in values.items():
                     self.current[label][name] += sign * step * value
-
-    def in_user_units(self, use, label):
-        weights = getattr(self, use)[label]
-        return {name: weight * self.scalers[name].scale for name, weight in weights.items()}

@@ -27,10 +27,10 @@ def features_of(x, **fields):
         ({"items": [{"sku": "x"}, 7]}, {"items.0.sku=x": 1, "items.1": 7}),
         ([3, "x"], {"0": 3, "1=x": 1}),
         ({1: np.float32(2), 2: Decimal("1.5"), 3: np.array([7])}, {"1": 2, "2": 1.5, "3.0": 7}),
-        ({"day": datetime.date(2020, 1, 2)}, {"day=2020-01-02": 1}),
+        ({"day": datetime.date(2020, 1, 2)}, {"day.weekday=Thu": 1}),
     ],
 )
-def test_with_no_scaling_a_field_takes_its_kind_from_its_first_value(x, features):
+def test_with_no_scaling_a_value_gives_only_its_own_features(x, features):
     assert features_of(x) == features
 
 
@@ -161,7 +161,7 @@ def test_explanations_and_weights_both_give_the_score(use, multiclass):
     if multiclass:
         weights, bias = weights[prediction["label"]], bias[prediction["label"]]
     parts = {
-        "amount": weights["amount"] * (1e4 - model.centers["amount"]),
+        "amount": weights["amount"] * (model.ranges["amount"][1] - model.centers["amount"]),
         "country=NO": weights["country=NO"],
     }
     assert prediction["explanation"] == {"bias": bias, "contributions": pytest.approx(parts)}

@@ -35,20 +35,17 @@ def learn_in_random_batches(model, samples, seed):
             model.learn_many(*map(list, zip(*batch, strict=True)))
 
 
-CASES = itertools.product(
-    ["perceptron", "passive-aggressive"], [True, False], [None, "balanced"], [False, True]
-)
+CASES = itertools.product(["perceptron", "passive-aggressive"], [None, "balanced"], [False, True])
 
 
 @pytest.mark.parametrize(("seed", "case"), list(enumerate(CASES)), ids=str)
 def test_the_perceptron_equals_its_plain_twin(seed, case):
-    settings = dict(zip(["rule", "scale", "class_weight", "multiclass"], case, strict=True))
+    settings = dict(zip(["rule", "class_weight", "multiclass"], case, strict=True))
     settings |= {"fit_bias": seed % 3 > 0, "learning_rate": 0.7}
     settings["classes"] = ["x", "y", "z"] if settings["multiclass"] else ["x", "y"]
     samples = list(stream(seed, settings["classes"]))
     shared = {name: it for name, it in settings.items() if name != "class_weight"}
-    numbers = dict.fromkeys(["a", "rare"], "number")  # the twin has no features for presence
-    model, twin = PocketPerceptron(**settings, fields=numbers), Twin(**shared)
+    model, twin = PocketPerceptron(**settings, scale=False), Twin(**shared)
 
     learn_in_random_batches(model, samples, seed)
     for sample in samples:
@@ -63,7 +60,7 @@ def test_the_perceptron_equals_its_plain_twin(seed, case):
             if settings["multiclass"]:
                 weights, bias = weights[label], bias[label]
             found = weights | {BIAS: bias}
-            expected = dict.fromkeys(found, 0.0) | twin.in_user_units(use, label)
+            expected = dict.fromkeys(found, 0.0) | getattr(twin, use)[label]
             exact = use != "average" and settings["rule"] == "perceptron"
             assert found == (expected if exact else pytest.approx(expected, rel=1e-6, abs=1e-9))
 

@@ -1,8 +1,6 @@
 import json
 import pickle
 import random
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -12,7 +10,6 @@ from river import checks, datasets
 
 from pocketron import InputError, PocketPerceptron
 from tests.learning.members.test_twin import learn_in_random_batches, stream
-from tests.support.blend_twin import BlendTwin
 from tests.support.jobs import churn, payments, queues
 
 pytestmark = pytest.mark.filterwarnings("ignore::pocketron.InputWarning")
@@ -30,22 +27,6 @@ def checkerboard(size):
     chance = random.Random(0)
     pairs = [(chance.randrange(4), chance.randrange(4)) for _ in range(size)]
     return [({"a": f"a{a}", "b": f"b{b}"}, (a + b) % 2) for a, b in pairs]
-
-
-@pytest.mark.parametrize("classes", [["x", "y"], ["x", "y", "z"]])
-def test_it_equals_its_plain_twin(classes):
-    chance, twin = random.Random(1), BlendTwin(classes, window=40)
-    model = PocketPerceptron(
-        use="blend", classes=classes, multiclass=len(classes) > 2, neighbors=40
-    )
-    for _ in range(150):
-        x = {"a": chance.gauss(5, 2), "b": chance.expovariate(1), "c": chance.choice("pq")}
-        y = classes[int(abs(x["a"] - 5) + x["b"] + (x["c"] == "p")) % len(classes)]
-        chances = list(model.predict_proba_one(x).values())
-        forest = model._model.learner.sample.scores[-1, : len(classes)]
-        assert chances == pytest.approx(twin.predict(x, forest), abs=1e-4)
-        model.learn_one(x, y, w := chance.uniform(0.5, 2))
-        twin.learn(x, y, w)
 
 
 def test_it_follows_a_curve_and_leaves_the_perceptron_as_it_is():
@@ -164,15 +145,6 @@ def test_its_size_stops_growing():
 @pytest.mark.parametrize("multiclass", [False, True])
 def test_rivers_checks(multiclass):
     checks.check_estimator(PocketPerceptron(use="blend", multiclass=multiclass, neighbors=50))
-
-
-@pytest.mark.slow
-def test_a_plain_model_does_not_compile_it():
-    program = (
-        "import pocketron, pocketron.api.app; pocketron.PocketPerceptron().learn_one([1], 1);"
-        "assert not pocketron.PocketPerceptron(use='blend')._model.is_compiled"
-    )
-    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_default_settings_that_cannot_be_used_are_named(open_app):

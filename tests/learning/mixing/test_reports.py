@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from pocketron import PocketPerceptron
 from pocketron.cli.delay import Delay
-from pocketron.learning.sample import SERVED
+from pocketron.learning.indexes import SERVED
 from tests.support.jobs import payments
 
 both_mixes = pytest.mark.parametrize("use", ["auto", "blend"])

@@ -134,7 +134,7 @@ class Encoder:
             is_code = self.scaler.has_codes[field.slot] or field.usual == CATEGORY
             if is_code or field.has_codes:
                 self._add_code(field, number, reading, is_code or not field.slot)
-            if field.present_slot or self.scaler.absences[field.slot] >= OFTEN:
+            if field.present_slot or field.is_marked or self.scaler.absences[field.slot] >= OFTEN:
                 self._add_presence(field, field.slot)
 
     def _add_beyond(self, field: Field, part: str) -> None:
@@ -161,6 +161,9 @@ class Encoder:
             field.present_slot = self._find(name, field, CATEGORY, makes and not self.table.is_full)
         if field.present_slot:
             self._put(field.present_slot, 1.0)
+        elif field.is_marked or (makes and self.table.is_full):
+            self._add(field, field.part_slots, ".", "present=yes", CATEGORY, True)
+            field.is_marked |= self.grows
 
     def _add_distances(self) -> None:
         """Of the sample's other times from its first."""

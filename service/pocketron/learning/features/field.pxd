@@ -8,7 +8,7 @@ cdef Index CATEGORY, NESTED, NUMBER, TEXT, UNDECLARED, SURE_LEAD, STEADY_LISTS, 
 cdef class Field:
     cdef readonly str name, order
     cdef public Index declared, made, usual, lead, wordy, convention, values, width, steady
-    cdef public bint is_known, is_listed, has_codes, may_be_bag
+    cdef public bint is_known, is_listed, has_codes, is_marked, may_be_bag
     cdef public Index stamp, place, length, slot, present_slot
     cdef readonly double number
     cdef readonly object value

@@ -31,6 +31,7 @@ class Field:
         self.convention = 0  # the sum of its readings'
         self.values = 0
         self.has_codes = False
+        self.is_marked = False  # as present, by a hashed feature
         self.width = 0  # of its first list
         self.steady = 0  # how long that has held; below 0 its lists are bags
 

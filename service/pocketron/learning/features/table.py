@@ -31,6 +31,7 @@ class Votes(Struct, array_like=True, gc=False):
     wordy: _Tally = 0
     convention: _Tally = 0
     has_codes: bool = False
+    is_marked: bool = False
 
 
 class SavedTable(Struct, forbid_unknown_fields=True):

@@ -23,7 +23,8 @@ def weights(
     """One set of weights in the user's units: all of them, or the `top` strongest.
 
     With `each_way`, that is the `top` strongest positive ones and as many negative ones.
-    If they are `restricted`, the rare features count as one.
+    If they are `restricted`, the rare features count as one, and there are no ranges, whose
+    ends are single samples' values.
     """
     chosen, names = model.resolve(use), model.features.names
     if chosen == BLEND:  # which has no one set of weights, so the perceptron's best stands in
@@ -36,6 +37,7 @@ def weights(
     bounded = np.flatnonzero(scaler.scales & (np.abs(scaler.high[:size]) <= 100 * MAGNITUDE))
     ranges = {names[slot]: (scaler.lowest(slot), scaler.highest(slot)) for slot in bounded.tolist()}
     if restricted:
+        ranges = {}
         is_rare = privacy.are_rare(model, np.arange(len(names)))
         is_rare[BIAS] = False
         if is_rare.any():

@@ -360,15 +360,19 @@ def _give_numbers_ranges(document: Plain) -> None:
 def _restate_fields(document: Plain) -> None:
     features, declared = document["features"], document["settings"].get("fields") or {}
     habits, votes = features.pop("habits", {}), {}
+    names = set(features["names"])
+    is_full = any(name.startswith("(hashed ") for name in names)
     for name, kind, _ in features["fields"]:
         if name in habits and name not in declared:
-            usual, lead, _, wordy, _, has_codes, *_ = habits[name]
+            usual, lead, _, wordy, gaps, has_codes, once, twice = habits[name]
+            is_marked = gaps >= 8 and [*once, *twice] != [1]
             votes[name] = [
                 KINDS.index(usual),
                 lead,
                 wordy,
                 0,
                 bool(has_codes) or usual == "category",
+                is_marked and is_full and f"{name}.present=yes" not in names,
             ]
         elif kind == "time" and name not in declared:  # it took what a category does, too
             votes[name] = [KINDS.index(kind), 1, 0, 0, False]

@@ -152,7 +152,7 @@ class Scaler(Part):
     def _start_row(self, sample: Sample, slot: int) -> None:
         """Only once a number varies, since the fields of a wide model are mostly constants."""
         self.row[slot] = self.distinct.add_row()
-        if self.row[slot] >= 0:
+        if self.row[slot] >= 0 and not self.variance[slot]:  # else the mean is no value that it had
             self.distinct.add(self.row[slot], self.mean[slot], sample)
 
     def _set_fences(self, slot: int) -> None:

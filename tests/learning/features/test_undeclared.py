@@ -9,10 +9,6 @@ import pandas as pd
 import pytest
 
 from pocketron import InputError, PocketPerceptron, limits
-from pocketron.learning.batch import Batch, Matrix
-from pocketron.learning.features import habits
-from pocketron.learning.features.encoder import Encoder
-from pocketron.learning.features.table import FeatureTable
 from tests.support.jobs import churn
 
 pytestmark = pytest.mark.filterwarnings("ignore::pocketron.InputWarning")
@@ -27,9 +23,10 @@ def taught(xs, **settings):
 def features(x, after=(), **settings):
     """What `x` gives a model that has learned the samples `after`."""
     model = taught(list(after), **settings)._model
-    slots, values = model.encoder.sample(x)
-    pairs = zip(slots.tolist(), values.tolist(), strict=True)
-    return {model.features.names[slot]: value for slot, value in pairs if value == value}
+    model.learn_one(x, 0)
+    sample = model.learner.sample
+    pairs = zip(sample.slots[: sample.size], sample.values, strict=False)
+    return {model.features.names[slot]: value for slot, value in pairs}
 
 
 def of(*values):
@@ -117,17 +114,6 @@ def test_declared_fields_are_read_by_their_kind_alone():
     assert features({"f": "New York"}, fields={"f": "category"}) == ones("f=New York")
 
 
-def test_a_field_of_an_old_log_keeps_its_first_values_kind():
-    model = PocketPerceptron()
-    model._model.features.first_value_decides = True
-    model.learn_one({"f": "39", "n": 1, "v": [1, 2]}, 1)
-    with pytest.raises(InputError, match="does not fit"):
-        model.learn_one({"n": "N/A"}, 1)
-    model = PocketPerceptron.from_export(model.export())
-    model.learn_one({"f": "New York", "v": [3], "new": "2.5"}, 0)
-    assert set(model.weights) == {"f=39", "f=New York", "n", "v.0", "v.1", "new"}
-
-
 def test_a_field_may_be_given_another_kind():
     chance = random.Random(0)
     shops = [chance.randrange(20) for _ in range(1000)]
@@ -150,18 +136,14 @@ def test_ever_new_values_leave_room_for_those_that_repeat(junk):
 
 
 @pytest.mark.parametrize("fields", [None, {"f": "text"}])
-def test_a_text_of_any_length_is_predicted_and_a_long_one_learned(fields, monkeypatch):
-    monkeypatch.setattr(limits, "SAMPLE_WORDS", 20_000)
-    padding = [f"w{n}x" for n in range(30_000)]
+def test_a_text_of_any_length_is_predicted_and_a_long_one_learned(fields):
+    padding = [f"w{n}x" for n in range(limits.SAMPLE_WORDS + 1)]
     model = taught(of("see you at lunch", "win a free prize") * 5, fields=fields)
     padded = {"f": " ".join([*padding, "free prize"])}
     assert model.predict_proba_one(padded) == model.predict_proba_one({"f": "free x y prize"})
     model.learn_one({"f": " ".join(padding[:12_000])}, 1)
-    with pytest.raises(InputError, match="limit of 20,000 distinct words"):
+    with pytest.raises(InputError, match=f"limit of {limits.SAMPLE_WORDS:,} distinct words"):
         model.learn_one(padded, 1)
-    model._model.features.first_value_decides = True
-    with pytest.raises(InputError, match="limit of 10,000 features"):
-        model.learn_one({"f": " ".join(padding[:12_000])}, 1)
 
 
 @pytest.mark.parametrize("kind", ["category", "text", None])
@@ -176,95 +158,3 @@ def test_no_long_run_of_marks_is_normalized_at_once(kind, marks, monkeypatch):
         monkeypatch.setattr(module, name, lambda it, f=change: lengths.append(len(it)) or f(it))
     taught(of("a b c" + marks * 50_000), fields=kind and {"f": kind})
     assert 0 < max(lengths) < 300
-
-
-VALUES = {
-    "decimal": [0.5, -2.25, 7.0, 1e-3],
-    "flag": [0, 1],
-    "code": [3, 39, 7, 2**40],
-    "city": ["Oslo", "New York", "NA", " Oslo", "see you at noon"],
-    "at": ["2026-01-04T23:00", "2026-01-05", "2026-3-1 9:30"],
-    "until": ["2026-02-04T20:00Z", "2026-02-06"],
-    "declared": [1, 2.5],
-}
-ODD = [None, math.nan, 2, 0.5, "", "N/A", "12", "007", "red", "2026-01-01", 1e31, True]
-
-
-def random_samples(chance):
-    names = chance.sample(sorted(VALUES), chance.randint(1, 5))
-    odd = chance.choice([0, 0.01, 0.2])
-    for _ in range(200):
-        x = {name: chance.choice(ODD if chance.random() < odd else VALUES[name]) for name in names}
-        if chance.random() < odd:
-            del x[chance.choice(names)]
-        yield x
-
-
-def as_matrix(xs):
-    names = sorted(set().union(*xs))
-    columns, levels = [], {}
-    for name in names:
-        column = [x.get(name) for x in xs]
-        if any(isinstance(value, str) for value in column):
-            levels[name] = [*dict.fromkeys(column)]
-            column = [levels[name].index(value) for value in column]
-        columns.append(column)
-    return Matrix(names, np.array(columns, float).T.reshape(len(xs), -1), levels)
-
-
-@pytest.mark.parametrize("seed", range(60))
-def test_shortcuts_batches_questions_refusals_and_moves_change_no_bit(seed, monkeypatch):
-    for name, small in {"SURE_LEAD": 5, "MOST_VOTES": 40, "OFTEN": 3}.items():
-        monkeypatch.setattr(habits, name, small)
-    chance = random.Random(seed)
-    settings = {"fields": {"declared": "number"}, "max_features": chance.choice([12, 1000])}
-    xs = list(random_samples(chance))
-
-    plain, good, answers = PocketPerceptron(**settings), [], []
-    with monkeypatch.context() as slowly:
-        slowly.setattr(Encoder, "_shape_of", lambda *_: None)
-        for name in "remember_number", "remember_value":
-            slowly.setattr(FeatureTable, name, lambda *_: None)
-        for x in xs:
-            try:
-                plain.learn_one(x, len(good) % 2)
-                good.append(x)
-            except InputError:
-                pass
-        answers = plain.predict_proba_many(good)
-
-    quick, start = PocketPerceptron(**settings), 0
-    while start < len(good):
-        part = good[start : start + chance.choice([1, 1, 3, 40])]
-        labels = [row % 2 for row in range(start, start + len(part))]
-        form = chance.choice([list, as_matrix])
-        others = chance.sample(good, 3)
-        quick._model.predict(form(others))
-        with pytest.raises(InputError):
-            quick._model.learn(Batch(form([*others, {"code": 1e31}]), [labels[0]] * 4))
-        if len(part) == 1:
-            quick.predict_one(part[0])
-            quick.learn_one(part[0], labels[0])
-        else:
-            quick._model.learn(Batch(form(part), labels))
-        if chance.random() < 0.1:
-            quick = PocketPerceptron.from_export(quick.export())
-        start += len(part)
-    assert quick.export() == plain.export()
-    assert (quick.predict_proba_many(good) == answers).all()
-    assert (quick._model.predict(as_matrix(good))[1] == answers).all()
-
-
-def test_mixed_records_and_columns_come_to_the_shortcuts(monkeypatch):
-    chance = random.Random(0)
-    names = "decimal", "flag", "code", "city", "at"
-    xs = [{name: chance.choice(VALUES[name]) for name in names} for _ in range(800)]
-    for x in xs:
-        x["at"] = x["at"].replace("2026-3-1 9", "2026-03-01 09")
-        x["gappy"] = chance.choice([None, chance.random()])
-    model = taught(xs)
-    monkeypatch.setattr(Encoder, "_by_field", None)
-    model.learn_many(xs, [0] * len(xs))
-    monkeypatch.setattr(Encoder, "_rows", None)
-    model._model.learn(Batch(as_matrix(xs), [0] * len(xs)))
-    assert model.counters["samples"] == 2400

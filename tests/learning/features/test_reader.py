@@ -1,15 +1,13 @@
-"""The shortcut for samples with the usual fields changes no result and no refusal."""
+"""What the reader remembers of earlier samples changes no result and no refusal."""
 
 import math
 import random
 import sys
-import unicodedata
 
 import pytest
 
 from pocketron import InputError, PocketPerceptron
-from pocketron.learning.features import fields, text
-from pocketron.learning.features.encoder import Encoder
+from pocketron.learning.features import text
 from pocketron.learning.features.kinds import tidy
 from tests.support.samples import gaussian
 
@@ -19,7 +17,6 @@ def model():
     model, (X, y) = PocketPerceptron(), gaussian(250, width=2)
     for (a, b), label in zip(X.tolist(), y, strict=True):
         model.learn_one({"a": a, "b": b}, label)
-    assert model._model.encoder.layout is not None
     return model
 
 
@@ -36,7 +33,7 @@ def test_nan_is_absent(model):
     assert model.explain_one({"a": 1.0, "b": math.nan}) == model.explain_one({"a": 1.0})
 
 
-def test_a_refused_batch_leaves_no_shortcut_to_its_slots():
+def test_a_refused_batch_leaves_no_trace():
     model, fresh = (PocketPerceptron(fields={"a": "number"}) for _ in range(2))
     with pytest.raises(InputError):
         model.learn_many([{"a": 1}] * 5 + [{"a": "many"}], [1] * 6)
@@ -64,19 +61,19 @@ PIECES = [
 @pytest.mark.filterwarnings("ignore::pocketron.InputWarning")
 @pytest.mark.parametrize("declared", [{"té": "text"}, {}])
 @pytest.mark.parametrize("max_features", [300, 100_000])
-def test_compiled_code_finds_the_same_words(declared, max_features, monkeypatch):
+def test_every_way_finds_the_same_words(declared, max_features):
     chance = random.Random(0)
     texts = ["".join(chance.choices(PIECES, k=chance.randrange(16))) for _ in range(700)]
     starts = "", "A few, then ", "So many words come first, and then these "
     xs = [{"té": chance.choice(starts) + it} for it in texts]
     results = []
-    for way in "by rows", "in a batch", "in Python":
+    for way in "by rows", "in a batch", "loaded anew":
         model = PocketPerceptron(fields=declared, max_features=max_features)
-        if way == "in Python":
-            monkeypatch.setattr(Encoder, "_shape_of", lambda *_: None)
         if way == "in a batch":
             model.learn_many(xs, [at % 2 for at in range(len(xs))])
         for at, x in enumerate(xs if way != "in a batch" else ()):
+            if way == "loaded anew" and at % 25 == 0:
+                model = PocketPerceptron.from_export(model.export())
             model.predict_one(x)
             model.learn_one(x, at % 2)
         asked = [{"té": x["té"] + " unseen 123"} for x in xs]
@@ -84,23 +81,12 @@ def test_compiled_code_finds_the_same_words(declared, max_features, monkeypatch)
     assert results[0] == results[1] == results[2]
 
 
-def test_a_character_with_a_spelling_reads_the_same_beside_any_other():
-    text.note_spellings("".join(map(chr, range(len(text.SPELLINGS)))))
-    spelled = {
-        chr(code): bytes(row[1 : row[0]]).decode()
-        for code, row in enumerate(text.SPELLINGS.tolist())
-        if row[0]
-    }
-    assert spelled.keys() >= set("añßЖΩא한ع€“—😀\ufe0f")
-    # Only a character that Unicode composes with an earlier one could differ.
-    pairs = [unicodedata.normalize("NFD", chr(code)) for code in range(len(text.SPELLINGS))]
-    texts = [it for it in pairs if len(it) > 1 and spelled.keys() >= set(it)]
-    chance, characters = random.Random(0), [*spelled]
+def test_a_text_has_the_same_words_when_it_is_tidy():
+    chance, characters = random.Random(0), [chr(code) for code in range(0x3000)]
     chance.shuffle(characters)
-    texts += ("".join(characters[at : at + 8]) for at in range(0, len(characters), 8))
-    for it in texts:
-        tokens = "".join(map(spelled.get, it)).split()
-        assert text._tokens(it) == text._tokens(tidy(it)) == tokens
+    for start in range(0, len(characters), 8):
+        written = "".join(characters[start : start + 8])
+        assert text.words(written) == text.words(tidy(written))
 
 
 def test_other_keys_of_the_same_number_get_their_slots_in_order():
@@ -115,16 +101,14 @@ def test_other_keys_of_the_same_number_get_their_slots_in_order():
     assert model._model.features.names[-2:] == ["a=new", "b=new"]
 
 
-def test_an_interrupt_is_not_lost_in_compiled_code(model, monkeypatch):
-    def interrupt(*_, **__):
-        monkeypatch.undo()
-        raise KeyboardInterrupt
+def test_an_interrupt_is_not_lost_in_compiled_code(model):
+    class Key:
+        def __str__(self):
+            raise KeyboardInterrupt
 
     for ask in model.predict_one, lambda x: model.predict_many([x, x]):
-        model.predict_many([{"a": 1.0, "b": 2.0}] * 10)
-        monkeypatch.setattr(fields, "read", interrupt)
         with pytest.raises(KeyboardInterrupt):
-            ask({"a": 1.0, "b": "2"})
+            ask({"a": 1.0, Key(): 2.0})
 
 
 def test_compiled_code_keeps_no_reference(model):
