@@ -56,6 +56,13 @@ def test_a_flag_that_was_long_quiet_does_not_swamp_the_rest(use):
     assert model.predict_many([{"amount": a, "is_new": 1} for a in (-2, 3)]).tolist() == [0, 1]
 
 
+def test_a_time_long_after_the_last_lesson_is_not_wild():
+    model = PocketPerceptron()
+    model.learn_many([{"clock": row**1.5} for row in range(300)], [0, 0, 1] * 100)
+    soon, late = (model.predict_proba_one({"clock": clock}) for clock in (5200, 1e7))
+    assert soon == late
+
+
 @both_mixes
 def test_a_few_long_texts_do_not_drown_a_flag(use):
     chance, model, chances = random.Random(0), PocketPerceptron(use=use), []

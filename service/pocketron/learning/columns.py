@@ -18,7 +18,7 @@ COUNT, POSITIVE, SIZE, KEY, SHARE = (0, 2**53), (0, 2e30), (-2e30, 2e30), (0, 2*
 LABEL = -1, 255  # these bounds also say that it follows labels that move
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Column:
     shape: tuple[int | str, ...]  # a size is a number or a name, such as "slots"
     kind: str = "f8"
@@ -40,6 +40,7 @@ class Column:
 
 
 class Table(Array):
+    __slots__ = ("column",)
     column: Column
 
 

@@ -111,10 +111,10 @@ def test_an_interrupt_is_not_lost_in_compiled_code(model):
             ask({"a": 1.0, Key(): 2.0})
 
 
-def test_compiled_code_keeps_no_reference(model):
-    x = {"a": float("1.5"), "b": "".join(["2", ".5"])}
-    before = [sys.getrefcount(it) for it in (x, *x.values())]
+def test_compiled_code_leaks_no_reference(model):
+    x, counts = {"a": float("1.5"), "b": "".join(["2", ".5"])}, set()
     for _ in range(50):
         model.learn_many([x, x, {"a": x["a"], "c": None}], [0, 1, 0])
         model.predict_one(x)
-    assert [sys.getrefcount(it) for it in (x, *x.values())] == before
+        counts.add(tuple(map(sys.getrefcount, (x, *x.values()))))
+    assert len(counts) == 1

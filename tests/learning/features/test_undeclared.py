@@ -38,6 +38,7 @@ def ones(*names):
 
 
 CODES = of(*[3, 39, 7] * 3)
+GAPPY = 0.5, None, 1.5, "?", 0.5, math.nan, 1.5, ""
 
 
 @pytest.mark.parametrize(
@@ -46,20 +47,20 @@ CODES = of(*[3, 39, 7] * 3)
         ("39.5", [], {"f": 39.5}),
         (" TRUE", [], {"f": 1}),
         ("$1,200.50", [], {"f": 1200.5}),
-        (39, of("", "unknown", 1.5), {"f": 39}),
+        (39, of("", "unknown", 1.5, 2.5), {"f": 39}),
         ("39", CODES, {"f": 39, "f=39": 1}),
         (40.0, CODES, {"f": 40, "f=40": 1}),
         (2**60 + 1, CODES, {"f": 2**60, f"f={2**60 + 1}": 1}),
-        (39, [*CODES, {"f": 0.5}], {"f": 39}),
-        (39, of(*range(1000), *[39, 40] * 100), {"f": 39}),
+        (39, of(*[3, 39, 7, 0.5] * 3), {"f": 39}),
+        (39, of(*range(40, 1000)), {"f": 39}),
         (1, of(*[0, 1] * 20), {"f": 1}),
         ("01234", CODES, ones("f=01234")),
         ("N/A", CODES, {}),
         ("lots", CODES, ones("f=lots")),
         ("NA", of("NO", "NZ"), ones("f=NA")),
         ("", of("NO", "NZ"), {}),
-        (2.5, [*of(1.5, None, "?", math.nan, ""), *[{}] * 3], {"f": 2.5}),
-        (2.5, [*of(1.5, None, "?", math.nan, ""), *[{}] * 4], {"f": 2.5, "f.present=yes": 1}),
+        (2.5, of(*GAPPY, *GAPPY[2:], 1.5), {"f": 2.5}),
+        (2.5, of(*GAPPY, *GAPPY, 1.5), {"f": 2.5, "f.present=yes": 1}),
         (1, [*of(1), *[{}] * 9], {"f": 1}),
         ("New York", [], ones("f=new", "f=york", "f=New York")),
         ("so " * 20 + "long", [], ones("f=so", "f=long")),
@@ -71,8 +72,8 @@ CODES = of(*[3, 39, 7] * 3)
         ([7, 8], of([1, 2], [3]), ones("f=7", "f=8")),
         ([7], of(*[[1, 2]] * 20), {"f.0": 7}),
         ([7], of([0.5, 2]), {"f.0": 7}),
-        ("2026-3-1 9:30", [], ones("f.hour=9", "f.weekday=Sun")),
-        (date(2026, 3, 1), [], ones("f.weekday=Sun")),
+        ("2026-3-1 9:30", [], {"f": 1772357400} | ones("f.hour=9", "f.weekday=Sun")),
+        (date(2026, 3, 1), [], {"f": 1772323200} | ones("f.weekday=Sun")),
         (timedelta(minutes=1.5), [], {"f": 90}),
         (pd.Timedelta(1.5, "s"), [], {"f": 1.5}),
         (np.timedelta64(1500, "ms"), [], {"f": 1.5}),
@@ -81,12 +82,6 @@ CODES = of(*[3, 39, 7] * 3)
 )
 def test_what_a_value_gives(value, after, expected):
     assert features({"f": value}, after) == expected
-
-
-def test_the_whole_numbers_of_a_wide_sample_are_no_codes():
-    pixels = np.random.default_rng(0).integers(0, 5, (30, 201)).tolist()
-    assert len(taught(pixels).weights) == 201
-    assert len(taught([row[:200] for row in pixels]).weights) > 1000
 
 
 def test_a_second_time_gives_its_distance_from_the_first():

@@ -128,7 +128,7 @@ class Encoder:
         if field.slot and not self.is_plain:
             if number < self.scaler.lower_fence[slot]:
                 self._add_beyond(field, "beyond=low")
-            elif number > self.scaler.upper_fence[slot]:
+            elif number > self.scaler.upper_fence[slot] and not self.scaler.keeps_rising(slot):
                 self._add_beyond(field, "beyond=high")
         if field.declared == UNDECLARED and not self.is_plain:
             is_code = self.scaler.has_codes[field.slot] or field.usual == CATEGORY

@@ -29,7 +29,6 @@ class Votes(Struct, array_like=True, gc=False):
     usual: Literal[0, 1, 3] = 0
     lead: _Count = 0
     wordy: _Tally = 0
-    convention: _Tally = 0
     has_codes: bool = False
     is_marked: bool = False
 
@@ -40,6 +39,7 @@ class SavedTable(Struct, forbid_unknown_fields=True):
     notes: list[tuple[Sort, str, _Count]]
     votes: dict[str, Votes] = {}  # a field that has none keeps its kind
     lists: dict[str, tuple[_Count, _Tally]] = {}  # each one's `width` and `steady`
+    conventions: dict[str, _Tally] = {}  # of declared fields too
 
 
 class FeatureTable:
@@ -167,6 +167,7 @@ class FeatureTable:
                 if field.declared == UNDECLARED
             },
             {name: (field.width, field.steady) for name, field in self.lists.items()},
+            {name: field.convention for name, field in fields if field.convention},
         )
 
     def restore(self, saved: SavedTable) -> None:
@@ -178,6 +179,7 @@ class FeatureTable:
             field = self.fields[name]
             field.made = made
             field.values = values
+            field.convention = saved.conventions.get(name, 0)
             if name in saved.votes and not is_declared:
                 field.declared = UNDECLARED
                 for tally in Votes.__struct_fields__:

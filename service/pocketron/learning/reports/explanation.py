@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from pocketron.learning.columns import Array
-from pocketron.learning.indexes import BLEND, LINEAR, OUTPUTS, WORD
+from pocketron.learning.indexes import AVERAGE, BLEND, CURRENT, LINEAR, OUTPUTS, WORD
 from pocketron.learning.labels import Label
 from pocketron.learning.members.member import Shares
 from pocketron.learning.model import Model
@@ -67,7 +67,10 @@ def _of_blend(model: Model, vector: int) -> Shares:
     for (member, output), shares, amount in zip(
         outputs, told, (logits * learner.mixer.weights_in_use(sample)).tolist(), strict=True
     ):
-        if shares is None:
+        if member is learner.perceptron:  # whose logits are not in proportion to its scores
+            weights = learner.perceptron.weights_of(AVERAGE if output else CURRENT, features[0])
+            shares = _by_place(weights[:, vector] * features[1])
+        elif shares is None:
             shares = _by_place(
                 shares_of(learner, [member], member.row + output, *features)[:, vector]
             )

@@ -370,12 +370,11 @@ def _restate_fields(document: Plain) -> None:
                 KINDS.index(usual),
                 lead,
                 wordy,
-                0,
                 bool(has_codes) or usual == "category",
                 is_marked and is_full and f"{name}.present=yes" not in names,
             ]
         elif kind == "time" and name not in declared:  # it took what a category does, too
-            votes[name] = [KINDS.index(kind), 1, 0, 0, False]
+            votes[name] = [KINDS.index(kind), 1, 0, False]
     # Nothing counted the values of a field with a fixed kind, but its features were counted.
     counts = dict(
         zip(

@@ -15,7 +15,7 @@ cdef class Scaler(Part):
     cdef Profiles profiles
     cdef readonly DistinctValues distinct
     cdef public Index clock, restarts
-    cdef public Index[::1] count, seen_at, absences, restarted
+    cdef public Index[::1] count, seen_at, absences, rises, restarted
     cdef public double[::1] center, scale, low, high, lower_fence, upper_fence
     cdef public double[::1] mean, variance, averaged, gap
     cdef public unsigned char[::1] dense, has_codes
@@ -35,3 +35,4 @@ cdef class Scaler(Part):
     @cython.locals(is_centred=bint, gain=double)
     cdef void _rescale(self, Index slot) noexcept
     cdef bint _is_constant(self, Index slot) noexcept
+    cdef bint keeps_rising(self, Index slot) noexcept

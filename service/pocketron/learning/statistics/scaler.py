@@ -53,6 +53,7 @@ class Scaler(Part):
         self.averaged = table("slots")  # how many values those two count as
         self.gap = table("slots")  # the usual number of samples from one value to the next
         self.absences = table("slots", kind="i8")
+        self.rises = table("slots", kind="i8")  # values above all before them
         self.dense = table("slots", kind="?", bounds=SHARE)
         self.has_codes = table("slots", kind="?", bounds=SHARE)
         self.row = table("slots", kind="i4", bounds=(-1, 2**31), initial=-1)  # in `distinct`
@@ -111,6 +112,10 @@ class Scaler(Part):
             self.count[slot] += 1
             self.seen_at[slot] = self.clock
 
+    def keeps_rising(self, slot: int) -> bool:
+        """As a clock does. A value above its fences is then only later, and not wild."""
+        return bool(2 * self.rises[slot] > self.count[slot])
+
     def _observe(self, sample: Sample, slot: int, value: float) -> None:
         was_constant = self.variance[slot] == 0
         if not self.averaged[slot]:
@@ -133,6 +138,7 @@ class Scaler(Part):
             self._set_fences(slot)
         value = max(self.lower_fence[slot], min(value, self.upper_fence[slot]))
         if not self.low[slot] <= value <= self.high[slot]:
+            self.rises[slot] += value > self.high[slot]
             self.low[slot] = min(self.low[slot], value)
             self.high[slot] = max(self.high[slot], value)
             has_moved = True
