@@ -69,6 +69,7 @@ class Learner(Part):
         sample = self.sample
         sample.use = self.serving() if use == SERVING else use
         sample.labels = sample.end_label if sample.multiclass else 2
+        self.scaler.tempers = self.use == BLEND
         self.scaler.apply(sample, 1.0)
         if sample.mixed:
             self.profiles.discount_padding(sample, self.counts.commonest)
@@ -123,6 +124,7 @@ class Learner(Part):
 
         self.steps += 1
         sample.labels = max(sample.labels, sample.label + 1)
+        self.scaler.tempers = False
         self.scaler.apply(sample, sample.bias_input)
         if sample.mixed:
             self.profiles.discount_padding(sample, self.counts.commonest)

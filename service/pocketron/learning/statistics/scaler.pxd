@@ -5,7 +5,7 @@ from pocketron.learning.sample cimport Sample
 from pocketron.learning.statistics.distinct cimport DistinctValues
 from pocketron.learning.statistics.profiles cimport Profiles
 
-cdef double DEVIATION_SIZE, HORIZON, REACH, FARTHEST, DENSE_GAP, SPARSE_GAP, GAP_MEMORY
+cdef double DEVIATION_SIZE, HORIZON, SETTLED, REACH, FARTHEST, DENSE_GAP, SPARSE_GAP, GAP_MEMORY
 cdef double INTERCEPT_PRIOR, LEAST_SPREAD, UNBOUNDED, FIRST_VALUE_SIZE
 cdef Index BIAS, INTERCEPT, NUMBER, WORD, RESCALE_EVERY
 
@@ -13,6 +13,7 @@ cdef Index BIAS, INTERCEPT, NUMBER, WORD, RESCALE_EVERY
 cdef class Scaler(Part):
     cdef readonly bint scales, has_intercept
     cdef Profiles profiles
+    cdef bint tempers
     cdef readonly DistinctValues distinct
     cdef public Index clock, restarts
     cdef public Index[::1] count, seen_at, absences, rises, restarted
@@ -27,6 +28,7 @@ cdef class Scaler(Part):
     cpdef double highest(self, Index slot) noexcept
     cdef double z_of(self, Index slot, double scaled) noexcept
     cdef double unbounded_z(self, Index slot, double value) noexcept
+    cdef inline double _tempered(self, Index slot, double z) noexcept
     cdef int observe(self, Sample sample) except -1
     @cython.locals(was_constant=bint, has_moved=bint, is_young=bint)
     cdef inline int _observe(self, Sample sample, Index slot, double value) except -1

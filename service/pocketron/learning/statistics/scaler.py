@@ -27,7 +27,7 @@ INTERCEPT_PRIOR = 0.5  # the variance of its weight
 UNBOUNDED = 1e33
 _ANY = -UNBOUNDED, UNBOUNDED
 LEAST_SPREAD = 1e-30  # a smaller one counts as none, so that no scale overflows
-RESCALE_EVERY = 16  # values, once there are so many that one more changes little
+SETTLED, RESCALE_EVERY = 1024.0, 16  # after so many values, one more changes a scale little
 
 
 class Scaler(Part):
@@ -38,6 +38,7 @@ class Scaler(Part):
         self.has_intercept = has_intercept
         self.profiles = profiles
         self.distinct = DistinctValues()
+        self.tempers = False  # while a blend predicts
         self.clock = 0  # samples observed
         self.count = table("slots", kind="i8")
         self.seen_at = table("slots", kind="i8")
@@ -74,7 +75,7 @@ class Scaler(Part):
                 held = max(self.lowest(slot), min(value, self.highest(slot)))
                 scaled = (held - self.center[slot]) * self.scale[slot]
             sample.scaled[place] = scaled if self.scales else value
-            sample.z[place] = self.z_of(slot, scaled)
+            sample.z[place] = self._tempered(slot, self.z_of(slot, scaled))
             words += sample.sorts[place] == WORD
         sample.words = words
         sample.is_padded = False
@@ -99,7 +100,16 @@ class Scaler(Part):
         return scaled * (1.0 / DEVIATION_SIZE) if self.dense[slot] else scaled
 
     def unbounded_z(self, slot: int, value: float) -> float:
-        return self.z_of(slot, (value - self.center[slot]) * self.scale[slot])
+        return self._tempered(slot, self.z_of(slot, (value - self.center[slot]) * self.scale[slot]))
+
+    def _tempered(self, slot: int, z: float) -> float:
+        """As by statistics that include the value, which are those that it is learned with."""
+        if not (self.tempers and self.averaged[slot]):
+            return z
+        rate = 1.0 / min(self.averaged[slot] + 1.0, HORIZON)
+        if self.dense[slot]:
+            return z * math.sqrt((1.0 - rate) / (1.0 + rate * z * z))
+        return z / math.sqrt(1.0 - rate + rate * z * z)
 
     def observe(self, sample: Sample) -> None:
         self.clock += 1
@@ -148,7 +158,7 @@ class Scaler(Part):
         distance = value - self.mean[slot]
         self.mean[slot] += rate * distance
         self.variance[slot] = (1.0 - rate) * (self.variance[slot] + rate * distance * distance)
-        is_young = self.averaged[slot] < RESCALE_EVERY * RESCALE_EVERY
+        is_young = self.averaged[slot] < SETTLED
         if has_moved or is_young or not self.count[slot] % RESCALE_EVERY:
             self._rescale(slot)
         if was_constant and self.variance[slot] > 0 and self.dense[slot]:
