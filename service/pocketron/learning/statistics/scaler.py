@@ -124,7 +124,7 @@ class Scaler(Part):
 
     def keeps_rising(self, slot: int) -> bool:
         """As a clock does. A value above its fences is then only later, and not wild."""
-        return bool(2 * self.rises[slot] > self.count[slot])
+        return bool(2 * self.rises[slot] > self.count[slot] > RESCALE_EVERY)
 
     def _observe(self, sample: Sample, slot: int, value: float) -> None:
         was_constant = self.variance[slot] == 0
@@ -159,7 +159,7 @@ class Scaler(Part):
         self.mean[slot] += rate * distance
         self.variance[slot] = (1.0 - rate) * (self.variance[slot] + rate * distance * distance)
         is_young = self.averaged[slot] < SETTLED
-        if has_moved or is_young or not self.count[slot] % RESCALE_EVERY:
+        if has_moved or is_young or not (self.count[slot] + 1) % RESCALE_EVERY:
             self._rescale(slot)
         if was_constant and self.variance[slot] > 0 and self.dense[slot]:
             self.restarted[self.restarts] = slot
