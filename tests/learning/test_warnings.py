@@ -81,9 +81,9 @@ def test_good_input_is_not_warned_of(samples, fields):
 
 
 def test_the_client_passes_warnings_on(server, name):
-    with Client(server.url) as client, pytest.warns(InputWarning, match="as strings"):
-        client.create(name, scale=False)
-        assert len(client.learn(name, [({"a": "1.5"}, 1)] * 3, batch_size=1).warnings) == 1
+    with Client(server.url) as client, pytest.warns(InputWarning, match="came with 3 values"):
+        samples = [([1, 2], 1)] * 3 + [([1, 2, 3], 1)] * 3
+        assert len(client.learn(name, samples, batch_size=1).warnings) == 1
 
 
 def test_an_entity_that_no_sample_has_is_warned_of_until_one_has_it():
