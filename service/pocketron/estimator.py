@@ -17,7 +17,7 @@ from pocketron.learning import frames, saving
 from pocketron.learning.batch import Batch
 from pocketron.learning.changing import FIXED, patched, without_label
 from pocketron.learning.columns import Floats
-from pocketron.learning.entities.history import Entities, joined
+from pocketron.learning.entities.history import Entities
 from pocketron.learning.features.kinds import UNDECLARED
 from pocketron.learning.indexes import SERVED
 from pocketron.learning.labels import Label, read_label
@@ -183,9 +183,7 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
         with self._model.lock:
             xs = self._inputs(X)
             weights = None if w is None else frames.read_column(w, "w", repeat=len(xs))
-            xs = joined(self._model, xs, events := self._entities.read(xs))
-            self._model.learn(Batch(xs, frames.read_column(y, "y"), weights))
-            self._entities.enter(events)
+            self._entities.learn(self._model, Batch(xs, frames.read_column(y, "y"), weights))
         self._warn()
 
     def predict_many(self, X: Any) -> Any:

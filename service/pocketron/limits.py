@@ -26,6 +26,7 @@ MAX_FEATURES = 1 << 20  # the highest value of the `max_features` setting
 NEIGHBORS = 10_000  # likewise, of `neighbors`
 ENTITIES = 4_000_000  # and of `max_entities`
 ENTITY_FIELDS = 16
+ENTITY_PAIRS = 45  # which are all those of ten fields
 
 MODELS = 10_000
 OPTIONS = 1000  # to choose among

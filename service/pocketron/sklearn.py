@@ -43,6 +43,7 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
     _is_sparse: bool | None = None
     max_entities = 1_000_000  # for a pickle from before there was one
     pos_label = None  # likewise
+    history_delay = 0.0
 
     def __init__(
         self,
@@ -56,6 +57,7 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         fields: Mapping[Any, Kind] | None = None,
         max_features: int = 262_144,
         max_entities: int = 1_000_000,
+        history_delay: float = 0.0,
         neighbors: int = 1000,
         threshold: float | None = None,
         pos_label: Any = None,
@@ -71,6 +73,7 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         self.fields = fields
         self.max_features = max_features
         self.max_entities = max_entities
+        self.history_delay = history_delay
         self.neighbors = neighbors
         self.threshold = threshold
         self.pos_label = pos_label
@@ -87,7 +90,7 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
         if sample_weight is not None:  # only their ratios matter, and boosting's add up to 1
             weights /= np.mean(_read_weights(sample_weight, len(y))[rows])
         random = check_random_state(self.random_state)
-        described = self._enter(X, rows) if self.model_._model.features.entities else None
+        described = self._enter(X, numbers, rows) if self.model_._model.features.entities else None
         for _ in range(self.passes or self._safe_passes(X, numbers, weights, rows)):
             order = rows[places := random.permutation(len(rows))]
             if described:
@@ -197,12 +200,13 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
             self.model_.learn_many(part, numbers[rows[start:end]], weights[rows[start:end]])
             start = end
 
-    def _enter(self, X: Any, rows: Any) -> list[Any]:
+    def _enter(self, X: Any, numbers: Any, rows: Any) -> list[Any]:
         """Rows enter the history once, in their own order. Gives them with their features."""
         model, entities, described = self.model_._model, self.model_._entities, []
         for part in self._as_first_read(_safe_indexing(X, rows)):
             xs = frames.read_inputs(part, model.features.kinds)
-            described += joined(model, xs, events := entities.read(xs))
+            labels = numbers[rows[len(described) : len(described) + len(xs)]]
+            described += joined(model, xs, events := entities.read_labelled(model, xs, labels))
             entities.enter(events)
         return described
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from pocketron.learning.batch import Answer, Batch, Matrix
+from pocketron.learning.entities.history import Entities, joined
+from pocketron.learning.entities.naming import History
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model, Outcome
 from pocketron.learning.turns import Turns, interleaved
@@ -19,6 +21,7 @@ class _Predicted:
     y: Label
     w: Any
     answer: Answer
+    history: History | None
     position: int
     is_reported: bool = False
 
@@ -29,7 +32,8 @@ class Delay:
     Where the model has a default label, only the other labels come, and rows are learned in turn.
     """
 
-    def __init__(self, rows: int) -> None:
+    def __init__(self, rows: int, entities: Entities | None = None) -> None:
+        self._entities = entities or Entities()
         self._rows, self._step = rows, max(1, rows // 100)
         self._turns = Turns()
         self._unlabelled: deque[_Predicted] = deque()
@@ -38,7 +42,7 @@ class Delay:
 
     def take(self, model: Model, batch: Batch) -> None:
         """All of the batch, or none."""
-        model.check(batch)
+        model.check(batch._replace(xs=self._entities.described(model, batch.xs)))
         xs = batch.xs.records() if isinstance(batch.xs, Matrix) else batch.xs
         ys = list(batch.labels)
         ws = [1.0] * len(xs) if batch.weights is None else batch.weights
@@ -58,8 +62,13 @@ class Delay:
         self._take_turns(model, len(self._queued), late_share=1.0)
 
     def predict(self, model: Model, xs: Any, ys: Iterable[Label], ws: Iterable[Any]) -> Outcome:
+        events = self._entities.read(xs)
+        xs = joined(model, xs, events)
         outcome, answers = model.answer(xs)
-        rows = [*map(_Predicted, xs, ys, ws, answers, itertools.count(self._turns.predictions))]
+        self._entities.enter(events)
+        histories = events.histories or itertools.repeat(None)
+        positions = itertools.count(self._turns.predictions)
+        rows = [*map(_Predicted, xs, ys, ws, answers, histories, positions)]
         self._turns.predictions += len(rows)
         self._unlabelled += rows
         self._queued += rows if model.settings.default_label is not None else ()
@@ -72,7 +81,7 @@ class Delay:
         """The labels of the oldest rows come."""
         rows, default = _first(self._unlabelled, count), model.settings.default_label
         if default is None:
-            return _learn(model, [(row, row.y, row.w, None) for row in rows])
+            return self._learn(model, [(row, row.y, row.w, None) for row in rows])
         for row in rows:
             if model.labels.index(row.y) != model.labels.index(default):
                 row.is_reported = True
@@ -88,16 +97,20 @@ class Delay:
         ]
         late = _first(self._late, math.ceil(share * len(self._late)))
         self._turns.taken += count
-        _learn(model, interleaved(in_turn, [(row, row.y, row.w, default) for row in late]))
+        self._learn(model, interleaved(in_turn, [(row, row.y, row.w, default) for row in late]))
+
+    def _learn(
+        self, model: Model, samples: Iterable[tuple[_Predicted, Any, Any, Label | None]]
+    ) -> None:
+        """Each is a row, its label and weight, and the label that this replaces."""
+        if samples := list(samples):
+            rows, labels, weights, replaced = zip(*samples, strict=True)
+            given = (row.answer._replace(replaces=y) for row, y in zip(rows, replaced, strict=True))
+            model.learn(Batch([row.x for row in rows], labels, weights, dict(enumerate(given))))
+            self._entities.enter_labels(
+                model, [(row.history, y, was) for row, y, _, was in samples]
+            )
 
 
 def _first(rows: deque[_Predicted], count: int) -> list[_Predicted]:
     return [rows.popleft() for _ in range(count)]
-
-
-def _learn(model: Model, samples: Iterable[tuple[_Predicted, Any, Any, Label | None]]) -> None:
-    """Each is a row, its label and weight, and the label that this replaces."""
-    if samples := list(samples):
-        rows, labels, weights, replaced = zip(*samples, strict=True)
-        given = (row.answer._replace(replaces=y) for row, y in zip(rows, replaced, strict=True))
-        model.learn(Batch([row.x for row in rows], labels, weights, dict(enumerate(given))))

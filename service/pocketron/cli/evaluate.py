@@ -35,15 +35,15 @@ def evaluate(
     from pocketron.cli.reading import Batch, open_table
     from pocketron.learning.batch import Batch as Samples
     from pocketron.learning.changing import changed
-    from pocketron.learning.entities.history import Entities, joined
+    from pocketron.learning.entities.history import Entities
     from pocketron.learning.model import Model
     from pocketron.learning.reports import state as states
     from pocketron.learning.saving import to_json
 
     began, given = time.monotonic(), settings.given()
     model: Model | None = None
-    delay = Delay(label_delay) if label_delay else None
     entities = Entities()
+    delay = Delay(label_delay, entities) if label_delay else None
 
     def take(batch: Batch) -> None:
         nonlocal model
@@ -54,16 +54,15 @@ def evaluate(
             if "id" in extra:
                 raise InputError("a late label needs a server; use `pocketron learn`", index)
         weights = [extra.get("w", 1.0) for extra in batch.extras] if any(batch.extras) else None
-        xs = joined(model, batch.x, events := entities.read(batch.x))
         if delay:
-            delay.take(model, Samples(xs, batch.labels(), weights))
+            delay.take(model, Samples(batch.x, batch.labels(), weights))
         else:
-            model.learn(Samples(xs, batch.y, weights))
-        entities.enter(events)
+            entities.learn(model, Samples(batch.x, batch.y, weights))
 
     def take_many_labels() -> None:
         nonlocal model
-        model = model and changed(model, feeding.MANY_LABELS)
+        if model:
+            entities.serve([model := changed(model, feeding.MANY_LABELS)])
 
     with open_table(file, reading, feeding.purpose_of(given)) as table:
         feed = feeding.Feed(

@@ -28,7 +28,13 @@ Patch = Callable[[Model, Mapping[str, Any]], Model]
 
 FIXED = "scale", "fit_bias", "initial_weights", "initial_bias"
 # These are about the traffic, not about how a model learns.
-_LIVE = ("pending_seconds",), ("default_label",), ("max_entities",), ("threshold", "flag_share")
+_LIVE = (
+    ("pending_seconds",),
+    ("default_label",),
+    ("max_entities",),
+    ("history_delay",),
+    ("threshold", "flag_share"),
+)
 
 
 def decided(old: Settings, changes: Mapping[str, Any]) -> dict[str, Any]:

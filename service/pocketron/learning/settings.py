@@ -94,6 +94,14 @@ class Settings:
             f"an integer from 1 to {limits.ENTITIES:,}",
         ),
     ] = 1_000_000
+    history_delay: Annotated[
+        float,
+        Meta(ge=0, le=1e9),
+        _about(
+            "Seconds before a label that comes with its sample enters the entities' histories.",
+            "seconds, from 0",
+        ),
+    ] = 0.0
     neighbors: Annotated[
         int,
         Meta(ge=0, le=limits.NEIGHBORS),

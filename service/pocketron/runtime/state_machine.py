@@ -4,7 +4,7 @@ import struct
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import msgspec
 from msgspec import Struct
@@ -36,6 +36,13 @@ class Traffic(Struct):
 
     turns: TurnQueue = msgspec.field(default_factory=TurnQueue)
     choices: ChoiceCounts = msgspec.field(default_factory=ChoiceCounts)
+
+
+class Kept(NamedTuple):
+    """What a checkpoint holds."""
+
+    model: Model
+    entity_labels: dict[str, bytes]
 
 
 class StateMachine:
@@ -98,6 +105,9 @@ class StateMachine:
     def snapshot(self) -> bytes:
         rival = {"challenger": self.challenger.pack()} if self.challenger else {}
         return seal(saving.to_binary(self.model, self._receipts() | rival))
+
+    def kept(self) -> Kept:
+        return Kept(self.model, self.entities.saved_labels())
 
     def export(self) -> bytes:
         return saving.to_json(self.model, self._receipts())

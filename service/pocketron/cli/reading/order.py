@@ -89,7 +89,7 @@ def _times(table: Table, batches: Iterable[Batch]) -> Floats:
         for x in batch.x.records() if isinstance(batch.x, Matrix) else batch.x:
             with suppress(InputError):  # the model will refuse it
                 samples.read(x or {})
-                reader.read(samples.fields, None)
+                reader.read(samples.fields)
             times.append(reader.latest[2] if reader.latest else 0.0)
             timed += reader.time_field is not None
     return np.array(times if 2 * timed > len(times) else [], float)

@@ -1,10 +1,9 @@
 """One history for all the models that get the same samples. It is no part of any of them."""
 
-import struct
 import zlib
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from hashlib import blake2b
 from secrets import token_bytes
 from typing import Annotated, Any
@@ -13,27 +12,58 @@ import msgspec
 import numpy as np
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from pocketron import limits
 from pocketron.errors import InputError
-from pocketron.learning.batch import Inputs, Matrix
-from pocketron.learning.columns import Array
+from pocketron.learning.batch import Batch, Inputs, Labels, Matrix, factorize
+from pocketron.learning.entities import naming
+from pocketron.learning.entities.draft import EVENT, Draft
+from pocketron.learning.entities.labelling import (
+    NO_SIDE,
+    Held,
+    Holding,
+    Sides,
+    enter_label,
+    first_sides,
+    pasts,
+)
+from pocketron.learning.entities.naming import History, label_name, pairs_of, past_name
 from pocketron.learning.entities.reading import Reader, as_bytes
-from pocketron.learning.entities.table import NUMBERS, Histories
+from pocketron.learning.entities.table import (
+    LABELS,
+    NUMBERS,
+    PAIR,
+    ROW,
+    UNLABELLED_ROW_BYTES,
+    Histories,
+)
 from pocketron.learning.features.kinds import HISTORY
-from pocketron.learning.features.lazy import LazyRows, rows_of
+from pocketron.learning.features.lazy import LazyRows
 from pocketron.learning.features.table import FeatureTable
-from pocketron.learning.features.values import plain
+from pocketron.learning.labels import Label, read_label
 from pocketron.learning.model import Model
 from pocketron.learning.policies.choosing import check_options, check_repeats
 from pocketron.learning.reports import types
 from pocketron.learning.settings import Kind, Settings
 
-History = dict[str, bytes]  # a sample's features in single precision, by entity; none for a gap
-
 _SALT_BYTES = 16
-_pack_two = struct.Struct("qq").pack
-_Head = tuple[
-    Annotated[bytes, Meta(max_length=_SALT_BYTES)], Annotated[int, Meta(ge=0, le=2**53)], Reader
-]
+_Sum = Annotated[float, Meta(ge=0, le=2**53)]
+
+
+class _Labelled(Struct, array_like=True):
+    """What the histories' labels need beside their rows."""
+
+    sides: Sides | None = None
+    positives: _Sum = 0.0
+    labels: _Sum = 0.0
+
+
+class _Head(Struct, array_like=True):
+    salt: Annotated[bytes, Meta(max_length=_SALT_BYTES)]
+    clock: Annotated[int, Meta(ge=0, le=2**53)]
+    reader: Reader
+    row_bytes: int = UNLABELLED_ROW_BYTES
+    labelled: _Labelled = msgspec.field(default_factory=_Labelled)
+    held: list[Held] = []
 
 
 class Events(Struct, gc=False):
@@ -41,7 +71,9 @@ class Events(Struct, gc=False):
 
     histories: Sequence[History | None]
     reader: Reader
-    after: Array | None = None
+    draft: Draft | None = None
+    sides: Sides | None = None
+    holding: Holding | None = None
 
 
 def new_salt() -> bytes:
@@ -53,19 +85,51 @@ class Entities:
         self.salt, self._reader, self.table = b"", Reader(), Histories()
         self.fields: list[str] = []  # this and the rest follow from the models that it serves
         self._settings: list[Settings] = []
+        self._sides: Sides | None = None
+        self._held: deque[Held] = deque()
         if packed and "entities" in packed:
             try:
                 head = msgspec.json.decode(packed["entities"], type=_Head)
-                self.salt, self.table.clock, self._reader = head
-                self.table.load(packed.get("histories", b""))
+                self.table.load(packed.get("histories", b""), head.row_bytes)
             except (msgspec.DecodeError, InputError) as error:
                 raise InputError(f"the export is inconsistent: of its entities, {error}") from None
+            self.salt, self.table.clock, self._reader = head.salt, head.clock, head.reader
+            self._take(head.labelled)
+            self._held += head.held
+
+    @property
+    def _labelled(self) -> _Labelled:
+        return _Labelled(self._sides, self.table.positives, self.table.labels)
+
+    def _take(self, labelled: _Labelled) -> None:
+        self._sides, self.table.positives, self.table.labels = msgspec.structs.astuple(labelled)
 
     def pack(self) -> dict[str, Any]:
         """Good until the history changes."""
-        head = msgspec.json.encode((self.salt, self.table.clock, self._reader))
+        head = _Head(
+            self.salt, self.table.clock, self._reader, ROW.itemsize, self._labelled, [*self._held]
+        )
         rows = self.table.held.view(np.uint8).data
-        return {"entities": head, "histories": rows} if self.salt else {}
+        return {"entities": msgspec.json.encode(head), "histories": rows} if self.salt else {}
+
+    def saved_labels(self) -> dict[str, bytes]:
+        """For a checkpoint."""
+        if self._sides is None:
+            return {}
+        rows = self.table.saved_labels().tobytes()
+        return {"entity labels": msgspec.msgpack.encode((self.salt, self._labelled, rows))}
+
+    def restore_labels(self, saved: Mapping[str, bytes]) -> None:
+        """Those of another history, or none at all, leave it with no labels."""
+        labelled, rows = _Labelled(), b""
+        if "entity labels" in saved:
+            parts = msgspec.msgpack.decode(
+                saved["entity labels"], type=tuple[bytes, _Labelled, bytes]
+            )
+            labelled, rows = parts[1:] if parts[0] == self.salt else (labelled, rows)
+        self.table.restore_labels(np.frombuffer(rows, LABELS))
+        self._take(labelled)
+        self._held.clear()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Users' pickles name this class, so it must keep its name and place."""
@@ -73,6 +137,8 @@ class Entities:
 
     def serve(self, models: Sequence[Model], salt: bytes = b"") -> None:
         """Follow their settings. Only the first sets the bound, and only it may refuse a sample."""
+        if self._sides and models[0].labels.index(self._sides.label) is None:  # it was a mistake
+            self.restore_labels({})
         if (settings := [it.settings for it in models]) == self._settings:
             return
         self._settings, self._bound = settings, settings[0].max_entities
@@ -84,7 +150,11 @@ class Entities:
         with_all: dict[str, Kind] = kinds | dict.fromkeys(self.fields, "entity")
         self._all = FeatureTable(0, with_all, scale=True).reader if with_all != kinds else None
         self._numbers = [name for name, kind in kinds.items() if kind == "number"][:NUMBERS]
-        self._hashes = [(it, _tag(it), self._hash(it).copy) for it in self.fields]
+        self._hashes = [
+            (field, past_name(field), _tag(field), self._hash(field).copy) for field in self.fields
+        ]
+        pairs = sorted({pair for model in models for pair in pairs_of(model.features.entities)})
+        self._pairs = [(*pair, past_name(*pair), PAIR + _tag(past_name(*pair))) for pair in pairs]
         if len(self.table.rows) > self._bound:
             self.table.keep_latest(self._bound, self._bound)
 
@@ -95,49 +165,103 @@ class Entities:
     def _hash(self, field: str) -> blake2b:
         return blake2b(field.encode() + b"\0", digest_size=8, salt=self.salt)
 
-    def read(self, xs: Inputs, now: float | None = None, in_turn: bool = True) -> Events:
+    def forget(self, key: bytes) -> bool:
+        own = int.from_bytes(key, "little", signed=True)
+        for held in self._held:  # its pairs' keys would tell of it too
+            if any(EVENT.unpack(event)[0] == own for event in held.events):
+                held.events.clear()
+        return self.table.forget(own)
+
+    def read(self, xs: Inputs, in_turn: bool = True) -> Events:
         """Nothing changes. Read `in_turn`, each sees those before it, and they can `enter`."""
+        return self._read(xs, in_turn, None, [])
+
+    def read_labelled(self, model: Model, xs: Inputs, labels: Labels) -> Events:
+        """Each also sees the labels of those before it."""
+        if not self.fields or len(labels) != len(xs):
+            return self.read(xs)
+        distinct, places = factorize(labels, limits.CLASSES)
+        if len(distinct) > limits.CLASSES:  # the model will refuse them
+            return self.read(xs)
+        return self._read(xs, True, model, [distinct[place][1] for place in places.tolist()])
+
+    def _read(self, xs: Inputs, in_turn: bool, model: Model | None, labels: list[Label]) -> Events:
         if not self.fields:
             return Events((), self._reader)
         reader = self._reader.following(self._numbers)
-        events: list[bytes] = []
+        draft = Draft(self.table, len(self._hashes) + len(self._pairs))
+        sides = self._sides_for(model, labels[0]) if model and labels else self._sides
+        delay = self._settings[0].history_delay
+        holding = None
+        if in_turn and (delay or self._held):
+            holding = Holding(self._held, delay, self._bound)
         histories: list[History] = []
-        owners: list[tuple[History, str]] = []
-        latest: dict[bytes, int] = {}
-        for x in xs.records() if isinstance(xs, Matrix) else xs:
+        for row, x in enumerate(xs.records() if isinstance(xs, Matrix) else xs):
             try:
                 self._fields.read(x)
             except InputError as error:
-                raise error.at(len(histories)) from None
-            flat, rest = (reader if in_turn else reader.following([])).read(
-                self._fields.fields, now
-            )
+                raise error.at(row) from None
+            own = reader if in_turn else reader.following([])
+            values, time, traffic, numbers = own.read(self._fields.fields)
             if self._all is not None:  # a challenger has entities of its own
                 with suppress(InputError):
                     self._all.read(x)
-                    flat = {field.name: field.value for field in self._all.fields}
-            histories.append(history := {})
-            for field, tag, start in self._hashes:
-                history[field] = b""
-                if value := as_bytes(flat.get(field)):
-                    (hashed := start()).update(value)
-                    events += (key := hashed.digest()), _pack_two(tag, latest.get(key, -1)), rest
-                    latest[key] = len(owners) if in_turn else -1
-                    owners.append((history, field))
-        features, after = self.table.describe(b"".join(events), len(reader.numbers))
-        for (history, field), own in zip(owners, features, strict=True):
-            history[field] = own
-        return Events(histories, reader, after)
+                    values = {field.name: field.value for field in self._all.fields}
+            draft.begin(time, traffic, numbers, in_turn)
+            histories.append(history := self._follow(draft, values))
+            if model and sides:
+                side = sides.of(labels[row], model.labels)
+                if holding:
+                    holding.add(traffic, labels[row], side, history)
+                else:
+                    enter_label(draft, pasts(history), side, NO_SIDE, label_name(labels[row]))
+            if holding:
+                holding.release(draft, traffic)
+        return Events(histories, reader, draft, sides, holding)
+
+    def _follow(self, draft: Draft, values: dict[str, Any]) -> History:
+        history: History = {}
+        keys: dict[str, int] = {}
+        for field, name, tag, start in self._hashes:
+            history[field] = b""
+            if value := as_bytes(values.get(field)):
+                (hashed := start()).update(value)
+                keys[field] = int.from_bytes(hashed.digest(), "little", signed=True)
+                history[name] = draft.follow(keys[field], tag)
+                history[field] = draft.packed_activity()
+        for first, second, name, tag in self._pairs:
+            if first in keys and second in keys:
+                history[name] = draft.follow(keys[first] ^ keys[second], tag)
+        return history
+
+    def _sides_for(self, model: Model, label: Label) -> Sides:
+        return self._sides or first_sides(model.labels, model.settings.default_label, label)
 
     def enter(self, events: Events) -> None:
         """Once the model has taken them, so that a refusal changes nothing."""
-        if events.after is not None:
-            self._reader = events.reader
-            self.table.store(events.after, self._bound)
+        if events.draft is not None:
+            self._reader, self._sides = events.reader, events.sides
+            self.table.store(events.draft.changed, self._bound)
+            if events.holding:
+                events.holding.make()
 
-    def described(self, model: Model, xs: Any, now: float | None = None) -> Any:
+    def enter_labels(
+        self, model: Model, late: Iterable[tuple[History | None, Label, Label | None]]
+    ) -> None:
+        """Of events that entered without one: each has its history, its label, and any before."""
+        if not self.fields:
+            return
+        draft = Draft(self.table, 0)
+        for history, label, replaced in late:
+            if events := pasts(history or {}):
+                self._sides = sides = self._sides_for(model, label)
+                side, before = sides.of(label, model.labels), sides.of(replaced, model.labels)
+                enter_label(draft, events, side, before, label_name(label))
+        self.table.store(draft.changed, self._bound)
+
+    def described(self, model: Model, xs: Any) -> Any:
         """Samples that are only asked about, with their features."""
-        return joined(model, xs, self.read(xs, now, False)) if model.features.entities else xs
+        return joined(model, xs, self.read(xs, False)) if model.features.entities else xs
 
     def check_visits(self, model: Model, visits: Sequence[tuple[Any, Any]]) -> None:
         """Before any of their `options` are read."""
@@ -146,18 +270,24 @@ class Entities:
         if entities := len(model.features.entities):
             check_repeats(visits, entities * (len(HISTORY) + len(self._reader.numbers)))
 
-    def options(self, model: Model, x: Any, options: Any, now: float | None = None) -> Any:
+    def options(self, model: Model, x: Any, options: Any) -> Any:
         """Each with the features that it would have if it were chosen."""
         if not model.features.entities:
             return options
         whole = LazyRows(lambda place: {**x, **options[place]}, range(len(options)))
-        return joined(model, options, self.read(whole, now, False))
+        return joined(model, options, self.read(whole, False))
 
-    def learn_one(self, model: Model, x: Any, y: Any, w: Any, now: float | None = None) -> int:
+    def learn_one(self, model: Model, x: Any, y: Any, w: Any) -> int:
         if not self.fields:
             return model.learn_one(x, y, w)
-        events = self.read([x], now)
+        events = self._read([x], True, model, [read_label(y)])
         mistakes = model.learn_one(joined(model, [x], events)[0], y, w)
+        self.enter(events)
+        return mistakes
+
+    def learn(self, model: Model, batch: Batch) -> int:
+        events = self.read_labelled(model, batch.xs, batch.labels)
+        mistakes = model.learn(batch._replace(xs=joined(model, batch.xs, events)))
         self.enter(events)
         return mistakes
 
@@ -173,37 +303,7 @@ class Entities:
 
 
 def joined(model: Model, xs: Any, events: Events) -> Any:
-    """The samples with the features of this model's own entities."""
-    if not model.features.entities:
-        return xs
-    names = _names(model.settings, *events.reader.numbers)
-    xs = xs.records() if isinstance(xs, Matrix) else xs
-
-    def row_at(place: int) -> dict[Any, Any]:
-        x, history = xs[place], events.histories[place]
-        row: dict[Any, Any] = {}
-        for field, own in names:
-            if data := history and history.get(field):
-                row.update(zip(own, memoryview(data).cast("f")))  # noqa: B905, as it is slower
-            elif data == b"":
-                row[f"{field}.missing"] = 1.0
-        x = x if type(x) is dict else plain("x", x)
-        row.update(x if type(x) is dict else enumerate(x))
-        return row
-
-    return rows_of(row_at, range(len(xs)))
-
-
-@lru_cache(maxsize=256)
-def _names(settings: Settings, *numbers: str) -> list[tuple[str, list[str]]]:
-    """By entity. A number that the model does not read takes the entity's name, and is skipped."""
-    kinds = settings.fields or {}
-    parts = [f"{it}_vs_usual" if kinds.get(it, "number") == "number" else "" for it in numbers]
-    return [
-        (field, [f"{field}.{it}" if it else field for it in (*HISTORY, *parts)])
-        for field, kind in kinds.items()
-        if kind == "entity"
-    ]
+    return naming.joined(model, xs, events.histories, events.reader.numbers)
 
 
 def _tag(field: str) -> int:

@@ -1,19 +1,19 @@
 """What a history needs of a sample: its entities' values, its numbers and its time."""
 
 import math
-import struct
 from typing import Annotated, Any, Self
 
 from msgspec import Meta, Struct
 
-from pocketron.learning.entities.table import DAY, NUMBERS
+from pocketron.learning.entities.draft import DAY
+from pocketron.learning.entities.table import NUMBERS
 from pocketron.learning.features.field import Field
 from pocketron.learning.features.grammar import GAPS
 from pocketron.learning.features.kinds import ENTITY, NUMBER, TIME, tidy
 from pocketron.learning.settings import Number
 
-_ABSENT = (math.nan,) * NUMBERS
-_pack = struct.Struct(f"{2 + NUMBERS}d").pack
+LEAST_SAMPLES = 8  # that have a number before it is followed, so that strays take no place
+_MOST_CANDIDATES = 256
 _MOST_TIMES = 64
 # An event's time hardly ever goes back by a day, and a date of birth does so every other sample.
 _STEP_BACK, _MOST_VOTES, _DISTRUSTED = -3, 16, -8
@@ -26,14 +26,17 @@ class Reader(Struct, omit_defaults=True):
     votes: dict[str, tuple[Number, int]] = {}  # of each time field, with its last value
     latest: tuple[Number, Number, Number] | None = None  # the times of the last events
     time_field: str | None = None
+    candidates: dict[str, int] = {}  # the samples of each number that is not followed yet
 
     def following(self, fields: list[str]) -> Self:
         """A copy, which also follows these numbers if it has room."""
         numbers = [*dict.fromkeys(self.numbers + fields)][:NUMBERS] if fields else self.numbers
-        return type(self)(numbers, self.votes.copy(), self.latest, self.time_field)
+        return type(self)(
+            numbers, self.votes.copy(), self.latest, self.time_field, self.candidates.copy()
+        )
 
-    def read(self, fields: list[Field], now: float | None) -> tuple[dict[str, Any], bytes]:
-        """Its entities' values, and the end of an EVENT."""
+    def read(self, fields: list[Field]) -> tuple[dict[str, Any], float, float, list[float]]:
+        """Its entities' values, its time, the traffic's of late, and the followed numbers."""
         x: dict[str, Any] = {}
         numbers: dict[str, float] = {}
         best: tuple[int, float, str | None] = 0, 0.0, None
@@ -47,17 +50,27 @@ class Reader(Struct, omit_defaults=True):
                 rank = self._rank(field.name, reading.seconds, field.declared == TIME)
                 best = max(best, (rank, reading.seconds, field.name))
         if len(self.numbers) < NUMBERS and numbers.keys() - self.numbers:
-            # Whole numbers go last, since many are codes.
-            names = sorted(numbers, key=lambda name: (numbers[name] % 1 == 0, name))
-            self.numbers = self.following(names).numbers
+            self._consider(numbers)
 
         rank, time, self.time_field = best
-        if not rank:  # with no clock either, each event takes a second
-            time, self.time_field = now or (self.latest[2] + 1 if self.latest else 0.0), None
+        if not rank:  # each event takes a second
+            time, self.time_field = self.latest[2] + 1 if self.latest else 1.0, None
         before = self.latest or (time, time, time)
         self.latest = before[1], before[2], time
-        followed = *map(numbers.get, self.numbers, _ABSENT), *_ABSENT[len(self.numbers) :]
-        return x, _pack(time, sorted(before)[1], *followed)
+        return x, time, sorted(before)[1], [numbers.get(name, math.nan) for name in self.numbers]
+
+    def _consider(self, numbers: dict[str, float]) -> None:
+        if len(self.candidates) > _MOST_CANDIDATES:
+            self.candidates.clear()
+        # Whole numbers go last, since many are codes.
+        names = sorted(
+            numbers.keys() - self.numbers, key=lambda name: (not numbers[name] % 1, name)
+        )
+        for name in names[: 2 * NUMBERS]:
+            self.candidates[name] = self.candidates.get(name, 0) + 1
+            if self.candidates[name] >= LEAST_SAMPLES and len(self.numbers) < NUMBERS:
+                self.numbers = [*self.numbers, name]
+                del self.candidates[name]
 
     def _rank(self, field: str, time: float, is_declared: bool) -> int:
         """How likely it is the event's own time. Of two that are alike, the later one is."""

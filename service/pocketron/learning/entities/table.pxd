@@ -1,5 +1,4 @@
 cimport cython
-from libc cimport math
 from libc.stdint cimport int64_t
 from pocketron.learning.part cimport Index
 
@@ -7,24 +6,23 @@ cdef struct Row:
     int64_t key, field, seen_at
     double count, first, last, hour, day
     float[8] usual
-
-cdef struct Event:
-    int64_t key, field, earlier
-    double time, traffic
-    double[8] numbers
-
-cdef double NAN, HOUR, FAR_AHEAD, USUAL_EVENTS
+    int64_t serial, last_label
+    double newest, positive_at
+    float[4] positives
+    float[4] labels
 
 @cython.final
 cdef class Histories:
     cdef public Index size, clock
+    cdef public double positives, labels
     cdef readonly object rows
     cdef Row[::1] _rows
     cdef int[::1] _index
 
+    cdef void go_on_from(self, Histories other) noexcept
+    cdef void _allocate(self, Index room)
+    cdef void _index_rows(self, Index size) noexcept
     cdef Index _place(self, int64_t key) noexcept
-    cdef Index _store(self, Row[::1] after, Index start) noexcept
-    cdef void _describe(self, const Event[::1] events, float[:, ::1] features, Row[::1] after) noexcept
-
-@cython.locals(row=Row, event=Event)
-cdef void _follow(Row[::1] rows, const Event[::1] events, float[:, ::1] features, Index at) noexcept
+    cdef Index find(self, int64_t key) noexcept
+    cdef Index add(self, int64_t key) except -1
+    cdef Index _store(self, Histories draft, Index start) except -1

@@ -12,8 +12,12 @@ NUMBER, CATEGORY, TEXT, TIME, ENTITY, IGNORE = range(6)
 UNDECLARED, GAP, NESTED = range(6, 9)  # the first is of fields, and the others of values
 
 LONGEST_CATEGORY = 100
-# An entity's features, in order. One for each number follows, as in "card.amount_vs_usual".
-HISTORY = "new", "count", "last_hour", "last_day", "age", "gap"
+# An entity's features, in the order that they are packed. After ACTIVITY comes one for each number,
+# as in "card.amount_vs_usual".
+ACTIVITY = "new", "count", "last_hour", "last_day", "age", "gap"
+PAST = "latest_share", "recent_share", "longer_share", "share", "positive_lately", "seen", "known"
+HISTORY = dict.fromkeys((*ACTIVITY, *PAST, "missing"), NUMBER)
+HISTORY |= dict.fromkeys(("id", "last_label"), CATEGORY)
 _normalize = partial(unicodedata.normalize, "NFKC")
 
 

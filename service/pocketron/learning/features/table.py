@@ -86,7 +86,8 @@ class FeatureTable:
     def add_field(self, field: Field) -> None:
         if self.takes_fields:
             self._know(field)
-            field.declared = NUMBER if self.entity_of(field.name) else field.declared
+            if self.entity_of(field.name):
+                field.declared = HISTORY.get(field.name.rpartition(".")[2], NUMBER)
 
     def _know(self, field: Field) -> None:
         self.fields[field.name] = field
@@ -105,8 +106,8 @@ class FeatureTable:
                 field.count_list()
 
     def entity_of(self, name: str) -> str | None:
-        """The one whose history gives this field, which is always a number."""
-        is_given = name.endswith("_vs_usual") or name.rpartition(".")[2] in (*HISTORY, "missing")
+        """The one whose history gives this field."""
+        is_given = name.endswith("_vs_usual") or name.rpartition(".")[2] in HISTORY
         owners = (entity for entity in self.entities if name.startswith(entity + "."))
         return next(owners, None) if is_given else None
 

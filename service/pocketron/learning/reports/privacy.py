@@ -19,7 +19,7 @@ def general_names(model: Model, slots: Integers) -> list[str | None]:
     table, found = model.features, list[str | None]()
     for slot, is_rare in zip(slots.tolist(), are_rare(model, slots).tolist(), strict=True):
         name = table.names[slot]
-        if table.entity_of(name) or table.entity_of(name.rpartition(".beyond=")[0]):
+        if table.entity_of(name) or table.entity_of(table.owner(name) or ""):
             found.append(HISTORY)
         else:
             found.append(RARE_FEATURES if is_rare and slot else None)

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from pocketron import limits
 from pocketron.errors import InputError, TooLargeError
-from pocketron.learning.entities.history import History, joined
+from pocketron.learning.entities.history import joined
+from pocketron.learning.entities.naming import History
 from pocketron.learning.model import Model, Outcome
 from pocketron.learning.reports.predictions import check_explanations, predictions, predictions_of
 from pocketron.learning.reports.types import Prediction
@@ -38,7 +39,7 @@ class Asking(NamedTuple):
         def look(machine: StateMachine, stale: bool) -> list[Prediction]:
             self._check(model := machine.model, xs)
             if had is None:
-                described = machine.entities.described(model, xs, time.time())
+                described = machine.entities.described(model, xs)
             else:
                 described = joined(model, xs, machine.entities.remembered(had))
             if self.explain:
@@ -71,7 +72,7 @@ class Asking(NamedTuple):
         if self.explain and len(xs) > 1:
 
             def check(machine: StateMachine, _: bool) -> None:
-                described = machine.entities.described(machine.model, xs, time.time())
+                described = machine.entities.described(machine.model, xs)
                 check_explanations(machine.model, described)
 
             await queue.read(check, False, size)

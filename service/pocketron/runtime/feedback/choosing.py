@@ -1,7 +1,6 @@
 """Choosing among options. Only the chosen one is logged, as a prediction with an id."""
 
 import random
-import time
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -92,7 +91,7 @@ def _choices(machine: StateMachine, visits: list[Visit], rows: list[int]) -> dic
     for row in rows:
         _, x, options = visits[row]
         try:
-            described.append((x, machine.entities.options(model, x, options, time.time())))
+            described.append((x, machine.entities.options(model, x, options)))
         except InputError as error:
             raise error.at(row) from None
     with naming_rows(rows):

@@ -16,11 +16,19 @@ from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.settings import Settings, as_dict, read_setting, read_settings
 from pocketron.runtime.challenger import Challenger
-from pocketron.runtime.state_machine import Record, StateMachine
+from pocketron.runtime.state_machine import Kept, Record, StateMachine
 
 _LONGEST_DETAIL = 200
 # They are about the samples and the ids that both models get.
-_INHERITED = "fields", "classes", "multiclass", "pending_seconds", "default_label", "max_entities"
+_INHERITED = (
+    "fields",
+    "classes",
+    "multiclass",
+    "pending_seconds",
+    "default_label",
+    "max_entities",
+    "history_delay",
+)
 
 
 def now() -> str:
@@ -88,7 +96,7 @@ class Checkpoint(Change, tag="checkpoint"):
     checkpoint: str
 
     def make(self, machine: StateMachine) -> tuple[int, bytes]:
-        return machine.model.samples, saving.to_binary(machine.model)
+        return machine.model.samples, saving.to_binary(*machine.kept())
 
     @property
     def detail(self) -> str:
@@ -109,17 +117,20 @@ class Rollback(Change, tag="rollback"):
         self.verify()
         return False
 
-    def make(self, machine: StateMachine) -> Model:
+    def make(self, machine: StateMachine) -> Kept:
         """Gives the model that it replaces."""
-        left, machine.model = machine.model, self._restored(machine.model)
+        left = machine.kept()
+        model, labels = saving.from_binary(self.model)
+        machine.model = self._restored(model, machine.model)
+        machine.entities.restore_labels(labels)
         machine.ids.forget_unseen(machine.model)
         machine.number = machine.number if self.number is None else self.number
         if machine.challenger:
             machine.challenger.restart_comparison()
         return left
 
-    def _restored(self, live: Model) -> Model:
-        return in_place_of(saving.model_from_binary(self.model), live.settings, live.labels)
+    def _restored(self, model: Model, live: Model) -> Model:
+        return in_place_of(model, live.settings, live.labels)
 
     @property
     def detail(self) -> str:
@@ -236,7 +247,7 @@ class Forget(Change, tag="entity forgotten"):
     hash: bytes
 
     def make(self, machine: StateMachine) -> bool:
-        was_held = machine.entities.table.forget(self.hash)
+        was_held = machine.entities.forget(self.hash)
         if not was_held and self.field not in machine.entities.fields:
             raise NotFoundError(f"the model has no entity field {quote(self.field)}")
         return was_held

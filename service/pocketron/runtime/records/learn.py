@@ -89,7 +89,7 @@ class Learn(Record, tag="learn"):
         model, rival = machine.model, machine.challenger
         if self._is_lone and not rival:
             try:
-                mistakes = machine.entities.learn_one(model, *self._lone_sample(), self.time)
+                mistakes = machine.entities.learn_one(model, *self._lone_sample())
             except InputError as error:
                 raise error.at(0) from None
             return self._finish(machine, Outcome(1, mistakes, model.samples, False))
@@ -99,10 +99,9 @@ class Learn(Record, tag="learn"):
         if queued:  # they are learned later, and can only be refused now
             self._check(machine, plan)
         rows, batch, late = self._batch(plan, queued)
-        events = self._events(machine, rows, batch.xs, late)
+        events = self._events(machine, rows, batch, late)
         with naming_rows(rows):
             mistakes = teach(machine, batch, events, late)
-        machine.entities.enter(events)
         for label in dict.fromkeys(self.labels[row] for row in queued):
             for taught in machine.models:
                 with suppress(InputError):  # only a challenger can still refuse it
@@ -172,14 +171,16 @@ class Learn(Record, tag="learn"):
         return outcome._replace(warnings=warnings) if warnings else outcome
 
     def _events(
-        self, machine: StateMachine, rows: Sequence[int], xs: Any, late: dict[int, LateSample]
+        self, machine: StateMachine, rows: Sequence[int], batch: Batch, late: dict[int, LateSample]
     ) -> Events:
         """A late label is no event, and has the history that its prediction had."""
         if not (late and machine.entities.fields):
             with naming_rows(rows):
-                return machine.entities.read(xs, self.time)
+                return machine.entities.read_labelled(machine.model, batch.xs, batch.labels)
         fresh = [at for at in range(len(rows)) if at not in late]
-        events = self._events(machine, [rows[at] for at in fresh], [xs[at] for at in fresh], {})
+        xs: Any = batch.xs
+        own = Batch([xs[at] for at in fresh], [batch.labels[at] for at in fresh])
+        events = self._events(machine, [rows[at] for at in fresh], own, {})
         new = iter(events.histories)
         histories = [late[at].asked.history if at in late else next(new) for at in range(len(rows))]
         return msgspec.structs.replace(events, histories=histories)

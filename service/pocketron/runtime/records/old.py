@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pocketron.errors import InputError
-from pocketron.learning import past_scores, saving
+from pocketron.learning import past_scores
 from pocketron.learning.batch import Inputs, Matrix
 from pocketron.learning.changing import (
     changed,
@@ -92,8 +92,7 @@ class Patch3(changes.Patch, tag="settings"):
 
 
 class Rollback3(changes.Rollback, tag="rollback"):
-    def _restored(self, live: Model) -> Model:
-        model = saving.model_from_binary(self.model)
+    def _restored(self, model: Model, live: Model) -> Model:
         return _keep_sides(with_live_settings(model, live.settings, (), with_default_side))
 
 
@@ -206,8 +205,8 @@ class OldStartChallenger(changes.StartChallenger, tag="challenger", kw_only=True
 
 
 class OldRollback(changes.Rollback, tag="rollback"):
-    def _restored(self, live: Model) -> Model:
-        return saving.model_from_binary(self.model)
+    def _restored(self, model: Model, live: Model) -> Model:
+        return model
 
 
 class OldPromote(changes.Promote, tag="promotion"):

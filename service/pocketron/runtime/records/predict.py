@@ -64,7 +64,7 @@ class Predict(Record, tag="predict", dict=True):
         if not rows:
             return Answered([], [], [])
         with naming_rows(rows):
-            sent, events = xs, machine.entities.read(xs, self.time)
+            sent, events = xs, machine.entities.read(xs)
         xs = joined(model, sent, events)
         assumed = _assumed(model, model.settings.default_label)
         with naming_rows(rows):

@@ -43,9 +43,15 @@ def teach(machine: StateMachine, batch: Batch, events: Events, late: dict[int, L
     given = {row: sample.answer(model, machine.number, True) for row, sample in late.items()}
     own = batch._replace(xs=joined(model, batch.xs, events), given=given)
     with machine.keeping_totals(may_rise=True) if late else nullcontext():
-        if not rival:
-            return model.learn(own)
         mistakes, served, _ = model.learn_rows(own)
-    given = {row: sample.answer(rival.model, rival.number, False) for row, sample in late.items()}
-    rival.learn(own._replace(xs=joined(rival.model, batch.xs, events)), model, served, given)
+    if rival:
+        answers = {
+            row: sample.answer(rival.model, rival.number, False) for row, sample in late.items()
+        }
+        rival.learn(own._replace(xs=joined(rival.model, batch.xs, events)), model, served, answers)
+    machine.entities.enter(events)
+    labels = (
+        (one.asked.history, one.report.label, given[row].replaces) for row, one in late.items()
+    )
+    machine.entities.enter_labels(model, labels)
     return mistakes

@@ -19,7 +19,6 @@ from pocketron.errors import (
     quote,
 )
 from pocketron.learning import saving
-from pocketron.learning.model import Model
 from pocketron.runtime.events import log_crash, log_event
 from pocketron.runtime.garbage import drop_tracebacks
 from pocketron.runtime.log.loading import UnloadableError, require_loadable
@@ -27,7 +26,7 @@ from pocketron.runtime.log.queue import ModelQueue, create
 from pocketron.runtime.pace import HEAVY_BYTES, run
 from pocketron.runtime.records import changes
 from pocketron.runtime.sealing import seal, unseal
-from pocketron.runtime.state_machine import StateMachine
+from pocketron.runtime.state_machine import Kept, StateMachine
 from pocketron.runtime.upkeep.retention import (
     RESCUED,
     UNDO,
@@ -90,7 +89,7 @@ class CheckpointStore:
 
     async def rescue(self, machine: StateMachine, generation: int) -> str:
         """Keep a worker's copy of what the store no longer has. Gives the checkpoint's name."""
-        about, data = await run(lambda: _copy_of(machine.model, machine.number), heavy=True)
+        about, data = await run(lambda: _copy_of(machine.kept(), machine.number), heavy=True)
         # Workers with equal copies choose one name. A failing store may be short of replicas.
         name = f"{RESCUED}{about.samples}-{about.checksum}"
         try:
@@ -177,7 +176,7 @@ class Checkpoints(CheckpointStore):
         undo = f"{UNDO}{time.time_ns() // 1_000_000 - 1}"  # named for the moment before
         record = changes.Rollback(name, data, target.model, time=changes.now(), key=key)
         # What is left is saved beforehand, in case of a crash, and then again exactly.
-        left: Model | None
+        left: Kept | None
         try:
             about, before, generation = await self._copy()
             with suppress(UnloadableError):
@@ -194,9 +193,10 @@ class Checkpoints(CheckpointStore):
 
     async def _replace_damaged(
         self, record: changes.Rollback, undo: str
-    ) -> tuple[Model | None, int | None, int]:
+    ) -> tuple[Kept | None, int | None, int]:
         """Start a new log. Gives what is left of the old model, its number, and the generation."""
-        machine, left, number = await salvaged(self.store, self._queue, record)
+        machine, model, number = await salvaged(self.store, self._queue, record)
+        left = Kept(model, {}) if model else None
         generation = (await self.store.log.extent(self.name)).generation
         with suppress(DamagedError):  # the damage may be in the way of this too
             await self._save_left(left, number, undo, generation)
@@ -207,7 +207,7 @@ class Checkpoints(CheckpointStore):
 
     async def _save_left(
         self,
-        left: Model | None,
+        left: Kept | None,
         number: int | None,
         undo: str,
         generation: int,
@@ -272,16 +272,18 @@ class Checkpoints(CheckpointStore):
 
     async def _copy(self) -> tuple[Checkpoint, bytes, int]:
         def look(machine: StateMachine, _: bool) -> tuple[Checkpoint, bytes, int]:
-            return *_copy_of(machine.model, machine.number), self._queue.follower.generation
+            return *_copy_of(machine.kept(), machine.number), self._queue.follower.generation
 
         return await self._queue.read(look, refuse=PocketronError)
 
 
-def _copy_of(model: Model, number: int | None) -> tuple[Checkpoint, bytes]:
+def _copy_of(kept: Kept, number: int | None) -> tuple[Checkpoint, bytes]:
     """An automatic checkpoint that has yet to be named."""
-    taken, data = changes.now(), saving.to_binary(model)
+    taken, data = changes.now(), saving.to_binary(*kept)
     checksum = f"{zlib.crc32(data):08x}"
-    return Checkpoint("", model.samples, taken, True, len(data), number, checksum=checksum), data
+    return Checkpoint(
+        "", kept.model.samples, taken, True, len(data), number, checksum=checksum
+    ), data
 
 
 def _no_such(name: str) -> NotFoundError:
