@@ -57,6 +57,7 @@ bench: .venv/has-bench  ## speed beside the peers; needs redis-server and wrk; D
 
 accuracy: .venv/has-bench  ## errors beside the peers; DATA is the folder of data sets
 	$(BUILD)
+	$(BIN)/python -m benchmarks.published "$(DATA)"
 	$(BIN)/python -m benchmarks.accuracy "$(DATA)"
 	$(BIN)/python -m benchmarks.robustness "$(DATA)"
 	$(BIN)/python -m benchmarks.blend "$(DATA)"

@@ -2,11 +2,13 @@
 
 import base64
 import json
-import time
 
+import numpy as np
+import pytest
 from sklearn.metrics import average_precision_score
 
 from pocketron import Client, PocketPerceptron
+from pocketron.runtime.upkeep.checkpoints import UNDO
 from tests.support.logins import FIELDS, logins
 from tests.support.turns import take_all_turns
 
@@ -37,7 +39,7 @@ def history(http, url=M):
 
 
 def events(http):
-    return history(http)["count"].sum() / len(FIELDS)
+    return history(http)["count"].sum() / (len(FIELDS) + 1)  # and their pair
 
 
 def test_each_event_counts_once_and_never_sees_itself(open_app):
@@ -59,30 +61,65 @@ def test_each_event_counts_once_and_never_sees_itself(open_app):
     assert len({http.get(f"{M}/export").content for http in (first, second, open_app())}) == 1
 
 
-def test_late_labels_and_a_backfill_teach_the_same(http):
+def test_labels_leave_the_same_history_in_any_order_and_after_corrections(http):
     for url in M, M + "2":
-        http.put(url, json={"fields": FIELDS, "use": "average", "classes": [False, True]})
+        http.put(url, json={"fields": FIELDS, "classes": [False, True]})
     learn(http, range(700), M + "2")
-    learn(http, [700], M + "2")
     ask(http, range(700))
-    tell(http, range(699))
-    post(
-        http,
-        "learn",
-        [{"id": 699, "y": STREAM[699][1]}, {"x": STREAM[700][0], "y": STREAM[700][1]}],
-    )
-    assert http.get(f"{M}/weights").json() == http.get(f"{M}2/weights").json()
-    for column in "count", "hour", "last", "seen_at":
-        assert (history(http)[column] == history(http, M + "2")[column]).all()
+    wrong = range(5, 700, 9)
+    post(http, "learn", [{"id": row, "y": not STREAM[row][1]} for row in wrong])
+    tell(http, [row for row in reversed(range(700)) if row not in wrong])
+    post(http, "learn", [{"id": row, "y": STREAM[row][1], "correct": True} for row in wrong])
+    late, backfilled = history(http), history(http, M + "2")
+    for column in "count", "hour", "last", "seen_at", "newest", "last_label":
+        assert (late[column] == backfilled[column]).all()
+    for column in "positives", "labels":
+        assert late[column] == pytest.approx(backfilled[column], abs=1e-4)
 
 
-def test_without_a_time_field_the_log_gives_the_time(http):
+def test_a_late_label_is_learned_with_the_history_of_its_prediction(http):
+    random = np.random.default_rng(0)
+    http.put(M, json={"fields": {"card": "entity"}, "classes": [False, True]})
+    for start in range(0, 3000, 300):
+        rows = range(start, start + 300)
+        post(http, "predict", [{"id": row, "x": {"card": row // 3}} for row in rows])
+        post(http, "learn", [{"id": row, "y": random.random() < 0.5} for row in rows])
+    assert http.get(M).json()["metrics"]["served"]["auc"] == pytest.approx(0.5, abs=0.04)
+    assert "card.share" not in http.get(f"{M}/weights").json()["weights"]
+
+
+def test_without_a_time_field_time_is_counted_in_events(http):
     http.put(M, json={"fields": {"card": "entity"}})
-    began = time.time()
     post(http, "learn", {"x": {"card": 1}, "y": True})
     post(http, "predict", {"id": 1, "x": {"card": 1}})
     (row,) = history(http)
-    assert began <= row["first"] < row["last"] <= time.time()
+    assert (row["first"], row["last"]) == (1, 2)
+
+
+def test_a_rollback_takes_back_its_labels_and_its_undo_restores_them(http):
+    http.put(M, json={"fields": FIELDS, "classes": [False, True]})
+    learn(http, range(400))
+    http.put(f"{M}/checkpoints/then").raise_for_status()
+    then = history(http)
+    post(http, "learn", [{"x": x, "y": True} for x, _ in STREAM[400:600]])
+    spoiled = history(http)
+    post(http, "rollback", {"checkpoint": "then"})
+    now = history(http)
+    assert (now["count"] == spoiled["count"]).all()
+    assert (now["positives"][: len(then)] == then["positives"]).all()
+    assert not now["labels"][len(then) :].any()
+    names = [kept["name"] for kept in http.get(f"{M}/checkpoints").json()["checkpoints"]]
+    post(http, "rollback", {"checkpoint": next(name for name in names if name.startswith(UNDO))})
+    assert history(http).tobytes() == spoiled.tobytes()
+
+
+def test_forgetting_a_value_forgets_its_pairs(http):
+    http.put(M, json={"fields": FIELDS})
+    xs = [{"user": user, "device": device} for user in "ab" for device in "xyz"]
+    post(http, "learn", [{"x": x, "y": True} for x in xs])
+    assert len(history(http)) == 2 + 3 + 6
+    http.delete(f"{M}/entities/user/a").raise_for_status()
+    assert len(history(http)) == 1 + 3 + 3
 
 
 def test_a_challenger_shares_the_history_and_may_add_to_it(open_app):

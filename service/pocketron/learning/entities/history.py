@@ -26,7 +26,7 @@ from pocketron.learning.entities.labelling import (
     first_sides,
     pasts,
 )
-from pocketron.learning.entities.naming import History, label_name, pairs_of, past_name
+from pocketron.learning.entities.naming import History, label_name, pair_name, pairs_of, past_name
 from pocketron.learning.entities.reading import Reader, as_bytes
 from pocketron.learning.entities.table import (
     LABELS,
@@ -74,6 +74,7 @@ class Events(Struct, gc=False):
     draft: Draft | None = None
     sides: Sides | None = None
     holding: Holding | None = None
+    labels: Sequence[Label] = ()
 
 
 def new_salt() -> bytes:
@@ -217,7 +218,7 @@ class Entities:
                     enter_label(draft, pasts(history), side, NO_SIDE, label_name(labels[row]))
             if holding:
                 holding.release(draft, traffic)
-        return Events(histories, reader, draft, sides, holding)
+        return Events(histories, reader, draft, sides, holding, labels)
 
     def _follow(self, draft: Draft, values: dict[str, Any]) -> History:
         history: History = {}
@@ -298,12 +299,14 @@ class Entities:
         if not (self.fields or self.table.size):
             return UNSET
         tags, reader = self.table.held["field"], self._reader
-        held = {field: int(np.count_nonzero(tags == _tag(field))) for field in self.fields}
+        named = {field: _tag(field) for field in self.fields}
+        named |= {pair_name(first, second): tag for first, second, _, tag in self._pairs}
+        held = {name: int(np.count_nonzero(tags == tag)) for name, tag in named.items()}
         return types.Entities(len(tags), self._bound, held, reader.numbers, reader.time_field)
 
 
 def joined(model: Model, xs: Any, events: Events) -> Any:
-    return naming.joined(model, xs, events.histories, events.reader.numbers)
+    return naming.joined(model, xs, events.histories, events.reader.numbers, events.labels)
 
 
 def _tag(field: str) -> int:

@@ -40,6 +40,10 @@ def past_name(*fields: str) -> str:
     return "\0".join(fields) + "\0"
 
 
+def pair_name(first: str, second: str) -> str:
+    return f"{first}.with_{second}"
+
+
 def pairs_of(fields: Sequence[str]) -> list[tuple[str, str]]:
     pairs = combinations(sorted(fields), 2)
     fitting = (pair for pair in pairs if len("".join(pair).encode()) + 32 < limits.NAME_BYTES)
@@ -51,14 +55,22 @@ def label_name(label: Label) -> int:
     return zlib.crc32(ascii(identity(label)).encode()) >> 2 | 1
 
 
-def joined(model: Model, xs: Any, histories: Sequence[History | None], numbers: list[str]) -> Any:
-    """The samples with the features of this model's own entities."""
+def joined(
+    model: Model,
+    xs: Any,
+    histories: Sequence[History | None],
+    numbers: list[str],
+    more: Sequence[Label],
+) -> Any:
+    """The samples with the features of this model's own entities. They may bring `more` labels."""
     table = model.features
     if not table.entities:
         return xs
     grown = tuple([field for field in table.entities if f"{field}.count" in table.fields])
     parts = _parts(model.settings, grown, *numbers)
-    labels = _labels(*model.labels.known) if model.settings.multiclass else None
+    labels = (
+        _labels(*model.labels.known, *dict.fromkeys(more)) if model.settings.multiclass else None
+    )
     xs = xs.records() if isinstance(xs, Matrix) else xs
 
     def row_at(place: int) -> dict[Any, Any]:
@@ -102,7 +114,7 @@ def _parts(settings: Settings, grown: tuple[str, ...], *numbers: str) -> list[_P
         parts.append(_part(field, field, 0, (*ACTIVITY, *usual), wanted))
         parts.append(_part(past_name(field), field, _PAST_START, PAST, past))
     for first, second in pairs_of(entities) if has_positives else ():
-        name, prefix = past_name(first, second), f"{first}.with_{second}"
+        name, prefix = past_name(first, second), pair_name(first, second)
         parts.append(_part(name, prefix, _PAST_START, PAST, {*PAIR_FEATURES}))
     return parts
 

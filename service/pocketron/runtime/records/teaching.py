@@ -50,8 +50,9 @@ def teach(machine: StateMachine, batch: Batch, events: Events, late: dict[int, L
         }
         rival.learn(own._replace(xs=joined(rival.model, batch.xs, events)), model, served, answers)
     machine.entities.enter(events)
-    labels = (
-        (one.asked.history, one.report.label, given[row].replaces) for row, one in late.items()
-    )
-    machine.entities.enter_labels(model, labels)
+    labelled = [
+        (sample.asked.history, sample.report.label, given[row].replaces)
+        for row, sample in late.items()
+    ]
+    machine.entities.enter_labels(model, labelled)
     return mistakes
