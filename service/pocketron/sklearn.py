@@ -202,7 +202,8 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
 
     def _enter(self, X: Any, numbers: Any, rows: Any) -> list[Any]:
         """Rows enter the history once, in their own order. Gives them with their features."""
-        model, entities, described = self.model_._model, self.model_._entities, []
+        model, entities = self.model_._model, self.model_._entities
+        described: list[Any] = []
         for part in self._as_first_read(_safe_indexing(X, rows)):
             xs = frames.read_inputs(part, model.features.kinds)
             labels = numbers[rows[len(described) : len(described) + len(xs)]]

@@ -25,7 +25,9 @@ LABELS = np.dtype(
 _LABEL_NAMES = list(LABELS.names or ())
 ROW = np.dtype(_EVENTS + LABELS.descr)
 UNLABELLED_ROW_BYTES = ROW.itemsize - LABELS.itemsize
-_BOUNDS = dict.fromkeys(("field", "seen_at", "count", "hour", "day", "serial", "newest"), COUNT)
+_BOUNDS: dict[str, tuple[float, float]] = dict.fromkeys(
+    ("field", "seen_at", "count", "hour", "day", "serial", "newest"), COUNT
+)
 _BOUNDS |= dict.fromkeys(("positives", "labels", "last_label"), COUNT)
 _BOUNDS |= {"first": SIZE, "last": SIZE, "positive_at": SIZE, "usual": (-100, 100)}
 
@@ -143,7 +145,7 @@ class Histories:
 
 
 def _identities(rows: Array) -> Array:
-    return rows["serial"] ^ (rows["field"] << 30)
+    return np.asarray(rows["serial"] ^ (rows["field"] << 30))
 
 
 def check_bounds(rows: Array) -> None:
