@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from pocketron.learning.batch import Answer, Batch, Matrix
+from pocketron.learning.entities.draft import History
 from pocketron.learning.entities.history import Entities, joined
-from pocketron.learning.entities.naming import History
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model, Outcome
 from pocketron.learning.turns import Turns, interleaved

@@ -1,11 +1,15 @@
 cimport cython
 from libc cimport math
 from libc.stdint cimport int64_t
+from pocketron.learning.entities.reading cimport as_bytes
 from pocketron.learning.entities.table cimport Histories, Row
 from pocketron.learning.part cimport Index
 
 cdef double NAN, HOUR, FAR_AHEAD, USUAL_EVENTS
 cdef double LATELY, MOST_SEEN, LONGEST_KNOWN, STEPS
+
+@cython.locals(name=str, past=bytes)
+cpdef list pasts(dict history)
 
 @cython.final
 cdef class Draft:
@@ -14,6 +18,7 @@ cdef class Draft:
     cdef double[4] fades
     cdef double time, traffic
     cdef bint enters
+    cdef Row unused
     cdef list numbers
     cdef bytearray packed
     cdef float[::1] activity
@@ -21,11 +26,11 @@ cdef class Draft:
     cpdef void begin(self, double time, double traffic, list numbers, bint enters)
     @cython.locals(row=Index, stored=Index)
     cdef Index _row(self, int64_t key) except -2
+    cpdef dict follow(self, dict values, list entities, list pairs)
     @cython.locals(row=Row)
-    cpdef bytes follow(self, int64_t key, int64_t field)
+    cdef bytes _follow(self, int64_t key, int64_t field)
     cdef double _share(self, Row row, Index memory) noexcept
     cdef Row _after_event(self, Row row)
-    cpdef bytes packed_activity(self)
-    cpdef void count_label(self, int side, int replaced_side) noexcept
+    cpdef void label(self, list events, int side, int replaced_side, int64_t name)
     @cython.locals(row=Row, is_first=bint, key=int64_t, number=double, time=double, serial=int64_t)
-    cpdef void label(self, bytes past, int side, int replaced_side, int64_t name)
+    cdef void _label(self, bytes past, int side, int replaced_side, int64_t name)

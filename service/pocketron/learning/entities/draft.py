@@ -7,7 +7,12 @@ import math
 import struct
 from typing import Any
 
+from pocketron.learning.entities.reading import as_bytes
 from pocketron.learning.entities.table import NUMBERS, Histories
+
+# Of one sample. An entity's activity is under its name, and empty for a gap. Its PAST, or a pair's,
+# is under its `past_name`.
+History = dict[str, bytes]
 
 NAN = float("nan")
 HOUR, DAY = 3600.0, 86400.0
@@ -15,6 +20,7 @@ FAR_AHEAD = 7 * DAY  # of the traffic; such a time was a slip
 USUAL_EVENTS = 100.0  # what is usual follows about this many of a value's latest events
 # A label's weight after each later event of its value: from the last few, to nearly all.
 _FADES = 0.5, 0.85, 0.97, 0.9999
+SMALL = 64  # rows; a draft that outgrows them is not used again
 LATELY = 14 * DAY
 MOST_SEEN, LONGEST_KNOWN = 20.0, 3 * DAY  # past these, more says only that the traffic is older
 # Shares are rounded, or the countless ones near zero would put the rest beyond their fences.
@@ -25,19 +31,32 @@ ACTIVITY_SIZE = 6 + NUMBERS  # in the order of kinds.ACTIVITY, and then the numb
 PAST = struct.Struct("<qddqi7f")
 EVENT = struct.Struct("<qddq")  # how it begins
 _pack_past, _unpack_event = PAST.pack, EVENT.unpack_from
+_unpack_key = struct.Struct("<q").unpack
+
+
+def past_name(*fields: str) -> str:
+    return "\0".join(fields) + "\0"
+
+
+def pasts(history: History) -> list[bytes]:
+    return [past for name, past in history.items() if name.endswith("\0") and len(past) >= 32]
 
 
 class Draft:
-    def __init__(self, table: Histories, room: int) -> None:
+    def __init__(self, table: Histories) -> None:
         self.table = table
-        self.changed = Histories(room)
-        self.changed.go_on_from(table)
+        self.changed = Histories(SMALL)
+        self.unused = self.changed._rows[0]
         self.fades = _FADES
         self.time = self.traffic = 0.0  # of the event at hand, and of late
         self.enters = False
         self.numbers: list[float] = []
         self.packed = bytearray(4 * ACTIVITY_SIZE)
         self.activity = memoryview(self.packed).cast("f")
+
+    def start(self) -> None:
+        self.changed.clear()
+        self.changed.go_on_from(self.table)
 
     def begin(self, time: float, traffic: float, numbers: list[float], enters: bool) -> None:
         self.time = time
@@ -54,11 +73,30 @@ class Draft:
             self.changed._rows[row] = self.table._rows[stored]
         return row
 
-    def follow(self, key: int, field: int) -> bytes:
+    def follow(self, values: dict[str, Any], entities: list[Any], pairs: list[Any]) -> History:
+        """The history of the event at hand, which has these values."""
+        history: History = {}
+        keys = {}
+        for field, name, tag, new_hash in entities:
+            history[field] = b""
+            if value := as_bytes(values.get(field)):
+                hashed = new_hash()
+                hashed.update(value)
+                keys[field] = key = _unpack_key(hashed.digest())[0]
+                history[name] = self._follow(key, tag)
+                history[field] = bytes(self.packed[: 4 * (6 + len(self.numbers))])
+        for first, second, name, tag in pairs:
+            if first in keys and second in keys:
+                history[name] = self._follow(keys[first] ^ keys[second], tag)
+        return history
+
+    def _follow(self, key: int, field: int) -> bytes:
         """Gives the event's PAST, and leaves its `activity`."""
         at = self._row(key)
         if at < 0:
             at = self.changed.add(key)
+            self.changed._rows[at] = self.unused
+            self.changed._rows[at].key = key
             self.changed._rows[at].field = field
         row = self.changed._rows[at]
         if not row.count:
@@ -127,11 +165,10 @@ class Draft:
                 row.usual[place] = usual + step if usual == usual else value
         return row
 
-    def packed_activity(self) -> bytes:
-        return bytes(self.packed[: 4 * (6 + len(self.numbers))])
-
-    def count_label(self, side: int, replaced_side: int) -> None:
-        """Once for each sample. A side is 1 for a positive label, and -1 where there was none."""
+    def label(self, events: list[bytes], side: int, replaced_side: int, name: int) -> None:
+        """Of one sample. A side is 1 for a positive label, and -1 where there was none."""
+        for event in events:
+            self._label(event, side, replaced_side, name)
         if replaced_side < 0:
             self.changed.positives = self.fades[3] * self.changed.positives + side
             self.changed.labels = self.fades[3] * self.changed.labels + 1.0
@@ -139,7 +176,7 @@ class Draft:
             positives = self.changed.positives + side - replaced_side
             self.changed.positives = max(0.0, min(positives, self.changed.labels))
 
-    def label(self, past: bytes, side: int, replaced_side: int, name: int) -> None:
+    def _label(self, past: bytes, side: int, replaced_side: int, name: int) -> None:
         """Of the event that had this PAST. In whatever order they come, the sums agree."""
         key, number, time, serial = _unpack_event(past)
         at = self._row(key)

@@ -16,17 +16,15 @@ from pocketron import limits
 from pocketron.errors import InputError
 from pocketron.learning.batch import Batch, Inputs, Labels, Matrix, factorize
 from pocketron.learning.entities import naming
-from pocketron.learning.entities.draft import EVENT, Draft
+from pocketron.learning.entities.draft import EVENT, SMALL, Draft, History, past_name, pasts
 from pocketron.learning.entities.labelling import (
     NO_SIDE,
     Held,
     Holding,
     Sides,
-    enter_label,
     first_sides,
-    pasts,
 )
-from pocketron.learning.entities.naming import History, label_name, pair_name, pairs_of, past_name
+from pocketron.learning.entities.naming import label_name, pair_name, pairs_of
 from pocketron.learning.entities.reading import Reader, as_bytes
 from pocketron.learning.entities.table import (
     LABELS,
@@ -39,7 +37,7 @@ from pocketron.learning.entities.table import (
 from pocketron.learning.features.kinds import HISTORY
 from pocketron.learning.features.lazy import LazyRows
 from pocketron.learning.features.table import FeatureTable
-from pocketron.learning.labels import Label, read_label
+from pocketron.learning.labels import Label, LabelSet, read_label
 from pocketron.learning.model import Model
 from pocketron.learning.policies.choosing import check_options, check_repeats
 from pocketron.learning.reports import types
@@ -86,8 +84,10 @@ class Entities:
         self.salt, self._reader, self.table = b"", Reader(), Histories()
         self.fields: list[str] = []  # this and the rest follow from the models that it serves
         self._settings: list[Settings] = []
+        self._labels: LabelSet | None = None
         self._sides: Sides | None = None
         self._held: deque[Held] = deque()
+        self._spare: dict[str, Draft] = {}
         if packed and "entities" in packed:
             try:
                 head = msgspec.json.decode(packed["entities"], type=_Head)
@@ -138,8 +138,10 @@ class Entities:
 
     def serve(self, models: Sequence[Model], salt: bytes = b"") -> None:
         """Follow their settings. Only the first sets the bound, and only it may refuse a sample."""
-        if self._sides and models[0].labels.index(self._sides.label) is None:  # it was a mistake
-            self.restore_labels({})
+        if models[0].labels is not self._labels:
+            self._labels = models[0].labels
+            if self._sides and self._labels.index(self._sides.label) is None:  # it was a mistake
+                self.restore_labels({})
         if (settings := [it.settings for it in models]) == self._settings:
             return
         self._settings, self._bound = settings, settings[0].max_entities
@@ -190,8 +192,9 @@ class Entities:
         if not self.fields:
             return Events((), self._reader)
         reader = self._reader.following(self._numbers)
-        draft = Draft(self.table, len(self._hashes) + len(self._pairs))
+        draft = self._draft()
         sides = self._sides_for(model, labels[0]) if model and labels else self._sides
+        side_of = {y: sides.of(y, model.labels) for y in {*labels}} if model and sides else {}
         delay = self._settings[0].history_delay
         holding = None
         if in_turn and (delay or self._held):
@@ -202,38 +205,36 @@ class Entities:
                 self._fields.read(x)
             except InputError as error:
                 raise error.at(row) from None
-            own = reader if in_turn else reader.following([])
+            own = reader if in_turn or not row else self._reader.following(self._numbers)
             values, time, traffic, numbers = own.read(self._fields.fields)
             if self._all is not None:  # a challenger has entities of its own
                 with suppress(InputError):
                     self._all.read(x)
                     values = {field.name: field.value for field in self._all.fields}
             draft.begin(time, traffic, numbers, in_turn)
-            histories.append(history := self._follow(draft, values))
-            if model and sides:
-                side = sides.of(labels[row], model.labels)
+            histories.append(history := draft.follow(values, self._hashes, self._pairs))
+            if labels:
+                side = side_of[labels[row]]
                 if holding:
                     holding.add(traffic, labels[row], side, history)
                 else:
-                    enter_label(draft, pasts(history), side, NO_SIDE, label_name(labels[row]))
+                    draft.label(pasts(history), side, NO_SIDE, label_name(labels[row]))
             if holding:
                 holding.release(draft, traffic)
+        if not in_turn:
+            self._done_with(draft)
+            return Events(histories, self._reader.following(self._numbers))
         return Events(histories, reader, draft, sides, holding, labels)
 
-    def _follow(self, draft: Draft, values: dict[str, Any]) -> History:
-        history: History = {}
-        keys: dict[str, int] = {}
-        for field, name, tag, start in self._hashes:
-            history[field] = b""
-            if value := as_bytes(values.get(field)):
-                (hashed := start()).update(value)
-                keys[field] = int.from_bytes(hashed.digest(), "little", signed=True)
-                history[name] = draft.follow(keys[field], tag)
-                history[field] = draft.packed_activity()
-        for first, second, name, tag in self._pairs:
-            if first in keys and second in keys:
-                history[name] = draft.follow(keys[first] ^ keys[second], tag)
-        return history
+    def _draft(self) -> Draft:
+        """One that is done with serves again, since making it takes longer than a sample."""
+        draft = self._spare.pop("draft", None) or Draft(self.table)
+        draft.start()
+        return draft
+
+    def _done_with(self, draft: Draft) -> None:
+        if len(draft.changed.rows) == SMALL:
+            self._spare["draft"] = draft
 
     def _sides_for(self, model: Model, label: Label) -> Sides:
         return self._sides or first_sides(model.labels, model.settings.default_label, label)
@@ -243,6 +244,7 @@ class Entities:
         if events.draft is not None:
             self._reader, self._sides = events.reader, events.sides
             self.table.store(events.draft.changed, self._bound)
+            self._done_with(events.draft)
             if events.holding:
                 events.holding.make()
 
@@ -252,13 +254,14 @@ class Entities:
         """Of events that entered without one: each has its history, its label, and any before."""
         if not self.fields:
             return
-        draft = Draft(self.table, 0)
+        draft = self._draft()
         for history, label, replaced in late:
             if events := pasts(history or {}):
                 self._sides = sides = self._sides_for(model, label)
                 side, before = sides.of(label, model.labels), sides.of(replaced, model.labels)
-                enter_label(draft, events, side, before, label_name(label))
+                draft.label(events, side, before, label_name(label))
         self.table.store(draft.changed, self._bound)
+        self._done_with(draft)
 
     def described(self, model: Model, xs: Any) -> Any:
         """Samples that are only asked about, with their features."""

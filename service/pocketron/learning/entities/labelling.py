@@ -1,13 +1,12 @@
 """How labels enter the histories: which count as positive, and those that are held back."""
 
 from collections import deque
-from collections.abc import Iterable
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
-from pocketron.learning.entities.draft import EVENT, Draft
-from pocketron.learning.entities.naming import History, label_name
+from pocketron.learning.entities.draft import EVENT, Draft, History, pasts
+from pocketron.learning.entities.naming import label_name
 from pocketron.learning.labels import Label, LabelSet, identity
 from pocketron.learning.settings import Number
 
@@ -67,7 +66,7 @@ class Holding:
             first = self._added[0] if is_added else self._line[self._taken]
             if abs(now - first.time) < self._seconds and count <= self._most:
                 return
-            enter_label(draft, first.events, first.side, NO_SIDE, first.name)
+            draft.label(first.events, first.side, NO_SIDE, first.name)
             if is_added:
                 self._added.popleft()
             else:
@@ -77,13 +76,3 @@ class Holding:
         for _ in range(self._taken):
             self._line.popleft()
         self._line += self._added
-
-
-def pasts(history: History) -> list[bytes]:
-    return [past for name, past in history.items() if len(past) >= EVENT.size and name[-1:] == "\0"]
-
-
-def enter_label(draft: Draft, events: Iterable[bytes], side: int, replaced: int, name: int) -> None:
-    draft.count_label(side, replaced)
-    for event in events:
-        draft.label(event, side, replaced, name)

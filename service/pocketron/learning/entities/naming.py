@@ -3,13 +3,14 @@
 import struct
 import zlib
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import combinations, islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from pocketron import limits
 from pocketron.learning.batch import Matrix
 from pocketron.learning.entities import draft
+from pocketron.learning.entities.draft import History, past_name
 from pocketron.learning.features.kinds import ACTIVITY, PAST
 from pocketron.learning.features.lazy import rows_of
 from pocketron.learning.features.values import plain
@@ -17,27 +18,78 @@ from pocketron.learning.labels import Label, identity
 from pocketron.learning.model import Model
 from pocketron.learning.settings import Settings
 
-# Of one sample. An entity's activity is under its name, and empty for a gap. Its PAST, or a pair's,
-# is under `past_name`.
-History = dict[str, bytes]
-
 PAIR_FEATURES = "recent_share", "share"
 _GROWING = "count", "age"  # they mislead a line, so only a model that has learned them gets them
 _OF_POSITIVES = PAST[:5]
 _PAST_START = draft.PAST.size - 4 * len(PAST)
 
 
-class _Part(NamedTuple):
+_unpack_past = struct.Struct("<8xd8xqi").unpack_from  # its number, serial and last label
+
+
+class _Part:
     """Some of the floats that are packed under one name."""
 
-    name: str
-    fields: list[str]
-    unpack: Any
-    size: int
+    def __init__(
+        self, name: str, prefix: str, start: int, packed: Sequence[str], wanted: set[str]
+    ) -> None:
+        self.name = name
+        self.fields = [f"{prefix}.{feature}" for feature in packed if feature in wanted]
+        layout = struct.Struct(
+            f"<{start}x" + "".join(["f" if one in wanted else "4x" for one in packed])
+        )
+        self.unpack = layout.unpack_from
+        self.size = layout.size
 
 
-def past_name(*fields: str) -> str:
-    return "\0".join(fields) + "\0"
+class Naming:
+    """For one model, as long as its settings and the followed numbers stay."""
+
+    def __init__(
+        self, settings: Settings, grown: tuple[str, ...], numbers: tuple[str, ...]
+    ) -> None:
+        kinds = settings.fields or {}
+        entities = [field for field, kind in kinds.items() if kind == "entity"]
+        usual = [f"{name}_vs_usual" for name in numbers]
+        unread = {f"{name}_vs_usual" for name in numbers if kinds.get(name, "number") != "number"}
+        has_positives = not settings.multiclass or settings.default_label is not None
+        past = {*PAST} if has_positives else {*PAST} - {*_OF_POSITIVES}
+        self.entities = [(field, past_name(field), f"{field}.id") for field in entities]
+        self.parts = []
+        for field in entities:
+            wanted = {*ACTIVITY, *usual} - unread - {*(() if field in grown else _GROWING)}
+            self.parts.append(_Part(field, field, 0, (*ACTIVITY, *usual), wanted))
+            self.parts.append(_Part(past_name(field), field, _PAST_START, PAST, past))
+        for pair in pairs_of(entities) if has_positives else ():
+            part = _Part(past_name(*pair), pair_name(*pair), _PAST_START, PAST, {*PAIR_FEATURES})
+            self.parts.append(part)
+
+    def row(self, xs: Any, histories: Any, labels: dict[int, str], place: int) -> dict[Any, Any]:
+        history = histories[place] or {}
+        row: dict[Any, Any] = {}
+        for part in self.parts:
+            if data := history.get(part.name):
+                if len(data) < part.size:  # all ones are NaN, for a number that came later
+                    data = data.ljust(part.size, b"\xff")
+                values = part.unpack(data)
+                for at in range(len(values)):
+                    row[part.fields[at]] = values[at]
+        for field, name, id_name in self.entities:
+            if past := history.get(name):
+                number, serial, label = _unpack_past(past)
+                if number > 1:  # most values come only once, and need no weight
+                    row[id_name] = f"n{serial}"
+                if label in labels:
+                    row[field + ".last_label"] = [labels[label]]
+            elif history.get(field) == b"":
+                row[field + ".missing"] = 1.0
+        x = xs[place]
+        x = x if type(x) is dict else plain("x", x)
+        row.update(x if type(x) is dict else enumerate(x))
+        return row
+
+
+_naming = lru_cache(maxsize=256)(Naming)
 
 
 def pair_name(first: str, second: str) -> str:
@@ -50,6 +102,7 @@ def pairs_of(fields: Sequence[str]) -> list[tuple[str, str]]:
     return [*islice(fitting, limits.ENTITY_PAIRS)]
 
 
+@lru_cache(maxsize=1024)
 def label_name(label: Label) -> int:
     """It is never 0."""
     return zlib.crc32(ascii(identity(label)).encode()) >> 2 | 1
@@ -67,59 +120,12 @@ def joined(
     if not table.entities:
         return xs
     grown = tuple([field for field in table.entities if f"{field}.count" in table.fields])
-    parts = _parts(model.settings, grown, *numbers)
-    labels = (
-        _labels(*model.labels.known, *dict.fromkeys(more)) if model.settings.multiclass else None
-    )
+    naming = _naming(model.settings, grown, tuple(numbers))
+    labels = _labels(*model.labels.known, *dict.fromkeys(more)) if model.settings.multiclass else {}
     xs = xs.records() if isinstance(xs, Matrix) else xs
-
-    def row_at(place: int) -> dict[Any, Any]:
-        x, history = xs[place], histories[place] or {}
-        row: dict[Any, Any] = {}
-        for name, fields, unpack, size in parts:
-            if data := history.get(name):  # all ones are NaN, for a number that came later
-                row.update(zip(fields, unpack(data.ljust(size, b"\xff"))))  # noqa: B905, slower
-        for field in table.entities:
-            if past := history.get(field + "\0"):
-                _, number, _, serial, label = draft.PAST.unpack(past)[:5]
-                if number > 1:  # most values come only once, and need no weight
-                    row[field + ".id"] = f"n{serial}"
-                if labels and label in labels:
-                    row[field + ".last_label"] = [labels[label]]
-            elif history.get(field) == b"":
-                row[field + ".missing"] = 1.0
-        x = x if type(x) is dict else plain("x", x)
-        row.update(x if type(x) is dict else enumerate(x))
-        return row
-
-    return rows_of(row_at, range(len(xs)))
+    return rows_of(partial(naming.row, xs, histories, labels), range(len(xs)))
 
 
 @lru_cache(maxsize=16)
 def _labels(*known: Label) -> dict[int, str]:
     return {label_name(label): str(identity(label)) for label in known}
-
-
-@lru_cache(maxsize=256)
-def _parts(settings: Settings, grown: tuple[str, ...], *numbers: str) -> list[_Part]:
-    kinds = settings.fields or {}
-    entities = [field for field, kind in kinds.items() if kind == "entity"]
-    usual = [f"{name}_vs_usual" for name in numbers]
-    unread = {f"{name}_vs_usual" for name in numbers if kinds.get(name, "number") != "number"}
-    has_positives = not settings.multiclass or settings.default_label is not None
-    past = {*PAST} if has_positives else {*PAST} - {*_OF_POSITIVES}
-    parts = []
-    for field in entities:
-        wanted = {*ACTIVITY, *usual} - unread - {*(() if field in grown else _GROWING)}
-        parts.append(_part(field, field, 0, (*ACTIVITY, *usual), wanted))
-        parts.append(_part(past_name(field), field, _PAST_START, PAST, past))
-    for first, second in pairs_of(entities) if has_positives else ():
-        name, prefix = past_name(first, second), pair_name(first, second)
-        parts.append(_part(name, prefix, _PAST_START, PAST, {*PAIR_FEATURES}))
-    return parts
-
-
-def _part(name: str, prefix: str, start: int, packed: Sequence[str], wanted: set[str]) -> _Part:
-    layout = struct.Struct(f"<{start}x" + "".join("f" if one in wanted else "4x" for one in packed))
-    fields = [f"{prefix}.{feature}" for feature in packed if feature in wanted]
-    return _Part(name, fields, layout.unpack_from, layout.size)

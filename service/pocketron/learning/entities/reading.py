@@ -5,7 +5,6 @@ from typing import Annotated, Any, Self
 
 from msgspec import Meta, Struct
 
-from pocketron.learning.entities.draft import DAY
 from pocketron.learning.entities.table import NUMBERS
 from pocketron.learning.features.field import Field
 from pocketron.learning.features.grammar import GAPS
@@ -14,7 +13,7 @@ from pocketron.learning.settings import Number
 
 LEAST_SAMPLES = 8  # that have a number before it is followed, so that strays take no place
 _MOST_CANDIDATES = 256
-_MOST_TIMES = 64
+_MOST_TIMES, _DAY = 64, 86400.0
 # An event's time hardly ever goes back by a day, and a date of birth does so every other sample.
 _STEP_BACK, _MOST_VOTES, _DISTRUSTED = -3, 16, -8
 
@@ -37,18 +36,10 @@ class Reader(Struct, omit_defaults=True):
 
     def read(self, fields: list[Field]) -> tuple[dict[str, Any], float, float, list[float]]:
         """Its entities' values, its time, the traffic's of late, and the followed numbers."""
-        x: dict[str, Any] = {}
-        numbers: dict[str, float] = {}
+        values, numbers, times = _by_kind(fields)
         best: tuple[int, float, str | None] = 0, 0.0, None
-        for field in fields:
-            reading = field.reading
-            if field.declared == ENTITY:
-                x[field.name] = field.value
-            elif reading is None or reading.kind == NUMBER:
-                numbers[field.name] = field.number
-            elif reading.kind == TIME:
-                rank = self._rank(field.name, reading.seconds, field.declared == TIME)
-                best = max(best, (rank, reading.seconds, field.name))
+        for name, seconds, is_declared in times:
+            best = max(best, (self._rank(name, seconds, is_declared), seconds, name))
         if len(self.numbers) < NUMBERS and numbers.keys() - self.numbers:
             self._consider(numbers)
 
@@ -57,7 +48,12 @@ class Reader(Struct, omit_defaults=True):
             time, self.time_field = self.latest[2] + 1 if self.latest else 1.0, None
         before = self.latest or (time, time, time)
         self.latest = before[1], before[2], time
-        return x, time, sorted(before)[1], [numbers.get(name, math.nan) for name in self.numbers]
+        return (
+            values,
+            time,
+            sorted(before)[1],
+            [numbers.get(name, math.nan) for name in self.numbers],
+        )
 
     def _consider(self, numbers: dict[str, float]) -> None:
         if len(self.candidates) > _MOST_CANDIDATES:
@@ -75,12 +71,24 @@ class Reader(Struct, omit_defaults=True):
     def _rank(self, field: str, time: float, is_declared: bool) -> int:
         """How likely it is the event's own time. Of two that are alike, the later one is."""
         last, votes = self.votes.get(field, (time, 0))
-        votes += _STEP_BACK if time < last - DAY else time > last
+        votes += _STEP_BACK if time < last - _DAY else time > last
         if abs(votes) > _MOST_VOTES:
             votes = _MOST_VOTES if votes > 0 else -_MOST_VOTES
         if len(self.votes) < _MOST_TIMES or field in self.votes:
             self.votes[field] = time + 0.0, votes
         return 2 + 2 * is_declared + (votes > 0) if votes > _DISTRUSTED else is_declared
+
+
+def _by_kind(fields: list[Field]) -> tuple[dict[str, Any], dict[str, float], list[Any]]:
+    values, numbers, times = {}, {}, []
+    for field in fields:
+        if field.declared == ENTITY:
+            values[field.name] = field.value
+        elif field.reading is None or field.reading.kind == NUMBER:
+            numbers[field.name] = field.number
+        elif field.reading.kind == TIME:
+            times.append((field.name, field.reading.seconds, field.declared == TIME))
+    return values, numbers, times
 
 
 def as_bytes(value: Any) -> bytes:
@@ -89,6 +97,8 @@ def as_bytes(value: Any) -> bytes:
     >>> [*map(as_bytes, [17, 17.0, " 17", "17.0", ["17"], "017", "N/A", None])]
     [b'17', b'17', b'17', b'17', b'17', b'017', b'', b'']
     """
+    if type(value) is int:
+        return b"%d" % value
     if value is None or value != value or value == {}:
         return b""
     if type(value) is list:
@@ -97,5 +107,6 @@ def as_bytes(value: Any) -> bytes:
         value = str(int(value) if type(value) is float and value.is_integer() else value).lower()
     if not (value.isascii() and value.isalnum()):
         value = tidy(value)
-        value = value[:-2] if value.endswith(".0") and value[:-2].isdigit() else value
+        whole = value.removesuffix(".0")
+        value = whole if whole.isdigit() else value
     return b"" if value.lower() in GAPS else value.encode("utf-8", "surrogatepass")

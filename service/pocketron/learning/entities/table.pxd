@@ -19,6 +19,7 @@ cdef class Histories:
     cdef Row[::1] _rows
     cdef int[::1] _index
 
+    cdef void clear(self) noexcept
     cdef void go_on_from(self, Histories other) noexcept
     cdef void _allocate(self, Index room)
     cdef void _index_rows(self, Index size) noexcept

@@ -78,6 +78,11 @@ class Histories:
                 self._hold(self.held, min(bound, self.size * 9 // 8 + 64))
         self.go_on_from(draft)
 
+    def clear(self) -> None:
+        for place in range(self._index.shape[0]):
+            self._index[place] = 0
+        self.size = 0
+
     def go_on_from(self, other: "Histories") -> None:
         self.clock = other.clock
         self.positives = other.positives
@@ -125,7 +130,7 @@ class Histories:
         return int(self._index[self._place(key)] - 1)
 
     def add(self, key: int) -> int:
-        """A row of zeros, for a key that has none."""
+        """A row to fill, for a key that has none."""
         if self.size == self._rows.shape[0]:
             self._hold(self.held, 2 * self.size + 1)
         self._rows[self.size].key = key

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from pocketron import limits
 from pocketron.errors import InputError, TooLargeError
+from pocketron.learning.entities.draft import History
 from pocketron.learning.entities.history import joined
-from pocketron.learning.entities.naming import History
 from pocketron.learning.model import Model, Outcome
 from pocketron.learning.reports.predictions import check_explanations, predictions, predictions_of
 from pocketron.learning.reports.types import Prediction
