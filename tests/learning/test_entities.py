@@ -33,7 +33,7 @@ def features(model, **x):
 
 
 def shown(share):
-    return pytest.approx(math.sqrt(share) - math.sqrt(1 - share), abs=1 / 80)
+    return pytest.approx(math.sqrt(share) - math.sqrt(1 - share), abs=1e-3)
 
 
 def test_the_features_are_what_the_manual_says():
@@ -67,7 +67,7 @@ def test_each_memory_weighs_a_positive_by_the_events_since():
     found = features(model, card=1, at=at(14 * DAY))
     for name, fade in SHARES.items():
         assert found[name] == shown((fade**2 + 1.5 / 11) / (sum(fade**n for n in range(10)) + 1))
-    assert found["positive_lately"] == pytest.approx(math.exp(-0.5), abs=1 / 80)
+    assert found["positive_lately"] == pytest.approx(math.exp(-0.5))
 
 
 @pytest.mark.parametrize("at_once", [True, False])
@@ -93,6 +93,14 @@ def test_a_compromised_terminal_is_known_by_its_labels():
             model.learn_one({"terminal": terminal}, y)
         found[kind] = average_precision_score(ys[6000:], chances[6000:])
     assert found["entity"] > 2 * found["category"]
+
+
+def test_a_rare_burst_is_not_taken_for_a_wild_value():
+    cards = np.random.default_rng(0).integers(0, 40, 3000).tolist()
+    xs = [{"card": card, "at": at(HOUR * row)} for row, card in enumerate(cards)]
+    model = after(*xs)
+    assert model.ranges["card.last_hour"][1] > 0.3
+    assert not any("beyond" in name for name in model.weights if name.startswith("card."))
 
 
 def test_a_pair_has_a_history_that_neither_of_its_values_shows():

@@ -6,7 +6,7 @@ from pocketron.learning.entities.table cimport Histories, Row
 from pocketron.learning.part cimport Index
 
 cdef double NAN, HOUR, FAR_AHEAD, USUAL_EVENTS
-cdef double LATELY, MOST_SEEN, LONGEST_KNOWN, STEPS
+cdef double LATELY, MOST_SEEN, LONGEST_KNOWN
 
 @cython.locals(name=str, past=bytes)
 cpdef list pasts(dict history)

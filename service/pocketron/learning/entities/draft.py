@@ -23,8 +23,6 @@ _FADES = 0.5, 0.85, 0.97, 0.9999
 SMALL = 64  # rows; a draft that outgrows them is not used again
 LATELY = 14 * DAY
 MOST_SEEN, LONGEST_KNOWN = 20.0, 3 * DAY  # past these, more says only that the traffic is older
-# Shares are rounded, or the countless ones near zero would put the rest beyond their fences.
-STEPS = 40.0
 ACTIVITY_SIZE = 6 + NUMBERS  # in the order of kinds.ACTIVITY, and then the numbers
 # An event's key, number and time, by which it gets its label; its value's serial and last label;
 # and then the features of kinds.PAST.
@@ -115,7 +113,7 @@ class Draft:
             self._share(row, 1),
             self._share(row, 2),
             self._share(row, 3),
-            math.floor(lately * STEPS + 0.5) / STEPS,
+            lately,
             math.log1p(min(row.count, MOST_SEEN)),
             math.log1p(max(0.0, min(max(self.time, row.last) - row.first, LONGEST_KNOWN)) / HOUR),
         )
@@ -131,7 +129,7 @@ class Draft:
             return NAN
         overall = (self.changed.positives + 0.5) / (self.changed.labels + 1.0)
         share = min((row.positives[memory] + overall) / (row.labels[memory] + 1.0), 1.0)
-        return math.floor((math.sqrt(share) - math.sqrt(1.0 - share)) * STEPS + 0.5) / STEPS
+        return math.sqrt(share) - math.sqrt(1.0 - share)
 
     def _after_event(self, row: Any) -> Any:
         time = self.time

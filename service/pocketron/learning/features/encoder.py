@@ -10,6 +10,7 @@ from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.features.text import words
 from pocketron.learning.indexes import CATEGORY, NUMBER, WORD
 from pocketron.learning.learner import Learner
+from pocketron.learning.statistics.scaler import UNFENCED
 from pocketron.limits import SAMPLE_WORDS
 
 OFTEN = 8  # absences of a number; fewer could teach nothing
@@ -224,6 +225,8 @@ class Encoder:
             self.learner.grow({"slots": slot + 1})
         self.sample.sort_of[slot] = sort
         self.hash_name(slot)
+        if self.table.is_bounded(name):
+            self.scaler.row[slot] = UNFENCED
         return slot
 
     def hash_name(self, slot: int) -> None:

@@ -111,6 +111,10 @@ class FeatureTable:
         owners = (entity for entity in self.entities if name.startswith(entity + "."))
         return next(owners, None) if is_given else None
 
+    def is_bounded(self, name: str) -> bool:
+        """Most of a history's values are near zero, and fences would cut off those that matter."""
+        return bool(self.entities and name.rpartition(".")[2] in HISTORY and self.entity_of(name))
+
     def hashed_name(self, name: str) -> str:
         return f"(hashed {zlib.crc32(name.encode()) % HASHED_SLOTS})"
 

@@ -13,6 +13,7 @@ from pocketron.learning.model import Model
 from pocketron.learning.saving import columns, old
 from pocketron.learning.saving.columns import Columns, Write, require
 from pocketron.learning.settings import as_dict, read_settings
+from pocketron.learning.statistics.scaler import UNFENCED
 
 
 class Document(Struct, forbid_unknown_fields=True):
@@ -79,6 +80,9 @@ def from_document(document: Document, whole: bool = True, more_labels: int = 0) 
         learner.mixer.on_trial |= model.samples > 0
     for slot in range(1, named + 1) if model.settings.use == "blend" else ():
         model.encoder.hash_name(slot)
+    for name, slot in model.features.slots.items() if model.features.entities and not whole else ():
+        if model.features.is_bounded(name):
+            learner.scaler.row[slot] = UNFENCED
     model.events, model.turns = document.events, document.turns
     for part in learner.parts.values():
         for what in part.disagreements():

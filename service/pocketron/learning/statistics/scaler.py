@@ -24,6 +24,7 @@ FARTHEST = 8.0  # deviations from the centre to the edge of a range
 DENSE_GAP, SPARSE_GAP, GAP_MEMORY = 3.0, 5.0, 64.0
 INTERCEPT_PRIOR = 0.5  # the variance of its weight
 
+UNFENCED = -2  # in place of the row of a number that cannot be wild
 UNBOUNDED = 1e33
 _ANY = -UNBOUNDED, UNBOUNDED
 LEAST_SPREAD = 1e-30  # a smaller one counts as none, so that no scale overflows
@@ -57,7 +58,7 @@ class Scaler(Part):
         self.rises = table("slots", kind="i8")  # values above all before them
         self.dense = table("slots", kind="?", bounds=SHARE)
         self.has_codes = table("slots", kind="?", bounds=SHARE)
-        self.row = table("slots", kind="i4", bounds=(-1, 2**31), initial=-1)  # in `distinct`
+        self.row = table("slots", kind="i4", bounds=(UNFENCED, 2**31), initial=-1)  # in `distinct`
         self.restarted = scratch("features", kind="i8")  # slots whose weights no longer hold
         self.restarts = 0
 
@@ -141,7 +142,7 @@ class Scaler(Part):
             self.low[slot] = self.mean[slot] - FARTHEST * math.sqrt(self.variance[slot])
             self.high[slot] = self.mean[slot] + FARTHEST * math.sqrt(self.variance[slot])
 
-        if self.row[slot] < 0 and value != self.mean[slot]:
+        if self.row[slot] == -1 and value != self.mean[slot]:
             self._start_row(sample, slot)
         has_moved = self.row[slot] >= 0 and self.distinct.add(self.row[slot], value, sample)
         if has_moved:
