@@ -83,7 +83,7 @@ def test_explanations_hide_both_and_still_add_up(open_app, settings):
         assert {"(history)", "(rare features)", "amount"} <= shares.keys()
         assert bias + sum(shares.values()) == pytest.approx(reply.json()["score"], abs=1e-4)
     shares = http.post(url, json={"x": x}, headers=key("v")).json()["explanation"]["contributions"]
-    assert {"card.count", "email=secret@example.com"} <= shares.keys()
+    assert {"card.seen", "card.id=n1", "email=secret@example.com"} <= shares.keys()
 
 
 def test_review_lies_between_learn_and_admin(open_app, tmp_path):

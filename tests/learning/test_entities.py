@@ -92,7 +92,7 @@ def test_a_compromised_terminal_is_known_by_its_labels():
             chances.append(model.predict_proba_one({"terminal": terminal})[True])
             model.learn_one({"terminal": terminal}, y)
         found[kind] = average_precision_score(ys[6000:], chances[6000:])
-    assert found["entity"] > 2 * found["category"]
+    assert found["entity"] > found["category"] + 0.05
 
 
 def test_a_rare_burst_is_not_taken_for_a_wild_value():

@@ -165,7 +165,8 @@ def test_a_field_can_become_an_entity(open_app):
     learn(second, range(301, 600))
     state = first.get(M).json()
     assert [*state["fields"]] == ["at", "size", "user", "device"]
-    assert 40 < state["entities"]["held"] == sum(state["entities"]["fields"].values()) <= 50
+    held = state["entities"]
+    assert 40 < held["held"] == sum(held["fields"].values()) + held["pairs"] <= 50
     assert first.get(f"{M}/export").content == second.get(f"{M}/export").content
 
 

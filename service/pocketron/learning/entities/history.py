@@ -24,7 +24,7 @@ from pocketron.learning.entities.labelling import (
     Sides,
     first_sides,
 )
-from pocketron.learning.entities.naming import label_name, pair_name, pairs_of
+from pocketron.learning.entities.naming import label_name, pairs_of
 from pocketron.learning.entities.reading import Reader, as_bytes
 from pocketron.learning.entities.table import (
     LABELS,
@@ -34,6 +34,7 @@ from pocketron.learning.entities.table import (
     UNLABELLED_ROW_BYTES,
     Histories,
 )
+from pocketron.learning.features import lazy
 from pocketron.learning.features.kinds import HISTORY
 from pocketron.learning.features.lazy import LazyRows
 from pocketron.learning.features.table import FeatureTable
@@ -199,7 +200,8 @@ class Entities:
         holding = None
         if in_turn and (delay or self._held):
             holding = Holding(self._held, delay, self._bound)
-        histories: list[History] = []
+        kept: list[Any] = []
+        is_large = len(xs) > lazy.AT_ONCE  # packed, its histories take half the memory
         for row, x in enumerate(xs.records() if isinstance(xs, Matrix) else xs):
             try:
                 self._fields.read(x)
@@ -212,7 +214,8 @@ class Entities:
                     self._all.read(x)
                     values = {field.name: field.value for field in self._all.fields}
             draft.begin(time, traffic, numbers, in_turn)
-            histories.append(history := draft.follow(values, self._hashes, self._pairs))
+            history = draft.follow(values, self._hashes, self._pairs)
+            kept.append(msgspec.msgpack.encode(history) if is_large else history)
             if labels:
                 side = side_of[labels[row]]
                 if holding:
@@ -221,6 +224,9 @@ class Entities:
                     draft.label(pasts(history), side, NO_SIDE, label_name(labels[row]))
             if holding:
                 holding.release(draft, traffic)
+        histories: Sequence[History] = kept
+        if is_large:
+            histories = LazyRows(lambda row: msgspec.msgpack.decode(kept[row]), range(len(kept)))
         if not in_turn:
             self._done_with(draft)
             return Events(histories, self._reader.following(self._numbers))
@@ -302,10 +308,11 @@ class Entities:
         if not (self.fields or self.table.size):
             return UNSET
         tags, reader = self.table.held["field"], self._reader
-        named = {field: _tag(field) for field in self.fields}
-        named |= {pair_name(first, second): tag for first, second, _, tag in self._pairs}
-        held = {name: int(np.count_nonzero(tags == tag)) for name, tag in named.items()}
-        return types.Entities(len(tags), self._bound, held, reader.numbers, reader.time_field)
+        held = {field: int(np.count_nonzero(tags == _tag(field))) for field in self.fields}
+        pairs = int(np.count_nonzero(tags >= PAIR))
+        return types.Entities(
+            len(tags), self._bound, held, pairs, reader.numbers, reader.time_field
+        )
 
 
 def joined(model: Model, xs: Any, events: Events) -> Any:

@@ -61,7 +61,7 @@ class Naming:
             self.parts.append(_Part(field, field, 0, (*ACTIVITY, *usual), wanted))
             self.parts.append(_Part(past_name(field), field, _PAST_START, PAST, past))
         for pair in pairs_of(entities) if has_positives else ():
-            part = _Part(past_name(*pair), pair_name(*pair), _PAST_START, PAST, {*PAIR_FEATURES})
+            part = _Part(past_name(*pair), ".with_".join(pair), _PAST_START, PAST, {*PAIR_FEATURES})
             self.parts.append(part)
 
     def row(self, xs: Any, histories: Any, labels: dict[int, str], place: int) -> dict[Any, Any]:
@@ -90,10 +90,6 @@ class Naming:
 
 
 _naming = lru_cache(maxsize=256)(Naming)
-
-
-def pair_name(first: str, second: str) -> str:
-    return f"{first}.with_{second}"
 
 
 def pairs_of(fields: Sequence[str]) -> list[tuple[str, str]]:

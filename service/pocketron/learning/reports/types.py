@@ -168,11 +168,12 @@ class Choices(Struct):
 
 
 class Entities(Struct):
-    """`held` counts the values that have a history, and `fields` those of each field."""
+    """`held` counts the histories: of each of the `fields`' values, and of `pairs` of values."""
 
     held: int
     max_entities: int
     fields: dict[str, int]
+    pairs: int
     numbers: list[str]  # those that are compared with what is usual
     time_field: str | None  # of the latest event
 

@@ -30,15 +30,16 @@ export function entitiesPanel(name, changed) {
   function update({ entities }) {
     element.hidden = !entities;
     if (!entities) return;
-    const { fields, held, max_entities: most, numbers, time_field: time } = entities;
+    const { fields, held, pairs, max_entities: most, numbers, time_field: time } = entities;
     render(field, Object.keys(fields).map((each) => option({ value: each }, each)));
     const rows = Object.entries(fields).map(([each, values]) => [named(each), count(values)]);
+    if (pairs > 0) rows.push(["Pairs of values", count(pairs)]);
     render(
       facts,
       dataTable(["Field", "Values with a history"], rows),
       note(
         `${count(held)} of at most ${count(most)}. Events are timed by `,
-        time === null ? "their arrival" : named(time),
+        time === null ? "their order" : named(time),
         ".",
         numbers.length > 0 && [" Compared with what is usual: ", named(numbers.join(", ")), "."],
       ),
