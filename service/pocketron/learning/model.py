@@ -159,7 +159,8 @@ class Model(Vocabulary):
         reader = self.features.reader
         if not (reader.has_unknown and self.features.takes_fields):
             return []
-        return [field.name for field in reader.fields if not field.is_known]
+        unknown = (field.name for field in reader.fields if not field.is_known)
+        return [name for name in unknown if not self.features.entity_of(name)]
 
     def predict(self, xs: Inputs) -> tuple[list[Label | None], Floats]:
         """Each sample's label, and the probabilities by sample and label."""
