@@ -160,7 +160,9 @@ class Model(Vocabulary):
         if not (reader.has_unknown and self.features.takes_fields):
             return []
         unknown = (field.name for field in reader.fields if not field.is_known)
-        return [name for name in unknown if not self.features.entity_of(name)]
+        # Of what a history adds, only an entity's absence says anything of the sample.
+        is_added = self.features.entity_of
+        return [name for name in unknown if name.endswith(".missing") or not is_added(name)]
 
     def predict(self, xs: Inputs) -> tuple[list[Label | None], Floats]:
         """Each sample's label, and the probabilities by sample and label."""
