@@ -29,7 +29,8 @@ DIRECTIVES = {
     "show_performance_hints": False,
 }
 FLAGS = ["-O2", "-g0", "-w", "-fwrapv", "-ftree-vectorize", "-fno-math-errno", "-fno-trapping-math"]
-GCC_FLAGS = ["-fvect-cost-model=dynamic"]  # clang vectorizes as readily, and does not know it
+# clang vectorizes and inlines as readily, and does not know these.
+GCC_FLAGS = ["-fvect-cost-model=dynamic", "--param=max-inline-insns-single=250", "-fno-plt"]
 # Every machine must get the same bits, so no multiplication may fuse with an addition.
 LAST_FLAGS = [*shlex.split(os.environ.get("CFLAGS", "")), "-ffp-contract=off"]
 SHARED = "pocketron._cython"  # Cython's own support code, compiled once for all modules

@@ -94,8 +94,17 @@ def rows(folder, data):
     explained = _variant(predict, "explain", "?x=", "?explain=true&x=")
     with durable_server(folder) as (server, _), IdleRoute(folder / "idle") as idle:
 
-        def load(requests, connections=64, size=1, to=server):
-            return lambda: _load(to, requests, connections)["rate"] * size
+        def load(requests, connections=64, to=server):
+            return lambda: _load(to, requests, connections)["rate"]
+
+        def load_lines(requests, connections):
+            """A model that is sent the same samples run after run learns their values as codes."""
+
+            def rate():
+                server.http.delete(f"/v1/models/{requests.name}")
+                return _load(server, requests, connections)["rate"] * BATCH
+
+            return rate
 
         def send(name, frame):
             return rate_of(lambda: client.learn(name, frame, label="y"), len(frame))
@@ -115,8 +124,8 @@ def rows(folder, data):
             X, y = numbers(200_000)
             *ours, peer = medians(
                 send("frame", pd.DataFrame(X, columns=NAMES).assign(y=y)),
-                load(lines, 1, BATCH),
-                load(lines, 4, BATCH),
+                load_lines(lines, 1),
+                load_lines(lines, 4),
                 one_by_one(linear_model.Perceptron, samples(50_000)),
                 rounds=3,
             )
@@ -127,7 +136,7 @@ def rows(folder, data):
                 adult = streams.adult(data)
                 *ours, peer = medians(
                     send("census", pd.DataFrame([x | {"y": y} for x, y in adult])),
-                    load(_write_lines(folder / "adult", adult), 1, BATCH),
+                    load_lines(_write_lines(folder / "adult", adult), 1),
                     one_by_one(river_on_records, adult),
                     rounds=3,
                 )

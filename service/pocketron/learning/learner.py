@@ -125,7 +125,10 @@ class Learner(Part):
         self.steps += 1
         sample.labels = max(sample.labels, sample.label + 1)
         self.scaler.tempers = False
-        self.scaler.apply(sample, sample.bias_input)
+        if self.scaler.scales or sample.mixed or sample.has_changed:
+            self.scaler.apply(sample, sample.bias_input)
+        else:
+            self.scaler.add_intercept(sample, sample.bias_input)
         if sample.mixed:
             self.profiles.discount_padding(sample, self.counts.commonest)
             self.profiles.add(sample)

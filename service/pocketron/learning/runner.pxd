@@ -2,6 +2,7 @@ cimport cython
 from pocketron.learning.features.encoder cimport Encoder
 from pocketron.learning.features.field cimport Field
 from pocketron.learning.features.reader cimport Reader
+from pocketron.learning.features.reading cimport Reading
 from pocketron.learning.learner cimport Learner
 from pocketron.learning.part cimport Index
 from pocketron.learning.sample cimport Sample
@@ -10,7 +11,7 @@ cdef struct Row:
     Index label, replaces, served, position, use, is_noted
     double weight, chance, score
 
-cdef Index NO_LABEL, NOT_GIVEN, SERVING, WORK_AT_ONCE
+cdef Index NO_LABEL, NOT_GIVEN, SERVING, WORK_AT_ONCE, MOST_KEPT
 cdef object Matrix
 
 @cython.final
@@ -20,11 +21,11 @@ cdef class Runner:
     cdef Learner learner
     cdef Sample sample
     cdef object settings
-    cdef Index sweep_every, work
+    cdef Index sweep_every, work, kept
     cdef public bint has_predicted
-    cdef bint is_array
+    cdef bint has_levels, is_array
     cdef list[Field] columns
-    cdef list levels
+    cdef list levels, readings
     cdef const double[:, :] values
 
     cpdef Index predict_one(self, x, Index use) except -2
@@ -36,6 +37,8 @@ cdef class Runner:
     cdef int _open(self, xs) except -1
     cdef int _close(self) except -1
     cdef int _read(self, xs, Index at) except -1
-    @cython.locals(level=Index, column=Index, field=Field)
+    @cython.locals(column=Index, field=Field)
     cdef int _read_row(self, matrix, Index at) except -1
+    @cython.locals(earlier=Reading, readings=list)
+    cdef int _read_level(self, Field field, Index column, Index level) except -1
     cdef inline int _pace(self, Index work) except -1

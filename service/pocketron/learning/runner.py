@@ -10,11 +10,14 @@ from pocketron.learning import eviction
 from pocketron.learning.batch import Inputs, Matrix
 from pocketron.learning.columns import Array, Floats
 from pocketron.learning.features.encoder import Encoder
+from pocketron.learning.features.kinds import NUMBER, UNDECLARED
 from pocketron.learning.indexes import NO_LABEL, NOT_GIVEN, SERVING
 from pocketron.learning.rows import let_others_run
 from pocketron.learning.settings import Settings
+from pocketron.limits import MAGNITUDE
 
 WORK_AT_ONCE = 2000  # features times labels times members
+MOST_KEPT = 1 << 21  # characters of a matrix's levels, with their readings
 _NO_VALUES = np.zeros((0, 0))
 
 
@@ -31,7 +34,9 @@ class Runner:
         # Of the batch at hand, if it is a matrix.
         self.columns: list[Any] = []
         self.levels: list[Any] = []
-        self.is_array = False
+        self.readings: list[Any] = []  # of those
+        self.kept = 0
+        self.has_levels = self.is_array = False
         self.values = _NO_VALUES
 
     def predict_one(self, x: Any, use: int) -> int:
@@ -86,9 +91,22 @@ class Runner:
                     self.reader.check_words()
             except InputError as error:
                 raise error.at(at) from None
+            if at == 0 and self._first_row_stands_for_all(xs):
+                break
             self._pace(self.reader.count)
         self._close()
         return has_unknown
+
+    def _first_row_stands_for_all(self, xs: Inputs) -> bool:
+        """It does if it has every column, and they all hold plain numbers, none too large."""
+        return (
+            isinstance(xs, Matrix)
+            and not self.has_levels
+            and self.reader.count == len(self.columns) > 0
+            and all(field.declared in (UNDECLARED, NUMBER) for field in self.columns)
+            and np.fmax.reduce(xs.values, None) <= MAGNITUDE
+            and np.fmin.reduce(xs.values, None) >= -MAGNITUDE
+        )
 
     def run(
         self, xs: Inputs, rows: Array, start: int, end: int, earlier: Mapping[int, Any], out: Floats
@@ -125,13 +143,18 @@ class Runner:
             if len({*xs.names}) < len(xs.names):
                 raise InputError("two columns have the same name; rename one")
             self.levels = [xs.levels.get(name) for name in xs.names]
+            # A few rows cut from a large matrix have all its levels, and must not pay for them.
+            sizes = [min(len(xs), len(levels)) if levels else 0 for levels in self.levels]
+            self.readings = [[None] * size for size in sizes]
+            self.kept = 0
+            self.has_levels = bool(xs.levels)
             self.is_array = xs.is_array
             self.values = np.require(xs.values, np.float64, "A")
 
     def _close(self) -> None:
         """So that a large batch can be freed."""
         if self.values.shape[0]:
-            self.levels = []
+            self.levels = self.readings = []
             self.values = _NO_VALUES
 
     def _read(self, xs: Any, at: int) -> None:
@@ -152,12 +175,20 @@ class Runner:
             reader.note_list(reader.root, len(self.columns))
         for column, field in enumerate(self.columns):
             number = self.values[at, column]
-            if self.levels[column] is None:
+            if not self.has_levels or self.levels[column] is None:
                 reader.read_number(field, number)
             elif number == number:
-                level = int(number)
-                reader.read_value(field, self.levels[column][level], 1)
+                self._read_level(field, column, int(number))
         reader.end()
+
+    def _read_level(self, field: Any, column: int, level: int) -> None:
+        value = self.levels[column][level]
+        readings = self.readings[column]
+        earlier = readings[level] if level < len(readings) else None
+        reading = self.reader.read_level(field, value, earlier)
+        if reading is not earlier and level < len(readings) and self.kept < MOST_KEPT:
+            self.kept += len(value) + 100  # a short one's reading takes room too
+            readings[level] = reading
 
     def _pace(self, work: int) -> None:
         self.work += work

@@ -51,3 +51,16 @@ def test_an_integer_categorical_is_a_category():
     model.learn_many(frame, [0, 1, 1])
     assert list(model.weights) == ["shop=7", "shop=12"]
     assert model.explain_one({"shop": 12})["explanation"]["contributions"].keys() == {"shop=12"}
+
+
+@pytest.mark.parametrize("first", [1.0, math.nan])
+@pytest.mark.parametrize(
+    ("fields", "value"), [({}, 1e31), ({}, -math.inf), ({"b": "time"}, 1e20)], ids=str
+)
+def test_a_bad_number_in_a_late_row_refuses_them_all(first, fields, value):
+    model = PocketPerceptron(fields=fields)
+    before = model.export()
+    frame = pd.DataFrame({"a": [1.0, math.nan, 3.0], "b": [first, 2.0, value]})
+    with pytest.raises(InputError, match=r"index 2.*'b'"):
+        model.learn_many(frame, [1, 1, 1])
+    assert model.export() == before

@@ -118,3 +118,20 @@ def test_compiled_code_leaks_no_reference(model):
         model.predict_one(x)
         counts.add(tuple(map(sys.getrefcount, (x, *x.values()))))
     assert len(counts) == 1
+
+
+def test_a_list_that_is_changed_in_place_is_read_anew():
+    model = PocketPerceptron(scale=False, use="current")
+    tags = ["a", "b"]
+    for label, last in enumerate("bbcd"):
+        model.predict_one({"tags": tags})
+        tags[1] = last
+        model.learn_one({"tags": tags}, label % 2)
+    assert list(model.weights) == ["tags=a", "tags=b", "tags=c", "tags=d"]
+
+
+def test_the_same_key_in_another_object_is_another_field():
+    model = PocketPerceptron(scale=False, use="current")
+    for x in {"a": {"n": 1}}, {"a": {}, "n": 2}, {"a": {"n": 4}}:
+        model.learn_one(x, True)
+    assert list(model.weights) == ["a.n", "n"]

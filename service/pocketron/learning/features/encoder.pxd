@@ -2,18 +2,19 @@ cimport cython
 from pocketron.learning.features.field cimport Field
 from pocketron.learning.features.reader cimport Reader
 from pocketron.learning.features.reading cimport Reading
+from pocketron.learning.features.table cimport FeatureTable
 from pocketron.learning.learner cimport Learner
 from pocketron.learning.part cimport Index
 from pocketron.learning.sample cimport Sample
 from pocketron.learning.statistics.scaler cimport Scaler
 
-cdef Index CATEGORY, GAP, NUMBER, TEXT, TIME, UNDECLARED, WORD, OFTEN, SAMPLE_WORDS
+cdef Index CATEGORY, GAP, NESTED, NUMBER, TEXT, TIME, UNDECLARED, WORD, OFTEN, SAMPLE_WORDS, SURE_LEAD
 cdef double NUMBER_PRIOR, PRIOR, BEYOND_PRIOR
 cdef list _NO_WORDS
 
 @cython.final
 cdef class Encoder:
-    cdef readonly object table
+    cdef readonly FeatureTable table
     cdef dict slots
     cdef readonly Reader reader
     cdef readonly Learner learner
@@ -33,6 +34,7 @@ cdef class Encoder:
     cdef list _words(self, Field field, Reading reading)
     @cython.locals(is_code=bint)
     cdef inline int _add_number(self, Field field, double number, Reading reading) except -1
+    cdef Index _number_slot(self, Field field) except -1
     cdef int _add_beyond(self, Field field, str part) except -1
     cdef int _add_code(self, Field field, double number, Reading reading, bint makes) except -1
     @cython.locals(makes=bint)
@@ -48,4 +50,6 @@ cdef class Encoder:
     @cython.locals(slot=Index)
     cpdef Index add(self, str name, Field field, Index sort) except -1
     cpdef int hash_name(self, Index slot) except -1
+    @cython.locals(sort=Index)
     cdef inline int _put(self, Index slot, double value) except -1
+    cdef int _grow(self, Index features) except -1

@@ -4,7 +4,7 @@ import zlib
 from functools import partial
 
 from pocketron.learning.features.field import Field
-from pocketron.learning.features.kinds import GAP, TEXT, TIME, UNDECLARED, spelled
+from pocketron.learning.features.kinds import GAP, NESTED, TEXT, TIME, UNDECLARED, spelled
 from pocketron.learning.features.reading import Reading
 from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.features.text import words
@@ -13,6 +13,7 @@ from pocketron.learning.learner import Learner
 from pocketron.learning.statistics.scaler import UNFENCED
 from pocketron.limits import SAMPLE_WORDS
 
+SURE_LEAD = 200  # in a field's votes
 OFTEN = 8  # absences of a number; fewer could teach nothing
 NUMBER_PRIOR, PRIOR, BEYOND_PRIOR = 0.15, 0.25, 4.0  # variances of weights, before any sample
 _NO_WORDS: list[str] = []
@@ -47,7 +48,8 @@ class Encoder:
             self._add_distances()
 
     def note_lists(self, is_learned: bool) -> None:
-        for field in self.reader.lists:
+        for place in range(self.reader.list_count):
+            field = self.reader.lists[place]
             if field.length != field.width:
                 self.table.note_list(field, is_learned)
             elif is_learned:
@@ -72,11 +74,17 @@ class Encoder:
         if not field.is_known or (field.reading is not None and field.reading.kind == GAP):
             return
         field.values += 1
-        if field.reading is None:
-            field.vote(NUMBER)
-        else:
-            field.vote(field.reading.kind)
+        kind = NUMBER
+        if field.reading is not None:
+            kind = field.reading.kind
             field.convention += field.reading.convention
+            field.wordy += (kind == TEXT) - (kind == CATEGORY)
+            field.wordy = max(-SURE_LEAD, min(field.wordy, SURE_LEAD))
+            kind = CATEGORY if kind in (TEXT, NESTED) else kind
+        field.lead = min(field.lead + (1 if kind == field.usual else -1), SURE_LEAD)
+        if field.lead < 0:
+            field.usual = kind
+            field.lead = 1
 
     def _settled(self, field: Field, reading: Reading) -> Reading:
         """One that can be read in two ways follows the field's other values."""
@@ -121,11 +129,9 @@ class Encoder:
         return words(reading.text, 0, partial(_is_known, self.slots, field.name))
 
     def _add_number(self, field: Field, number: float, reading: Reading | None) -> None:
-        slot = field.slot or self._find(field.name, field, NUMBER, True)
+        slot = field.slot or self._number_slot(field)
         if slot:
             self._put(slot, number)
-        if slot and not field.slot and field.name in self.slots:
-            field.slot = slot
         if field.slot and not self.is_plain:
             if number < self.scaler.lower_fence[slot]:
                 self._add_beyond(field, "beyond=low")
@@ -137,6 +143,11 @@ class Encoder:
                 self._add_code(field, number, reading, is_code or not field.slot)
             if field.present_slot or field.is_marked or self.scaler.absences[field.slot] >= OFTEN:
                 self._add_presence(field, field.slot)
+
+    def _number_slot(self, field: Field) -> int:
+        slot = self._find(field.name, field, NUMBER, True)
+        field.slot = slot if field.name in self.slots else 0
+        return slot
 
     def _add_beyond(self, field: Field, part: str) -> None:
         """It takes over what the number would learn, since a wild value says nothing of a slope."""
@@ -241,12 +252,16 @@ class Encoder:
     def _put(self, slot: int, value: float) -> None:
         place = self.sample.size
         if place + 2 > len(self.sample.slots):
-            self.learner.grow({"features": place + 2})
+            self._grow(place + 2)
+        sort = self.sample.sort_of[slot]
         self.sample.slots[place] = slot
-        self.sample.sorts[place] = self.sample.sort_of[slot]
+        self.sample.sorts[place] = sort
         self.sample.values[place] = value
-        self.sample.priors[place] = NUMBER_PRIOR if self.sample.sorts[place] == NUMBER else PRIOR
+        self.sample.priors[place] = NUMBER_PRIOR if sort == NUMBER else PRIOR
         self.sample.size = place + 1
+
+    def _grow(self, features: int) -> None:
+        self.learner.grow({"features": features})
 
 
 def _is_known(slots: dict[str, int], field: str, word: str) -> bool:

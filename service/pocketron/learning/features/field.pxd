@@ -2,7 +2,7 @@ cimport cython
 from pocketron.learning.features.reading cimport Reading
 from pocketron.learning.part cimport Index
 
-cdef Index CATEGORY, NESTED, NUMBER, TEXT, UNDECLARED, SURE_LEAD, STEADY_LISTS, ODD_LIST, NEVER_A_BAG
+cdef Index CATEGORY, NUMBER, TEXT, UNDECLARED, STEADY_LISTS, ODD_LIST, NEVER_A_BAG
 
 @cython.final
 cdef class Field:
@@ -17,5 +17,4 @@ cdef class Field:
 
     cpdef Index kind(self) noexcept
     cdef bint holds_words(self) noexcept
-    cdef void vote(self, Index kind) noexcept
     cpdef void count_list(self) noexcept

@@ -2,10 +2,9 @@
 
 import re
 
-from pocketron.learning.features.kinds import CATEGORY, NESTED, NUMBER, TEXT, UNDECLARED
+from pocketron.learning.features.kinds import CATEGORY, NUMBER, TEXT, UNDECLARED
 from pocketron.learning.features.reading import Reading
 
-SURE_LEAD = 200
 # One odd length among many is a slip. A list whose length keeps changing is a bag.
 STEADY_LISTS, ODD_LIST = 32, 8
 NEVER_A_BAG = STEADY_LISTS + 1
@@ -22,7 +21,7 @@ class Field:
         self.declared = UNDECLARED  # the kind by which all its values are read
         self.is_known = False  # to the model, which has learned from it
         self.made = 0  # features
-        self.children: dict[object, Field] = {}  # by key, for a list or an object
+        self.children: dict[object, int] = {}  # by key, their places in the reader's paths
 
         # What most of its values are, by a running vote: each adds to the lead or takes from it.
         self.usual = NUMBER
@@ -67,15 +66,6 @@ class Field:
 
     def holds_words(self) -> bool:
         return self.usual == CATEGORY and self.lead > 0
-
-    def vote(self, kind: int) -> None:
-        self.wordy += (kind == TEXT) - (kind == CATEGORY)
-        self.wordy = max(-SURE_LEAD, min(self.wordy, SURE_LEAD))
-        kind = CATEGORY if kind in (TEXT, NESTED) else kind
-        self.lead = min(self.lead + (1 if kind == self.usual else -1), SURE_LEAD)
-        if self.lead < 0:
-            self.usual = kind
-            self.lead = 1
 
     def count_list(self) -> None:
         if not self.may_be_bag or self.steady == NEVER_A_BAG:

@@ -30,7 +30,6 @@ GAPS = INFINITE.union(
 _is_address = re.compile(r"://|^/[^/]|[a-z0-9]\.[a-z]{2,12}(?:[/?:]|$)", re.A | re.I).search
 _is_bare = re.compile(r"[-+.0-9eE\s]+").fullmatch
 _replace_digits = re.compile(r"\d").sub  # those of any script
-_split = re.compile(r"[\s,;|]+").split
 
 
 def _code(match: re.Match[str]) -> Reading:
@@ -131,9 +130,22 @@ def _nested(text: str) -> Reading:
     return reading
 
 
+def _count_words(text: str) -> int:
+    """Up to three."""
+    count = 1
+    was_between = False
+    for character in text:
+        is_between = character.isspace() or character in ",;|"
+        count += is_between and not was_between
+        if count == 3:
+            break
+        was_between = is_between
+    return count
+
+
 def _words(text: str) -> Reading:
     """Three words or more are a text, and so are an address and a long run with no spaces."""
-    words = 1 if text.isalnum() else len(_split(text, 2))
+    words = _count_words(text)
     is_unspaced = words < 3 and not text.isascii() and unicode.has_unspaced(text)
     is_address = words == 1 and not text.isalnum() and _is_address(text) is not None
     is_text = words > 2 or is_address or (is_unspaced and len(text) >= 8)

@@ -10,13 +10,20 @@ cdef Index CATEGORY, ENTITY, GAP, NESTED, NUMBER, TEXT, UNDECLARED, NESTING, SAM
 cdef Index SAMPLE_WORDS, MOST_REMEMBERED, LONGEST_REMEMBERED, MOST_LISTS
 
 @cython.final
+@cython.no_gc
+cdef class Path:
+    cdef Field parent, field
+    cdef object key
+
+@cython.final
 cdef class Reader:
     cdef readonly Field root
     cdef dict by_name
     cdef list[dict] readings
     cdef readonly list[Field] fields, lists
     cdef list[Field] ordered, arrivals
-    cdef Index tidy_at, stamp, count, size, characters
+    cdef list[Path] paths
+    cdef Index tidy_at, next_path, list_count, stamp, count, size, characters
     cdef readonly bint is_plain, is_ordered, has_unknown, is_same
 
     cpdef int read(self, x) except -1
@@ -28,27 +35,34 @@ cdef class Reader:
     cdef void check_words(self)
     cpdef Field field(self, str name)
     cpdef Field keep(self, Field field)
-    @cython.locals(field=Field, is_exact=bint)
-    cdef Field child(self, Field parent, key)
-    @cython.locals(field=Field, place=Index)
+    cdef inline Field child(self, Field parent, key)
+    @cython.locals(field=Field, is_exact=bint, place=Index)
+    cdef Field _look_up(self, Field parent, key)
+    @cython.locals(by_key=dict, place=Index)
     cdef int _read_items(self, Field parent, items, Index depth) except -1
     cdef int note_list(self, Field field, Index length) except -1
     cdef inline int read_value(self, Field field, value, Index depth) except -1
+    cdef int _read_any(self, Field field, value, Index depth) except -1
     cdef inline int read_number(self, Field field, double number) except -1
     @cython.locals(is_time=bint)
     cdef int _read_odd_number(self, Field field, double number) except -1
     cdef int _read_entity(self, Field field, value) except -1
     cdef int _read_whole(self, Field field, whole) except -1
     @cython.locals(reading=Reading)
-    cdef void _read_string(self, Field field, str text, Index depth)
+    cdef int _read_string(self, Field field, str text, Index depth) except -1
+    cdef Reading read_level(self, Field field, value, Reading reading)
+    cdef int _put_string(self, Field field, str text, Reading reading, Index depth) except -1
     @cython.locals(reading=Reading, remembered=dict)
     cdef Reading _reading_of(self, Field field, Index kind, str text)
     @cython.locals(other=Field)
     cdef bint _fits(self, Field field, Reading reading, Index depth) except -1
-    @cython.locals(strings=Index, wholes=Index, objects=Index, is_flat=bint, is_bag=bint)
+    @cython.locals(strings=Index, wholes=Index, objects=Index, is_flat=bint, is_bag=bint, reading=Reading)
     cdef void _read_list(self, Field field, list items, Index depth)
     cdef Reading _categories(self, Field field, list items)
     cdef int _read_bag(self, Field parent, list objects, Index depth) except -1
     cdef inline int _put(self, Field field, double number, Reading reading) except -1
     cdef int _admit(self, Field field) except -1
-    cdef void _put_reading(self, Field field, Reading reading) noexcept
+    cdef inline void _put_reading(self, Field field, Reading reading) noexcept
+
+@cython.locals(place=Index)
+cdef bint _are_same(list first, list second) noexcept

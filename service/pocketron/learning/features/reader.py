@@ -44,6 +44,13 @@ _NOTHING = Reading(GAP)
 _in_order = attrgetter("order")
 
 
+class Path:
+    def __init__(self, parent: Field, key: object, field: Field) -> None:
+        self.parent = parent
+        self.key = key
+        self.field = field
+
+
 class Reader:
     def __init__(self, is_plain: bool) -> None:
         self.is_plain = is_plain  # it finds no words and no Unix times that were not declared
@@ -53,12 +60,16 @@ class Reader:
         self.is_ordered = True
         self.tidy_at = 2 * SAMPLE_FEATURES
         self.readings: list[dict[str, Reading]] = [{} for _ in range(UNDECLARED + 1)]  # by kind
+        # Each way to a field, in the order first met, which is mostly that of the next sample too.
+        self.paths: list[Path] = []
+        self.next_path = 0
 
         # Of the sample at hand.
         self.stamp = 0
         self.fields: list[Field] = []  # in order, once it is read
         self.arrivals: list[Field] = []  # those that the sample before did not have
         self.lists: list[Field] = []  # whose items became fields by position
+        self.list_count = 0  # so many of them are this sample's
         self.count = 0  # of its fields
         self.size = 0  # what they count for beyond that, toward the limit on features
         self.characters = 0
@@ -78,10 +89,9 @@ class Reader:
         if is_crowded:
             self._drop_unknown()
         self.stamp += 1
-        if self.arrivals or self.lists:
-            self.arrivals.clear()
-            self.lists.clear()
-        self.count = self.size = self.characters = 0
+        if self.arrivals:
+            self.arrivals = []
+        self.count = self.size = self.characters = self.list_count = self.next_path = 0
         self.has_unknown = False
         self.is_same = True
         return is_crowded
@@ -132,10 +142,21 @@ class Reader:
         return field
 
     def child(self, parent: Field, key: Any) -> Field:
+        if self.next_path < len(self.paths):
+            path = self.paths[self.next_path]
+            if path.key is key and path.parent is parent:
+                self.next_path += 1
+                return path.field
+        return self._look_up(parent, key)
+
+    def _look_up(self, parent: Field, key: Any) -> Field:
         is_exact = type(key) is str or type(key) is int  # since True and 1.0 would equal 1
-        field = parent.children.get(key) if is_exact else None
-        if field is not None:
-            return field
+        place = parent.children.get(key, -1) if is_exact else -1
+        if place >= 0:
+            self.next_path = place + 1
+            path = self.paths[place]
+            path.key = key  # an equal string, which is the likelier to come again
+            return path.field
         name = f"{key}" if parent is self.root else f"{parent.name}.{key}"
         if len(name) > NAME_BYTES:  # refused unless it is empty; till then each item would copy it
             return Field(name[:NAME_BYTES] + "…")
@@ -143,7 +164,8 @@ class Reader:
             return self.by_name.get(name) or Field(name)
         field = self.field(name)
         if is_exact:
-            parent.children[key] = field
+            parent.children[key] = len(self.paths)
+            self.paths.append(Path(parent, key, field))
         return field
 
     def forget_slots(self) -> None:
@@ -157,19 +179,18 @@ class Reader:
         for field in self.fields:
             field.is_listed = False
         self.fields = []
-        for field in [self.root, *self.ordered]:
-            field.children.clear()
+        for path in self.paths:
+            path.parent.children.clear()
+        self.paths = []
 
     def _read_items(self, parent: Field, items: Any, depth: int) -> None:
         if depth > NESTING:
             raise too_deep()
         if type(items) is dict:
-            for key, value in items.items():
+            by_key = items
+            for key, value in by_key.items():
                 if value is not None:
-                    field = parent.children.get(key) if type(key) is str else None
-                    self.read_value(
-                        self.child(parent, key) if field is None else field, value, depth
-                    )
+                    self.read_value(self.child(parent, key), value, depth)
         else:
             self.note_list(parent, len(items))
             for place, value in enumerate(items):
@@ -177,11 +198,20 @@ class Reader:
                     self.read_value(self.child(parent, place), value, depth)
 
     def note_list(self, field: Field, length: int) -> None:
-        if length and len(self.lists) < MOST_LISTS:
+        if length and self.list_count < MOST_LISTS:
             field.length = length
-            self.lists.append(field)
+            if self.list_count == len(self.lists):
+                self.lists.append(field)
+            self.lists[self.list_count] = field
+            self.list_count += 1
 
     def read_value(self, field: Field, value: Any, depth: int) -> None:
+        if type(value) is float and field.declared == UNDECLARED:
+            self.read_number(field, value)
+        else:
+            self._read_any(field, value, depth)
+
+    def _read_any(self, field: Field, value: Any, depth: int) -> None:
         if ENTITY <= field.declared < UNDECLARED:
             self._read_entity(field, value)
         elif type(value) is float:
@@ -244,12 +274,26 @@ class Reader:
         reading = field.reading
         if reading is None or field.value is not text:
             reading = self._reading_of(field, field.declared, text)
+        self._put_string(field, text, reading, depth)
+
+    def read_level(self, field: Field, value: Any, reading: Reading | None) -> Reading | None:
+        """A value that comes often. What this gives may be passed back with it the next time."""
+        if type(value) is not str or not field.is_known or ENTITY <= field.declared < UNDECLARED:
+            self.read_value(field, value, 1)
+            return None
+        if reading is None:
+            reading = self._reading_of(field, field.declared, value)
+        self._put_string(field, value, reading, 1)
+        return reading
+
+    def _put_string(self, field: Field, text: str, reading: Reading, depth: int) -> None:
         if reading.kind == NUMBER and 1e9 < reading.number < EXACT and field.declared == UNDECLARED:
             self.read_number(field, reading.number)  # it may be a Unix time
-            return
-        if reading.kind == GAP and not field.is_known:
-            return
-        if reading.kind != NESTED or field.kind() == TEXT or not self._fits(field, reading, depth):
+        elif reading.kind == GAP and not field.is_known:
+            pass
+        elif (
+            reading.kind != NESTED or field.kind() == TEXT or not self._fits(field, reading, depth)
+        ):
             self._put(field, reading.number, reading)
             field.value = text if field.reading is reading else None
             self.characters += len(text)
@@ -291,6 +335,10 @@ class Reader:
         return True
 
     def _read_list(self, field: Field, items: list[Any], depth: int) -> None:
+        reading = field.reading
+        if reading is not None and reading.tags is not None and _are_same(reading.tags, items):
+            self._put(field, NAN, reading)
+            return
         scalars = []
         strings = wholes = objects = 0
         for item in items:
@@ -311,7 +359,9 @@ class Reader:
         elif field.declared != UNDECLARED and not (field.declared == CATEGORY and is_flat):
             raise misfit(field.name, items, KINDS[field.declared])
         elif is_bag and is_flat:
-            self._put(field, NAN, self._categories(field, scalars))
+            reading = self._categories(field, scalars)
+            reading.tags = scalars if strings == len(items) and field.is_known else None
+            self._put(field, NAN, reading)
         elif is_bag and field.may_be_bag:
             self._read_bag(field, scalars, depth + 2)
         else:
@@ -385,12 +435,21 @@ class Reader:
         self.arrivals.append(field)
 
     def _put_reading(self, field: Field, reading: Reading | None) -> None:
-        if reading is not None:
-            self.size += max(len(reading.categories), reading.kind != GAP) - 1
+        if reading is not None and reading.categories:
+            self.size += len(reading.categories) - 1
+        elif reading is not None and reading.kind == GAP:
+            self.size -= 1
         if field.reading is not reading:
             self.is_same = False
             field.reading = reading
             field.value = None
+
+
+def _are_same(first: list[Any], second: list[Any]) -> bool:
+    place = 0
+    while place < len(first) == len(second) and first[place] is second[place]:
+        place += 1
+    return place == len(first)
 
 
 def _check_unicode(field: Field, text: str) -> None:

@@ -11,6 +11,6 @@ cdef class Reading:
     cdef public bint is_phrase
     cdef public object nested
     cdef public Reading other
-    cdef list _words
+    cdef list tags, _words
 
     cpdef list words(self)

@@ -17,6 +17,7 @@ class Reading:
         self.text: str | None = None  # whose words are features, at least in a field of texts
         self.is_phrase = False  # so that they are in any field
         self.nested: object = None  # what it spells in JSON
+        self.tags: list[str] | None = None  # as they were sent, if it is a list of strings
         # Some write the day before the month, or a decimal comma. A value that can only be read so
         # has the `convention` 1, and one that cannot has -1. Else this is its `other` reading.
         self.convention = 0

@@ -119,7 +119,8 @@ class FeatureTable:
         return f"(hashed {zlib.crc32(name.encode()) % HASHED_SLOTS})"
 
     def add(self, name: str, field: Field | None) -> int:
-        slot = self.slots[name] = len(self.names)
+        slot = len(self.names)
+        self.slots[name] = slot
         self.names.append(name)
         self.name_bytes += len(name.encode())
         if field is not None:
@@ -144,7 +145,8 @@ class FeatureTable:
     def remove(self, slots: list[int]) -> tuple[list[int], list[int]]:
         """Drop these features, and fill their slots from the end. Gives the moves: from, and to."""
         for slot in slots:
-            del self.slots[name := self.names[slot]]
+            name = self.names[slot]
+            del self.slots[name]
             self.name_bytes -= len(name.encode())
             if (owner := self.owner(name)) and self.fields[owner].made:
                 self.fields[owner].made -= 1

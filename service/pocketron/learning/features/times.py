@@ -1,7 +1,6 @@
 """Times and durations. A time's hour and weekday are in the offset that it is written in."""
 
 import re
-from functools import lru_cache
 from typing import Literal
 
 from pocketron.learning.features.kinds import NUMBER, TIME
@@ -11,9 +10,9 @@ Order = Literal["day-first", "month-first"]
 
 # Not `datetime.fromisoformat`: what that accepts differs from one Python to the next.
 ISO_TIME = re.compile(
-    r"(\d{4}-\d\d-\d\d|\d{8}(?=T))"
-    r"(?:[T ]([01]\d|2[0-3])(?::?([0-5]\d)(?::?((?:[0-5]\d|60)(?:[.,]\d+)?))?|(?<=T..))"
-    r" ?(?:Z|UTC|([-+]\d\d)(?::?(\d\d)(?::?\d\d)?)?)?)?",
+    r"(?:\d{4}-\d\d-\d\d|\d{8}(?=T))"
+    r"(?:[T ](?:[01]\d|2[0-3])(?::?[0-5]\d(?::?(?:[0-5]\d|60)(?:[.,]\d+)?)?|(?<=T..))"
+    r" ?(?:Z|UTC|[-+]\d\d(?::?\d\d(?::?\d\d)?)?)?)?",
     re.ASCII | re.IGNORECASE,
 )
 CLOCK = re.compile(
@@ -60,21 +59,50 @@ def of_iso_time(match: re.Match[str]) -> Reading | None:
     >>> time.parts, time.seconds
     (('hour=23', 'weekday=Sun'), 1767562200.0)
     """
-    date, hour, minute, second, hours_off, minutes_off = match.groups()
-    days = _days(date)
+    text = match.string
+    days = _days(text)
     if days is None:
         return None
     reading = Reading(TIME)
     reading.seconds = days * DAY
-    reading.parts = (_WEEKDAYS[days % 7],)
-    if hour:
-        reading.parts = _HOURS[int(hour)], _WEEKDAYS[days % 7]
-        reading.seconds += 3600 * float(hour) + 60 * float(minute or "0")
-        reading.seconds += float(second.replace(",", ".")) if second else 0.0
-    if hours_off:
-        reading.seconds -= 3600 * float(hours_off) + 60 * float(hours_off[0] + (minutes_off or "0"))
+    weekday = _WEEKDAYS[days % 7]
+    start = 11 if text[4] == "-" else 9  # of the clock
+    if len(text) < start:
+        reading.parts = (weekday,)
+    else:
+        reading.parts = _HOURS[_pair(text, start)], weekday
+        _add_clock(reading, text, start)
     reading.number = reading.seconds
     return reading
+
+
+def _add_clock(reading: Reading, text: str, start: int) -> None:
+    """Of a time that is known to be ISO 8601."""
+    end = start
+    while end < len(text) and text[end] in "0123456789:.,":
+        end += 1
+    reading.seconds += _hours_and_minutes(text, start, end)
+    second = start + 4 + (start + 2 < end and text[start + 2] == ":")
+    second += second < end and text[second] == ":"
+    if second + 2 == end:
+        reading.seconds += _pair(text, second)
+    elif second < end:
+        reading.seconds += float(text[second:end].replace(",", "."))
+    sign = end + (end < len(text) and text[end] == " ")
+    if sign < len(text) and text[sign] in "+-":
+        offset = _hours_and_minutes(text, sign + 1, len(text))
+        reading.seconds -= offset if text[sign] == "+" else -offset
+
+
+def _hours_and_minutes(text: str, start: int, end: int) -> int:
+    """In seconds."""
+    minutes = _pair(text, start + 2 + (text[start + 2] == ":")) if start + 2 < end else 0
+    return 3600 * _pair(text, start) + 60 * minutes
+
+
+def _pair(text: str, place: int) -> int:
+    """The number that two digits make."""
+    return 10 * (ord(text[place]) - ord("0")) + ord(text[place + 1]) - ord("0")
 
 
 def of_unix_time(number: float) -> Reading:
@@ -137,16 +165,19 @@ def _hour(clock: re.Match[str]) -> int:
     return hour % 12 + 12 * (half.lower() == "pm") if half else hour
 
 
-@lru_cache(maxsize=4096)
 def _days(date: str) -> int | None:
-    """Since 1970, if there is such a date."""
-    digits = date.replace("-", "")
-    year, month, day = int(digits[:4]), int(digits[4:6]), int(digits[6:])
+    """Since 1970, if there is such a date as the ISO time starts with."""
+    dash = date[4] == "-"
+    year = 100 * _pair(date, 0) + _pair(date, 2)
+    month = _pair(date, 4 + dash)
+    day = _pair(date, 6 + 2 * dash)
     leap = year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
     if not (year and 1 <= month <= 12):
         return None
-    if not 1 <= day <= _DAYS_BEFORE[month] - _DAYS_BEFORE[month - 1] + (leap and month == 2):
+    before = _DAYS_BEFORE[month - 1]
+    length = _DAYS_BEFORE[month] - before
+    if not 1 <= day <= length + (leap and month == 2):
         return None
     past = year - 1
     days = 365 * past + past // 4 - past // 100 + past // 400
-    return days + _DAYS_BEFORE[month - 1] + (leap and month > 2) + day - 719_163
+    return days + before + (leap and month > 2) + day - 719_163

@@ -22,7 +22,7 @@ cdef class ClassMeans(Member):
     cdef void learn(self, Sample sample)
     @cython.locals(count=double)
     @cython.final
-    cdef double _mean(self, Index slot, Index label) noexcept
+    cdef inline double _mean(self, Index slot, Index label) noexcept
     cdef void _recount(self, Sample sample) noexcept
 
 cdef double _saturated(double count) noexcept

@@ -20,10 +20,11 @@ cdef class WeightSets(Member):
 
     cdef void _fill(self, double[:, ::1] weights, Index which, Index[:] slots) noexcept
     @cython.final
-    cdef double pocket_of(self, Index slot, Index vector) noexcept
+    cdef inline double pocket_of(self, Index slot, Index vector) noexcept
     @cython.final
-    cdef double lag_of(self, Index slot, Index vector) noexcept
-    cdef double mass_of(self, Index vector) noexcept
+    cdef inline double lag_of(self, Index slot, Index vector) noexcept
+    @cython.final
+    cdef inline double mass_of(self, Index vector) noexcept
     @cython.locals(current=double)
     cdef void score_sets(self, Sample sample) noexcept
     cdef void move(self, Sample sample, Index vector, double step) noexcept

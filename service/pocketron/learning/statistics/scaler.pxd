@@ -24,9 +24,10 @@ cdef class Scaler(Part):
 
     @cython.locals(words=Index)
     cdef void apply(self, Sample sample, double bias) noexcept
+    cdef void add_intercept(self, Sample sample, double bias) noexcept
     cpdef double lowest(self, Index slot) noexcept
     cpdef double highest(self, Index slot) noexcept
-    cdef double z_of(self, Index slot, double scaled) noexcept
+    cdef inline double z_of(self, Index slot, double scaled) noexcept
     cdef double unbounded_z(self, Index slot, double value) noexcept
     cdef inline double _tempered(self, Index slot, double z) noexcept
     cdef int observe(self, Sample sample) except -1

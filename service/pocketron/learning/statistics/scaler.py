@@ -28,7 +28,8 @@ UNFENCED = -2  # in place of the row of a number that cannot be wild
 UNBOUNDED = 1e33
 _ANY = -UNBOUNDED, UNBOUNDED
 LEAST_SPREAD = 1e-30  # a smaller one counts as none, so that no scale overflows
-SETTLED, RESCALE_EVERY = 1024.0, 16  # after so many values, one more changes a scale little
+SETTLED = 1024.0  # after so many values, one more changes a scale little
+RESCALE_EVERY = 16  # from then on; a power of two
 
 
 class Scaler(Part):
@@ -80,6 +81,9 @@ class Scaler(Part):
             words += sample.sorts[place] == WORD
         sample.words = words
         sample.is_padded = False
+        self.add_intercept(sample, bias)
+
+    def add_intercept(self, sample: Sample, bias: float) -> None:
         last = sample.size
         sample.slots[last] = BIAS
         sample.sorts[last] = INTERCEPT
@@ -160,7 +164,7 @@ class Scaler(Part):
         self.mean[slot] += rate * distance
         self.variance[slot] = (1.0 - rate) * (self.variance[slot] + rate * distance * distance)
         is_young = self.averaged[slot] < SETTLED
-        if has_moved or is_young or not (self.count[slot] + 1) % RESCALE_EVERY:
+        if has_moved or is_young or not (self.count[slot] + 1) & (RESCALE_EVERY - 1):
             self._rescale(slot)
         if was_constant and self.variance[slot] > 0 and self.dense[slot]:
             self.restarted[self.restarts] = slot
