@@ -18,7 +18,7 @@ def check(name, settings, acknowledged, exports):
         lost, twice, end = lost + max(-gap, 0), twice + max(gap, 0), samples
         for sample in request.samples():
             model.learn_one(sample["x"], sample["y"])
-    expected = without_receipts(model.export())
+    expected = as_in_the_class(model.export())
     counts = [
         PocketPerceptron.from_export(export).counters["samples"] for export in exports.values()
     ]
@@ -31,12 +31,22 @@ def check(name, settings, acknowledged, exports):
     if len(set(exports.values())) > 1:
         problems.append("the workers disagree")
     for worker, export in exports.items():
-        state = without_receipts(export)
+        state = as_in_the_class(export)
         if parts := [part for part in expected if state[part] != expected[part]]:
             problems.append(f"{worker} differs from the rebuilt model in {', '.join(parts)}")
     return [f"{name}: {problem}" for problem in problems]
 
 
-def without_receipts(export):
-    """All of it but the idempotency keys, which the class does not have."""
-    return json.loads(export) | {"receipts": None}
+def as_in_the_class(export):
+    """All of it but the idempotency keys, and what depends on when a blend's trees arrived."""
+    document = json.loads(export) | {"receipts": None}
+    arrays = document["arrays"]
+    if "trees" in arrays and arrays["trees"]["count"][0]:
+        for part in "trees", "mixer", "scoreboard", "ranking", "decision", "curve":
+            arrays[part] = None
+    return document
+
+
+def awaits_trees(export):
+    arrays = json.loads(export)["arrays"]
+    return "trees" in arrays and arrays["reservoir"]["samples"] >= arrays["trees"]["due_at"]

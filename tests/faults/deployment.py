@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 import httpx
 from redis import RedisError
 
+from tests.faults.checker import awaits_trees
 from tests.support.cluster import Cluster, is_primary
 from tests.support.proxy import Proxy
 from tests.support.sentinel import Watched
@@ -83,7 +84,8 @@ class Deployment(ExitStack):
         return sum(replica.output.count(event) for replica in self.replicas)
 
     def exports(self, model):
-        """From every single worker."""
+        """From every single worker, once no fit is due that could arrive in between."""
+        wait_until(lambda: not awaits_trees(_export(self.replicas[0], model)), 120, "the trees")
         found = {}
         for replica in self.replicas:
             workers = self.workers_of(replica)

@@ -12,7 +12,7 @@ import httpx
 
 from pocketron import PocketPerceptron
 from pocketron.runtime.feedback.choosing import FIRST_SETTINGS
-from tests.faults.checker import without_receipts
+from tests.faults.checker import as_in_the_class
 from tests.faults.traffic import Request
 from tests.support.servers import POCKETRON, Process, RedisServer, clean_environment, wait_until
 
@@ -119,8 +119,8 @@ class Changer(_Caller):
             for sample in request.samples() if request else ():
                 for each in filter(None, (model, rival)):
                     each.learn_one(**sample)
-        expected = without_receipts(model.export())
-        same = not changes and all(without_receipts(it) == expected for it in exports().values())
+        expected = as_in_the_class(model.export())
+        same = not changes and all(as_in_the_class(it) == expected for it in exports().values())
         return (
             [] if same else ["changing: a worker differs from the model rebuilt with its changes"]
         )
@@ -320,8 +320,9 @@ class Streamer(_Caller):
         model = PocketPerceptron(**self.settings)
         for sample in self._samples:
             model.learn_one(**sample)
-        expected = without_receipts(model.export())
-        same = all(without_receipts(export) == expected for export in exports().values())
+        expected = as_in_the_class(model.export())
+        found = {*exports().values()}
+        same = len(found) == 1 and as_in_the_class(found.pop()) == expected
         return [] if same else ["streamed: a worker differs from the model rebuilt from the stream"]
 
     @property

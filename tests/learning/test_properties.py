@@ -125,7 +125,7 @@ def test_balanced_moves_the_label_and_never_the_probabilities(use):
     assert balanced.metrics["served"]["recall"] > usual.metrics["served"]["recall"]
 
 
-@pytest.mark.parametrize(("use", "most_bytes"), [("auto", 200_000), ("blend", 1 << 20)])
+@pytest.mark.parametrize(("use", "most_bytes"), [("auto", 200_000), ("blend", 1_200_000)])
 def test_a_small_model_is_small(use, most_bytes):
     xs, ys = zip(*plane(1000), strict=True)
     PocketPerceptron(use=use).learn_many(xs, ys)  # which loads the compiled code

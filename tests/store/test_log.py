@@ -157,6 +157,7 @@ async def test_a_claim_keeps_others_off_until_it_ends(store):
     assert await store.log.claim("m", 0.01)
     await asyncio.sleep(0.05)
     assert (await store.log.claim("m", 60), await store.log.claim("m", 60)) == (True, False)
+    assert [await store.log.claim("m", 60, "fit") for _ in range(2)] == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Seeded streams, and the seven points of C. Cornwell's perceptron slides."""
 
+import random
+
 import numpy as np
 
 from pocketron import PocketPerceptron
@@ -49,3 +51,15 @@ def trained(samples, **settings):
     for sample in samples:
         model.learn_one(sample["x"], sample["y"], sample.get("w", 1.0))
     return model
+
+
+def orders(count, seed=0):
+    """For trees: a threshold in the tail, and a shop that matters only for the young."""
+    generator, samples = random.Random(seed), []
+    for _ in range(count):
+        x = {"amount": generator.expovariate(0.01), "age": generator.uniform(18, 80)}
+        x["shop"] = f"s{generator.randrange(6)}"
+        if generator.random() < 0.8:
+            x["noise"] = generator.random()
+        samples.append((x, x["amount"] > 220 or (x["shop"] == "s0" and x["age"] < 35)))
+    return samples

@@ -128,8 +128,8 @@ def changed(model: Model, changes: Mapping[str, Any]) -> Model:
     if new.multiclass and not old.multiclass:
         _give_each_label_weights(model, document)
     if new.neighbors != old.neighbors:
-        document.arrays.pop("neighbors", None)
-        document.arrays.pop("forest", None)
+        for name in ("neighbors", "forest", "reservoir", "trees"):
+            document.arrays.pop(name, None)
     more_labels = max(len(document.labels), 2) - max(len(model.labels.known), 2)
     copy = from_document(document, whole=False, more_labels=more_labels)
     if new.flag_share != old.flag_share:

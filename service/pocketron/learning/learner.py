@@ -8,6 +8,7 @@ from pocketron.learning.indexes import BLEND, LINEAR, NO_LABEL, OUTPUTS, SERVED,
 from pocketron.learning.judge import Judge
 from pocketron.learning.members.member import Member, Output
 from pocketron.learning.members.perceptron import Perceptron
+from pocketron.learning.members.trees import Trees
 from pocketron.learning.metrics.calibration import Calibration
 from pocketron.learning.metrics.constants import BANDS
 from pocketron.learning.metrics.curve import POINTS, Curve
@@ -52,6 +53,8 @@ class Learner(Part):
             member.row = OUTPUTS + len(outputs)
             outputs += member.outputs if is_mixed else ()
         self.mixer = Mixer(outputs, self.counts)
+        if isinstance(trees := self.named_members.get("trees"), Trees):
+            trees.mixer = self.mixer
         self.calibration = Calibration(self.counts)
         self.scoreboard = Scoreboard()
         self.ranking = Ranking()

@@ -4,7 +4,7 @@ import threading
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from pocketron.learning.columns import Array, Floats
 from pocketron.learning.features.lazy import rows_of
 from pocketron.learning.indexes import BLEND, SERVED, SERVING, USES
 from pocketron.learning.labels import Label, LabelSet
+from pocketron.learning.members.trees import Trees
 from pocketron.learning.policies import choosing
 from pocketron.learning.rows import new_rows
 from pocketron.learning.settings import Settings, Use
@@ -60,6 +61,10 @@ class Model(Vocabulary):
     @property
     def samples(self) -> int:
         return self.learner.perceptron.samples
+
+    @property
+    def trees(self) -> Trees | None:
+        return cast("Trees | None", self.runner.trees)
 
     @property
     def has_one_side(self) -> bool:

@@ -11,7 +11,7 @@ cdef struct Row:
     Index label, replaces, served, position, use, is_noted
     double weight, chance, score
 
-cdef Index NO_LABEL, NOT_GIVEN, SERVING, WORK_AT_ONCE, MOST_KEPT
+cdef Index NO_LABEL, NOT_GIVEN, SERVING, WORK_AT_ONCE, MOST_KEPT, FIT_STEP
 cdef object Matrix
 
 @cython.final
@@ -21,8 +21,9 @@ cdef class Runner:
     cdef Learner learner
     cdef Sample sample
     cdef object settings
+    cdef readonly object trees
     cdef Index sweep_every, work, kept
-    cdef public bint has_predicted
+    cdef public bint has_predicted, fits_trees
     cdef bint has_levels, is_array
     cdef list[Field] columns
     cdef list levels, readings

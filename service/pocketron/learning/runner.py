@@ -18,6 +18,7 @@ from pocketron.limits import MAGNITUDE
 
 WORK_AT_ONCE = 2000  # features times labels times members
 MOST_KEPT = 1 << 21  # characters of a matrix's levels, with their readings
+FIT_STEP = 100  # samples from one look at whether a fit is due to the next
 _NO_VALUES = np.zeros((0, 0))
 
 
@@ -30,6 +31,8 @@ class Runner:
         self.settings = settings
         self.sweep_every = eviction.interval(settings.max_features)
         self.has_predicted = False  # the sample at hand, and nothing has changed since
+        self.trees: Any = self.learner.named_members.get("trees")
+        self.fits_trees = self.trees is not None  # a server leaves that to another process
         self.work = 0
         # Of the batch at hand, if it is a matrix.
         self.columns: list[Any] = []
@@ -78,6 +81,8 @@ class Runner:
             self.encoder.table.notes.has_news = True
         if learner.steps % self.sweep_every == 0:
             eviction.sweep(self.encoder.table, learner, self.settings)
+        if self.fits_trees and learner.steps % FIT_STEP == 0:
+            self.trees.refit()
 
     def check(self, xs: Inputs, learns: bool) -> bool:
         """Refuse the first sample that cannot be read. True if they bring a new field."""

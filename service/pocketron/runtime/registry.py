@@ -25,6 +25,7 @@ from pocketron.runtime.state_machine import StateMachine, Traffic
 from pocketron.runtime.summaries import UNDESCRIBED, Overview, overview
 from pocketron.runtime.upkeep.checkpoints import Checkpoints, CheckpointStore
 from pocketron.runtime.upkeep.converting import read_export
+from pocketron.runtime.upkeep.fits import Fits
 from pocketron.runtime.upkeep.retention import Room
 from pocketron.runtime.upkeep.salvage import traffic_of
 from pocketron.runtime.upkeep.snapshots import Snapshots
@@ -41,6 +42,7 @@ class Registry:
         self._defaults = defaults
         self._checkpoint_room = checkpoint_room
         self._live: dict[str, tuple[ModelQueue, Snapshots]] = {}
+        self._fits = Fits(store, self._is_live)
 
     def queue(self, name: str) -> ModelQueue:
         if name not in self._live:
@@ -59,10 +61,13 @@ class Registry:
         machines = ((name, queue.follower.machine) for name, (queue, _) in self._live.items())
         return {name: machine.model.settings for name, machine in machines if machine}
 
+    def _is_live(self, queue: ModelQueue) -> bool:
+        return self._live.get(queue.name, [None])[0] is queue
+
     def _after_turn(self, queue: ModelQueue) -> None:
-        live, snapshots = self._live.get(queue.name, (None, None))
-        if live is queue and snapshots is not None:
-            snapshots.notice()
+        if self._is_live(queue):
+            self._live[queue.name][1].notice()
+            self._fits.notice(queue)
             # A damaged model keeps its place, so that it is reported once.
             forgettable = not queue.trouble or isinstance(queue.trouble, UnavailableError)
             if queue.follower.machine is None and not queue.busy and forgettable:
@@ -159,11 +164,12 @@ class Registry:
     def _release(self, queue: ModelQueue, used_at: float, looked: asyncio.Future[None]) -> None:
         needed = looked.exception() and queue.follower.machine
         unused = queue.used_at == used_at and not queue.busy
-        if unused and not needed and self._live.get(queue.name, [None])[0] is queue:
+        if unused and not needed and self._is_live(queue):
             del self._live[queue.name]
             log_event("model left memory", logging.DEBUG, model=queue.name)
 
     async def close(self) -> None:
+        await self._fits.close()
         savers = [snapshots for _, snapshots in self._live.values()]
         with suppress(TimeoutError):  # nothing is lost: the log has every sample
             async with asyncio.timeout(_CLOSING_SECONDS):

@@ -174,6 +174,8 @@ class StateMachine:
 
     def apply(self, record: "Record") -> Any:
         """The record's outcome, or the error with which it is refused."""
+        for model in self.models:
+            model.runner.fits_trees = False  # they come as records
         try:
             return record.apply(self)
         except PocketronError as error:

@@ -39,7 +39,7 @@ def test_the_latest_samples_in_each_leaf_vote():
             np.add.at(votes, voters, shares / shares.sum())
         model.predict_one(x)
         expected = np.log((votes + prior) / (votes.sum() * usual + prior))
-        assert learner.sample.scores[-1] == pytest.approx(expected)
+        assert learner.sample.scores[forest.row] == pytest.approx(expected)
 
 
 def test_it_remembers_squares_that_the_neighbors_have_forgotten():

@@ -30,7 +30,7 @@ cdef class Forest(Member):
     @cython.final
     cdef Index _draw(self, Index choices) noexcept
     @cython.final
-    cdef float _value(self, Index column, Index row) noexcept
+    cdef inline float _value(self, Index column, Index row) noexcept
     cdef void _grow(self, Index tree, Index labels) noexcept
     cdef Index _divide(self, Index tree, Index node, Index start, Index end) noexcept
     @cython.locals(threshold=double, other=double)

@@ -7,7 +7,9 @@ from pocketron.learning.members.line import Line
 from pocketron.learning.members.member import Member, Output
 from pocketron.learning.members.naive_bayes import NaiveBayes
 from pocketron.learning.members.neighbors import Neighbors
+from pocketron.learning.members.reservoir import Reservoir
 from pocketron.learning.members.shapes import Shapes
+from pocketron.learning.members.trees import Trees
 from pocketron.learning.settings import Settings
 from pocketron.learning.statistics.profiles import Profiles
 from pocketron.learning.statistics.scaler import Scaler
@@ -32,4 +34,6 @@ def members_for(settings: Settings, profiles: Profiles, scaler: Scaler) -> dict[
         members["naive_bayes"] = NaiveBayes(profiles)
         members["neighbors"] = neighbors
         members["forest"] = Forest(neighbors)
+        members["reservoir"] = reservoir = Reservoir(neighbors, settings.neighbors)
+        members["trees"] = Trees(reservoir)
     return members

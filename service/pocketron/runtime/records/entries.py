@@ -11,6 +11,7 @@ from pocketron.learning.packing import pack, pack_list
 from pocketron.runtime.records import changes, old
 from pocketron.runtime.records.learn import Learn
 from pocketron.runtime.records.predict import Predict
+from pocketron.runtime.records.trees import NewTrees
 from pocketron.runtime.records.turn import Turn
 from pocketron.runtime.sealing import NewerFormatError, seal, unseal
 from pocketron.runtime.state_machine import Record
@@ -20,6 +21,7 @@ KINDS: list[type[Record]] = [
     Learn,
     Predict,
     Turn,
+    NewTrees,
     changes.Patch,
     changes.Checkpoint,
     changes.Rollback,

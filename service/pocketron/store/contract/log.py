@@ -1,6 +1,6 @@
 """A model's log, with its latest snapshot and its summary."""
 
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from pocketron import limits
 from pocketron.errors import ConflictError, DamagedError, LostError
@@ -39,6 +39,7 @@ class Extent(NamedTuple):
 
 
 Summary = dict[str, str]
+Job = Literal["save", "fit"]
 
 
 class Listing(NamedTuple):
@@ -103,8 +104,8 @@ class Log(Protocol):
     async def listings(self, after: str = "", limit: int = limits.MODELS) -> list[Listing]:
         """The models, by name."""
 
-    async def claim(self, name: str, seconds: float) -> bool:
-        """False while an earlier claim lasts. It spares workers from all doing one long job."""
+    async def claim(self, name: str, seconds: float, job: Job = "save") -> bool:
+        """False while an earlier claim to that job lasts. It spares workers from all doing it."""
 
 
 def damaged(name: str, what: str) -> DamagedError:

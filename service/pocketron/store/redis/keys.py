@@ -20,6 +20,7 @@ PARTS = (
     "defaulted",
     "ages",
     "reported",
+    "fit-claim",
 )
 
 

@@ -8,7 +8,16 @@ from typing import Any
 from pocketron import limits
 from pocketron.errors import DamagedError, UnavailableError
 from pocketron.store.contract import log as contract
-from pocketron.store.contract.log import Entry, Extent, Listing, Page, Position, Snapshot, Summary
+from pocketron.store.contract.log import (
+    Entry,
+    Extent,
+    Job,
+    Listing,
+    Page,
+    Position,
+    Snapshot,
+    Summary,
+)
 from pocketron.store.redis.keys import NAMES
 from pocketron.store.redis.link import RedisLink
 from pocketron.store.redis.rewriting import Rewriter
@@ -153,8 +162,8 @@ class RedisLog:
             self._listed[name] = generation
         return Listing(name, overview.decode(errors="replace"), bool(behind))
 
-    async def claim(self, name: str, seconds: float) -> bool:
-        return bool(await self._link.ask("log/claim", name, max(int(1000 * seconds), 1)))
+    async def claim(self, name: str, seconds: float, job: Job = "save") -> bool:
+        return bool(await self._link.ask("log/claim", name, max(int(1000 * seconds), 1), job))
 
 
 def _entries(rows: list[Any]) -> list[Entry]:

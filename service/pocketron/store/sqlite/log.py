@@ -7,7 +7,16 @@ from sqlite3 import Connection
 from pocketron import limits
 from pocketron.store.contract import log as contract
 from pocketron.store.contract.blobs import Reference, size_of
-from pocketron.store.contract.log import Entry, Extent, Listing, Page, Position, Snapshot, Summary
+from pocketron.store.contract.log import (
+    Entry,
+    Extent,
+    Job,
+    Listing,
+    Page,
+    Position,
+    Snapshot,
+    Summary,
+)
 from pocketron.store.sqlite.blobs import generation_of, hold, release
 from pocketron.store.sqlite.part import Part, transaction
 
@@ -143,8 +152,9 @@ def _extent(db: Connection, name: str) -> Extent:
     return Extent(generation_of(db, name), first or 0)
 
 
-def _claim(db: Connection, name: str, seconds: float) -> bool:
-    update = "UPDATE models SET claimed_until = ?1 + ?2 WHERE name = ?3 AND claimed_until <= ?1"
+def _claim(db: Connection, name: str, seconds: float, job: Job = "save") -> bool:
+    until = "fit_claimed_until" if job == "fit" else "claimed_until"
+    update = f"UPDATE models SET {until} = ?1 + ?2 WHERE name = ?3 AND {until} <= ?1"
     return db.execute(update, [time.time(), seconds, name]).rowcount > 0
 
 

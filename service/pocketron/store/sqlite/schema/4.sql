@@ -3,6 +3,8 @@ ALTER TABLE pending ADD COLUMN stage INTEGER NOT NULL DEFAULT 0; -- waiting, lab
 
 ALTER TABLE models ADD COLUMN waiting INTEGER NOT NULL DEFAULT 0; -- ids, overdue ones too
 
+ALTER TABLE models ADD COLUMN fit_claimed_until REAL NOT NULL DEFAULT 0;
+
 DROP TRIGGER pending_added;
 
 DROP TRIGGER pending_changed;

@@ -1,0 +1,36 @@
+"""The process that fits a blend's trees: kept samples in, columns out. It imports little."""
+
+import io
+import os
+import sys
+
+import msgspec
+import numpy as np
+
+from pocketron.learning.members.boosting import Kept, fit
+
+
+def packed(kept: Kept) -> bytes:
+    stream = io.BytesIO()
+    for array in kept:
+        np.save(stream, array, allow_pickle=False)
+    return stream.getvalue()
+
+
+def _main(due_at: str) -> None:
+    if hasattr(os, "nice"):
+        os.nice(10)  # requests come first
+    # LightGBM imports these if it can, which takes longer than most fits.
+    sys.modules.update(dict.fromkeys(("sklearn", "pandas", "matplotlib")))  # type: ignore[arg-type]
+    stream = io.BytesIO(sys.stdin.buffer.read())
+    found = fit(Kept(*(np.load(stream, allow_pickle=False) for _ in Kept._fields)))
+    arrays = found._asdict() | {"count": np.int64(len(found.labels)), "due_at": np.int64(due_at)}
+    columns = {
+        name: np.asarray(array, array.dtype.newbyteorder("<")).tobytes()
+        for name, array in arrays.items()
+    }
+    sys.stdout.buffer.write(msgspec.msgpack.encode(columns))
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])
