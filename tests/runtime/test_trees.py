@@ -102,3 +102,12 @@ def test_trees_are_refused_if_unsound_or_second_or_from_before_a_change(open_app
     assert trees_of(http)["count"] != [0]
     with pytest.raises(ConflictError):
         http.portal.call(write, NewTrees(basis, columns))
+
+
+def test_forgetting_an_entity_drops_its_kept_samples(open_app):
+    http, samples = open_app(), orders(300)
+    http.put(M, json=BLEND | {"fields": {"shop": "entity"}}).raise_for_status()
+    teach(http, samples)
+    http.delete(f"{M}/entities/shop/s0").raise_for_status()
+    rows = json.loads(http.get(f"{M}/export").content)["arrays"]["reservoir"]["rows"]
+    assert rows == [1 + sum(x["shop"] != "s0" for x, _ in samples)]  # its first had no category

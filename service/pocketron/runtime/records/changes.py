@@ -1,5 +1,6 @@
 """The records that change a live model: its settings, a rollback, and its challenger."""
 
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -247,10 +248,20 @@ class Forget(Change, tag="entity forgotten"):
     hash: bytes
 
     def make(self, machine: StateMachine) -> bool:
+        self._drop_kept_samples(machine)
         was_held = machine.entities.forget(self.hash)
         if not was_held and self.field not in machine.entities.fields:
             raise NotFoundError(f"the model has no entity field {quote(self.field)}")
         return was_held
+
+    def _drop_kept_samples(self, machine: StateMachine) -> None:
+        """A blend knows the value only as a category, by its serial number."""
+        held = machine.entities.table.held
+        serials = held["serial"][held["key"] == int.from_bytes(self.hash, "little", signed=True)]
+        for model in machine.models:
+            if model.trees and len(serials):
+                feature = f"{self.field}.id=n{serials[0]}"
+                model.trees.drop_category(zlib.crc32(feature.encode()))
 
     @property
     def detail(self) -> str:
