@@ -49,9 +49,15 @@ def test_they_score_as_lightgbm_does(monkeypatch, multiclass):
     model = trained(samples, multiclass=multiclass)._model
     found = logits(model, samples)
     assert np.ptp(found) > 3 and (model.trees.columns >= boosting.NUMBERS).any()
-    # The first samples came before there were features such as `noise.present`.
-    found, codes = (found if multiclass else found[:, 1]), model.trees.reservoir.codes
-    assert codes.shape[1] > 1 and found[100:] == pytest.approx(expected[0][100:], abs=1e-4)
+    # A few had other features when they were kept, such as `amount.beyond` or no `noise.present`.
+    codes, is_same = model.trees.kept().codes, []
+    for (x, _), kept in zip(samples, codes, strict=True):
+        model.predict_one(x)
+        is_same.append(
+            (model.trees.reservoir.values[boosting.NUMBERS :][: len(kept)] == kept).all()
+        )
+    found = found if multiclass else found[:, 1]
+    assert sum(is_same) > 900 and found[is_same] == pytest.approx(expected[0][is_same], abs=1e-4)
 
 
 def test_batches_and_copies_change_no_bit():
@@ -169,3 +175,14 @@ def test_trees_that_loop_or_lead_nowhere_are_refused():
         document["arrays"][part][name][1] = value
         with pytest.raises(InputError, match=r"trees|kept samples"):
             PocketPerceptron.from_export(json.dumps(document))
+
+
+def test_an_id_is_not_split_on_just_because_its_rare_labels_were_kept():
+    labels = (np.arange(1000) < 50).astype("i4")
+    ids = np.where(labels, 7, np.arange(1000) + 100).astype("f4")[:, None]
+
+    def splits(common_weight):
+        weights = np.where(labels, 1.0, common_weight)
+        return boosting.fit(boosting.Kept(ids[:, :0], ids, labels, weights)).links.any()
+
+    assert splits(1.0) and not splits(100.0)

@@ -54,7 +54,7 @@ def fit(kept: Kept) -> Fit:
     labels, places, counts = np.unique(kept.labels, return_inverse=True, return_counts=True)
     if not 2 <= len(labels) <= MOST_LABELS:
         return blank_fit(0)
-    commonest = [_commonest(column) for column in kept.codes.T]
+    commonest = [_commonest(column, kept.weights) for column in kept.codes.T]
     inputs = np.column_stack([kept.numbers, *map(_ranks, kept.codes.T, commonest)])
     # Each label weighs as much as it has rows. That moves only the usual logits, left out here.
     weights = kept.weights * (counts / np.bincount(places, kept.weights).clip(1e-300))[places]
@@ -84,11 +84,12 @@ def blank_fit(trees: int) -> Fit:
     return Fit(np.zeros(trees, "i4"), *by_node)
 
 
-def _commonest(codes: Array) -> Array:
-    """In ascending order."""
-    distinct, counts = np.unique(codes, return_counts=True)
-    first = np.argsort(-counts, kind="stable")[:MOST_CODES]
-    return np.sort(distinct[first[counts[first] >= SMALLEST_LEAF]])
+def _commonest(codes: Array, weights: Floats) -> Array:
+    """In ascending order. By rows, any id that has had a rare label would look common."""
+    distinct, places = np.unique(codes, return_inverse=True)
+    totals = np.bincount(places, weights)
+    common: Array = distinct[totals > totals.sum() / MOST_CODES]
+    return common
 
 
 def _ranks(codes: Array, commonest: Array) -> Array:
