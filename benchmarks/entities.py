@@ -100,7 +100,7 @@ def growth(values):
     table.keep_latest(table.size, len(table.rows))  # which makes its rows and index anew
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    return f"{table.size:,}", f"{each:.0f}", f"{held / values:.0f}"
+    return f"{table.size:,}", f"{each:.0f}", f"{held / table.size:.0f}"
 
 
 def main():
@@ -121,7 +121,7 @@ def main():
         print_table(
             "CPU time with entities, over that with", header, (race(*each) for each in races)
         )
-    header = ["Values held", "µs a sample", "Bytes a value"]
+    header = ["Values and pairs held", "µs a sample", "Bytes each"]
     print_table("Growth", header, map(growth, (100_000, 1_000_000)))
 
 

@@ -17,7 +17,7 @@ from benchmarks.tables import print_table
 from pocketron import Client, PocketPerceptron
 from tests.support.servers import Server
 
-HEADER = ["Data", "Figure", "As categories", "Default", "Blend", "Published"]
+HEADER = ["Data", "Figure", "As categories", "Default", "Blend", "Others"]
 FIRST_SCORED_DAY, CHARGEBACK_DAYS = 40, 7
 AT_ONCE = 2000
 

@@ -103,6 +103,14 @@ def test_a_rare_burst_is_not_taken_for_a_wild_value():
     assert not any("beyond" in name for name in model.weights if name.startswith("card."))
 
 
+def test_values_that_come_twice_bring_no_warning_about_ids():
+    model = after()
+    model.learn_many(
+        [{"card": row // 2} for row in range(8000)], [row % 3 == 0 for row in range(8000)]
+    )
+    assert model.state()["warnings"] == []
+
+
 def test_a_pair_has_a_history_that_neither_of_its_values_shows():
     pairs = np.random.default_rng(0).integers(0, 10, (3000, 2))
     xs, ys = [{"user": a, "device": b} for a, b in pairs.tolist()], pairs.sum(axis=1) % 2

@@ -98,7 +98,8 @@ def scenarios():
             [queues[:256], queues[256], few],
         ),
         "blended": Scenario(
-            {"use": "blend", "neighbors": 50, "threshold": 0.3, "fields": {"note": "text"}},
+            {"use": "blend", "neighbors": 50, "threshold": 0.3, "fields": {"note": "text"}}
+            | {"classes": ["fine", "fraud"]},
             records[:40],
             [*records[40:45], records[45:300]],
             [records[300:]],

@@ -25,6 +25,7 @@ _SHARES = {
     "many": {"a": 0.46, "b": 0.33, "c": 0.13, "d": 0.04, "e": 0.03, "f": 0.008, "g": 0.002},
 }
 _BALANCED = {"class_weight": "balanced"}
+_SIDES = {"classes": ["fine", "fraud"]}
 _FOR_ANY_LABELS = {
     "default": {},
     "passive-aggressive": {"rule": "passive-aggressive"},
@@ -53,10 +54,11 @@ CASES = {
     "two, balanced": _BALANCED,
     "two, classes": {"classes": ["yes", "no"]},
     "two, initial weights": {"scale": False, "initial_weights": {"size": 1}, "initial_bias": -1},
+    "two, held labels": {"fields": {"code": "entity"}, "history_delay": 50},
     "two, entities": {"fields": {"code": "entity"}, "max_entities": 100},
-    "rare, threshold": {"threshold": 0.3},
-    "rare, balanced threshold": _BALANCED | {"threshold": 0.7},
-    "rare, flag share": {"flag_share": 0.07},
+    "rare, threshold": _SIDES | {"threshold": 0.3},
+    "rare, balanced threshold": _SIDES | _BALANCED | {"threshold": 0.7},
+    "rare, flag share": _SIDES | {"flag_share": 0.07},
     "rare, default label": {"default_label": "fine", "pending_seconds": 60},
 }
 

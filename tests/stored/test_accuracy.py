@@ -12,7 +12,7 @@ from pocketron.learning.settings import SETTINGS
 from tests.stored.scoring import CASES, samples, scores
 
 pytestmark = pytest.mark.filterwarnings("ignore::pocketron.InputWarning")
-FORMATS = 1, 2, 3
+FORMATS = 1, 2, 3, 4
 
 
 @cache

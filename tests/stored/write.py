@@ -10,6 +10,7 @@ import json
 import pickle
 import sqlite3
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,6 +33,8 @@ def fill(server):
     for name, model in MODELS.items():
         server.http.put(f"/v1/models/{name}", json=model.settings).raise_for_status()
         post(name, "learn", model.snapshot, **{"Idempotency-Key": KEYS[0]}).raise_for_status()
+    # Here, since forgetting erases the log.
+    server.http.delete("/v1/models/logins/entities/user/3").raise_for_status()
     server.stop()
     server.start()
     for name, model in MODELS.items():
@@ -44,6 +47,8 @@ def fill(server):
         post(name, "learn", {"id": "done", "y": first["y"]}).raise_for_status()
     make_every_change(server.http, "/v1/models/rare")
     choose_and_correct(server.http, "/v1/models/logins")
+    time.sleep(2)  # a rollback takes a snapshot, and the log must go on after it
+    post("rare", "predict", {"id": "last", "x": MODELS["rare"].snapshot[0]["x"]}).raise_for_status()
     files = {}
     for name in MODELS:
         files[f"{name}.json"] = server.http.get(f"/v1/models/{name}/export").content
@@ -69,7 +74,6 @@ def choose_and_correct(http, url):
     http.post(f"{url}/choose", json=VISIT).raise_for_status()
     for label in {"y": True}, {"y": False, "correct": True}:
         http.post(f"{url}/learn", json={"id": VISIT["id"]} | label).raise_for_status()
-    http.delete(f"{url}/entities/user/3").raise_for_status()
 
 
 def expected(scenario, export):

@@ -181,7 +181,9 @@ class Evidence:
     @property
     def changes_often(self) -> bool:
         jumps = len(np.unique(self._jumps[1] // (2 * _MEMORY)))
-        return max(jumps, len(self._restarts)) >= _HABIT
+        # Judged by its older scores, the average restarts many times over one change.
+        restarts = 0 if self._is_late else len(self._restarts)
+        return max(jumps, restarts) >= _HABIT
 
     def changed_at(self, since: int) -> int | None:
         """The sample at which what the model had learned last stopped being true.

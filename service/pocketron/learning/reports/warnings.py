@@ -100,6 +100,7 @@ def _id_fields(model: Model) -> list[str]:
         if field.made >= _LEAST_IDS
         and field.kind() in (CATEGORY, TIME)
         and name not in table.declared
+        and not table.entity_of(name)
     }
     latest: defaultdict[str | None, list[int]] = defaultdict(list)
     for slot in range(len(table.names))[1:][-_LATEST_FEATURES:] if suspects else ():
