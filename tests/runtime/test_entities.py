@@ -113,6 +113,16 @@ def test_a_rollback_takes_back_its_labels_and_its_undo_restores_them(http):
     assert history(http).tobytes() == spoiled.tobytes()
 
 
+def test_promoting_a_model_that_never_met_the_first_label_keeps_the_labels(http):
+    http.put(M, json={"fields": {"card": "entity"}, "multiclass": True})
+    post(http, "learn", {"x": {"card": 1}, "y": "first"})
+    http.put(f"{M}/challenger", json={"use": "average"}).raise_for_status()
+    post(http, "learn", [{"x": {"card": 2}, "y": y} for y in "abc"])
+    before = history(http)
+    post(http, "challenger/promote?force=true", None)
+    assert history(http).tobytes() == before.tobytes()
+
+
 def test_forgetting_a_value_forgets_its_pairs(http):
     http.put(M, json={"fields": FIELDS})
     xs = [{"user": user, "device": device} for user in "ab" for device in "xyz"]

@@ -141,7 +141,8 @@ class Entities:
         """Follow their settings. Only the first sets the bound, and only it may refuse a sample."""
         if models[0].labels is not self._labels:
             self._labels = models[0].labels
-            if self._sides and self._labels.index(self._sides.label) is None:  # it was a mistake
+            is_gone = self._sides and self._labels.index(self._sides.label) is None
+            if is_gone and not self._labels.multiclass:  # both labels would now count alike
                 self.restore_labels({})
         if (settings := [it.settings for it in models]) == self._settings:
             return
