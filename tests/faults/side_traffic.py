@@ -257,7 +257,7 @@ class Chooser(_Caller):
         users = range(self._visits // 3)[-50:]
         model = PocketPerceptron.from_export(json.dumps(self.insist("GET", "/export")))
         described = model._described([{"user": user} for user in users])
-        return [round(math.expm1(each["user.count"])) for each in described]
+        return [round(math.expm1(each["user.seen"])) for each in described]
 
     @property
     def counts(self):
