@@ -42,6 +42,12 @@ def over_the_rate(estimator, samples, default=False):
     return np.mean(chances) / np.mean([y != default for _, y in samples])
 
 
+def test_a_time_among_the_fields_does_not_sink_the_probabilities():
+    samples = payments(60_000, seed=1, rate=0.003, days=24)
+    chances = np.array([*days(PocketPerceptron(default_label=False), samples, 2500, late=4)])
+    assert chances[14:].mean() / np.mean([y for _, y in samples]) == pytest.approx(1, abs=0.25)
+
+
 @pytest.mark.parametrize(("use", "least_auc"), [("auto", 0.62), ("blend", 0.74)])
 def test_a_days_batch_of_reports_does_not_swing_the_probabilities(use, least_auc):
     samples, model = clicks(60_000), PocketPerceptron(use=use, neighbors=0, default_label=False)

@@ -214,7 +214,9 @@ class Scaler(Part):
         self.scale[slot] = unit / spread if spread > LEAST_SPREAD else 0.0
         unit = self.z_of(slot, self.scale[slot])
         gain = unit / unit_before if unit_before else 0.0
-        self.profiles.rescale(slot, gain, (center_before - center) * unit)
+        # A clock's profiles would fall ever further behind, where any gap between them looks huge.
+        if not self.keeps_rising(slot):
+            self.profiles.rescale(slot, gain, (center_before - center) * unit)
 
     def _is_constant(self, slot: int) -> bool:
         """So that it would only stand in for the intercept."""
