@@ -100,9 +100,10 @@ class Workers:
         registries = [app.state.service.registry for app in self._apps]
         loaded = Registry(registries[0].store, read_settings({}), Room(0, 0))
         queues = [registry.queue("m") for registry in (*registries, loaded)]
-        while True:  # an automatic checkpoint may reach the log meanwhile
+        while True:  # an automatic checkpoint or new trees may reach the log meanwhile
+            before = {queue.follower.position for queue in queues}
             views = [await queue.read(lambda machine, _: _view(machine)) for queue in queues]
-            if len({queue.follower.position for queue in queues}) == 1:
+            if len(before | {queue.follower.position for queue in queues}) == 1:
                 return views
 
 
