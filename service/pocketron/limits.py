@@ -33,6 +33,8 @@ OPTIONS = 1000  # to choose among
 OPTION_FEATURES = 4_000_000  # of a request's options together, each with its `x`
 SETTLED_IDS = 100_000  # a model's latest labelled ids, by which a repeated label is known
 NAMED_CHECKPOINTS = 32
+PAGE_DECISIONS = 1000
+HELD_LABELS = 1000  # a model's reviews that can still be undone
 
 QUEUE_REQUESTS = 4096  # in flight on one worker
 QUEUE_BYTES = 64 * MIB  # their bodies, together

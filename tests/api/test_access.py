@@ -10,12 +10,13 @@ from pocketron.api.server import run_server
 from tests.support.servers import wait_until
 
 KEYS = {"predict_keys": "p", "read_keys": "r", "learn_keys": "other, l", "admin_keys": "a"}
+KEYS["review_keys"] = "v"
 M = "/v1/models/m"
 SAMPLE = b'{"x": {"a": 1}, "y": 1}'
 
 # Written out apart from the routes' own table, so that a wrong role there fails here.
 PLACES = {M: "/v1/models/{name}", "s/c": "s/{checkpoint}", "s/oops": "s/{label}"}
-PLACES["user/u1"] = "{field}/{value}"
+PLACES |= {"user/u1": "{field}/{value}", "s/tx": "s/{id}"}
 NEEDS = [
     ("GET", "/", None, ""),
     ("GET", "/docs", None, ""),
@@ -24,33 +25,38 @@ NEEDS = [
     ("GET", "/swagger/swagger-ui.css", None, ""),
     ("GET", "/healthz", None, ""),
     ("GET", "/readyz", None, ""),
-    ("GET", "/v1/key", None, "prla"),
-    ("GET", "/metrics", None, "rla"),
-    ("GET", "/v1/models", None, "rla"),
-    ("GET", M, None, "rla"),
-    ("GET", f"{M}/weights", None, "rla"),
-    ("GET", f"{M}/history", None, "rla"),
+    ("GET", "/v1/key", None, "prlva"),
+    ("GET", "/metrics", None, "rlva"),
+    ("GET", "/v1/models", None, "rlva"),
+    ("GET", M, None, "rlva"),
+    ("GET", f"{M}/weights", None, "rlva"),
+    ("GET", f"{M}/history", None, "rlva"),
     ("GET", f"{M}/export", None, "a"),
-    ("GET", f"{M}/predict?x.a=1", None, "prla"),
-    ("GET", f"{M}/predict?x.a=1&top=1", None, "prla"),
-    ("GET", f"{M}/predict?x.a=1&explain=true", None, "rla"),
-    ("POST", f"{M}/predict?explain=true", b'{"x": {}}', "rla"),
-    ("POST", f"{M}/predict", b'{"x": {}}', "prla"),
-    ("POST", f"{M}/predict", b'[{"x": {}}, {"x": {}, "id": "i"}]', "la"),
-    ("POST", f"{M}/learn", SAMPLE, "la"),
-    ("POST", f"{M}/choose", b'{"id": "v", "x": {}, "options": [{"b": 1}]}', "la"),
-    ("GET", f"{M}/thresholds", None, "rla"),
-    ("GET", f"{M}/pending", None, "rla"),
+    ("GET", f"{M}/predict?x.a=1", None, "prlva"),
+    ("GET", f"{M}/predict?x.a=1&top=1", None, "prlva"),
+    ("GET", f"{M}/predict?x.a=1&explain=true", None, "rlva"),
+    ("POST", f"{M}/predict?explain=true", b'{"x": {}}', "rlva"),
+    ("POST", f"{M}/predict", b'{"x": {}}', "prlva"),
+    ("POST", f"{M}/predict", b'[{"x": {}}, {"x": {}, "id": "tx"}]', "lva"),
+    ("POST", f"{M}/learn", SAMPLE, "lva"),
+    ("POST", f"{M}/choose", b'{"id": "v", "x": {}, "options": [{"b": 1}]}', "lva"),
+    ("GET", f"{M}/thresholds", None, "rlva"),
+    ("GET", f"{M}/pending", None, "rlva"),
+    ("GET", f"{M}/decisions", None, "va"),
+    ("GET", f"{M}/decisions/tx", None, "va"),
+    ("PUT", f"{M}/reviews/tx", b'{"y": 1}', "va"),
+    ("DELETE", f"{M}/reviews/tx", None, "va"),
+    ("DELETE", f"{M}/decisions/tx", None, "a"),
     ("PUT", M, b"{}", "a"),
     ("PATCH", M, b"{}", "a"),
     ("PUT", f"{M}/checkpoints/c", None, "a"),
-    ("GET", f"{M}/checkpoints", None, "rla"),
+    ("GET", f"{M}/checkpoints", None, "rlva"),
     ("PATCH", f"{M}/checkpoints/c", None, "a"),
-    ("GET", f"{M}/preview?checkpoint=c", None, "rla"),
+    ("GET", f"{M}/preview?checkpoint=c", None, "rlva"),
     ("POST", f"{M}/rollback", b'{"checkpoint": "c"}', "a"),
     ("DELETE", f"{M}/checkpoints/c", None, "a"),
     ("PUT", f"{M}/challenger", b"{}", "a"),
-    ("GET", f"{M}/challenger", None, "rla"),
+    ("GET", f"{M}/challenger", None, "rlva"),
     ("POST", f"{M}/challenger/promote?force=true", None, "a"),
     ("PATCH", M, b'{"fields": {"user": "entity"}}', "a"),
     ("DELETE", f"{M}/entities/user/u1", None, "a"),
@@ -76,7 +82,7 @@ def test_the_table_above_covers_every_route(open_app):
         )
 
 
-@pytest.mark.parametrize("key", [None, "wrong", "", "p", "r", "l", "a"])
+@pytest.mark.parametrize("key", [None, "wrong", "", "p", "r", "l", "v", "a"])
 def test_every_route_with_every_role(open_app, key):
     http = open_app(**KEYS)
     for path in (M, f"{M}/challenger", f"{M}/checkpoints/c"):
@@ -87,7 +93,10 @@ def test_every_route_with_every_role(open_app, key):
         if not allowed or key in tuple(allowed):
             assert reply.is_success, (method, path)
         else:
-            assert reply.status_code == (403 if key in ("p", "r", "l") else 401), (method, path)
+            assert reply.status_code == (403 if key in ("p", "r", "l", "v") else 401), (
+                method,
+                path,
+            )
             assert reply.status_code == 403 or reply.headers["www-authenticate"] == "Bearer"
 
 

@@ -77,6 +77,7 @@ def test_the_next_worker_erases_what_one_that_died_did_not(open_app, tmp_path, m
     teach(http)
     with monkeypatch.context() as patch:
         patch.setattr(Snapshots, "_save_snapshot", die)
+        patch.setattr("pocketron.runtime.upkeep.snapshots._ERASE_PATIENCE_SECONDS", 0)
         forget(http)
         assert died.wait(20)
     assert is_in(tmp_path)

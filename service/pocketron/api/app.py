@@ -23,7 +23,7 @@ from pocketron.api.config import Config
 from pocketron.api.pages import add_pages
 from pocketron.api.reference import SCHEMAS, add_examples
 from pocketron.api.replies import problem
-from pocketron.api.routes import changes, models, samples, status
+from pocketron.api.routes import changes, decisions, models, samples, status
 from pocketron.api.service import Service
 from pocketron.api.shortcut import shortcut
 from pocketron.api.telemetry import Telemetry, metered
@@ -31,11 +31,14 @@ from pocketron.errors import ForbiddenError
 from pocketron.runtime.events import log_event
 from pocketron.runtime.feedback.expiry import Expiry
 from pocketron.runtime.feedback.late_labels import LateLabels
+from pocketron.runtime.feedback.reviews import Reviews
 from pocketron.runtime.registry import Registry
 from pocketron.runtime.upkeep.retention import Room
 from pocketron.store.contract import Store
 
-ROUTERS = [*samples.ROUTERS, *models.ROUTERS, *changes.ROUTERS, *status.ROUTERS]
+ROUTERS = [
+    router for part in (samples, decisions, models, changes, status) for router in part.ROUTERS
+]
 ROUTES = [route for each in ROUTERS for route in each.routes if isinstance(route, APIRoute)]
 _HEALTH_CHECKS = "/healthz", "/readyz"  # orchestrators call them by any address
 
@@ -101,6 +104,7 @@ def create_app(config: Config | None = None, store: Store | None = None) -> Fast
             asyncio.create_task(service.access.keys.follow_file()),
             asyncio.create_task(service.registry.review_store()),
             asyncio.create_task(Expiry(registry, late_labels).run()),
+            asyncio.create_task(Reviews(registry, late_labels).run()),
             asyncio.create_task(_tend(service, config.idle_seconds)),
         }
         yield

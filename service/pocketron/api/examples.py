@@ -19,6 +19,7 @@ from pocketron.learning.reports.weights import weights
 from pocketron.learning.settings import read_settings
 from pocketron.runtime.challenger import Challenger
 from pocketron.runtime.feedback.choosing import Chosen, Option
+from pocketron.runtime.feedback.decisions import Decision, Decisions
 from pocketron.runtime.feedback.ingest import Learned
 from pocketron.runtime.feedback.late_labels import PendingIds
 from pocketron.runtime.state_machine import StateMachine
@@ -44,7 +45,12 @@ def reply_examples() -> dict[Any, Any]:
     xs = [{"amount": 12.0, "country": "NO"}, {"amount": 950.0, "country": "XX"}]
     mistakes = model.learn(Batch(xs, ["fine", "fraud"]))
     checkpoint = Checkpoint("before-launch", 2, "2026-01-31T23:30:00.000Z", False, 20_000)
+    likeliest = [types.Probability("fraud", 0.93), types.Probability("fine", 0.07)]
+    answer = "tx-71", checkpoint.taken, xs[1], "fraud", 0.93, None
+    decision = Decision(*answer, True, False, {"amount": 1.9, "country=XX": 0.8}, likeliest)
     replies = {
+        Decision: decision,
+        Decisions: Decisions([decision], None),
         Learned: Learned(len(xs), mistakes, model.samples, duplicate=False),
         schemas.Models: schemas.Models([overview("payments", StateMachine(model))]),
         schemas.Checkpoints: schemas.Checkpoints([checkpoint]),

@@ -69,6 +69,13 @@ class Rollback(Struct, forbid_unknown_fields=True):
             raise ValueError("one of the two is needed, and not both")
 
 
+class Review(Struct, forbid_unknown_fields=True):
+    """A real label, and for how long it can be undone."""
+
+    y: Label
+    undo_seconds: Annotated[float, Meta(ge=0, le=3600)] = 30.0
+
+
 class Key(Struct):
     """On a server with no keys, `name` is null and everyone is an admin."""
 
@@ -82,6 +89,6 @@ class Health(Struct):
 
 
 class Forgotten(Struct):
-    """`forgotten` is false if the value had no history."""
+    """`forgotten` is false if the value had no history and no remembered sample."""
 
     forgotten: bool

@@ -9,6 +9,7 @@ import typer
 from pocketron import __version__, errors
 from pocketron.cli import change
 from pocketron.cli.consume import consume
+from pocketron.cli.decisions import decisions, review
 from pocketron.cli.evaluate import evaluate
 from pocketron.cli.fit.command import fit
 from pocketron.cli.learn import learn
@@ -51,6 +52,8 @@ def _root(
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "With a server": [serve, learn, consume, predict, status, create, delete, export, import_],
     "Deciding and changing": [
+        decisions,
+        review,
         change.thresholds,
         change.pending,
         change.change,

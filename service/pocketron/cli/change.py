@@ -141,10 +141,10 @@ def forget(
     server: ServerOptions,
     as_json: Json = False,
 ) -> None:
-    """Drop the history of one value of an entity field."""
+    """Erase the history and the samples of one value of an entity field."""
     with server.connect() as client:
         done = client.forget(model, field, value)
-    tell(as_json, {"forgotten": done}, "Forgotten." if done else "That value had no history.")
+    tell(as_json, {"forgotten": done}, "Forgotten." if done else "Nothing was kept of that value.")
 
 
 def promote(

@@ -1,5 +1,6 @@
 """A model's state as tables for people."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -123,6 +124,34 @@ def print_thresholds(table: list[Json]) -> None:
             rows.append((f"{each['threshold']:.4g}", *shares))
             least = 1.8 * each["flagged"]
     _print_table(("threshold", "flagged", "precision", "recall"), rows)
+
+
+def print_decisions(decisions: list[Json]) -> None:
+    rows = [
+        (
+            decision["id"],
+            decision["at"] or "-",
+            _label(decision["label"]),
+            _figure(decision["probability"]),
+            _label(decision["y"]),
+            next(iter(decision.get("reasons", ())), "-"),
+        )
+        for decision in decisions
+    ]
+    _print_table(("id", "at", "label", "probability", "real label", "first reason"), rows)
+
+
+def print_decision(decision: Json) -> None:
+    print_decisions([decision])
+    say()
+    say(json.dumps(decision["x"], ensure_ascii=False))
+    if reasons := decision.get("reasons"):
+        say()
+        _print_table(("reason", "share"), [(name, f"{reasons[name]:+.4g}") for name in reasons])
+
+
+def _label(label: Any) -> str:
+    return "-" if label is None else str(label)
 
 
 def print_checkpoints(saved: list[Json]) -> None:

@@ -36,6 +36,7 @@ class Prediction(TypedDict):
     probabilities: list[Probability]
     explanation: NotRequired[Json]
     id: NotRequired[Id]
+    unsure: NotRequired[bool]
 
 
 @dataclass

@@ -1,13 +1,15 @@
 """The client's methods that look at, make, change and move models."""
 
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote
 
 import httpx
 import msgspec
 
+from pocketron import limits
 from pocketron.client.connection import Connection, model_path, segment
-from pocketron.learning.labels import Label, identity
+from pocketron.errors import InputError
+from pocketron.learning.labels import Label, identity, read_label
 from pocketron.learning.settings import Use, read_setting, read_settings
 
 Json = dict[str, Any]
@@ -35,6 +37,44 @@ class Managing(Connection):
 
     def pending(self, name: str) -> Json:
         return self._get(name, "/pending")
+
+    def decisions(
+        self,
+        name: str,
+        *,
+        flagged: bool | None = None,
+        unsure: bool | None = None,
+        waiting: bool | None = None,
+        order: Literal["probability", "doubt", "time"] = "probability",
+        limit: int | None = 100,
+    ) -> list[Json]:
+        """Predictions with ids that were flagged or unsure. With no `limit`, all of them."""
+        query: Json = {"flagged": flagged, "unsure": unsure, "waiting": waiting, "order": order}
+        found: list[Json] = []
+        while True:
+            left = limits.PAGE_DECISIONS if limit is None else limit - len(found)
+            page = self._get(name, "/decisions", limit=min(left, limits.PAGE_DECISIONS), **query)
+            found += page["decisions"]
+            query["after"] = page["next"]
+            if page["next"] is None or len(found) == limit:
+                return found
+
+    def decision(self, name: str, id: str | int) -> Json:
+        """The answer that this id got, with its reasons at the time."""
+        return dict(self._ask("GET", _id_path(name, "decisions", id)))
+
+    def delete_decision(self, name: str, id: str | int) -> None:
+        """Erase the sample that is remembered under this id."""
+        self._send("DELETE", _id_path(name, "decisions", id), repeatable=False)
+
+    def review(self, name: str, id: str | int, y: Label, *, undo_seconds: float = 30) -> Json:
+        """Label a decision, or raise `ConflictError` if another label was first."""
+        body = msgspec.json.encode({"y": read_label(y), "undo_seconds": undo_seconds})
+        return dict(self._ask("PUT", _id_path(name, "reviews", id), body, repeatable=False))
+
+    def undo_review(self, name: str, id: str | int) -> Json:
+        """Take a label back, or raise `ConflictError` if it was taught already."""
+        return dict(self._ask("DELETE", _id_path(name, "reviews", id), repeatable=False))
 
     def create(self, name: str, **settings: Any) -> bool:
         """Create a model. False means that it was there already, with the same settings."""
@@ -102,7 +142,7 @@ class Managing(Connection):
         return dict(self._ask("DELETE", path, repeatable=False, into=into))
 
     def forget(self, name: str, field: str, value: str | int) -> bool:
-        """Drop the history of one value of an entity field. False means that it had none."""
+        """Erase an entity's history and samples. False means that it had neither."""
         path = model_path(name, f"/entities/{_escaped(field)}/{_escaped(value)}")
         return bool(self._ask("DELETE", path)["forgotten"])
 
@@ -116,6 +156,12 @@ class Managing(Connection):
 
 def _checkpoint_path(name: str, checkpoint: str) -> str:
     return model_path(name, f"/checkpoints/{segment(checkpoint, 'checkpoint')}")
+
+
+def _id_path(name: str, collection: str, id: str | int) -> str:
+    if id == "":  # which would lead to another route
+        raise InputError("the id is empty")
+    return model_path(name, f"/{collection}/{_escaped(id)}")
 
 
 def _escaped(value: object) -> str:

@@ -33,6 +33,7 @@ _LIVE = (
     ("default_label",),
     ("max_entities",),
     ("history_delay",),
+    ("min_probability",),
     ("threshold", "flag_share"),
 )
 

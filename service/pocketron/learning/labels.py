@@ -1,6 +1,7 @@
 """What counts as a label, when two spellings are one label, and which label is positive."""
 
 import re
+import zlib
 from collections.abc import Iterable
 from copy import copy
 from functools import cached_property
@@ -61,6 +62,10 @@ def identity(label: Label) -> int | str:
     if isinstance(label, str):
         return int(label) if _INTEGER.fullmatch(label) else _TRUTHS.get(label, label)
     return int(label)
+
+
+def label_checksum(label: Label) -> int:
+    return zlib.crc32(ascii(identity(label)).encode())
 
 
 def in_order(labels: Iterable[Label]) -> list[Label]:

@@ -118,6 +118,10 @@ class Settings:
         Annotated[float, Meta(gt=0, lt=1)] | None,
         _about("Predict the positive label for this share of traffic.", "a number between 0 and 1"),
     ] = None
+    min_probability: Annotated[
+        Annotated[float, Meta(gt=0, le=1)] | None,
+        _about("An answer is unsure if no label is this likely.", "a number above 0 and at most 1"),
+    ] = None
     pending_seconds: Annotated[
         Annotated[float, Meta(gt=0, le=1e9)] | None,
         _about("How long a served prediction's id waits for its label.", "seconds, above 0"),

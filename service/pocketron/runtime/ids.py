@@ -1,7 +1,6 @@
 """What the log has decided of predictions with ids. The store holds their samples."""
 
 import struct
-import zlib
 from collections import deque
 from collections.abc import Sequence
 from itertools import pairwise
@@ -11,12 +10,14 @@ import msgspec
 from msgspec import Struct
 
 from pocketron.errors import ConflictError, quote
-from pocketron.learning.labels import Label, identity
+from pocketron.learning.labels import Label, label_checksum
 from pocketron.learning.model import Model, Spans
+from pocketron.learning.reports.flags import Flag
 from pocketron.learning.turns import Count, Turns
+from pocketron.runtime import ordering
 from pocketron.runtime.receipts import Receipts
 from pocketron.runtime.sealing import seal
-from pocketron.store.contract.pending import TICKET_PREFIX, Pending, Stage
+from pocketron.store.contract.pending import TICKET_PREFIX, Pending, Stage, Version
 
 FORMAT = 4
 GRACE_SECONDS = 24 * 3600.0  # for which a settled id can still be put right, at least
@@ -26,6 +27,7 @@ SPENT = struct.Struct("<4s?q?4sq")  # of a ticket: a `Settled`
 _SPENT_IN_FORMAT_3 = struct.Struct("<4s?q")
 OPTION = struct.Struct("<ff")  # its probability and its chance
 UNKNOWN_LABEL = bytes(4)  # format 1 kept no digest of a label
+ERASED = b"\xff" * 4  # in the place of one
 
 
 class Remembered(NamedTuple):
@@ -55,6 +57,13 @@ class Report(NamedTuple):
     weight: float
 
 
+class HeldLabel(NamedTuple):
+    """A reviewer's label, which can be undone until it is taught."""
+
+    label: Label
+    until: float
+
+
 class Choice(NamedTuple):
     picked: int
     options: bytes
@@ -75,6 +84,9 @@ class Asked(Struct, array_like=True, omit_defaults=True, gc=False):
     settled: Settled | None = None
     position: int = 0  # among the predictions that have turns
     report: Report | None = None  # while it is queued
+    probability: float | None = None
+    flag: Flag | None = None
+    y: Label | None = None  # its real label, which a model that is rolled back may not know
 
     @property
     def assumed(self) -> Label | None:
@@ -84,6 +96,16 @@ class Asked(Struct, array_like=True, omit_defaults=True, gc=False):
     @property
     def is_pending(self) -> bool:
         return self.settled is None or self.settled.is_queued
+
+    @property
+    def is_labelled(self) -> bool:
+        return self.settled is not None and self.settled.is_real
+
+    def keys(self) -> bytes:
+        """By which the store lists it."""
+        if self.flag is None:
+            return b""
+        return ordering.keys(self.flag, self.is_labelled, self.probability, self.event)
 
 
 class TurnQueue(Turns):
@@ -119,8 +141,10 @@ class Unstored(NamedTuple):
             return Stage.REPORTED
         return Stage.LABELLED if self.asked.settled.is_real else Stage.DEFAULTED
 
-    def record(self) -> Pending:
-        return Pending(self.ticket, self.digest, seal(msgspec.msgpack.encode(self.asked), FORMAT))
+    def version(self, now: float) -> Version:
+        asked = self.asked
+        record = Pending(self.ticket, self.digest, seal(msgspec.msgpack.encode(asked), FORMAT))
+        return Version(self.id, record, self.stage, self.expires - now, asked.event, asked.keys())
 
 
 class Ids:
@@ -137,8 +161,10 @@ class Ids:
             self.spent.add(ticket, SPENT.pack(*settled.as_taught()))
         self.queue = msgspec.json.decode(packed.get("queue", b"{}"), type=TurnQueue)
         self.next_event = int.from_bytes(packed.get("events", b"")[:7])
+        self.held = msgspec.json.decode(packed.get("held", b"{}"), type=dict[str, HeldLabel])
         # What the store has yet to be told, by the record that decided it. Not part of the state.
         self.unstored: deque[list[Unstored]] = deque()
+        self.unerased: list[tuple[list[tuple[str, bytes]], int]] = []  # each with its floor
 
     def pack(self) -> dict[str, bytes]:
         events = self.next_event.to_bytes(7) if self.next_event else b""
@@ -170,6 +196,10 @@ class Ids:
             ticket = ticket_of(settled.event)
         return ticket, settled
 
+    def is_erased(self, ticket: bytes) -> bool:
+        _, settled = self.latest(ticket, None)
+        return settled is not None and settled.label == ERASED
+
 
 def ticket_of(event: int) -> bytes:
     return TICKET_PREFIX + event.to_bytes(8)
@@ -188,7 +218,7 @@ def covers(spans: Sequence[tuple[int, int]], event: int) -> bool:
 
 
 def label_digest(label: Any) -> bytes:
-    return zlib.crc32(ascii(identity(label)).encode()).to_bytes(4)
+    return label_checksum(label).to_bytes(4)
 
 
 def label_of(model: Model, digest: bytes) -> Label | None:

@@ -57,9 +57,14 @@ class Registry:
         self.queue(name)
         return self._live[name][1].checkpoints
 
-    def settings_in_memory(self) -> dict[str, Settings]:
+    async def erase_log(self, name: str) -> None:
+        """Wait for what a record has called for."""
+        if name in self._live:
+            await self._live[name][1].erased()
+
+    def machines_in_memory(self) -> dict[str, StateMachine]:
         machines = ((name, queue.follower.machine) for name, (queue, _) in self._live.items())
-        return {name: machine.model.settings for name, machine in machines if machine}
+        return {name: machine for name, machine in machines if machine}
 
     def _is_live(self, queue: ModelQueue) -> bool:
         return self._live.get(queue.name, [None])[0] is queue

@@ -2,7 +2,7 @@
 
 import struct
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -22,7 +22,7 @@ from pocketron.learning.reports.verdicts import verdicts
 from pocketron.runtime.challenger import Challenger
 from pocketron.runtime.choices import ChoiceCounts
 from pocketron.runtime.garbage import drop_tracebacks
-from pocketron.runtime.ids import Ids, TurnQueue
+from pocketron.runtime.ids import HeldLabel, Ids, TurnQueue
 from pocketron.runtime.receipts import Receipts
 from pocketron.runtime.sealing import DIGEST_BYTES, seal, unseal
 
@@ -36,6 +36,7 @@ class Traffic(Struct):
 
     turns: TurnQueue = msgspec.field(default_factory=TurnQueue)
     choices: ChoiceCounts = msgspec.field(default_factory=ChoiceCounts)
+    held: dict[str, HeldLabel] = {}
 
 
 class Kept(NamedTuple):
@@ -69,6 +70,7 @@ class StateMachine:
         self.entities = Entities(packed)
         self.entities.serve(self.models)
         self.is_old = False  # it rests on a snapshot of an earlier format. Not part of the state
+        self.erasures = 0  # of records that the log must not keep. Likewise
 
     @classmethod
     def from_snapshot(cls, data: bytes) -> Self:
@@ -89,6 +91,7 @@ class StateMachine:
         ids, model = machine.ids, machine.model
         ids.next_event = 0  # the model has missed whatever came after the export
         ids.asked = Ids({}).asked  # the store alone knows which of them wait here
+        ids.held = traffic.held if traffic else {}
         if traffic and traffic.choices.count:
             machine.choices = traffic.choices
         if not (traffic and traffic.turns.predictions):  # its ids stayed behind
@@ -104,7 +107,8 @@ class StateMachine:
 
     def snapshot(self) -> bytes:
         rival = {"challenger": self.challenger.pack()} if self.challenger else {}
-        return seal(saving.to_binary(self.model, self._receipts() | rival))
+        held = {"held": msgspec.json.encode(self.ids.held)} if self.ids.held else {}
+        return seal(saving.to_binary(self.model, self._receipts() | rival | held))
 
     def kept(self) -> Kept:
         return Kept(self.model, self.entities.saved_labels())
@@ -176,6 +180,8 @@ class StateMachine:
         """The record's outcome, or the error with which it is refused."""
         for model in self.models:
             model.runner.fits_trees = False  # they come as records
+        # It read its samples from the store just before one of them was erased.
+        self.erasures += any(map(self.ids.is_erased, record.tickets))
         try:
             return record.apply(self)
         except PocketronError as error:
@@ -204,6 +210,11 @@ class Record(Struct, tag_field="kind", forbid_unknown_fields=True, omit_defaults
     def check(self, machine: StateMachine) -> bool:
         """Raise as `apply` would. True if a state that lags the log could easily judge wrong."""
         return False
+
+    @property
+    def tickets(self) -> Iterable[bytes]:
+        """Of the remembered samples that it holds."""
+        return ()
 
     @property
     def creates_model(self) -> bool:

@@ -30,6 +30,7 @@ from pocketron.learning.reports.comparison import Comparison
 from pocketron.learning.reports.state import restrict, state
 from pocketron.learning.reports.types import State
 from pocketron.learning.settings import Settings, read_setting
+from pocketron.runtime.feedback import erasing
 from pocketron.runtime.pace import run
 from pocketron.runtime.records import changes
 from pocketron.runtime.state_machine import StateMachine
@@ -257,11 +258,9 @@ async def forget(
     service: Shared,
     caller: Admitted,
 ) -> Response:
-    """Drop the history of one card, user or device. No rollback brings it back."""
-    queue = service.registry.queue(name)
-    hashed = await queue.read(lambda it, _: it.entities.key(field, value), False)
-    record = changes.Forget(field, hashed, time=changes.now(), key=caller.name)
-    return Json(schemas.Forgotten(await queue.change(record)))
+    """Erase the history and the samples of one card, user or device, beyond any rollback."""
+    done = await erasing.forget(service.registry, name, field, value, caller.name)
+    return Json(schemas.Forgotten(done))
 
 
 async def _settings(request: Request, service: Service) -> dict[str, Any]:

@@ -170,6 +170,11 @@ class Entities:
     def _hash(self, field: str) -> blake2b:
         return blake2b(field.encode() + b"\0", digest_size=8, salt=self.salt)
 
+    def serial_of(self, key: bytes) -> int | None:
+        held = self.table.held
+        serials = held["serial"][held["key"] == int.from_bytes(key, "little", signed=True)]
+        return int(serials[0]) if len(serials) else None
+
     def forget(self, key: bytes) -> bool:
         own = int.from_bytes(key, "little", signed=True)
         for held in self._held:  # its pairs' keys would tell of it too

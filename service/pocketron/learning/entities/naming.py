@@ -1,7 +1,6 @@
 """The fields that its entities' histories add to a model's samples."""
 
 import struct
-import zlib
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from itertools import combinations, islice
@@ -14,7 +13,7 @@ from pocketron.learning.entities.draft import History, past_name
 from pocketron.learning.features.kinds import ACTIVITY, PAST
 from pocketron.learning.features.lazy import rows_of
 from pocketron.learning.features.values import plain
-from pocketron.learning.labels import Label, identity
+from pocketron.learning.labels import Label, identity, label_checksum
 from pocketron.learning.model import Model
 from pocketron.learning.settings import Settings
 
@@ -54,7 +53,7 @@ class Naming:
         unread = {f"{name}_vs_usual" for name in numbers if kinds.get(name, "number") != "number"}
         has_positives = not settings.multiclass or settings.default_label is not None
         past = {*PAST} if has_positives else {*PAST} - {*_OF_POSITIVES}
-        self.entities = [(field, past_name(field), f"{field}.id") for field in entities]
+        self.entities = [(field, past_name(field), _id_field(field)) for field in entities]
         self.parts = []
         for field in entities:
             wanted = {*ACTIVITY, *usual} - unread - {*(() if field in grown else _GROWING)}
@@ -78,7 +77,7 @@ class Naming:
             if past := history.get(name):
                 number, serial, label = _unpack_past(past)
                 if number > 1:  # most values come only once, and need no weight
-                    row[id_name] = f"n{serial}"
+                    row[id_name] = _id_value(serial)
                 if label in labels:
                     row[field + ".last_label"] = [labels[label]]
             elif history.get(field) == b"":
@@ -92,6 +91,19 @@ class Naming:
 _naming = lru_cache(maxsize=256)(Naming)
 
 
+def _id_field(field: str) -> str:
+    return f"{field}.id"
+
+
+def _id_value(serial: int) -> str:
+    return f"n{serial}"
+
+
+def id_feature(field: str, serial: int) -> str:
+    """The category by which a model knows one value of an entity."""
+    return f"{_id_field(field)}={_id_value(serial)}"
+
+
 def pairs_of(fields: Sequence[str]) -> list[tuple[str, str]]:
     pairs = combinations(sorted(fields), 2)
     fitting = (pair for pair in pairs if len("".join(pair).encode()) + 32 < limits.NAME_BYTES)
@@ -101,7 +113,7 @@ def pairs_of(fields: Sequence[str]) -> list[tuple[str, str]]:
 @lru_cache(maxsize=1024)
 def label_name(label: Label) -> int:
     """It is never 0."""
-    return zlib.crc32(ascii(identity(label)).encode()) >> 2 | 1
+    return label_checksum(label) >> 2 | 1
 
 
 def joined(

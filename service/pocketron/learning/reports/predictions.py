@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 
 from pocketron import limits
 from pocketron.errors import InputError, TooLargeError
@@ -39,6 +39,7 @@ def predictions(
         except InputError as error:
             raise error.at(len(made)) from None
         score, chances = learner.sample.score, learner.sample.scores[SERVED]
+        unsure = is_unsure(model, chances)
         made.append(
             types.Prediction(
                 label,
@@ -49,6 +50,7 @@ def predictions(
                 _listed(model.unknown_fields(), batch_size or len(xs)),
                 _probabilities(model, chances, top),
                 explanation(model, chosen, label, score, restricted) if explain else UNSET,
+                unsure=unsure,
             )
         )
     return made
@@ -72,11 +74,20 @@ def predictions_of(
             False,
             fields,
             _probabilities(model, chances, top),
+            unsure=is_unsure(model, chances),
         )
         for (served, score, use), chances, fields in zip(
             rows[["served", "score", "use"]].tolist(), scores[:, SERVED], unknown, strict=True
         )
     ]
+
+
+def is_unsure(model: Model, chances: Floats) -> bool | UnsetType:
+    """A model that knows under two labels has nothing to be sure by."""
+    if (least := model.settings.min_probability) is None:
+        return UNSET
+    shown = model.labels.shown
+    return len(shown) < 2 or max(chances[: len(shown)].tolist()) < least
 
 
 def _listed(unknown: list[str], samples: int) -> list[str]:

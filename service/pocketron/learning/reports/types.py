@@ -41,6 +41,7 @@ class Prediction(Struct):
     probabilities: list[Probability]
     explanation: Explanation | UnsetType = UNSET
     id: str | int | UnsetType = UNSET
+    unsure: bool | UnsetType = UNSET  # given a `min_probability`
 
 
 class Counters(Struct):

@@ -41,9 +41,9 @@ class Expiry:
         while True:
             await asyncio.sleep(_PAUSE_SECONDS * random.uniform(0.5, 1.5))  # so workers alternate
             await self._attempt(None)
-            for name, settings in self._registry.settings_in_memory().items():
-                if settings.default_label is not None:
-                    self._waits[name] = self._wait(settings.pending_seconds)
+            for name, machine in self._registry.machines_in_memory().items():
+                if machine.keeps_overdue:
+                    self._waits[name] = self._wait(machine.model.settings.pending_seconds)
             now = time.monotonic()
             for name, wait in [*self._waits.items()]:
                 rest = self._rests.get(name)

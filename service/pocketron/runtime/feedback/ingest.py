@@ -10,6 +10,7 @@ from msgspec import UNSET, Struct, UnsetType
 from pocketron.errors import NotFoundError, UnavailableError, quote
 from pocketron.learning.batch import Batch
 from pocketron.runtime.feedback.late_labels import LateLabels
+from pocketron.runtime.ids import HeldLabel
 from pocketron.runtime.records.entries import encode_record
 from pocketron.runtime.records.learn import Learn, Outcome, Packed, Progress
 from pocketron.runtime.registry import Registry
@@ -47,12 +48,14 @@ class LearnRequest:
         body: bytes = b"",
         labelled: bool = True,
         progress: Progress | None = None,
+        held: HeldLabel | None = None,
     ) -> None:
         """Late labels are not `labelled` if they stand in for ones that never came."""
         xs, labels, weights, _ = samples.batch
         self._samples = samples
         self._record = Learn(Packed(xs), cast(Any, labels), cast(Any, weights), progress=progress)
         self._record.is_real, self._record.time = labelled, time.time()
+        self._record.held = held
         if key:
             self._record.key, self._record.fingerprint = digest(key), digest(body)
         self._encoded = b"" if samples.ids else encode_record(self._record)

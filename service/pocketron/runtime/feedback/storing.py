@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 import msgspec
 
@@ -13,7 +14,7 @@ from pocketron.runtime.records import old
 from pocketron.runtime.sealing import unseal
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.store.contract import Store, damaged
-from pocketron.store.contract.pending import Pending, PendingSamples, Version
+from pocketron.store.contract.pending import Pending, PendingSamples
 
 _PUT_AT_ONCE = 2000
 _decode = msgspec.msgpack.Decoder(Asked).decode
@@ -21,6 +22,7 @@ _decode = msgspec.msgpack.Decoder(Asked).decode
 
 async def store_unstored(store: Store, queue: ModelQueue, machine: StateMachine) -> None:
     """Tell the store what the log has decided, unless the workers that made the records did."""
+    erasures = [*machine.ids.unerased]  # first, since all that came before them must be stored
     pending, name, waiting = store.pending, queue.name, [*machine.ids.unstored]
     if queue.tellings:  # or this would send the same ids again
         await asyncio.wait(queue.tellings)
@@ -34,11 +36,15 @@ async def store_unstored(store: Store, queue: ModelQueue, machine: StateMachine)
         if last is None or last.ticket != unstored[-1].ticket
         for each in unstored
     }
-    if missing:
+    if missing or erasures:
         follower = queue.follower  # which may have read them from a primary that is now deposed
         if follower.machine is not machine or not await store.log.exchange(name, follower.position):
             raise UnavailableError("the model's log has just changed under this worker; try again")
         await _put(pending, name, [*missing.values()], machine.keeps_overdue)
+    for erasure in erasures:
+        await pending.erase(name, *erasure)
+        with suppress(ValueError):  # another request saw to it too
+            machine.ids.unerased.remove(erasure)
     for each in waiting:
         each.clear()
     while machine.ids.unstored and not machine.ids.unstored[0]:
@@ -62,10 +68,7 @@ async def _put(
 ) -> None:
     for start in range(0, len(unstored), _PUT_AT_ONCE):
         some, now = unstored[start : start + _PUT_AT_ONCE], time.time()
-        versions = [
-            Version(own.id, own.record(), own.stage, own.expires - now, own.asked.event)
-            for own in some
-        ]
+        versions = [own.version(now) for own in some]
         await pending.put(name, versions, keep_overdue)
 
 

@@ -12,7 +12,6 @@ from pocketron.errors import PocketronError, UnavailableError
 from pocketron.runtime.events import log_event
 from pocketron.runtime.log.loading import cause_of
 from pocketron.runtime.pace import HEAVY_BYTES, Pace, run
-from pocketron.runtime.records.changes import Forget
 from pocketron.runtime.records.entries import decode_entry
 from pocketron.runtime.sealing import NewerFormatError
 from pocketron.runtime.state_machine import Record, StateMachine
@@ -36,7 +35,8 @@ class Follower:
         self.generation = 0
         self.backlog_bytes = 0
         self.snapshot_bytes = 0
-        self.erase_before = 0  # the entry of a forget, until the log before it is erased
+        self.erase_before = 0  # the entry of a forget, until the log up to it is erased
+        self.erased_to = 0
         self.in_thread = False  # while true, another thread is using the machine
         self._pace = Pace()
         self._followed = False  # whether the log has borne out the machine since its load
@@ -105,6 +105,7 @@ class Follower:
 
     def note_erased(self, first: int) -> None:
         """The log now starts at this entry."""
+        self.erased_to = first
         if first >= self.erase_before:
             self.erase_before = 0
 
@@ -143,7 +144,7 @@ class Follower:
         )
         self.machine, self.position = machine, snapshot.position
         self.snapshot_bytes, self._must_reload = len(data), False
-        self.erase_before = 0
+        self.erase_before = self.erased_to = 0
         return True
 
     async def _rescue_if_store_went_back(self) -> bool:
@@ -202,6 +203,7 @@ class Follower:
                 if not slow_too:
                     return
                 self._pace.forget()  # it may be quite another model now
+            erasures = self.machine.erasures
             try:
                 outcomes = [self.machine.apply(record) for record in records]
             except Exception as error:
@@ -209,9 +211,8 @@ class Follower:
                     raise
                 fault = f"entry {position.number} of its log cannot be replayed"
                 raise damaged(self._name, fault) from error
-            for record, outcome in zip(records, outcomes, strict=True):
-                if isinstance(record, Forget) and not isinstance(outcome, PocketronError):
-                    self.erase_before = position.number
+            if self.machine.erasures > erasures:
+                self.erase_before = position.number
             own_outcomes += outcomes if is_own else ()
             self.position = entries.popleft().position
 

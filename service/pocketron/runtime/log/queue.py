@@ -27,7 +27,7 @@ from pocketron.runtime.garbage import drop_tracebacks
 from pocketron.runtime.log.follower import Follower, Rescue
 from pocketron.runtime.log.loading import require_loadable
 from pocketron.runtime.pace import Pace, run
-from pocketron.runtime.records.changes import Change, Forget
+from pocketron.runtime.records.changes import Change
 from pocketron.runtime.records.entries import encode_entry, encode_record
 from pocketron.runtime.state_machine import Record, StateMachine
 from pocketron.runtime.summaries import summarize
@@ -158,8 +158,6 @@ class ModelQueue:
             writes: list[_Write] = []
             size = 0
             while self._writes and size < _ENTRY_BYTES:
-                if writes and isinstance(self._writes[0].record, Forget):
-                    break  # it begins an entry, so that all before it can be erased
                 writes.append(self._writes.popleft())
                 size += len(writes[-1].encoded)
             reads, self._reads = self._reads, []

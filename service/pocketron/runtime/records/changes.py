@@ -12,6 +12,7 @@ from pocketron.errors import ConflictError, InputError, NotFoundError, quote
 from pocketron.learning import saving
 from pocketron.learning.changing import in_place_of, patched, with_sides_of, without_label
 from pocketron.learning.entities.history import new_salt
+from pocketron.learning.entities.naming import id_feature
 from pocketron.learning.labels import Label, LabelSet
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
@@ -29,6 +30,7 @@ _INHERITED = (
     "default_label",
     "max_entities",
     "history_delay",
+    "min_probability",
 )
 
 
@@ -252,15 +254,15 @@ class Forget(Change, tag="entity forgotten"):
         was_held = machine.entities.forget(self.hash)
         if not was_held and self.field not in machine.entities.fields:
             raise NotFoundError(f"the model has no entity field {quote(self.field)}")
+        machine.erasures += 1
         return was_held
 
     def _drop_kept_samples(self, machine: StateMachine) -> None:
         """A blend knows the value only as a category, by its serial number."""
-        held = machine.entities.table.held
-        serials = held["serial"][held["key"] == int.from_bytes(self.hash, "little", signed=True)]
+        serial = machine.entities.serial_of(self.hash)
         for model in machine.models:
-            if model.trees and len(serials):
-                feature = f"{self.field}.id=n{serials[0]}"
+            if model.trees and serial is not None:
+                feature = id_feature(self.field, serial)
                 model.trees.drop_category(zlib.crc32(feature.encode()))
 
     @property

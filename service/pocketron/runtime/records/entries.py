@@ -8,7 +8,7 @@ import msgspec
 
 from pocketron.errors import InputError
 from pocketron.learning.packing import pack, pack_list
-from pocketron.runtime.records import changes, old
+from pocketron.runtime.records import changes, decisions, old
 from pocketron.runtime.records.learn import Learn
 from pocketron.runtime.records.predict import Predict
 from pocketron.runtime.records.trees import NewTrees
@@ -22,6 +22,9 @@ KINDS: list[type[Record]] = [
     Predict,
     Turn,
     NewTrees,
+    decisions.Hold,
+    decisions.Undo,
+    decisions.Erase,
     changes.Patch,
     changes.Checkpoint,
     changes.Rollback,

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from pocketron.errors import InputError, MovedOnError, quote
+from pocketron.errors import ConflictError, InputError, MovedOnError, quote
 from pocketron.learning.batch import Batch, Inputs, Matrix
 from pocketron.learning.entities.history import Events
 from pocketron.learning.labels import Label
 from pocketron.learning.reports.warnings import new_warnings
-from pocketron.runtime.ids import Unstored
+from pocketron.runtime.ids import HeldLabel, Unstored
 from pocketron.runtime.records import settling
 from pocketron.runtime.records.errors import naming_rows
 from pocketron.runtime.records.settling import LateLabel
@@ -80,12 +80,15 @@ class Learn(Record, tag="learn"):
     progress: Progress | None = None
     time: float = 0.0
     is_real: bool = True  # or else they stand in for labels that never came
+    held: HeldLabel | None = None  # which it teaches, unless that was undone
 
     def apply(self, machine: StateMachine) -> Outcome:
         if self.key and (repeat := self._repeat(machine)):
             return repeat
         if self.progress:
             _check_progress(machine, self.progress)
+        if self.held and machine.ids.held.get(self.late[0].id) != self.held:
+            raise ConflictError("the label is no longer held")
         model, rival = machine.model, machine.challenger
         if self._is_lone and not rival:
             try:
@@ -132,6 +135,10 @@ class Learn(Record, tag="learn"):
         rows, batch, _ = self._batch(plan, ())
         with naming_rows(rows):
             return machine.model.check(batch)
+
+    @property
+    def tickets(self) -> list[bytes]:
+        return [late.ticket for late in self.late]
 
     @property
     def creates_model(self) -> bool:

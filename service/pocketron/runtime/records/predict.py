@@ -14,6 +14,7 @@ from pocketron.learning.changing import check_default_label
 from pocketron.learning.entities.history import joined
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model, Outcome
+from pocketron.learning.reports.flags import flags_of, probabilities_of
 from pocketron.runtime.ids import ASKED, Asked, Choice, Remembered, Unstored, id_taken, ticket_of
 from pocketron.runtime.records.errors import naming_rows
 from pocketron.runtime.sealing import digest
@@ -72,6 +73,8 @@ class Predict(Record, tag="predict", dict=True):
         answers = [
             [Remembered(machine.number, label, said or b"", assumed)] for label, said, _ in served
         ]
+        probabilities = probabilities_of(model, outcome)
+        flags = {} if self.questions[0].choice else flags_of(model, xs, outcome)
         replier: Replier | None = vars(self).get("replier")
         replies = replier(model, xs, outcome) if replier else [None] * len(rows)
         if rival := machine.challenger:
@@ -90,6 +93,8 @@ class Predict(Record, tag="predict", dict=True):
             ids.asked.add(self._id_digests[row], ASKED.pack(body, event, expires))
             history = events.histories[event - first] if events.histories else None
             asked = Asked(x, said, event, choice, history, None, ids.queue.predictions)
+            asked.probability = probabilities[event - first]
+            asked.flag = flags.get(event - first)
             ids.queue.predictions += assumed is not None
             unstored.append(Unstored(sample_id, body, asked, expires))
             if choice:

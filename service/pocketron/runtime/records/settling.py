@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
 from pocketron.runtime.ids import (
+    ERASED,
     GRACE_SECONDS,
     SPENT,
     UNKNOWN_LABEL,
@@ -62,6 +63,9 @@ def plan(
     for late in lates:
         label, asked = labels[late.row], late.asked
         ticket, earlier = machine.ids.latest(late.ticket, asked.settled if asked else None)
+        if earlier and earlier.label == ERASED:
+            found.left_out.append(late.row)
+            continue
         settled = earlier
         if (row := taken.get(ticket)) is not None:
             settled = Settled(label_digest(labels[row]), is_real, 0)
@@ -87,7 +91,8 @@ def plan(
                 and row is None
                 and not earlier.is_queued
             ):
-                found.outdated.append((late, replace(asked, settled=earlier, report=None)))
+                y = label_of(model, earlier.label) if earlier.is_real else None
+                found.outdated.append((late, replace(asked, settled=earlier, report=None, y=y)))
     found.left_out.sort()
     return found
 
@@ -129,6 +134,9 @@ def settle(machine: StateMachine, plan: Plan, is_real: bool, time: float) -> lis
             ids.queue.reports + is_queued - bool(earlier and earlier.is_queued), 0
         )
         version = replace(asked, settled=settled, report=report if is_queued else None)
+        if is_real:
+            version.y = report.label if index is None else model.answers[index]
+            ids.held.pop(late.id, None)
         unstored.append(Unstored(late.id, late.digest, version, time + GRACE_SECONDS))
         is_first = is_real and not (earlier and earlier.is_real)
         if is_first and asked.assumed is not None and index != model.labels.index(asked.assumed):

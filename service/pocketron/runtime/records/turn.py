@@ -44,6 +44,10 @@ class Turn(Record, tag="turn"):
     time: float
     seconds: float  # for which an id waits
 
+    @property
+    def tickets(self) -> list[bytes]:
+        return [queued.ticket for queued in (*self.in_turn, *self.late)]
+
     def check(self, machine: StateMachine) -> bool:
         if machine.ids.queue.start != self.start:
             raise ConflictError("another worker has taken these turns")

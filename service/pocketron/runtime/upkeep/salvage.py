@@ -61,7 +61,7 @@ async def traffic_of(store: Store, queue: ModelQueue) -> Traffic:
     """For an import in the place of this model, damaged or not."""
     try:
         machine, traffic = await queue.read(
-            lambda live, _: (live, deepcopy(Traffic(live.ids.queue, live.choices))),
+            lambda live, _: (live, deepcopy(Traffic(live.ids.queue, live.choices, live.ids.held))),
             False,
             refuse=PocketronError,
         )

@@ -28,6 +28,7 @@ SNAPSHOT_AFTER_BYTES = limits.MIB
 _SUMMARY_DELAY_SECONDS = 0.25
 _LONGEST_RETRY_SECONDS = 300
 _LONGEST_REST_SECONDS = 60  # between snapshots that erase, which cost the store more
+_ERASE_PATIENCE_SECONDS, _ERASE_POLL_SECONDS = 10.0, 0.005
 _NEVER = sys.maxsize
 _BUSY_PATIENCE = 8  # times as much log, while snapshots would take more than the share below
 _SUMMARY_SHARE = 0.03  # of the time, at most, so a large model's summary lags more
@@ -70,6 +71,19 @@ class Snapshots:
             self._hurry.set()
         if self._task is None:
             self._task = asyncio.create_task(self._save_soon())
+
+    async def erased(self) -> None:
+        """Wait a while for the log to be erased. A huge model first rests from the last time."""
+        follower = self._queue.follower
+        entry = follower.erase_before
+        if follower.machine and not follower.machine.is_huge:
+            self._erase_at = 0.0
+        self.notice()
+        patience = _ERASE_PATIENCE_SECONDS * (time.monotonic() >= self._erase_at)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                while follower.erase_before and follower.erased_to < entry:
+                    await asyncio.sleep(_ERASE_POLL_SECONDS)
 
     async def finish(self) -> None:
         """Leave a snapshot, so that the next start has nothing to replay."""

@@ -81,7 +81,7 @@ class Log(Protocol):
     ) -> bool:
         """Replace the snapshot and trim the log behind the old one, in one step.
 
-        To `erase`, trim it behind the new one, and clear what is trimmed from the store's files.
+        To `erase`, leave no payload up to the new one, in the log or in the store's files.
         False, with nothing written, unless the position is in the log and later than the old
         snapshot's, and the backlog is still that large.
         """

@@ -8,6 +8,10 @@ from typing import NamedTuple, Protocol
 
 PENDING_OVERHEAD_BYTES = 280  # about what a store spends on a record, beyond its bytes
 QUEUED_BYTES = 1024 * 1024
+SEARCHED_AT_ONCE = 500
+# A key lists an id. Its first byte says which of the id's three keys it is, and the first two
+# name its list.
+KEY_BYTES = 18
 TICKET_PREFIX = bytes(8)  # before a time. Tickets that lack it are random, from format 2 or before
 
 
@@ -33,6 +37,7 @@ class Version(NamedTuple):
     stage: Stage
     seconds: float  # from now, until it expires. Settling an id never brings that forward
     predicted: int = 0  # the time in its first ticket, by which a reported one keeps its place
+    keys: bytes = b""  # three, joined, if it is listed
 
 
 class Room(NamedTuple):
@@ -83,6 +88,24 @@ class PendingSamples(Protocol):
 
         The late ones are that share of the reported ids from before `start`, rounded up. Each list
         stops at `most`, or once it has `QUEUED_BYTES`.
+        """
+
+    async def listed(self, name: str, starts: list[bytes], most: int) -> list[tuple[bytes, str]]:
+        """For each start, the next keys of its list with their ids, which may have expired."""
+
+    async def search(
+        self, name: str, needles: list[bytes], cursor: str
+    ) -> tuple[list[tuple[str, Pending]], str]:
+        """One short step through all records: those that hold any needle, and the next cursor.
+
+        The first cursor and the last are empty. A record may be found twice.
+        """
+
+    async def erase(self, name: str, tickets: list[tuple[str, bytes]], floor: int) -> None:
+        """Remove each id that has this ticket.
+
+        All versions from before the time `floor` must have been put. From now until the model is
+        replaced, `put` ignores those of ids that are gone, so that a slow worker revives none.
         """
 
     async def upcoming(self, name: str) -> Upcoming: ...

@@ -21,6 +21,8 @@ PARTS = (
     "ages",
     "reported",
     "fit-claim",
+    "listed",
+    "listed-keys",
 )
 
 

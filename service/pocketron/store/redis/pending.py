@@ -1,12 +1,15 @@
 """Samples that wait for their labels, on Redis. The scripts are in lua/pending/."""
 
+from itertools import chain
 from typing import Any
 
 from pocketron import limits
 from pocketron.store.contract.log import TOKEN_BYTES
 from pocketron.store.contract.pending import (
+    KEY_BYTES,
     PENDING_OVERHEAD_BYTES,
     QUEUED_BYTES,
+    SEARCHED_AT_ONCE,
     TICKET_PREFIX,
     Pending,
     Queued,
@@ -30,9 +33,10 @@ class RedisPending:
     async def put(self, name: str, versions: list[Version], keep_overdue: bool) -> None:
         for start in range(0, max(len(versions), 1), _AT_ONCE):
             arguments: list[Any] = [PENDING_OVERHEAD_BYTES, limits.SETTLED_IDS, int(keep_overdue)]
-            for sample_id, record, stage, seconds, predicted in versions[start : start + _AT_ONCE]:
+            some = versions[start : start + _AT_ONCE]
+            for sample_id, record, stage, seconds, predicted, keys in some:
                 place = predicted if stage == Stage.REPORTED else int(1000 * seconds)
-                arguments += sample_id, b"".join(record), int(stage), place
+                arguments += sample_id, b"".join(record), int(stage), place, keys
             await self._link.ask("pending/put", name, *arguments, durable=True)
 
     async def recall(
@@ -51,6 +55,22 @@ class RedisPending:
         arguments = start, end, most, late_share, QUEUED_BYTES
         in_turn, late, reached = await self._link.ask("pending/queued", name, *arguments)
         return Queued(_with_ids(in_turn), _with_ids(late), reached)
+
+    async def listed(self, name: str, starts: list[bytes], most: int) -> list[tuple[bytes, str]]:
+        lists = await self._link.ask("pending/listed", name, most, *starts)
+        return [(member[:KEY_BYTES], member[KEY_BYTES:].decode()) for member in chain(*lists)]
+
+    async def search(
+        self, name: str, needles: list[bytes], cursor: str
+    ) -> tuple[list[tuple[str, Pending]], str]:
+        arguments = cursor or "0", SEARCHED_AT_ONCE, *needles
+        found, reached = await self._link.ask("pending/search", name, *arguments)
+        return _with_ids(found), "" if reached == b"0" else reached.decode()
+
+    async def erase(self, name: str, tickets: list[tuple[str, bytes]], floor: int) -> None:
+        for start in range(0, len(tickets), _AT_ONCE):
+            arguments = PENDING_OVERHEAD_BYTES, floor, *chain(*tickets[start : start + _AT_ONCE])
+            await self._link.ask("pending/erase", name, *arguments, durable=True)
 
     async def upcoming(self, name: str) -> Upcoming:
         ms_left, predicted = await self._link.ask("pending/upcoming", name)

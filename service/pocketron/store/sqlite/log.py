@@ -35,7 +35,7 @@ def _create(
         db.execute("DELETE FROM models WHERE name = ?", [name])  # deleted just now
         db.execute("INSERT INTO models (name) VALUES (?)", [name])
     elif replace:
-        db.execute("UPDATE models SET backlog = 0 WHERE name = ?", [name])
+        db.execute("UPDATE models SET backlog = 0, floor = 0 WHERE name = ?", [name])
         _empty(db, name, "log", "snapshots", "summaries")
         release(db, name, "holder LIKE 'entry %'")
     else:
@@ -109,8 +109,10 @@ def _save_snapshot(
         "REPLACE INTO snapshots VALUES (?, ?, ?, ?)", [name, *snapshot.position, snapshot.data]
     )
     db.execute("UPDATE models SET backlog = 0 WHERE name = ?", [name])
-    first = snapshot.position.number if erase else old[0]
+    first = snapshot.position.number + 1 if erase else old[0]
     db.execute("DELETE FROM log WHERE model = ? AND number < ?", [name, first])
+    if erase:
+        db.execute("INSERT INTO log VALUES (?, ?, ?, x'')", [name, *snapshot.position])
     release(db, name, "holder LIKE 'entry %' AND CAST(substr(holder, 7) AS INTEGER) < ?", first)
     hold(db, name, "snapshot", snapshot.data)
     return True

@@ -12,7 +12,9 @@ from typing import Any
 
 from pocketron import limits
 from pocketron.store.contract.pending import (
+    KEY_BYTES,
     QUEUED_BYTES,
+    SEARCHED_AT_ONCE,
     TICKET_PREFIX,
     Pending,
     Queued,
@@ -29,23 +31,26 @@ _SWEPT_AT_ONCE = 1000
 
 
 def put(db: Connection, name: str, versions: list[Version], keep_overdue: bool) -> None:
-    if not db.execute("SELECT 1 FROM models WHERE name = ? AND NOT deleted", [name]).fetchone():
+    model = db.execute("SELECT floor FROM models WHERE name = ? AND NOT deleted", [name]).fetchone()
+    if model is None:
         return
+    floor = TICKET_PREFIX + model[0].to_bytes(8)
     now, unlabelled, own = time.time(), 0, "FROM pending WHERE model = ? AND id = ?"
-    for sample_id, record, stage, seconds, predicted in versions:
+    for sample_id, record, stage, seconds, predicted, keys in versions:
         found = db.execute(f"SELECT ticket, stage, expires {own}", [name, sample_id]).fetchone()
         (ticket, was, until), waits = found or (b"", None, 0), stage == Stage.WAITING
         if ticket.startswith(TICKET_PREFIX) and ticket >= record.ticket:
             continue
+        is_kept = stage == Stage.REPORTED or (waits and keep_overdue)
         if found:
             db.execute(f"DELETE {own}", [name, sample_id])
-        elif seconds <= 0 and not (waits and keep_overdue) and stage != Stage.REPORTED:
+        elif record.ticket < floor or (seconds <= 0 and not is_kept):
             continue
         unlabelled += waits - (stage in (Stage.LABELLED, Stage.REPORTED) and was == Stage.WAITING)
         expires = max(now + seconds, 0 if waits or was == Stage.REPORTED else until)
         place = predicted if stage == Stage.REPORTED else expires
         row = [name, sample_id, place, waits * record.size(sample_id), *record, int(stage)]
-        db.execute("INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        db.execute("INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", [*row, keys or None])
     for stage in (Stage.WAITING, Stage.LABELLED, Stage.DEFAULTED)[keep_overdue:]:
         _forget(db, name, stage, now, len(versions) + _SWEPT_AT_ONCE)
     count = "UPDATE models SET unlabelled = unlabelled + ? WHERE name = ? RETURNING settled"
@@ -108,6 +113,36 @@ def _first(rows: Iterable[Any], most: int) -> tuple[list[tuple[str, Pending]], i
     return found, None
 
 
+def listed(db: Connection, name: str, starts: list[bytes], most: int) -> list[tuple[bytes, str]]:
+    found = []
+    for start in starts:
+        key = f"substr(keys, {1 + start[0] * KEY_BYTES}, {KEY_BYTES})"
+        query = f"""SELECT {key}, id FROM pending INDEXED BY listed_{start[0]} WHERE model = ?
+                    AND keys IS NOT NULL AND {key} > ? AND {key} < ? ORDER BY {key} LIMIT ?"""
+        found += db.execute(query, [name, start, start[:2] + b"\xff", most]).fetchall()
+    return found
+
+
+def search(
+    db: Connection, name: str, needles: list[bytes], cursor: str
+) -> tuple[list[tuple[str, Pending]], str]:
+    """In the order of ids, since a new version of one gets another rowid."""
+    some = "FROM pending WHERE model = ? AND id > ? ORDER BY id LIMIT ?"
+    place = [name, cursor, SEARCHED_AT_ONCE]
+    holds = " OR ".join(["instr(payload, ?)"] * len(needles))
+    query = f"SELECT * FROM (SELECT id, ticket, digest, payload {some}) WHERE {holds}"
+    found = [(row[0], Pending(*row[1:])) for row in db.execute(query, [*place, *needles])]
+    [(last,)] = db.execute(f"SELECT max(id) FROM (SELECT id {some})", place)
+    return found, last or ""
+
+
+def erase(db: Connection, name: str, tickets: list[tuple[str, bytes]], floor: int) -> None:
+    delete = "DELETE FROM pending WHERE model = ? AND id = ? AND ticket = ? RETURNING stage"
+    stages = [stage for own in tickets for (stage,) in db.execute(delete, [name, *own]).fetchall()]
+    update = "UPDATE models SET floor = max(floor, ?), unlabelled = unlabelled - ? WHERE name = ?"
+    db.execute(update, [floor, stages.count(Stage.WAITING), name])
+
+
 def upcoming(db: Connection, name: str) -> Upcoming:
     query = f"SELECT min(expires) {_OF_STAGE}"
     [(expires,)] = db.execute(query, [name, int(Stage.WAITING)])
@@ -146,6 +181,9 @@ class SqlitePending(Part):
     recall = transaction(recall, writes=False)
     overdue = transaction(overdue, writes=False)
     queued = transaction(queued, writes=False)
+    listed = transaction(listed, writes=False)
+    search = transaction(search, writes=False)
+    erase = transaction(erase, writes=True, frees=True)
     upcoming = transaction(upcoming, writes=False)
     forget_labelled = transaction(forget_labelled, writes=True)
     waiting = transaction(waiting, writes=False)

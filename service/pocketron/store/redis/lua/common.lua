@@ -4,6 +4,7 @@ local log, snapshot, summary, pending, expiry = KEYS[1], KEYS[2], KEYS[3], KEYS[
 local settled, checkpoints, checkpoint_data = KEYS[6], KEYS[7], KEYS[8]
 local held, claim, lost, generation = KEYS[9], KEYS[10], KEYS[11], KEYS[12]
 local defaulted, ages, reported, fit_claim = KEYS[13], KEYS[14], KEYS[15], KEYS[16]
+local listed, listed_keys = KEYS[17], KEYS[18]
 
 local function entry_id(number)
   return string.format('%d-0', number)

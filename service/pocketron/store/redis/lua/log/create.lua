@@ -14,6 +14,7 @@ if redis.call('EXISTS', log, snapshot, lost) > 0 then
   -- Pending ids and checkpoints outlast an import, unless they are what it is to mend.
   local sound = { [pending] = 'hash', [expiry] = 'zset', [settled] = 'zset' }
   sound[defaulted], sound[ages], sound[reported] = 'zset', 'zset', 'zset'
+  sound[listed], sound[listed_keys] = 'zset', 'hash'
   sound[checkpoints], sound[checkpoint_data], sound[held] = 'hash', 'hash', 'hash'
   unlabelled = redis.call('TYPE', snapshot).ok == 'hash' and count_in(snapshot, 'unlabelled') or 0
   for _, key in ipairs(KEYS) do

@@ -15,9 +15,10 @@ hold('snapshot', data)
 local first = old_number
 if ARGV[5] == '1' then
   -- XTRIM only marks entries that share a block with live ones, and Redis's files hold whole blocks.
-  first = number
+  first = number + 1
   local kept = redis.call('XRANGE', log, entry_id(first), '+')
   redis.call('UNLINK', log)
+  redis.call('XADD', log, entry_id(number), 'token', token, 'payload', '')
   for _, entry in ipairs(kept) do
     redis.call('XADD', log, entry[1], unpack(entry[2]))
   end

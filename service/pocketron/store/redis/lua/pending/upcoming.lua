@@ -1,5 +1,5 @@
 -- A model may have got its default label since these keys were set to expire.
-for _, key in ipairs({ pending, expiry, settled, defaulted, ages }) do
+for _, key in ipairs(expiring) do
   if redis.call('PTTL', key) > 0 then
     redis.call('PERSIST', key)
   end
