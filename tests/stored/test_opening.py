@@ -1,5 +1,6 @@
 """What a release stored opens whole, shows what it showed then, and goes on by today's rules."""
 
+import asyncio
 import json
 import pickle
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from pocketron import PocketPerceptron, certify, fit
+from pocketron.store.sqlite.link import SqliteLink
 from tests.stored.observing import (
     KEYS,
     VISIT,
@@ -82,6 +84,21 @@ def test_redis_restored_as_the_manual_says(folder, tmp_path, processes, start_se
         snapshot = int(redis.client.hget(f"pocketron:{{{name}}}:snapshot", "number"))
         assert 1 < snapshot < redis.client.xlen(f"pocketron:{{{name}}}:log")
     assert_all_there(start_server(store=redis.url).http, folder)
+
+
+@each_folder
+def test_an_old_file_gets_the_tables_of_a_new_one(folder, tmp_path):
+    (tmp_path / "old.db").write_bytes(read(folder / "store.db.gz"))
+
+    async def layout(name):
+        link = SqliteLink(tmp_path / name, 30)
+        query = "SELECT own.name, part.name FROM sqlite_master own "
+        query += "LEFT JOIN pragma_table_info(own.name) part"
+        found = await link.run(lambda db: {*db.execute(query)}, writes=False)
+        await link.close()
+        return found
+
+    assert asyncio.run(layout("old.db")) == asyncio.run(layout("new.db"))
 
 
 @pytest.mark.parametrize("has_queue", [False, True])

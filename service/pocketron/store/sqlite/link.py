@@ -17,7 +17,7 @@ from pocketron.errors import UnavailableError
 Result = TypeVar("Result")
 Work = Callable[[sqlite3.Connection], Result]
 
-_SCHEMA_VERSION = 4
+_SCHEMA_VERSION = 5
 _LAST_UNERASED_VERSION = 3  # up to it, what was deleted stayed in the file's free pages
 _JOURNAL_BYTES = 16 * limits.MIB
 _COMPACTED_BYTES = 64 * limits.MIB  # writing more anew would hold up learning

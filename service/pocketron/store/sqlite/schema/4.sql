@@ -3,18 +3,6 @@ ALTER TABLE pending ADD COLUMN stage INTEGER NOT NULL DEFAULT 0; -- waiting, lab
 
 ALTER TABLE models ADD COLUMN waiting INTEGER NOT NULL DEFAULT 0; -- ids, overdue ones too
 
-ALTER TABLE models ADD COLUMN fit_claimed_until REAL NOT NULL DEFAULT 0;
-
-ALTER TABLE models ADD COLUMN floor INTEGER NOT NULL DEFAULT 0; -- older versions of ids are stale
-
-ALTER TABLE pending ADD COLUMN keys BLOB; -- three, joined, if it is listed
-
-CREATE INDEX listed_0 ON pending (model, substr(keys, 1, 18)) WHERE keys IS NOT NULL;
-
-CREATE INDEX listed_1 ON pending (model, substr(keys, 19, 18)) WHERE keys IS NOT NULL;
-
-CREATE INDEX listed_2 ON pending (model, substr(keys, 37, 18)) WHERE keys IS NOT NULL;
-
 DROP TRIGGER pending_added;
 
 DROP TRIGGER pending_changed;
