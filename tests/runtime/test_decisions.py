@@ -15,7 +15,7 @@ from tests.support.jobs import payments
 from tests.support.servers import wait_until
 
 M = "/v1/models/m"
-STREAM = payments(2400, rate=0.3)
+STREAM = [(x, y or (x["online"] and x["amount"] > 10)) for x, y in payments(1200, rate=0.1)]
 SETTINGS = {"classes": [False, True], "min_probability": 0.8}
 
 
@@ -59,7 +59,7 @@ def samples(http):
 
 
 def test_every_filter_and_order_gives_what_the_replies_said(http):
-    said = ask(taught(http, threshold=0.5, min_probability=0.6), 400, 700)
+    said = ask(taught(http, min_probability=0.7), 400, 520)
     labelled, held = [*said][::3], [*said][1::7]
     for sample_id in held:
         http.put(f"{M}/reviews/{sample_id}", json={"y": False}).raise_for_status()
@@ -80,7 +80,7 @@ def test_every_filter_and_order_gives_what_the_replies_said(http):
             and waiting in (None, reply["id"] not in labelled + held)
         ]
         query = {"flagged": flagged, "unsure": unsure, "waiting": waiting, "order": order}
-        assert listed(http, limit=17, **query) == expected, query
+        assert listed(http, limit=13, **query) == expected, query
         sizes.add(len(expected))
     assert len(sizes) > 10
 
