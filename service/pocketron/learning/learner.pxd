@@ -42,6 +42,7 @@ cdef class Learner(Part):
     cdef int predict(self, Index use) except -1
     cdef int score(self) except -1
     cdef bint judge_sample(self, earlier_scores) except -1
+    @cython.locals(is_outdated=bint)
     cdef int learn(self, double given_weight, bint mixer_learns) except -1
     cdef int _forget_restarted(self) except -1
     cpdef Index serving(self) noexcept

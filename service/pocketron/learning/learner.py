@@ -127,8 +127,9 @@ class Learner(Part):
 
         self.steps += 1
         sample.labels = max(sample.labels, sample.label + 1)
+        is_outdated = self.scaler.tempers or self.scaler.has_rescaled or sample.is_padded
         self.scaler.tempers = False
-        if self.scaler.scales or sample.mixed or sample.has_changed:
+        if is_outdated or sample.has_changed:
             self.scaler.apply(sample, sample.bias_input)
         else:
             self.scaler.add_intercept(sample, sample.bias_input)
@@ -139,7 +140,7 @@ class Learner(Part):
             member.learn(sample)
         if self.perceptron.samples >= (self.curve.count + 1) * self.curve.stride:
             drifts, flagged = self.perceptron.drift_count, self.decision.recent_flagged
-            self.curve.add(self.scoreboard, self.ranking.recent, self.serving(), drifts, flagged)
+            self.curve.add(self.scoreboard, self.ranking, self.serving(), drifts, flagged)
 
     def _forget_restarted(self) -> None:
         for restart in range(self.scaler.restarts if self.sample.mixed else 0):

@@ -1,6 +1,5 @@
 """A model learns samples and predicts them. It takes a batch whole or not at all."""
 
-import threading
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -16,6 +15,7 @@ from pocketron.learning.columns import Array, Floats
 from pocketron.learning.features.lazy import rows_of
 from pocketron.learning.indexes import BLEND, SERVED, SERVING, USES
 from pocketron.learning.labels import Label, LabelSet
+from pocketron.learning.lock import Lock
 from pocketron.learning.members.trees import Trees
 from pocketron.learning.policies import choosing
 from pocketron.learning.rows import new_rows
@@ -49,7 +49,7 @@ class Model(Vocabulary):
 
     def __init__(self, settings: Settings, is_new: bool = True) -> None:
         super().__init__(settings)
-        self.lock = threading.Lock()
+        self.lock = Lock()
         self.warnings_told: set[object] = set()
         # Of a served model: the events of its log that it took in, and those whose turns it took.
         self.events: Spans = []

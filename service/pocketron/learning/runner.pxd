@@ -12,6 +12,8 @@ cdef struct Row:
     double weight, chance, score
 
 cdef Index NO_LABEL, NOT_GIVEN, SERVING, WORK_AT_ONCE, MOST_KEPT, FIT_STEP
+cdef Index NESTED, NUMBER, UNDECLARED, UNTRIED, PASSED, HAS_LEVELS, SAMPLE_FEATURES, SAMPLE_WORDS
+cdef double MAGNITUDE
 cdef object Matrix
 
 @cython.final
@@ -27,14 +29,20 @@ cdef class Runner:
     cdef bint has_levels, is_array
     cdef list[Field] columns
     cdef list levels, readings
+    cdef unsigned char[::1] states
     cdef const double[:, :] values
 
     cpdef Index predict_one(self, x, Index use) except -2
     cpdef Index learn_one(self, x, Index label, double weight) except -1
     cdef int _predict(self, Index use) except -1
     cdef int _learn(self, Index label, double weight, earlier_scores) except -1
+    @cython.locals(at=Index, column=Index)
     cpdef bint check(self, xs, bint learns) except -1
+    cdef int _pass(self, Index at, Index column) except -1
+    @cython.locals(characters=Index, level=Index, readings=list, reading=Reading)
+    cdef bint _is_like_earlier_rows(self, Index at) except -1
     cpdef int run(self, xs, Row[::1] rows, Index start, Index end, dict earlier, double[:, :, ::1] out) except -1
+    cdef int _run(self, xs, Row[::1] rows, Index start, Index end, dict earlier, double[:, :, ::1] out) except -1
     cdef int _open(self, xs) except -1
     cdef int _close(self) except -1
     cdef int _read(self, xs, Index at) except -1

@@ -10,15 +10,16 @@ from pocketron.learning import eviction
 from pocketron.learning.batch import Inputs, Matrix
 from pocketron.learning.columns import Array, Floats
 from pocketron.learning.features.encoder import Encoder
-from pocketron.learning.features.kinds import NUMBER, UNDECLARED
+from pocketron.learning.features.kinds import NESTED, NUMBER, UNDECLARED
 from pocketron.learning.indexes import NO_LABEL, NOT_GIVEN, SERVING
 from pocketron.learning.rows import let_others_run
 from pocketron.learning.settings import Settings
-from pocketron.limits import MAGNITUDE
+from pocketron.limits import MAGNITUDE, SAMPLE_FEATURES, SAMPLE_WORDS
 
 WORK_AT_ONCE = 2000  # features times labels times members
 MOST_KEPT = 1 << 21  # characters of a matrix's levels, with their readings
 FIT_STEP = 100  # samples from one look at whether a fit is due to the next
+UNTRIED, PASSED, HAS_LEVELS = range(3)
 _NO_VALUES = np.zeros((0, 0))
 
 
@@ -38,6 +39,7 @@ class Runner:
         self.columns: list[Any] = []
         self.levels: list[Any] = []
         self.readings: list[Any] = []  # of those
+        self.states = np.zeros(0, np.uint8)  # of its columns
         self.kept = 0
         self.has_levels = self.is_array = False
         self.values = _NO_VALUES
@@ -80,6 +82,7 @@ class Runner:
         if learner.counts.sorted and not was_sorted:
             self.encoder.table.notes.has_news = True
         if learner.steps % self.sweep_every == 0:
+            self.encoder.stop_renewing()
             eviction.sweep(self.encoder.table, learner, self.settings)
         if self.fits_trees and learner.steps % FIT_STEP == 0:
             self.trees.refit()
@@ -89,6 +92,9 @@ class Runner:
         self._open(xs)
         has_unknown = False
         for at in range(len(xs)):
+            self._pace(len(self.columns) // 4)
+            if self.columns and self._is_like_earlier_rows(at):
+                continue
             self._read(xs, at)
             has_unknown |= self.reader.has_unknown
             try:
@@ -96,34 +102,59 @@ class Runner:
                     self.reader.check_words()
             except InputError as error:
                 raise error.at(at) from None
-            if at == 0 and self._first_row_stands_for_all(xs):
-                break
+            for column in range(len(self.columns)):
+                self._pass(at, column)
             self._pace(self.reader.count)
         self._close()
         return has_unknown
 
-    def _first_row_stands_for_all(self, xs: Inputs) -> bool:
-        """It does if it has every column, and they all hold plain numbers, none too large."""
-        return (
-            isinstance(xs, Matrix)
-            and not self.has_levels
-            and self.reader.count == len(self.columns) > 0
-            and all(field.declared in (UNDECLARED, NUMBER) for field in self.columns)
-            and np.fmax.reduce(xs.values, None) <= MAGNITUDE
-            and np.fmin.reduce(xs.values, None) >= -MAGNITUDE
-        )
+    def _pass(self, at: int, column: int) -> None:
+        """A column that has taken one number takes any, unless its field is of another kind."""
+        if self.states[column] == UNTRIED and self.values[at, column] == self.values[at, column]:
+            declared = self.columns[column].declared
+            self.states[column] = PASSED if declared in (UNDECLARED, NUMBER) else UNTRIED
+
+    def _is_like_earlier_rows(self, at: int) -> bool:
+        """Whether a row of a matrix holds nothing that could be refused, going by those."""
+        characters = 0
+        for column in range(len(self.states)):
+            number = self.values[at, column]
+            if number != number or (self.states[column] == PASSED and abs(number) <= MAGNITUDE):
+                continue
+            if self.states[column] != HAS_LEVELS:
+                return False
+            level = int(number)
+            if (value := self.levels[column][level]) is not None:
+                readings = self.readings[column]
+                reading = readings[level] if level < len(readings) else None
+                if reading is None or reading.kind == NESTED:
+                    return False
+                characters += len(value)
+        return 2 * characters <= SAMPLE_WORDS and len(self.states) <= SAMPLE_FEATURES
 
     def run(
         self, xs: Inputs, rows: Array, start: int, end: int, earlier: Mapping[int, Any], out: Floats
     ) -> None:
         """Take these rows, and copy their scores `out`. Late ones have their `earlier` scores."""
-        sample = self.sample
         self._open(xs)
+        try:
+            self._run(xs, rows, start, end, earlier, out)
+        finally:
+            self._close()
+
+    def _run(
+        self, xs: Inputs, rows: Array, start: int, end: int, earlier: Mapping[int, Any], out: Floats
+    ) -> None:
+        sample = self.sample
         for at in range(start, end):
-            self._read(xs, at)
-            if rows[at].label == NO_LABEL:
-                self.encoder.note_lists(False)
-            self._predict(SERVING)
+            if not (self.encoder.is_renewed and self.encoder.renew(self.values, at)):
+                self._read(xs, at)
+                if rows[at].label == NO_LABEL:
+                    self.encoder.note_lists(False)
+                self.encoder.encode(False)
+                if self.columns and not self.has_levels:
+                    self.encoder.start_renewing(len(self.columns))
+            self.learner.predict(SERVING)
             for row in range(out.shape[1]):
                 for label in range(sample.first_label, sample.end_label):
                     out[at, row, label] = sample.scores[row, label]
@@ -139,7 +170,6 @@ class Runner:
                 rows[at].chance = sample.chance
             rows[at].served = sample.predicted if sample.served == NOT_GIVEN else sample.served
             self._pace((sample.size + 8) * sample.labels * len(self.learner.members))
-        self._close()
 
     def _open(self, xs: Inputs) -> None:
         self.has_predicted = False
@@ -151,6 +181,9 @@ class Runner:
             # A few rows cut from a large matrix have all its levels, and must not pay for them.
             sizes = [min(len(xs), len(levels)) if levels else 0 for levels in self.levels]
             self.readings = [[None] * size for size in sizes]
+            self.states = np.array(
+                [HAS_LEVELS if name in xs.levels else UNTRIED for name in xs.names], np.uint8
+            )
             self.kept = 0
             self.has_levels = bool(xs.levels)
             self.is_array = xs.is_array
@@ -158,6 +191,7 @@ class Runner:
 
     def _close(self) -> None:
         """So that a large batch can be freed."""
+        self.encoder.stop_renewing()
         if self.values.shape[0]:
             self.levels = self.readings = []
             self.values = _NO_VALUES
@@ -180,7 +214,7 @@ class Runner:
             reader.note_list(reader.root, len(self.columns))
         for column, field in enumerate(self.columns):
             number = self.values[at, column]
-            if not self.has_levels or self.levels[column] is None:
+            if self.states[column] != HAS_LEVELS:
                 reader.read_number(field, number)
             elif number == number:
                 self._read_level(field, column, int(number))

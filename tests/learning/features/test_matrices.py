@@ -64,3 +64,24 @@ def test_a_bad_number_in_a_late_row_refuses_them_all(first, fields, value):
     with pytest.raises(InputError, match=r"index 2.*'b'"):
         model.learn_many(frame, [1, 1, 1])
     assert model.export() == before
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"scale": False, "use": "current"}, {"max_features": 14}], ids=str
+)
+@pytest.mark.parametrize("names", [None, [*"abcdefghijk", "ts"]])
+def test_a_long_run_of_plain_rows_equals_its_samples_whatever_interrupts_it(settings, names):
+    chance = np.random.default_rng(0)
+    X = chance.normal(size=(3000, 12))
+    y = X[:, 2] > X[:, 10]
+    X[[400, 900], 3] = -999, 999
+    X[1200, 11] = 1.7e9
+    X[1500:2000:50, 5] = math.nan
+    X[2500:, 7] = chance.integers(4, size=500)
+    xs = [dict(zip(names, row, strict=True)) for row in X.tolist()] if names else X.tolist()
+    whole, single = PocketPerceptron(**settings), PocketPerceptron(**settings)
+    whole.learn_many(table := pd.DataFrame(X, columns=names) if names else X, y)
+    for x, label in zip(xs, y, strict=True):
+        single.learn_one(x, label)
+    assert whole.export() == single.export()
+    assert np.array_equal(whole.predict_proba_many(table), single.predict_proba_many(xs))

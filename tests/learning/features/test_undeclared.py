@@ -153,3 +153,10 @@ def test_no_long_run_of_marks_is_normalized_at_once(kind, marks, monkeypatch):
         monkeypatch.setattr(module, name, lambda it, f=change: lengths.append(len(it)) or f(it))
     taught(of("a b c" + marks * 50_000), fields=kind and {"f": kind})
     assert 0 < max(lengths) < 300
+
+
+@pytest.mark.parametrize("spell", [float, str])
+@pytest.mark.parametrize(("commas", "worth"), [(1, 1.234), (9, 1234)])
+def test_a_fraction_votes_for_the_decimal_point_however_it_is_sent(spell, commas, worth):
+    earlier = [{"n": spell(1.5)}] * 30 + [{"n": "2,5"}] * commas
+    assert features({"n": "1.234"}, earlier)["n"] == worth

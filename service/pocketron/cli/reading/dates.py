@@ -26,7 +26,7 @@ class Dates:
         >>> Dates(None).read("3/13/2026 7:05 PM"), Dates("day-first").read("1.3.2026")
         ('3/13/2026 7:05 PM', '2026-03-01')
         """
-        if times.ISO_TIME.match(cell) or (reading := grammar.read(cell)).kind != TIME:
+        if times.of_iso_time(cell) or (reading := grammar.read(cell)).kind != TIME:
             return cell
         self.order = self.order or _ORDERS.get(reading.convention)
         if _ORDERS.get(reading.convention, self.order) != self.order:

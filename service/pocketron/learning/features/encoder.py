@@ -3,8 +3,11 @@
 import zlib
 from functools import partial
 
+import numpy as np
+
+from pocketron.learning.columns import Floats
 from pocketron.learning.features.field import Field
-from pocketron.learning.features.kinds import GAP, NESTED, TEXT, TIME, UNDECLARED, spelled
+from pocketron.learning.features.kinds import GAP, ORDINARY, TEXT, TIME, UNDECLARED, spelled
 from pocketron.learning.features.reading import Reading
 from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.features.text import words
@@ -13,7 +16,6 @@ from pocketron.learning.learner import Learner
 from pocketron.learning.statistics.scaler import UNFENCED
 from pocketron.limits import SAMPLE_WORDS
 
-SURE_LEAD = 200  # in a field's votes
 OFTEN = 8  # absences of a number; fewer could teach nothing
 NUMBER_PRIOR, PRIOR, BEYOND_PRIOR = 0.15, 0.25, 4.0  # variances of weights, before any sample
 _NO_WORDS: list[str] = []
@@ -33,19 +35,56 @@ class Encoder:
         self.grows = False
         self.times = 0
         self.lacks = False  # the sample has a feature that it would make
+        self.is_bare = False  # each of its fields gave one feature, a plain number
+        self.is_renewed = False  # it is the row before it, with other numbers
+        self.uncounted = 0  # such rows, which their fields have yet to count
+        self.columns = np.zeros(0, np.int64)  # of the sample's features, in those rows
 
     def encode(self, grows: bool) -> None:
         self.grows = grows
         self.lacks = False
         self.sample.size = 0
         self.times = 0
+        self.is_bare = True
         for field in self.reader.fields:
             if field.reading is None:
                 self._add_number(field, field.number, None)
             else:
+                self.is_bare = False
                 self._add_reading(field, field.reading)
         if self.times > 1 and not self.is_plain:
             self._add_distances()
+
+    def start_renewing(self, columns: int) -> None:
+        """After a row of a matrix, if the next can keep its fields and slots."""
+        if not (self.is_bare and self.sample.size == self.reader.count == columns):
+            return
+        if self.reader.list_count and self.reader.root.is_list_news():
+            return
+        if len(self.columns) < columns:
+            self.columns = np.zeros(columns, np.int64)
+        for place, field in enumerate(self.reader.fields):
+            if not (field.is_settled and field.declared in (UNDECLARED, NUMBER)):
+                return
+            self.columns[place] = field.place
+        self.is_renewed = True
+
+    def renew(self, values: Floats, row: int) -> bool:
+        """In place of reading and encoding a row, unless one of its numbers would give more."""
+        for place in range(self.sample.size):
+            number = values[row, self.columns[place]]
+            if not abs(number) <= ORDINARY or self._gives_more(self.sample.slots[place], number):
+                self.stop_renewing()
+                return False
+            self.sample.values[place] = number
+        return True
+
+    def stop_renewing(self) -> None:
+        self.is_renewed = False
+        if self.uncounted:
+            for field in self.reader.fields:
+                field.values += self.uncounted
+            self.uncounted = 0
 
     def note_lists(self, is_learned: bool) -> None:
         for place in range(self.reader.list_count):
@@ -57,7 +96,7 @@ class Encoder:
 
     def learn(self, is_new: bool) -> None:
         """After `encode`. A sample that is not new has had its say on its fields already."""
-        if is_new:
+        if is_new and not self.is_renewed:
             self.note_lists(True)
         if self.reader.has_unknown:
             for field in self.reader.fields:
@@ -66,25 +105,17 @@ class Encoder:
         self.sample.has_changed = self.lacks
         if self.lacks:
             self.encode(True)
-        if is_new:
+        if is_new and self.is_renewed:
+            self.uncounted += 1
+        elif is_new:
             for field in self.reader.fields:
                 self._count(field)
 
     def _count(self, field: Field) -> None:
-        if not field.is_known or (field.reading is not None and field.reading.kind == GAP):
-            return
-        field.values += 1
-        kind = NUMBER
-        if field.reading is not None:
-            kind = field.reading.kind
-            field.convention += field.reading.convention
-            field.wordy += (kind == TEXT) - (kind == CATEGORY)
-            field.wordy = max(-SURE_LEAD, min(field.wordy, SURE_LEAD))
-            kind = CATEGORY if kind in (TEXT, NESTED) else kind
-        field.lead = min(field.lead + (1 if kind == field.usual else -1), SURE_LEAD)
-        if field.lead < 0:
-            field.usual = kind
-            field.lead = 1
+        if field.reading is None and field.is_settled:
+            field.values += 1
+        elif field.is_known and (field.reading is None or field.reading.kind != GAP):
+            field.count(field.reading)
 
     def _settled(self, field: Field, reading: Reading) -> Reading:
         """One that can be read in two ways follows the field's other values."""
@@ -132,6 +163,22 @@ class Encoder:
         slot = field.slot or self._number_slot(field)
         if slot:
             self._put(slot, number)
+        gave_more = (
+            field.has_codes or field.is_marked or field.present_slot or field.usual == CATEGORY
+        )
+        if not field.slot or (gave_more and not self.is_plain) or self._gives_more(slot, number):
+            self._add_beside(field, slot, number, reading)
+
+    def _gives_more(self, slot: int, number: float) -> bool:
+        return not self.is_plain and bool(
+            not self.scaler.lower_fence[slot] <= number <= self.scaler.upper_fence[slot]
+            or self.scaler.has_codes[slot]
+            or self.scaler.absences[slot] >= OFTEN
+        )
+
+    def _add_beside(self, field: Field, slot: int, number: float, reading: Reading | None) -> None:
+        """What a number gives beside itself: that it is wild, its code, and that it is there."""
+        self.is_bare = False
         if field.slot and not self.is_plain:
             if number < self.scaler.lower_fence[slot]:
                 self._add_beyond(field, "beyond=low")
@@ -187,8 +234,17 @@ class Encoder:
                 if first is None:
                     first = field
                     start = seconds
-                elif slot := self._find(f"{field.name} - {first.name}", None, NUMBER, True):
+                elif slot := self._distance_slot(field, first):
                     self._put(slot, seconds - start)
+
+    def _distance_slot(self, field: Field, first: Field) -> int:
+        slot = field.part_slots.get(first.order, 0)  # which is like no part
+        if not slot:
+            name = f"{field.name} - {first.name}"
+            slot = self._find(name, None, NUMBER, True)
+            if name in self.slots:
+                field.part_slots[first.order] = slot
+        return slot
 
     def _add_parts(self, field: Field, parts: tuple[str, ...]) -> None:
         for part in parts:

@@ -1,4 +1,6 @@
 cimport cython
+from pocketron.learning.features cimport times
+from pocketron.learning.features.kinds cimport shortened, tidy
 from pocketron.learning.features.reading cimport Reading
 from pocketron.learning.part cimport Index
 

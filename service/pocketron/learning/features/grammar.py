@@ -76,7 +76,6 @@ def _either(usual: Reading | None, other: Reading | None) -> Reading | None:
 
 # The forms of a short string with a digit in it. The first that fits and gives a reading holds.
 _FORMS: list[tuple[str | re.Pattern[str], Callable[[re.Match[str]], Reading | None]]] = [
-    (times.ISO_TIME, times.of_iso_time),  # 2026-03-13T19:05Z
     (r"[A-Za-z][a-z]?[-_]?[0-9]+|[-+]?0[0-9]+", _code),  # u17, 01234
     (r"[-+]?[0-9]+", _whole),  # 39
     (r"[-+]?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})(?:[eE][-+]?[0-9]+)?", _decimal),  # 2.5, but not 1.234
@@ -90,7 +89,7 @@ _MATCHERS = [(re.compile(pattern).fullmatch, read_form) for pattern, read_form i
 
 
 def read(value: str) -> Reading:
-    """A gap, a truth, JSON, one of the forms above, or else words.
+    """A gap, a truth, JSON, an ISO time, one of the forms above, or else words.
 
     >>> [read(text).number for text in ["39", "$1,200.50", "50%", "(120.50)", "PT3M20S", "TRUE"]]
     [39.0, 1200.5, 0.5, -120.5, 200.0, 1.0]
@@ -105,6 +104,8 @@ def read(value: str) -> Reading:
     if text[0] in "[{" and text[len(text) - 1] in "]}":
         return _nested(text)
     if len(text) <= LONGEST_CATEGORY and _has_digit(text):
+        if (reading := times.of_iso_time(text)) is not None:
+            return reading
         for matcher, read_form in _MATCHERS:
             match = matcher(text)
             reading = read_form(match) if match else None

@@ -12,6 +12,7 @@ NUMBER, CATEGORY, TEXT, TIME, ENTITY, IGNORE = range(6)
 UNDECLARED, GAP, NESTED = range(6, 9)  # the first is of fields, and the others of values
 
 LONGEST_CATEGORY = 100
+ORDINARY = 1e9  # a larger number may be a Unix time, or over the limit
 # An entity's features, in the order that they are packed. After ACTIVITY comes one for each number,
 # as in "card.amount_vs_usual".
 ACTIVITY = "new", "count", "last_hour", "last_day", "age", "gap"
@@ -39,6 +40,6 @@ def spelled(value: bool | float | str) -> str:
     >>> [*map(spelled, [39.0, 250.1, True, "Oslo"])]
     ['39', '250.1', 'true', 'Oslo']
     """
-    if isinstance(value, bool):
+    if type(value) is bool:
         return "true" if value else "false"
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -1,12 +1,13 @@
 cimport cython
 from libc cimport math
-from pocketron.learning.features cimport grammar
+from pocketron.learning.features cimport grammar, lists
 from pocketron.learning.features.field cimport Field
+from pocketron.learning.features.kinds cimport spelled
 from pocketron.learning.features.reading cimport Reading
 from pocketron.learning.part cimport Index
 
-cdef double EXACT, MAGNITUDE, NAN
-cdef Index CATEGORY, ENTITY, GAP, NESTED, NUMBER, TEXT, UNDECLARED, NESTING, SAMPLE_FEATURES
+cdef double EXACT, MAGNITUDE, NAN, ORDINARY
+cdef Index CATEGORY, ENTITY, GAP, NESTED, NUMBER, TEXT, TIME, UNDECLARED, NESTING, SAMPLE_FEATURES
 cdef Index SAMPLE_WORDS, MOST_REMEMBERED, LONGEST_REMEMBERED, MOST_LISTS
 
 @cython.final
@@ -41,8 +42,7 @@ cdef class Reader:
     @cython.locals(by_key=dict, place=Index)
     cdef int _read_items(self, Field parent, items, Index depth) except -1
     cdef int note_list(self, Field field, Index length) except -1
-    cdef inline int read_value(self, Field field, value, Index depth) except -1
-    cdef int _read_any(self, Field field, value, Index depth) except -1
+    cdef int read_value(self, Field field, value, Index depth) except -1
     cdef inline int read_number(self, Field field, double number) except -1
     @cython.locals(is_time=bint)
     cdef int _read_odd_number(self, Field field, double number) except -1
@@ -58,11 +58,8 @@ cdef class Reader:
     cdef bint _fits(self, Field field, Reading reading, Index depth) except -1
     @cython.locals(strings=Index, wholes=Index, objects=Index, is_flat=bint, is_bag=bint, reading=Reading)
     cdef void _read_list(self, Field field, list items, Index depth)
-    cdef Reading _categories(self, Field field, list items)
+    @cython.locals(reading=Reading)
     cdef int _read_bag(self, Field parent, list objects, Index depth) except -1
     cdef inline int _put(self, Field field, double number, Reading reading) except -1
     cdef int _admit(self, Field field) except -1
     cdef inline void _put_reading(self, Field field, Reading reading) noexcept
-
-@cython.locals(place=Index)
-cdef bint _are_same(list first, list second) noexcept

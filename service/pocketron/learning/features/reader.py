@@ -4,12 +4,11 @@ Whatever a sample can be refused for is found here, so a batch that was read can
 """
 
 import math
-from collections import defaultdict
 from operator import attrgetter
 from typing import Any
 
 from pocketron.errors import InputError, quote
-from pocketron.learning.features import grammar
+from pocketron.learning.features import grammar, lists
 from pocketron.learning.features.field import Field
 from pocketron.learning.features.kinds import (
     CATEGORY,
@@ -18,7 +17,9 @@ from pocketron.learning.features.kinds import (
     KINDS,
     NESTED,
     NUMBER,
+    ORDINARY,
     TEXT,
+    TIME,
     UNDECLARED,
     spelled,
 )
@@ -26,6 +27,7 @@ from pocketron.learning.features.reading import NAN, Reading
 from pocketron.learning.features.times import of_unix_time
 from pocketron.learning.features.values import (
     SCALARS,
+    check_unicode,
     misfit,
     plain,
     too_deep,
@@ -189,7 +191,9 @@ class Reader:
         if type(items) is dict:
             by_key = items
             for key, value in by_key.items():
-                if value is not None:
+                if type(value) is float:
+                    self.read_number(self.child(parent, key), value)
+                elif value is not None:
                     self.read_value(self.child(parent, key), value, depth)
         else:
             self.note_list(parent, len(items))
@@ -206,12 +210,6 @@ class Reader:
             self.list_count += 1
 
     def read_value(self, field: Field, value: Any, depth: int) -> None:
-        if type(value) is float and field.declared == UNDECLARED:
-            self.read_number(field, value)
-        else:
-            self._read_any(field, value, depth)
-
-    def _read_any(self, field: Field, value: Any, depth: int) -> None:
         if ENTITY <= field.declared < UNDECLARED:
             self._read_entity(field, value)
         elif type(value) is float:
@@ -231,7 +229,7 @@ class Reader:
             self._read_items(field, value, depth + 1)
 
     def read_number(self, field: Field, number: float) -> None:
-        if abs(number) <= 1e9 and (field.declared == UNDECLARED or field.declared == NUMBER):
+        if abs(number) <= ORDINARY and (field.declared == UNDECLARED or field.declared == NUMBER):
             self._put(field, number, None)
         elif not math.isnan(number):
             self._read_odd_number(field, number)
@@ -311,10 +309,11 @@ class Reader:
         if abs(reading.number) > MAGNITUDE:
             raise too_large(field.name, reading.number)
         if reading.categories and not text.isascii():
-            _check_unicode(field, reading.categories[0])
+            check_unicode(field.name, reading.categories[0])
         if len(remembered) == MOST_REMEMBERED:
             remembered.clear()
-        if len(text) <= LONGEST_REMEMBERED:
+        # An ISO time seldom comes again, and is read as soon as it is found.
+        if len(text) <= LONGEST_REMEMBERED and (reading.kind != TIME or reading.code is not None):
             remembered[text] = reading
         return reading
 
@@ -336,19 +335,15 @@ class Reader:
 
     def _read_list(self, field: Field, items: list[Any], depth: int) -> None:
         reading = field.reading
-        if reading is not None and reading.tags is not None and _are_same(reading.tags, items):
+        if reading is not None and reading.tags is not None and lists.are_same(reading.tags, items):
             self._put(field, NAN, reading)
             return
-        scalars = []
+        scalars = lists.present(field.name, items)
         strings = wholes = objects = 0
-        for item in items:
-            if type(item) is not str and type(item) is not float and type(item) is not int:
-                item = plain(field.name, item)
-            if item is not None and item == item:
-                scalars.append(item)
-                strings += type(item) is str
-                wholes += type(item) is int or (type(item) is float and item.is_integer())
-                objects += type(item) is dict
+        for item in scalars:
+            strings += type(item) is str
+            wholes += type(item) is int or (type(item) is float and item.is_integer())
+            objects += type(item) is dict
         if not scalars:
             return
         is_flat = strings == len(scalars) or SCALARS.issuperset(map(type, scalars))
@@ -359,7 +354,7 @@ class Reader:
         elif field.declared != UNDECLARED and not (field.declared == CATEGORY and is_flat):
             raise misfit(field.name, items, KINDS[field.declared])
         elif is_bag and is_flat:
-            reading = self._categories(field, scalars)
+            reading = lists.as_tags(field.name, scalars)
             reading.tags = scalars if strings == len(items) and field.is_known else None
             self._put(field, NAN, reading)
         elif is_bag and field.may_be_bag:
@@ -367,49 +362,15 @@ class Reader:
         else:
             self._read_items(field, items, depth + 1)
 
-    def _categories(self, field: Field, items: list[Any]) -> Reading:
-        distinct: set[str] = set()
-        for item in items:
-            if type(item) is not str and not -MAGNITUDE <= item <= MAGNITUDE:
-                raise too_large(field.name, item)
-            text = item if type(item) is str else spelled(item)
-            distinct.add(self._reading_of(field, CATEGORY, text).categories[0])
-            if len(distinct) > SAMPLE_FEATURES:
-                raise too_many_features()
-        reading = Reading(CATEGORY)
-        reading.categories = tuple(sorted(distinct))
-        return reading
-
     def _read_bag(self, parent: Field, objects: list[Any], depth: int) -> None:
-        """Objects in no order: each key gives the sum of its numbers, and the set of the rest."""
         if objects and depth > NESTING:
             raise too_deep()
-        by_key: dict[str, list[Any]] = defaultdict(list)
-        for item in objects:
-            for key, value in item.items():
-                value = plain(parent.name, value)
-                by_key[key] += (
-                    [plain(parent.name, it) for it in value] if type(value) is list else [value]
-                )
-        for key, values in by_key.items():
+        for key, values in lists.by_key(parent.name, objects).items():
             field = self.child(parent, key)
-            if (
-                field.declared != UNDECLARED
-                and field.declared != CATEGORY
-                and field.declared != TEXT
-            ):
-                continue
-            numbers = [
-                value for value in values if type(value) in (float, int, bool) and value == value
-            ]
-            codes = [value for value in values if type(value) in (str, int)]
-            reading = self._categories(field, codes)
-            if numbers:
-                reading.kind = NUMBER
-                reading.number = max(-MAGNITUDE, min(sum(numbers), MAGNITUDE))
-            if numbers or codes:
-                self._put(field, reading.number, reading)
-            self._read_bag(field, [value for value in values if type(value) is dict], depth + 1)
+            if field.declared in (UNDECLARED, CATEGORY, TEXT):
+                if (reading := lists.as_total(field.name, values)) is not None:
+                    self._put(field, reading.number, reading)
+                self._read_bag(field, [value for value in values if type(value) is dict], depth + 1)
 
     def _put(self, field: Field, number: float, reading: Reading | None) -> None:
         if field.stamp == self.stamp or not field.is_listed:
@@ -443,19 +404,3 @@ class Reader:
             self.is_same = False
             field.reading = reading
             field.value = None
-
-
-def _are_same(first: list[Any], second: list[Any]) -> bool:
-    place = 0
-    while place < len(first) == len(second) and first[place] is second[place]:
-        place += 1
-    return place == len(first)
-
-
-def _check_unicode(field: Field, text: str) -> None:
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise InputError(
-            f"field {quote(field.name)} holds text that is not valid Unicode"
-        ) from None

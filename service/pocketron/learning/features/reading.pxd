@@ -1,6 +1,9 @@
 cimport cython
 from pocketron.learning.part cimport Index
 
+cdef double _NAN
+
+@cython.freelist(16)
 @cython.final
 @cython.no_gc
 cdef class Reading:

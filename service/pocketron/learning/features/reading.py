@@ -3,7 +3,7 @@
 from pocketron import limits
 from pocketron.learning.features.text import words
 
-NAN = float("nan")
+NAN = _NAN = float("nan")  # the second is a C double
 
 
 class Reading:
@@ -11,7 +11,7 @@ class Reading:
         self.kind = kind
         self.number = number
         self.code = code  # its name in a field of codes, if that is not the number's own spelling
-        self.seconds = NAN  # of a time, since 1970
+        self.seconds = _NAN  # of a time, since 1970
         self.categories: tuple[str, ...] = ()  # each is named as in "country=NZ"
         self.parts: tuple[str, ...] = ()  # each is named as in "at.hour=23"
         self.text: str | None = None  # whose words are features, at least in a field of texts

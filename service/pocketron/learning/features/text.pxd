@@ -1,4 +1,5 @@
 cimport cython
+from pocketron.learning.features.kinds cimport shortened
 from pocketron.learning.part cimport Index
 
 cdef Index LONGEST_CATEGORY, _PIECE, _LONGEST_MARKS

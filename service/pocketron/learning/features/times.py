@@ -8,13 +8,6 @@ from pocketron.learning.features.reading import Reading
 
 Order = Literal["day-first", "month-first"]
 
-# Not `datetime.fromisoformat`: what that accepts differs from one Python to the next.
-ISO_TIME = re.compile(
-    r"(?:\d{4}-\d\d-\d\d|\d{8}(?=T))"
-    r"(?:[T ](?:[01]\d|2[0-3])(?::?[0-5]\d(?::?(?:[0-5]\d|60)(?:[.,]\d+)?)?|(?<=T..))"
-    r" ?(?:Z|UTC|[-+]\d\d(?::?\d\d(?::?\d\d)?)?)?)?",
-    re.ASCII | re.IGNORECASE,
-)
 CLOCK = re.compile(
     r"(?<!\d)(?P<hour>\d{1,3})(?P<rest>:[0-5]\d(?::(?:[0-5]\d|60))?(?:[.,]\d+)?)"
     r"(?:[ \u202f]?(?P<half>[ap]m)\b)?(?: ?(?:GMT|UTC)?(?P<zone>Z\b|[-+]\d\d(?::?\d\d)?))?"
@@ -47,62 +40,92 @@ _DATES = [
 ]
 
 DAY = 86_400
+_NO_DAY = -(10**9)
 _UNITS = 365.2425 * DAY, 30.436875 * DAY, 7 * DAY, DAY, 3600, 60, 1
 _WEEKDAYS = [f"weekday={day}" for day in ("Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed")]
 _HOURS = [f"hour={hour}" for hour in range(24)]
+_PARTS = [(hour, weekday) for weekday in _WEEKDAYS for hour in _HOURS]
 _DAYS_BEFORE = 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365
 
 
-def of_iso_time(match: re.Match[str]) -> Reading | None:
+def of_iso_time(text: str) -> Reading | None:
+    """Not `datetime.fromisoformat`: what that accepts differs from one Python to the next.
+
+    >>> time = of_iso_time("2026-01-04T23:30:00+02:00")
+    >>> time.parts, time.seconds, of_iso_time("20260104T23").seconds
+    (('hour=23', 'weekday=Sun'), 1767562200.0, 1767567600.0)
     """
-    >>> time = of_iso_time(ISO_TIME.fullmatch("2026-01-04T23:30:00+02:00"))
-    >>> time.parts, time.seconds
-    (('hour=23', 'weekday=Sun'), 1767562200.0)
-    """
-    text = match.string
     days = _days(text)
-    if days is None:
+    if days == _NO_DAY:
         return None
+    start = 11 if _at(text, 4) == "-" else 9  # of the clock
+    has_t = _at(text, start - 1) in "Tt"
+    weekday = (days % 7 + 7) % 7
     reading = Reading(TIME)
     reading.seconds = days * DAY
-    weekday = _WEEKDAYS[days % 7]
-    start = 11 if text[4] == "-" else 9  # of the clock
-    if len(text) < start:
-        reading.parts = (weekday,)
+    if len(text) == 10 and start == 11:
+        reading.parts = (_WEEKDAYS[weekday],)
+    elif (has_t or (start == 11 and _at(text, 10) == " ")) and _add_clock(reading, text, start):
+        reading.parts = _PARTS[24 * weekday + _pair(text, start)]
     else:
-        reading.parts = _HOURS[_pair(text, start)], weekday
-        _add_clock(reading, text, start)
+        return None
     reading.number = reading.seconds
     return reading
 
 
-def _add_clock(reading: Reading, text: str, start: int) -> None:
-    """Of a time that is known to be ISO 8601."""
-    end = start
-    while end < len(text) and text[end] in "0123456789:.,":
+def _add_clock(reading: Reading, text: str, start: int) -> bool:
+    """Whether the rest of the text is a clock, with or without a zone."""
+    hour = _pair(text, start)
+    minutes = _next_pair(text, start + 2)
+    seconds = _next_pair(text, minutes + 2) if minutes else 0
+    minute = _pair(text, minutes) if minutes else 0
+    second = _pair(text, seconds) if seconds else 0
+    if not (
+        0 <= hour < 24 and minute < 60 and second <= 60 and (minutes or text[start - 1] != " ")
+    ):
+        return False
+    reading.seconds += 3600 * hour + 60 * minute
+    end = max(start, minutes, seconds) + 2
+    if seconds and _at(text, end) in ".," and _digit(text, end + 1) >= 0:
         end += 1
-    reading.seconds += _hours_and_minutes(text, start, end)
-    second = start + 4 + (start + 2 < end and text[start + 2] == ":")
-    second += second < end and text[second] == ":"
-    if second + 2 == end:
-        reading.seconds += _pair(text, second)
-    elif second < end:
-        reading.seconds += float(text[second:end].replace(",", "."))
-    sign = end + (end < len(text) and text[end] == " ")
-    if sign < len(text) and text[sign] in "+-":
-        offset = _hours_and_minutes(text, sign + 1, len(text))
-        reading.seconds -= offset if text[sign] == "+" else -offset
+        while _digit(text, end) >= 0:
+            end += 1
+        reading.seconds += float(text[seconds:end].replace(",", "."))
+    else:
+        reading.seconds += second
+    end += _at(text, end) == " "
+    if _at(text, end) in "+-":
+        return _add_offset(reading, text, end + 1)
+    return end + (_at(text, end) in "Zz") == len(text) or text[end:].lower() == "utc"
 
 
-def _hours_and_minutes(text: str, start: int, end: int) -> int:
-    """In seconds."""
-    minutes = _pair(text, start + 2 + (text[start + 2] == ":")) if start + 2 < end else 0
-    return 3600 * _pair(text, start) + 60 * minutes
+def _add_offset(reading: Reading, text: str, start: int) -> bool:
+    """Its seconds, if it has any, are left out."""
+    minutes = _next_pair(text, start + 2)
+    seconds = _next_pair(text, minutes + 2) if minutes else 0
+    offset = 3600 * _pair(text, start) + (60 * _pair(text, minutes) if minutes else 0)
+    reading.seconds -= offset if text[start - 1] == "+" else -offset
+    return _pair(text, start) >= 0 and max(start, minutes, seconds) + 2 == len(text)
+
+
+def _next_pair(text: str, place: int) -> int:
+    """Where two more digits are, with or without a colon before them; or 0."""
+    place += _at(text, place) == ":"
+    return place if _pair(text, place) >= 0 else 0
 
 
 def _pair(text: str, place: int) -> int:
-    """The number that two digits make."""
-    return 10 * (ord(text[place]) - ord("0")) + ord(text[place + 1]) - ord("0")
+    """The number that two digits make. It is negative if they are not there."""
+    return 10 * _digit(text, place) + _digit(text, place + 1)
+
+
+def _digit(text: str, place: int) -> int:
+    digit = ord(_at(text, place)) - ord("0")
+    return digit if 0 <= digit <= 9 else -100
+
+
+def _at(text: str, place: int) -> str:
+    return text[place] if place < len(text) else "\0"
 
 
 def of_unix_time(number: float) -> Reading:
@@ -136,8 +159,7 @@ def as_iso(text: str) -> dict[Order, str]:
     if "either" not in date.groupdict():
         orders["month-first"] = orders["day-first"]
     time = f"T{_hour(clock):02}{clock['rest']}{clock['zone'] or ''}" if clock else ""
-    fits = {order: iso + time for order, iso in orders.items() if _days(iso) is not None}
-    return {order: iso for order, iso in fits.items() if ISO_TIME.fullmatch(iso)}
+    return {order: iso + time for order, iso in orders.items() if of_iso_time(iso + time)}
 
 
 def of_clock(clock: re.Match[str]) -> Reading:
@@ -165,19 +187,19 @@ def _hour(clock: re.Match[str]) -> int:
     return hour % 12 + 12 * (half.lower() == "pm") if half else hour
 
 
-def _days(date: str) -> int | None:
-    """Since 1970, if there is such a date as the ISO time starts with."""
-    dash = date[4] == "-"
-    year = 100 * _pair(date, 0) + _pair(date, 2)
-    month = _pair(date, 4 + dash)
-    day = _pair(date, 6 + 2 * dash)
+def _days(text: str) -> int:
+    """Since 1970, if the text starts with an ISO date."""
+    dash = _at(text, 4) == "-"
+    year = 100 * _pair(text, 0) + _pair(text, 2)
+    month = _pair(text, 4 + dash)
+    if year < 1 or _pair(text, 2) < 0 or not 1 <= month <= 12 or (dash and _at(text, 7) != "-"):
+        return _NO_DAY
+    day = _pair(text, 6 + 2 * dash)
     leap = year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
-    if not (year and 1 <= month <= 12):
-        return None
     before = _DAYS_BEFORE[month - 1]
     length = _DAYS_BEFORE[month] - before
     if not 1 <= day <= length + (leap and month == 2):
-        return None
+        return _NO_DAY
     past = year - 1
     days = 365 * past + past // 4 - past // 100 + past // 400
     return days + before + (leap and month > 2) + day - 719_163

@@ -65,6 +65,13 @@ def as_datetime(times: Any) -> Any:
     return (times.astype("datetime64[us]") if finer_than_python else times).tolist()
 
 
+def check_unicode(field: str, text: str) -> None:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"field {quote(field)} holds text that is not valid Unicode") from None
+
+
 def misfit(field: str, value: object, kind: str) -> InputError:
     containers: dict[type, str] = {dict: "an object", list: "a list"}
     shown = containers.get(type(value)) or quote(value)

@@ -6,7 +6,7 @@ from pocketron.learning.sample cimport Sample
 from pocketron.learning.statistics.profiles cimport Profiles
 
 cdef double SMOOTHING, WORD_SMOOTHING, WORD_EVIDENCE, SATURATION, WORD_UNIT, MEMORY
-cdef Index NUMBER, WORD
+cdef Index CATEGORY, NUMBER, WORD
 
 cdef class ClassMeans(Member):
     cdef Profiles profiles
@@ -15,9 +15,14 @@ cdef class ClassMeans(Member):
     cdef public double[::1] number_squares, word_squares
 
     cdef void score(self, Sample sample)
+    @cython.final
     cdef void _add_word(self, Sample sample, Index place, double total) noexcept
-    cdef void _add_evidence(
-        self, Sample sample, Index place, double unit, double smoothing, double total
+    @cython.locals(product=double, evidence=double)
+    cdef void _add_categories(self, Sample sample, Index label, double unit, double total) noexcept
+    @cython.locals(share=double, found=double, expected=double)
+    @cython.final
+    cdef inline double _lift(
+        self, Sample sample, Index slot, Index label, double smoothing, double total
     ) noexcept
     cdef void learn(self, Sample sample)
     @cython.locals(count=double)

@@ -7,7 +7,7 @@ the sample's words with each label's. In both, a word counts by its inverse docu
 import math
 
 from pocketron.learning.columns import COUNT, POSITIVE, table
-from pocketron.learning.indexes import NUMBER, WORD
+from pocketron.learning.indexes import CATEGORY, NUMBER, WORD
 from pocketron.learning.members.member import Member, Output
 from pocketron.learning.sample import Sample
 from pocketron.learning.statistics.profiles import Profiles
@@ -45,11 +45,11 @@ class ClassMeans(Member):
             sample.scores[self.row, label] = unit * score
             sample.scores[self.row + 1, label] = 0.0
             total += self.profiles.totals[label]
-        for place in range(sample.size if total else 0):
+        for label in range(sample.first_vector, sample.labels if total else 0):
+            self._add_categories(sample, label, unit, total)
+        for place in range(sample.size if total and sample.words else 0):
             if sample.sorts[place] == WORD:
                 self._add_word(sample, place, total)
-            elif sample.sorts[place] != NUMBER:
-                self._add_evidence(sample, place, unit, SMOOTHING, total)
         for label in range(sample.labels if sample.words else 0):
             size = (self.usual_length + 1.0) * math.sqrt(self.word_squares[label] + 1.0)
             sample.scores[self.row + 1, label] *= WORD_UNIT / size
@@ -62,18 +62,33 @@ class ClassMeans(Member):
             sample.scores[self.row + 1, label] += weight * _saturated(
                 self.profiles.counts[slot, label]
             )
-        self._add_evidence(sample, place, WORD_EVIDENCE * rarity, WORD_SMOOTHING, total)
+        for label in range(sample.first_vector, sample.labels):
+            evidence = math.log(self._lift(sample, slot, label, WORD_SMOOTHING, total))
+            sample.scores[self.row, label] += WORD_EVIDENCE * rarity * sample.z[place] * evidence
 
-    def _add_evidence(
-        self, sample: Sample, place: int, unit: float, smoothing: float, total: float
-    ) -> None:
-        """How much likelier the feature is with each label than in general."""
-        slot = sample.slots[place]
-        share = self.profiles.seen[slot] / total
-        for label in range(sample.labels):
-            expected = self.profiles.totals[label] * share
-            ratio = (self.profiles.counts[slot, label] + smoothing) / (expected + smoothing)
-            sample.scores[self.row, label] += unit * sample.z[place] * math.log(ratio)
+    def _add_categories(self, sample: Sample, label: int, unit: float, total: float) -> None:
+        """Lifts are multiplied where they can be, since one logarithm then does for all."""
+        product = 1.0
+        evidence = 0.0
+        for place in range(sample.size):
+            if sample.sorts[place] == CATEGORY:
+                lift = self._lift(sample, sample.slots[place], label, SMOOTHING, total)
+                if sample.z[place] == 1.0 and 1e-100 < product < 1e100:
+                    product *= lift
+                else:
+                    evidence += sample.z[place] * math.log(lift)
+        evidence += math.log(product) if product != 1.0 else 0.0
+        sample.scores[self.row, label] += unit * evidence
+
+    def _lift(self, sample: Sample, slot: int, label: int, smoothing: float, total: float) -> float:
+        """How much likelier a feature is with a label than in general, or than with the other."""
+        share = self.profiles.seen[slot] * (1.0 / total)
+        found = self.profiles.counts[slot, label] + smoothing
+        expected = self.profiles.totals[label] * share + smoothing
+        if not sample.multiclass:
+            found *= self.profiles.totals[0] * share + smoothing
+            expected *= self.profiles.counts[slot, 0] + smoothing
+        return float(found / expected)
 
     def learn(self, sample: Sample) -> None:
         self.samples += 1

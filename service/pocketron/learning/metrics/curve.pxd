@@ -1,4 +1,5 @@
 cimport cython
+from pocketron.learning.metrics.ranking cimport Ranking
 from pocketron.learning.metrics.scoreboard cimport Scoreboard
 from pocketron.learning.part cimport Index, Part
 
@@ -11,4 +12,4 @@ cdef class Curve(Part):
     cdef public double[:, ::1] accuracies
     cdef public double[::1] log_loss, auc, average_precision, flagged
 
-    cdef int add(self, Scoreboard board, float[:, ::1] bands, Index use, Index drifts, flagged) except -1
+    cdef int add(self, Scoreboard board, Ranking ranking, Index use, Index drifts, flagged) except -1

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pocketron.learning.columns import COUNT, Floats, Sizes, table
+from pocketron.learning.columns import COUNT, Sizes, table
 from pocketron.learning.indexes import LINEAR, MIX, SERVED
-from pocketron.learning.metrics.ranking import areas
+from pocketron.learning.metrics.ranking import Ranking
 from pocketron.learning.metrics.scoreboard import Scoreboard
 from pocketron.learning.part import Part
 
@@ -35,7 +35,7 @@ class Curve(Part):
         return {"points": max(self.count, shared["points"])}
 
     def add(
-        self, board: Scoreboard, bands: Floats, use: int, drifts: int, flagged: float | None
+        self, board: Scoreboard, ranking: Ranking, use: int, drifts: int, flagged: float | None
     ) -> None:
         """When there is no more room, every other point goes."""
         point = self.count
@@ -46,7 +46,7 @@ class Curve(Part):
             wrong = board.recent_errors[predictor] / max(board.recent_samples[predictor], 1.0)
             self.accuracies[point, predictor] = 1.0 - wrong
         self.log_loss[point] = board.recent_log_loss[SERVED] / board.recent_measured[SERVED]
-        auc, precision = areas(np.asarray(bands, float))
+        auc, precision = ranking.recent_areas()
         self.auc[point] = -1 if auc is None else auc
         self.average_precision[point] = -1 if precision is None else precision
         self.flagged[point] = -1 if flagged is None else flagged

@@ -41,6 +41,10 @@ class Ranking(Part):
         logit = math.log(sample.scores[SERVED, 1] / sample.scores[SERVED, 0])
         return int(max(0.0, min(logit * BANDS_A_LOGIT + BANDS // 2, BANDS - 1.0)))
 
+    def recent_areas(self) -> tuple[float, float] | tuple[None, None]:
+        counts = self.recent
+        return areas_of(counts)
+
     def add_prediction(self, band: int) -> None:
         self.predicted[band] += 1
         self.predictions += 1
@@ -71,13 +75,19 @@ def _halve(counts: Floats) -> None:
 
 def areas(counts: Floats) -> tuple[float, float] | tuple[None, None]:
     """AUC and average precision, from counts by rising probability and by true label."""
+    return areas_of(counts)
+
+
+def areas_of(counts: Floats) -> tuple[float, float] | tuple[None, None]:
     negatives = positives = above = precisions = 0.0
     for band in range(len(counts) - 1, -1, -1):
-        above += counts[band, 0] * (positives + counts[band, 1] / 2)
-        negatives += counts[band, 0]
-        positives += counts[band, 1]
-        if counts[band, 1]:
-            precisions += counts[band, 1] * positives / (positives + negatives)
+        negative = counts[band, 0]
+        positive = counts[band, 1]
+        if negative or positive:
+            above += negative * (positives + positive / 2)
+            negatives += negative
+            positives += positive
+            precisions += positive * positives / (positives + negatives) if positive else 0.0
     if not negatives * positives:
         return None, None
     return min(above / (negatives * positives), 1.0), min(precisions / positives, 1.0)

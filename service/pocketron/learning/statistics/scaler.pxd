@@ -13,7 +13,7 @@ cdef Index BIAS, INTERCEPT, NUMBER, WORD, RESCALE_EVERY
 cdef class Scaler(Part):
     cdef readonly bint scales, has_intercept
     cdef Profiles profiles
-    cdef bint tempers
+    cdef bint tempers, has_rescaled
     cdef readonly DistinctValues distinct
     cdef public Index clock, restarts
     cdef public Index[::1] count, seen_at, absences, rises, restarted

@@ -62,6 +62,7 @@ class Scaler(Part):
         self.row = table("slots", kind="i4", bounds=(UNFENCED, 2**31), initial=-1)  # in `distinct`
         self.restarted = scratch("features", kind="i8")  # slots whose weights no longer hold
         self.restarts = 0
+        self.has_rescaled = False  # a number of the sample last observed
 
     def disagreements(self) -> list[str]:
         is_wrong = np.max(self.seen_at) > self.clock or np.max(self.row) >= self.distinct.rows
@@ -119,6 +120,7 @@ class Scaler(Part):
     def observe(self, sample: Sample) -> None:
         self.clock += 1
         self.restarts = 0
+        self.has_rescaled = False
         is_followed = self.scales or (sample.mixed and not sample.linear)
         for place in range(sample.size):
             slot = sample.slots[place]
@@ -198,6 +200,7 @@ class Scaler(Part):
             self.averaged[slot] = min(self.averaged[slot], count)
 
     def _rescale(self, slot: int) -> None:
+        self.has_rescaled = True
         center_before = self.center[slot]
         unit_before = self.z_of(slot, self.scale[slot])
         self.dense[slot] = self.gap[slot] < (SPARSE_GAP if self.dense[slot] else DENSE_GAP)

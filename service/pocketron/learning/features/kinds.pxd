@@ -1,0 +1,3 @@
+cpdef str tidy(str category)
+cpdef str shortened(str text)
+cpdef str spelled(value)
