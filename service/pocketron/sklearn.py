@@ -14,9 +14,13 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from pocketron.estimator import PocketPerceptron
 from pocketron.learning import frames
-from pocketron.learning.batch import Batch
+from pocketron.learning.batch import Batch, Matrix
 from pocketron.learning.entities.history import joined
+from pocketron.learning.indexes import BLEND
 from pocketron.learning.labels import read_label, two_labels
+from pocketron.learning.learner import Learner
+from pocketron.learning.reports.types import MulticlassWeights
+from pocketron.learning.reports.weights import weights as weights_report
 from pocketron.learning.settings import Kind, Rule, Use
 
 _MOST_PASSES = 5
@@ -119,6 +123,50 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
     def predict_proba(self, X: Any) -> Any:
         check_is_fitted(self)
         return self._probabilities(self._read(X))
+
+    def decision_function(self, X: Any) -> Any:
+        """Each label's score. Of two labels, just that of the last in `classes_`."""
+        check_is_fitted(self)
+        model, scores = self.model_._model, []
+        with model.lock:
+            for part in self._as_first_read(self._read(X)):
+                xs = self.model_._described(self.model_._inputs(part))
+                for x in xs.records() if isinstance(xs, Matrix) else xs:
+                    model.predict_one(x)
+                    scores.append(_scores(model.learner))
+        return self._sign * np.array(scores)
+
+    @property
+    def coef_(self) -> Any:
+        """Each column's slope, if all are numbers. Codes, gaps and wild values add to the line."""
+        return self._line()[0]
+
+    @property
+    def intercept_(self) -> Any:
+        return self._line()[1]
+
+    @property
+    def _sign(self) -> int:
+        """The model scores its positive label, which `pos_label` may have made the first."""
+        return -1 if self.model_.classes == [1, 0] else 1
+
+    def _line(self) -> tuple[Any, Any]:
+        check_is_fitted(self)
+        if self.use == "blend":
+            raise AttributeError("a blend is not linear, so it has no coef_ or intercept_")
+        names = [str(name) for name in self._columns or range(self.n_features_in_)]
+        report = self.model_._report(weights_report)
+        vectors = report.classes if isinstance(report, MulticlassWeights) else [report]
+        for name, field in self.model_.state()["fields"].items():
+            if field["kind"] not in ("number", "ignore"):
+                raise AttributeError(
+                    f"the column {name!r} is no number, so there is no coef_ or intercept_; "
+                    "model_.linear_weights has each feature's weight"
+                )
+        slopes = np.array([[own.weights.get(name, 0.0) for name in names] for own in vectors])
+        centers = [report.centers.get(name, 0.0) for name in names]
+        intercepts = np.array([own.bias for own in vectors]) - slopes @ centers
+        return self._sign * slopes, self._sign * intercepts
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -251,6 +299,13 @@ class PocketPerceptronClassifier(ClassifierMixin, BaseEstimator):  # type: ignor
             yield [dict(zip(names, row, strict=True)) for row in X.tolist()]
         else:
             yield frame.rename(dict(zip(frame.columns, names, strict=True))).to_native()
+
+
+def _scores(learner: Learner) -> Any:
+    """Of the sample that it has just predicted."""
+    sample = learner.sample
+    by_label = learner.mixer.logits if sample.use >= BLEND else sample.scores[sample.use]
+    return by_label[: sample.labels].tolist() if sample.multiclass else sample.score
 
 
 def _fills(X: Any) -> list[bool]:

@@ -123,3 +123,34 @@ def test_the_class_reads_narrow_sparse_data_as_the_dense():
     expected = model.predict_proba_many(X)
     for thin in sparse.csr_array(X), pd.DataFrame(X).astype(pd.SparseDtype(int, 0)):
         assert (np.asarray(model.predict_proba_many(thin)) == expected).all()
+
+
+@pytest.mark.parametrize("use", ["auto", "pocket"])
+@pytest.mark.parametrize("labels", ["two", "the first is positive", "three"])
+def test_the_coefficients_give_the_scores(use, labels):
+    X = np.random.default_rng(1).uniform([0, 100, -1], [1, 900, 1], (400, 3))
+    y = np.digitize(X[:, 0] + X[:, 1] / 800, [1, 1.4] if labels == "three" else [1.1])
+    positive = 0 if labels == "the first is positive" else None
+    model = PocketPerceptronClassifier(use=use, pos_label=positive).fit(X, y)
+    X = 0.9 * X + 0.1 * X.mean(axis=0)  # new values, which are no codes and within range
+    scores = model.decision_function(X)
+    assert model.coef_.shape == (3 if labels == "three" else 1, 3)
+    assert scores == pytest.approx((X @ model.coef_.T + model.intercept_).squeeze())
+    winners = scores.argmax(axis=1) if labels == "three" else scores > 0
+    assert (winners == model.predict(X)).all()
+    assert model.score(X, y) > 0.85
+
+
+def test_a_model_that_is_no_line_in_its_columns_has_scores_and_no_coefficients():
+    frame = pd.DataFrame({"plan": ["free", "paid", None] * 30, "months": [1.5, 9, 2] * 30})
+    for model, X in (
+        (PocketPerceptronClassifier(), frame),
+        (
+            PocketPerceptronClassifier(use="blend"),
+            frame[["months"]],
+        ),
+    ):
+        assert not hasattr(model, "coef_")
+        model.fit(X, [1, 0, 1] * 30)
+        assert (model.decision_function(X) > 0).tolist() == [True, False, True] * 30
+        assert not hasattr(model, "coef_")
