@@ -1,5 +1,7 @@
 """One tree of errors for the class, the service and the client."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Self
 
 
@@ -120,3 +122,12 @@ def quote(value: object, most: int = 60) -> str:
         return "a huge integer"
     text = repr(value[: most + 1] if isinstance(value, str) else value)
     return text if len(text) <= most else text[:most] + "..."
+
+
+@contextmanager
+def naming_rows(rows: Sequence[int]) -> Iterator[None]:
+    """Says which sample of a batch is at fault, where only these rows of it were taken."""
+    try:
+        yield
+    except InputError as error:
+        raise error.at(None if error.index is None else rows[error.index]) from None

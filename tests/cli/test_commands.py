@@ -155,8 +155,11 @@ def test_predict_writes_what_the_server_says(pocketron, client, shop):
     file, said = write("size,city\n\n9,Rome\n"), client.predict(shop, {"size": 9, "city": "Rome"})
     chance = said["probabilities"][1]["probability"]
     assert pocketron("predict", shop, file).out == (
-        f"line,label,probability,score\n3,yes,{chance},{said['score']}\n"
+        "line,label,probability,score,positive_probability\n"
+        f"3,yes,{chance},{said['score']},{chance}\n"
     )
+    (small,) = rows_of(pocketron("predict", shop, write("size\n1\n", "small.csv")))
+    assert float(small["positive_probability"]) == pytest.approx(1 - float(small["probability"]))
     assert pocketron("predict", shop, file, "--json").json == {"line": 3, **said}
     explained = pocketron("predict", shop, file, "--json", "--explain", "--use", "pocket").json
     assert (explained["use"], "size" in explained["explanation"]["contributions"]) == (

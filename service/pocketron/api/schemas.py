@@ -7,7 +7,6 @@ from msgspec import Meta, Struct
 from pocketron import limits
 from pocketron.api.keys import RoleName
 from pocketron.learning.labels import Label
-from pocketron.learning.settings import Positive
 from pocketron.runtime.summaries import Overview
 from pocketron.runtime.upkeep.retention import Checkpoint
 
@@ -15,6 +14,7 @@ Features = Annotated[
     dict[str, Any] | list[Any],
     Meta(description="Numbers, booleans, strings, nulls, lists and objects, by name or in order."),
 ]
+Weight = Annotated[float, Meta(ge=0, le=limits.MAGNITUDE)]
 Id = Annotated[str, Meta(min_length=1, max_length=256)] | int
 
 
@@ -23,7 +23,7 @@ class Sample(Struct, forbid_unknown_fields=True):
 
     x: Features
     y: Label
-    w: Positive | None = None
+    w: Weight | None = None
 
 
 class LateLabel(Struct, forbid_unknown_fields=True):
@@ -31,7 +31,7 @@ class LateLabel(Struct, forbid_unknown_fields=True):
 
     id: Id
     y: Label
-    w: Positive | None = None
+    w: Weight | None = None
     correct: bool | None = None
 
 

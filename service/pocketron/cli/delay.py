@@ -1,12 +1,14 @@
-"""Labels that come some rows after their predictions, as they would on a server."""
+"""Labels that come some rows or some time after their predictions, as they would on a server."""
 
 import itertools
 import math
+from bisect import bisect_left
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pocketron.cli.warm_up import WarmUp
 from pocketron.learning.batch import Answer, Batch, Matrix
 from pocketron.learning.entities.draft import History
 from pocketron.learning.entities.history import Entities, joined
@@ -27,34 +29,40 @@ class _Predicted:
 
 
 class Delay:
-    """Each label comes after `rows` more predictions, or for speed up to a hundredth more.
+    """A row's label comes once a clock has gone on by `span`, or for speed up to a hundredth more.
 
     Where the model has a default label, only the other labels come, and rows are learned in turn.
     """
 
-    def __init__(self, rows: int, entities: Entities | None = None) -> None:
+    def __init__(
+        self, span: float, entities: Entities | None = None, warm_up: WarmUp | None = None
+    ) -> None:
+        self._span = span
         self._entities = entities or Entities()
-        self._rows, self._step = rows, max(1, rows // 100)
+        self._warm_up = warm_up or WarmUp(0)
         self._turns = Turns()
+        self._due: deque[float] = deque()  # when each of the unlabelled gets its label
         self._unlabelled: deque[_Predicted] = deque()
         self._queued: deque[_Predicted] = deque()
         self._late: deque[_Predicted] = deque()
 
-    def take(self, model: Model, batch: Batch) -> None:
-        """All of the batch, or none."""
-        model.check(batch._replace(xs=self._entities.described(model, batch.xs)))
+    def take(self, model: Model, batch: Batch, clock: Sequence[float]) -> Iterable[Outcome]:
+        """Predict rows that were checked, some at a time. The `clock` never goes back."""
         xs = batch.xs.records() if isinstance(batch.xs, Matrix) else batch.xs
         ys = list(batch.labels)
         ws = [1.0] * len(xs) if batch.weights is None else batch.weights
+        slack = self._span // 100
         start = 0
         while start < len(xs):
-            end = start + self._rows + self._step - len(self._unlabelled)
+            if self._due and self._due[0] + slack <= clock[start]:
+                self.label(model, _take_until(self._due, clock[start]))
+                self.take_due_turns(model)
+            next_due = self._due[0] if self._due else clock[start] + self._span
+            end = bisect_left(clock, next_due + slack, start + 1)
             for label in dict.fromkeys(ys[start:end]):  # or a third could be refused too late
                 model.admit(label)
-            self.predict(model, xs[start:end], ys[start:end], ws[start:end])
-            if len(self._unlabelled) == self._rows + self._step:
-                self.label(model, self._step)
-                self.take_due_turns(model)
+            self._due += (time + self._span for time in clock[start:end])
+            yield self.predict(model, xs[start:end], ys[start:end], ws[start:end])
             start = end
 
     def finish(self, model: Model) -> None:
@@ -106,7 +114,9 @@ class Delay:
         if samples := list(samples):
             rows, labels, weights, replaced = zip(*samples, strict=True)
             given = (row.answer._replace(replaces=y) for row, y in zip(rows, replaced, strict=True))
-            model.learn(Batch([row.x for row in rows], labels, weights, dict(enumerate(given))))
+            batch = Batch([row.x for row in rows], labels, weights, dict(enumerate(given)))
+            for start, end in self._warm_up.stretches(model, [row.position for row in rows]):
+                model.learn(batch.between(start, end))
             self._entities.enter_labels(
                 model, [(row.history, y, was) for row, y, _, was in samples]
             )
@@ -114,3 +124,11 @@ class Delay:
 
 def _first(rows: deque[_Predicted], count: int) -> list[_Predicted]:
     return [rows.popleft() for _ in range(count)]
+
+
+def _take_until(times: deque[float], now: float) -> int:
+    """Gives how many there were."""
+    size = len(times)
+    while times and times[0] <= now:
+        times.popleft()
+    return size - len(times)

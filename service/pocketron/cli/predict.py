@@ -14,7 +14,7 @@ import msgspec
 from typer import Argument, BadParameter, Exit, Option
 
 from pocketron.cli.options import Json, ReadOptions, ServerOptions, SkipBad
-from pocketron.cli.terminal import INTERRUPTED, count, listing, note, printable, read_export
+from pocketron.cli.terminal import INTERRUPTED, cell, count, listing, note, read_export
 from pocketron.errors import InputError, quote
 from pocketron.learning.settings import Use
 
@@ -64,10 +64,12 @@ def predict(
         else:
             state, ask = _open_export(export)
         purpose = purpose_of(state["config"], state, labelled=False, id_column=id_column)
+        positive = state["positive"]
         with open_table(file, reading, purpose) as table:
             _match_columns(table)
             columns = [table.unit, *["id"] * bool(id_column), "label", "probability", "score"]
-            output = _Output(columns + ["error"] * skip_bad, as_json)
+            columns += ["error"] * skip_bad + ["positive_probability"] * (positive is not None)
+            output = _Output(columns, positive, as_json)
 
             def take(batch: "Batch") -> None:
                 samples = batch.samples()
@@ -150,7 +152,8 @@ def _match_columns(table: "Table") -> None:
 
 
 class _Output:
-    def __init__(self, columns: list[str], as_json: bool) -> None:
+    def __init__(self, columns: list[str], positive: Any, as_json: bool) -> None:
+        self._positive = positive
         self._csv = None
         if not as_json:
             self._csv = csv.DictWriter(
@@ -165,21 +168,8 @@ class _Output:
             for chance in row.get("probabilities", ()):
                 if chance["label"] == row["label"]:
                     row["probability"] = chance["probability"]
-            self._csv.writerow({name: _cell(row.get(name)) for name in self._csv.fieldnames})
+                if chance["label"] == self._positive:
+                    row["positive_probability"] = chance["probability"]
+            self._csv.writerow({name: cell(row.get(name)) for name in self._csv.fieldnames})
         if "error" in row:
             sys.stdout.flush()
-
-
-def _cell(value: Any) -> Any:
-    """Keep text from being taken for a formula by a spreadsheet.
-
-    >>> _cell("=1+1"), _cell("-1"), _cell("+"), _cell(True)
-    ("'=1+1", '-1', '+', 'true')
-    """
-    if isinstance(value, bool):
-        return str(value).lower()
-    if not isinstance(value, str):
-        return value
-    text = printable(value)
-    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and text[1:].strip("0123456789.")
-    return f"'{text}" if is_formula else text

@@ -159,6 +159,19 @@ def print_checkpoints(saved: list[Json]) -> None:
     _print_table(("checkpoint", "samples", "taken"), rows)
 
 
+def print_backtests(against: Json) -> None:
+    sides = {"model": against["model"], "--against": against["against"]}
+    figures = "log_loss", "auc", "average_precision"
+    rows = [
+        (name, side["samples"], _share(side["accuracy"]), *(_figure(side[key]) for key in figures))
+        for name, side in sides.items()
+    ]
+    say()
+    _print_table(("", "compared on", "accuracy", "log loss", "AUC", "average precision"), rows)
+    ahead = {"model": "The model is ahead.", "against": "The settings of --against are ahead."}
+    say(ahead.get(against["ahead"], "The difference could be chance."))
+
+
 def print_comparison(comparison: Json) -> None:
     refused = f", and refused {comparison['refused']:,}" if comparison["refused"] else ""
     say(f"The challenger has learned {count(comparison['samples'], 'sample')}{refused}.")

@@ -25,6 +25,21 @@ def printable(value: object) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
 
 
+def cell(value: Any) -> Any:
+    """Keep text from being taken for a formula by a spreadsheet.
+
+    >>> cell("=1+1"), cell("-1"), cell("+"), cell(True)
+    ("'=1+1", '-1', '+', 'true')
+    """
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and text[1:].strip("0123456789.")
+    return f"'{text}" if is_formula else text
+
+
 def say(line: str = "") -> None:
     print(printable(line), flush=True)
 

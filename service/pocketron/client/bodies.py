@@ -188,7 +188,7 @@ def encode(sample: Any) -> bytes:
         plain = msgspec.to_builtins(sample, enc_hook=_plain)
         _refuse_infinity(plain, "")
         if isinstance(plain, dict) and isinstance(plain.get("w"), float) and math.isnan(plain["w"]):
-            raise InputError("the weight 'w' is nan; give a number above 0")
+            raise InputError("the weight 'w' is nan; give a number from 0 to 1e30")
     return encoded
 
 

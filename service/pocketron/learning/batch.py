@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pocketron import limits
 from pocketron.errors import InputError, quote
 from pocketron.learning.columns import Floats
+from pocketron.learning.features.lazy import rows_of
 from pocketron.learning.labels import Label, read_label
 
 Labels = Sequence[Any] | NDArray[Any]
@@ -80,17 +81,32 @@ class Batch(NamedTuple):
         given = {row - start: y for row, y in (self.given or {}).items() if start <= row < end}
         return Batch(self.xs[start:end], self.labels[start:end], weights, given)
 
+    def weighty(self) -> tuple[Sequence[int], "Batch"]:
+        """The rows that weigh more than 0, and a batch of just those. The others teach nothing."""
+        xs, labels, size = self.xs, self.labels, len(self.xs)
+        if self.weights is None or not size == len(labels) == len(self.weights):
+            return range(size), self
+        weights = read_weights(self.weights)
+        if weights.all():
+            return range(size), self._replace(weights=weights)
+        rows = np.flatnonzero(weights).tolist()
+        if isinstance(xs, Matrix):
+            xs = Matrix(xs.names, xs.values[rows], xs.levels, xs.is_array)
+        else:
+            xs = rows_of(lambda place: self.xs[rows[place]], range(len(rows)))  # type: ignore[index]
+        return rows, Batch(xs, [labels[row] for row in rows], weights[rows])
+
 
 def read_weight(weight: Any) -> float:
     is_number = isinstance(weight, SupportsFloat) and not isinstance(weight, bool | str)
-    if not (is_number and 0 < weight <= limits.MAGNITUDE):
-        raise InputError(f"the weight 'w' is {quote(weight)}; give a number above 0, at most 1e30")
+    if not (is_number and 0 <= weight <= limits.MAGNITUDE):
+        raise InputError(f"the weight 'w' is {quote(weight)}; give a number from 0 to 1e30")
     return float(weight)
 
 
 def read_weights(weights: Sequence[Any] | Floats) -> Floats:
     if isinstance(weights, np.ndarray) and weights.dtype.kind in "iuf":
-        if ((weights > 0) & (weights <= limits.MAGNITUDE)).all():
+        if ((weights >= 0) & (weights <= limits.MAGNITUDE)).all():
             return weights.astype(np.float64)
         weights = weights.tolist()
     checked: list[float] = []

@@ -76,8 +76,9 @@ class Model(Vocabulary):
 
     def learn_one(self, x: Any, y: Any, w: Any = 1.0) -> int:
         """Gives 1 for a mistake, else 0."""
-        if type(w) is not float or not 0 < w <= limits.MAGNITUDE:
-            w = read_weight(w)
+        is_plain = type(w) is float and 0 < w <= limits.MAGNITUDE
+        if not (is_plain or (w := read_weight(w))):
+            return 0
         try:
             label = self.label_indexes[y]
         except (KeyError, TypeError):
@@ -91,12 +92,14 @@ class Model(Vocabulary):
         """Learn the samples in order, or refuse them all. Gives the number of mistakes."""
         return self.learn_rows(batch).mistakes
 
-    def learn_rows(self, batch: Batch) -> Outcome:
+    def learn_rows(self, batch: Batch, kept_rows: int = 0) -> Outcome:
         weights, distinct, places, arrivals, _ = self._check(batch)
         self._readable = None
         rows, mistakes = new_rows(len(places)), self.learner.perceptron.mistakes
         rows["is_noted"] = True
         rows["weight"] = 1.0 if weights is None else weights
+        widest = max(len(labels.known) for labels in (self.labels, *arrivals.values()))
+        scores = np.zeros((len(rows), kept_rows, max(widest, 2))) if kept_rows else _NO_SCORES
         # A sample that brings a new label is run alone, since it is predicted without that label.
         for start, end in pairwise(sorted({0, len(rows), *arrivals, *(at + 1 for at in arrivals)})):
             labels = arrivals.get(start, self.labels)
@@ -107,11 +110,11 @@ class Model(Vocabulary):
             earlier = past_scores.attach(rows, late, labels)
             if start in arrivals:
                 self.make_way_for(labels)
-            self.runner.run(batch.xs, rows, start, end, earlier, _NO_SCORES)
+            self.runner.run(batch.xs, rows, start, end, earlier, scores)
             if start in arrivals:
                 self.know(labels)
         self.notes.has_news |= self.has_one_side and "one side" not in self.warnings_told
-        return Outcome(self.learner.perceptron.mistakes - mistakes, rows, _NO_SCORES)
+        return Outcome(self.learner.perceptron.mistakes - mistakes, rows, scores)
 
     def _leave_room(self, labels: LabelSet, arrivals: dict[int, LabelSet]) -> None:
         """The batch's last label was accepted, and so must still fit when it comes."""

@@ -42,7 +42,7 @@ def in_order(table: Table) -> Iterator[Batch]:
             if can_hold and _size(first[0]) <= MOST_HELD_BYTES * (table.fraction_read or 1):
                 yield from _by_time(table, [*batches])
                 return
-            note("note: the rows are not in order of time, which the entities' histories need")
+            note("note: the rows are not in order of time, which histories and delays need")
         for batch in batches:
             held.append(batch)
             rows, size = rows + len(batch), size + _size(batch)
@@ -80,12 +80,12 @@ def _size(batch: Batch) -> int:
 
 
 def _times(table: Table, batches: Iterable[Batch]) -> Floats:
-    """Each row's, as a history takes it. None of them unless there are entities and a time."""
+    """Each row's, as a history takes it. None of them unless their order of time matters."""
     given = {**table.purpose.fields, **table.declarations()}
     kinds = {field: kind for field, kind in given.items() if kind != "number"}
     samples = FeatureTable(0, kinds, scale=True).reader
     reader, times, timed = Reader(), [], 0
-    for batch in batches if "entity" in kinds.values() else ():
+    for batch in batches if table.purpose.by_time or "entity" in kinds.values() else ():
         for x in batch.x.records() if isinstance(batch.x, Matrix) else batch.x:
             with suppress(InputError):  # the model will refuse it
                 samples.read(x or {})
@@ -96,7 +96,7 @@ def _times(table: Table, batches: Iterable[Batch]) -> Floats:
 
 
 def _by_time(table: Table, held: list[Batch]) -> Iterator[Batch]:
-    note("note: the rows are put in order of time, for the entities; --keep-order would not")
+    note("note: the rows are put in order of time; --keep-order would not")
     times = _times(table, held)
     return _reordered(held, times.argsort(kind="stable")) if len(times) else iter(held)
 

@@ -50,6 +50,7 @@ class Purpose:
     fields: Mapping[str, Kind] = field(default_factory=dict)
     labels: Sequence[Label] = ()
     in_order: bool = True  # whether the order of the rows matters
+    by_time: bool = False  # whether they must be in order of time, even with no entities
 
 
 class Table(ABC):

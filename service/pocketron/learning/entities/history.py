@@ -13,8 +13,8 @@ import numpy as np
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from pocketron import limits
-from pocketron.errors import InputError
-from pocketron.learning.batch import Batch, Inputs, Labels, Matrix, factorize
+from pocketron.errors import InputError, naming_rows
+from pocketron.learning.batch import Batch, Inputs, Labels, Matrix, factorize, read_weight
 from pocketron.learning.entities import naming
 from pocketron.learning.entities.draft import EVENT, SMALL, Draft, History, past_name, pasts
 from pocketron.learning.entities.labelling import (
@@ -294,7 +294,7 @@ class Entities:
         return joined(model, options, self.read(whole, False))
 
     def learn_one(self, model: Model, x: Any, y: Any, w: Any) -> int:
-        if not self.fields:
+        if not (self.fields and read_weight(w)):
             return model.learn_one(x, y, w)
         events = self._read([x], True, model, [read_label(y)])
         mistakes = model.learn_one(joined(model, [x], events)[0], y, w)
@@ -302,8 +302,10 @@ class Entities:
         return mistakes
 
     def learn(self, model: Model, batch: Batch) -> int:
-        events = self.read_labelled(model, batch.xs, batch.labels)
-        mistakes = model.learn(batch._replace(xs=joined(model, batch.xs, events)))
+        rows, batch = batch.weighty()
+        with naming_rows(rows):
+            events = self.read_labelled(model, batch.xs, batch.labels)
+            mistakes = model.learn(batch._replace(xs=joined(model, batch.xs, events)))
         self.enter(events)
         return mistakes
 

@@ -4,7 +4,7 @@ import time
 from typing import Any, NamedTuple
 
 from pocketron import limits
-from pocketron.errors import InputError, TooLargeError
+from pocketron.errors import InputError, TooLargeError, naming_rows
 from pocketron.learning.entities.draft import History
 from pocketron.learning.entities.history import joined
 from pocketron.learning.model import Model, Outcome
@@ -16,7 +16,6 @@ from pocketron.runtime.ids import Asked, canonical, id_taken
 from pocketron.runtime.log.queue import ModelQueue
 from pocketron.runtime.pace import HEAVY_BYTES, run
 from pocketron.runtime.records.entries import encode_record
-from pocketron.runtime.records.errors import naming_rows
 from pocketron.runtime.records.predict import Answered, Predict, Question, Replier
 from pocketron.runtime.sealing import digest
 from pocketron.runtime.state_machine import StateMachine

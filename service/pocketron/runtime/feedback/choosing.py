@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from pocketron.errors import ConflictError, InputError, NotFoundError, UnavailableError
+from pocketron.errors import ConflictError, InputError, NotFoundError, UnavailableError, naming_rows
 from pocketron.learning.model import Model
 from pocketron.learning.policies import choosing
 from pocketron.learning.settings import read_settings
 from pocketron.runtime.feedback.asking import log_questions, recall_questions
 from pocketron.runtime.feedback.late_labels import LateLabels
 from pocketron.runtime.ids import OPTION, Choice, canonical
-from pocketron.runtime.records.errors import naming_rows
 from pocketron.runtime.records.predict import Question
 from pocketron.runtime.registry import Registry
 from pocketron.runtime.sealing import digest

@@ -7,14 +7,13 @@ from typing import Any, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from pocketron.errors import ConflictError, InputError, MovedOnError, quote
+from pocketron.errors import ConflictError, InputError, MovedOnError, naming_rows, quote
 from pocketron.learning.batch import Batch, Inputs, Matrix
 from pocketron.learning.entities.history import Events
 from pocketron.learning.labels import Label
 from pocketron.learning.reports.warnings import new_warnings
 from pocketron.runtime.ids import HeldLabel, Unstored
 from pocketron.runtime.records import settling
-from pocketron.runtime.records.errors import naming_rows
 from pocketron.runtime.records.settling import LateLabel
 from pocketron.runtime.records.teaching import LateSample, teach
 from pocketron.runtime.state_machine import KEY_RECEIPT, Record, StateMachine
@@ -111,7 +110,8 @@ class Learn(Record, tag="learn"):
                     taught.admit(label)
         unstored = settling.settle(machine, plan, self.is_real, self.time) if self.late else None
         corrected = [row for row, own in plan.settlings.items() if own.sample.earlier]
-        learned = len(self.labels) - len(plan.left_out) - len(corrected)
+        weightless = self.weights.count(0.0) if self.weights else 0
+        learned = len(self.labels) - weightless - len(plan.left_out) - len(corrected)
         counts = learned, mistakes, model.samples, False
         outcome = Outcome(*counts, plan.left_out, plan.conflicting, corrected, unstored)
         return self._finish(machine, outcome)
@@ -129,7 +129,8 @@ class Learn(Record, tag="learn"):
         return self._check(machine, self._plan(machine))
 
     def _plan(self, machine: StateMachine) -> settling.Plan:
-        return settling.plan(machine, self.late, self.labels, self.weights, self.is_real)
+        late = [late for late in self.late if not self.weights or self.weights[late.row]]
+        return settling.plan(machine, late, self.labels, self.weights, self.is_real)
 
     def _check(self, machine: StateMachine, plan: settling.Plan) -> bool:
         rows, batch, _ = self._batch(plan, ())
@@ -153,7 +154,8 @@ class Learn(Record, tag="learn"):
 
     @property
     def _is_lone(self) -> bool:
-        return len(self.labels) == 1 and not self.late and not isinstance(self.inputs.xs, Matrix)
+        is_plain = not (self.late or isinstance(self.inputs.xs, Matrix))
+        return len(self.labels) == 1 and is_plain and self.weights != [0.0]
 
     def _lone_sample(self) -> tuple[Any, Label, float]:
         return self.inputs.xs[0], self.labels[0], self.weights[0] if self.weights else 1.0  # type: ignore[index]
@@ -198,9 +200,10 @@ class Learn(Record, tag="learn"):
         """The rows that teach something now; and the late ones among them, by their new places."""
         xs, labels, weights = self.inputs.xs, self.labels, self.weights
         if not self.late:
-            return range(len(labels)), Batch(xs, labels, weights), {}
+            return *Batch(xs, labels, weights).weighty(), {}
         late = {row: own.sample for row, own in plan.settlings.items() if own.is_news}
         left_out = {*plan.left_out, *queued, *plan.settlings.keys() - late.keys()}
+        left_out.update(row for row, weight in enumerate(weights or ()) if not weight)
         rows = [row for row in range(len(labels)) if row not in left_out]
         own = [late[row].x if row in late else xs[row] for row in rows]  # type: ignore[index]
         batch = Batch(

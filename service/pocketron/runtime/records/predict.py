@@ -9,14 +9,13 @@ from typing import Any, NamedTuple, Self
 
 import msgspec
 
-from pocketron.errors import InputError
+from pocketron.errors import InputError, naming_rows
 from pocketron.learning.changing import check_default_label
 from pocketron.learning.entities.history import joined
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model, Outcome
 from pocketron.learning.reports.flags import flags_of, probabilities_of
 from pocketron.runtime.ids import ASKED, Asked, Choice, Remembered, Unstored, id_taken, ticket_of
-from pocketron.runtime.records.errors import naming_rows
 from pocketron.runtime.sealing import digest
 from pocketron.runtime.state_machine import Record, StateMachine
 
