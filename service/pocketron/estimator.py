@@ -147,6 +147,11 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
             self._warn()
         return by_label if by_label or self.multiclass else dict.fromkeys(_BOOLEANS, 0.5)
 
+    def is_unsure_one(self, x: Any) -> bool:
+        """Whether no label has the `min_probability`."""
+        with self._model.lock:
+            return predictions(self._model, self._described([x]))[0].unsure is True
+
     def explain_one(self, x: Any, use: Use | None = None) -> dict[str, Any]:
         """The prediction as the service gives it, with each feature's share of the score."""
         with self._model.lock:

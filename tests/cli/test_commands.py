@@ -215,7 +215,8 @@ def test_create_takes_every_setting(pocketron, client, name):
     flags = "--rule passive-aggressive --learning-rate 0.5 --no-scale --use pocket --no-fit-bias "
     flags += "--initial-weight a=b=2 --initial-bias 1 --classes 1,no --class-weight balanced "
     flags += "--field note=text --max-features 99 --neighbors 7 --threshold 0.25 "
-    flags += "--pending-seconds 60 --default-label no --max-entities 50 --history-delay 9"
+    flags += "--pending-seconds 60 --default-label no --max-entities 50 --history-delay 9 "
+    flags += "--min-probability 0.75"
     assert pocketron("create", name, *flags.split(), "--json").json["created"] is True
     assert client.state(name)["config"] == {
         "rule": "passive-aggressive", "learning_rate": 0.5, "scale": False, "use": "pocket",
@@ -223,6 +224,7 @@ def test_create_takes_every_setting(pocketron, client, name):
         "classes": [1, "no"], "class_weight": "balanced", "fields": {"note": "text"},
         "max_features": 99, "neighbors": 7, "threshold": 0.25, "pending_seconds": 60,
         "default_label": "no", "flag_share": None, "max_entities": 50, "history_delay": 9,
+        "min_probability": 0.75,
     }  # fmt: skip
     assert "exists already" in pocketron("create", name, *flags.split()).out
     assert pocketron("create", name).code == 5

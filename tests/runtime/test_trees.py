@@ -110,4 +110,4 @@ def test_forgetting_an_entity_drops_its_kept_samples(open_app):
     teach(http, samples)
     http.delete(f"{M}/entities/shop/s0").raise_for_status()
     rows = json.loads(http.get(f"{M}/export").content)["arrays"]["reservoir"]["rows"]
-    assert rows == [1 + sum(x["shop"] != "s0" for x, _ in samples)]  # its first had no category
+    assert rows == [sum(x["shop"] != "s0" for x, _ in samples)]

@@ -75,10 +75,11 @@ async def test_a_snapshot_trims_behind_the_one_before_and_only_moves_forward(sto
 
 async def test_a_snapshot_that_erases_trims_behind_itself(store):
     await append(store, A, B, C)
-    assert await store.log.save_snapshot("m", Snapshot(B, b"b"), 0, erase=True)
+    assert await store.log.save_snapshot("m", Snapshot(B, b"b"), 0, erase={"overview": "new"})
     assert await store.log.exchange("m", A) is None
     assert (await store.log.exchange("m", B)).entries == [Entry(C, b"\x00\xff4")]
-    assert [entry.position for entry in await store.log.entries("m", 0)] == [B, C]
+    assert await store.log.entries("m", 0) == [Entry(B, b""), Entry(C, b"\x00\xff4")]
+    assert [listing.overview for listing in await store.log.listings()] == ["new"]
     assert await store.log.last_snapshot("m") == Snapshot(B, b"b")
 
 

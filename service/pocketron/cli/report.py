@@ -109,6 +109,10 @@ def print_metrics(state: Json) -> None:
         limit = state["threshold_in_use"]
         rule = "" if limit is None else f", from a probability of {limit:.4g} up"
         say(f"Flagged of late: {_share(served['recent_flagged'])}{rule}.")
+    if "sure" in metrics:
+        sure, unsure = (_share(metrics[name]["accuracy"]) for name in ("sure", "unsure"))
+        say(f"Unsure of late: {_share(served['recent_unsure'])}.")
+        say(f"Accuracy of sure answers: {sure}. Of unsure ones: {unsure}.")
     say()
     for key, question in _QUESTIONS.items():
         verdict = state["verdicts"][key]

@@ -75,11 +75,13 @@ class Batch(NamedTuple):
     labels: Labels
     weights: Sequence[Any] | Floats | None = None
     given: dict[int, Answer] | None = None  # for late labels, by row
+    origins: Sequence[int] = ()  # see `Sample`
 
     def between(self, start: int, end: int) -> "Batch":
         weights = None if self.weights is None else self.weights[start:end]
         given = {row - start: y for row, y in (self.given or {}).items() if start <= row < end}
-        return Batch(self.xs[start:end], self.labels[start:end], weights, given)
+        origins = self.origins[start:end]
+        return Batch(self.xs[start:end], self.labels[start:end], weights, given, origins)
 
     def weighty(self) -> tuple[Sequence[int], "Batch"]:
         """The rows that weigh more than 0, and a batch of just those. The others teach nothing."""

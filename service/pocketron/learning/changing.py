@@ -131,6 +131,8 @@ def changed(model: Model, changes: Mapping[str, Any]) -> Model:
     if new.neighbors != old.neighbors:
         for name in ("neighbors", "forest", "reservoir", "trees"):
             document.arrays.pop(name, None)
+    if new.min_probability != old.min_probability:
+        del document.arrays["coverage"]
     more_labels = max(len(document.labels), 2) - max(len(model.labels.known), 2)
     copy = from_document(document, whole=False, more_labels=more_labels)
     if new.flag_share != old.flag_share:

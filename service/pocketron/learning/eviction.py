@@ -31,8 +31,12 @@ def sweep(table: FeatureTable, learner: Learner, settings: Settings) -> None:
     sightings = learner.scaler.count[first + candidates].clip(1, MOST_SIGHTINGS)
     surplus = len(table.slots) - int(len(table.slots) * SWEPT_SHARE / fullness)
     stalest = candidates[np.argsort(-idle[candidates] / sightings, kind="stable")[:surplus]]
-    if len(stalest):
-        sources, targets = table.remove((first + stalest).tolist())
+    drop(table, learner, (first + stalest).tolist())
+    learner.evicted += len(stalest)
+
+
+def drop(table: FeatureTable, learner: Learner, slots: list[int]) -> None:
+    if slots:
+        sources, targets = table.remove(slots)
         for part in learner.parts.values():
             part.move_slots(sources, targets, len(table.names))
-        learner.evicted += len(stalest)

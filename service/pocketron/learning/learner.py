@@ -108,6 +108,9 @@ class Learner(Part):
             self.lag = (
                 max(self.perceptron.samples - sample.position, 0) if sample.position >= 0 else 0
             )
+        known = self.judge.end_label if self.judge.is_late == self.judge.is_recalled else 0
+        kind = self.decision.kind_of(sample, sample.served, known)
+        self.decision.coverage.add_label(sample, kind)
         return self.judge.count(sample)
 
     def learn(self, given_weight: float, mixer_learns: bool) -> None:
@@ -159,6 +162,7 @@ class Learner(Part):
         for name in *names, "scoreboard", "ranking", "curve":
             parts[name] = getattr(self, name)
         parts["distinct"] = self.scaler.distinct
+        parts["coverage"] = self.decision.coverage
         return (
             parts | ({"profiles": self.profiles} if self.sample.mixed else {}) | self.named_members
         )

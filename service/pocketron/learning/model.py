@@ -97,6 +97,7 @@ class Model(Vocabulary):
         self._readable = None
         rows, mistakes = new_rows(len(places)), self.learner.perceptron.mistakes
         rows["is_noted"] = True
+        rows["origin"] = batch.origins or 0
         rows["weight"] = 1.0 if weights is None else weights
         widest = max(len(labels.known) for labels in (self.labels, *arrivals.values()))
         scores = np.zeros((len(rows), kept_rows, max(widest, 2))) if kept_rows else _NO_SCORES

@@ -10,10 +10,11 @@ from pocketron.learning.indexes import NO_LABEL, NOT_GIVEN
 ROW = np.dtype(
     [
         *((name, "i8") for name in ("label", "replaces", "served", "position", "use", "is_noted")),
+        ("origin", "i8"),
         *((name, "f8") for name in ("weight", "chance", "score")),
     ]
 )
-_PLAIN_ROW = np.array([(NO_LABEL, NO_LABEL, NOT_GIVEN, NOT_GIVEN, 0, 0, 1, 0, 0)], ROW).tobytes()
+_PLAIN_ROW = np.array([(NO_LABEL, NO_LABEL, NOT_GIVEN, NOT_GIVEN, 0, 0, 0, 1, 0, 0)], ROW).tobytes()
 
 
 def new_rows(count: int) -> Array:

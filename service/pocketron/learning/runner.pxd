@@ -8,7 +8,7 @@ from pocketron.learning.part cimport Index
 from pocketron.learning.sample cimport Sample
 
 cdef struct Row:
-    Index label, replaces, served, position, use, is_noted
+    Index label, replaces, served, position, use, is_noted, origin
     double weight, chance, score
 
 cdef Index NO_LABEL, NOT_GIVEN, SERVING, WORK_AT_ONCE, MOST_KEPT, FIT_STEP

@@ -62,6 +62,7 @@ class Runner:
         if not (has_predicted and self.reader.is_same):  # it often is, and need not be scored again
             self._predict(SERVING)
         self.sample.replaces = NO_LABEL
+        self.sample.origin = 0
         self.sample.served = self.sample.position = NOT_GIVEN
         mistakes = self.learner.perceptron.mistakes
         self.learner.decision.note(self.sample)
@@ -166,6 +167,7 @@ class Runner:
             if rows[at].label != rows[at].replaces:
                 sample.replaces = rows[at].replaces
                 sample.position = rows[at].position
+                sample.origin = rows[at].origin
                 self._learn(rows[at].label, rows[at].weight, earlier.get(at) if earlier else None)
                 rows[at].chance = sample.chance
             rows[at].served = sample.predicted if sample.served == NOT_GIVEN else sample.served

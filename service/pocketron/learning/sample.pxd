@@ -13,7 +13,7 @@ cdef class Sample(Terms):
     cdef public bint multiclass, mixed, linear, is_padded, has_changed
     cdef public double bias_input, score, weight, chance
     cdef public Index first_label, end_label, labels, first_vector, words
-    cdef public Index use, predicted, label, served, position, replaces
+    cdef public Index use, predicted, label, served, position, replaces, origin
     cdef public unsigned int[::1] sort_of, key_of, field_of
     cdef public Index[::1] sorts
     cdef public double[::1] values, scaled

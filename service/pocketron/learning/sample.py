@@ -53,6 +53,7 @@ class Sample(Terms):
         # then as its `position`, and any label that it `replaces`.
         self.served = self.position = NOT_GIVEN
         self.replaces = NO_LABEL
+        self.origin = 0  # the serial of any entities' values that first came with it
 
     def best_label(self, row: int) -> int:
         """The known label with the highest score in that row. A tie goes to the earlier one."""

@@ -123,7 +123,7 @@ def test_a_category_is_erased_from_the_samples_and_the_splits():
     samples = orders(1000)
     trees, key = trained(samples)._model.trees, zlib.crc32(b"shop=s0")
     assert key >> 8 in trees.thresholds
-    trees.drop_category(key)
+    trees.drop_samples([key], -1)
     assert key >> 8 not in trees.thresholds and key >> 8 not in trees.reservoir.codes
     assert trees.reservoir.rows == sum(x["shop"] != "s0" for x, _ in samples) and trees.is_due
 

@@ -297,7 +297,13 @@ class Entities:
         if not (self.fields and read_weight(w)):
             return model.learn_one(x, y, w)
         events = self._read([x], True, model, [read_label(y)])
-        mistakes = model.learn_one(joined(model, [x], events)[0], y, w)
+        if any(naming.origins(model, events.histories)):
+            try:
+                mistakes = model.learn(joined_batch(model, Batch([x], [y], [w]), events))
+            except InputError as error:
+                raise error.at(None) from None
+        else:
+            mistakes = model.learn_one(joined(model, [x], events)[0], y, w)
         self.enter(events)
         return mistakes
 
@@ -305,7 +311,7 @@ class Entities:
         rows, batch = batch.weighty()
         with naming_rows(rows):
             events = self.read_labelled(model, batch.xs, batch.labels)
-            mistakes = model.learn(batch._replace(xs=joined(model, batch.xs, events)))
+            mistakes = model.learn(joined_batch(model, batch, events))
         self.enter(events)
         return mistakes
 
@@ -325,6 +331,11 @@ class Entities:
 
 def joined(model: Model, xs: Any, events: Events) -> Any:
     return naming.joined(model, xs, events.histories, events.reader.numbers, events.labels)
+
+
+def joined_batch(model: Model, batch: Batch, events: Events) -> Batch:
+    origins = naming.origins(model, events.histories)
+    return batch._replace(xs=joined(model, batch.xs, events), origins=origins)
 
 
 def _tag(field: str) -> int:

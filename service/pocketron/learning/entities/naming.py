@@ -104,6 +104,16 @@ def id_feature(field: str, serial: int) -> str:
     return f"{_id_field(field)}={_id_value(serial)}"
 
 
+def origins(model: Model, histories: Sequence[History | None]) -> list[int]:
+    """A value's first sample lacks its id, so a model that keeps samples is told it apart."""
+    found = []
+    for history in histories if model.trees and model.features.entities else ():
+        pasts = (history.get(past_name(field)) for field in model.features.entities if history)
+        events = map(_unpack_past, filter(None, pasts))
+        found.append(next((serial for number, serial, _ in events if number == 1), 0))
+    return found
+
+
 def pairs_of(fields: Sequence[str]) -> list[tuple[str, str]]:
     pairs = combinations(sorted(fields), 2)
     fitting = (pair for pair in pairs if len("".join(pair).encode()) + 32 < limits.NAME_BYTES)

@@ -14,7 +14,7 @@ cdef class Reservoir(Member):
     cdef public int[::1] labels
     cdef public double[::1] weights
     cdef public float[::1] values
-    cdef public Index[::1] places
+    cdef public Index[::1] places, origins
 
     @cython.final
     cdef void lay_out(self, Sample sample) noexcept

@@ -33,6 +33,7 @@ class Reservoir(Member):
         self.codes = table("rows", "category columns", kind="f4", bounds=SIZE, initial=ABSENT)
         self.labels = table("rows", kind="i4", bounds=LABEL)
         self.weights = table("rows", bounds=POSITIVE)
+        self.origins = table("rows", kind="i8", bounds=COUNT, sparse=True)
 
         # The sample at hand by column, categories after numbers, and its feature behind each.
         self.values = scratch(NUMBERS + CATEGORIES, kind="f4")
@@ -84,6 +85,7 @@ class Reservoir(Member):
             self.codes[row, column] = self.values[NUMBERS + column]
         self.labels[row] = sample.label
         self.weights[row] = sample.weight
+        self.origins[row] = sample.origin
         self.samples += 1
         self.rows += 1
         if self.rows == self.capacity:
@@ -93,9 +95,10 @@ class Reservoir(Member):
         super().drop_label(label, into)
         self._drop(np.equal(self.labels, NO_LABEL))
 
-    def drop_category(self, key: int) -> None:
-        """Erase the samples that have it."""
-        self._drop(np.equal(self.codes, key >> LOST_BITS).sum(axis=1) > 0)
+    def drop_samples(self, keys: list[int], origin: int) -> None:
+        """Erase those that have any of these categories, or this origin."""
+        has_category = np.isin(self.codes, [key >> LOST_BITS for key in keys]).any(axis=1)
+        self._drop(has_category | np.equal(self.origins, origin))
 
     def _drop(self, is_dropped: Array) -> None:
         self._keep(np.where(is_dropped, 0.0, self.weights)[: self.rows])

@@ -96,15 +96,16 @@ class Trees(Member):
         super().drop_label(label, NO_LABEL)
         self._hurry()
 
-    def drop_category(self, key: int) -> None:
-        """Erase it from the kept samples and the splits. The next fit ends what they taught."""
+    def drop_samples(self, keys: list[int], origin: int) -> bool:
+        """As the window does, and the splits on these categories. The next fit ends the rest."""
         rows = self.reservoir.rows
-        self.reservoir.drop_category(key)
+        self.reservoir.drop_samples(keys, origin)
         thresholds = np.asarray(self.thresholds)
-        asks_for_it = np.greater_equal(self.columns, NUMBERS) & (thresholds == key >> LOST_BITS)
-        thresholds[asks_for_it] = NO_CODE
+        has_code = np.isin(thresholds, [key >> LOST_BITS for key in keys])
+        thresholds[np.greater_equal(self.columns, NUMBERS) & has_code] = NO_CODE
         if self.reservoir.rows < rows:
             self._hurry()
+        return self.reservoir.rows < rows
 
     def _hurry(self) -> None:
         self.due_at = min(self.due_at, max(self.reservoir.samples, FIRST_FIT))

@@ -17,6 +17,7 @@ cdef class Window(Member):
     cdef public float[:, ::1] numbers
     cdef public float[::1] usual, weights
     cdef public int[::1] labels
+    cdef public Index[::1] origins
 
     cdef Index column_of(self, Index sort, Index field, Index after) noexcept
     @cython.locals(field=Index, number_field=Index)

@@ -2,8 +2,10 @@
 
 import math
 
+import numpy as np
+
 from pocketron.learning.columns import COUNT, KEY, LABEL, POSITIVE, SIZE, Sizes, table
-from pocketron.learning.indexes import CATEGORY, NUMBER
+from pocketron.learning.indexes import CATEGORY, NO_LABEL, NUMBER
 from pocketron.learning.members.member import Member, Output
 from pocketron.learning.sample import Sample
 from pocketron.learning.statistics.profiles import Profiles
@@ -40,6 +42,7 @@ class Window(Member):
         self.categories = table("category columns", "kept", kind="u4", bounds=KEY, sparse=True)
         self.labels = table("kept", kind="i4", bounds=LABEL, sparse=True)
         self.weights = table("kept", kind="f4", bounds=POSITIVE, sparse=True)
+        self.origins = table("kept", kind="i8", bounds=COUNT, sparse=True)
 
     def sizes(self, shared: Sizes) -> Sizes:
         return {
@@ -69,6 +72,7 @@ class Window(Member):
             self.make_room({})
         self.labels[row] = sample.label
         self.weights[row] = sample.weight
+        self.origins[row] = sample.origin
         for column in range(self.number_columns):
             self.numbers[column, row] = self.usual[column]
         for column in range(self.category_columns):
@@ -89,6 +93,14 @@ class Window(Member):
             elif column >= 0:
                 self.numbers[column, row] = sample.values[place]
                 self.usual[column] = self.scaler.mean[slot] if self.scaler.dense[slot] else 0.0
+
+    def drop_samples(self, keys: list[int], origin: int) -> bool:
+        """Blank those that have any of these categories, or this origin. True if any did."""
+        goes = np.isin(self.categories, keys).any(axis=0) | np.equal(self.origins, origin)
+        np.asarray(self.labels)[goes] = NO_LABEL
+        for name in "numbers", "categories", "weights", "origins":
+            getattr(self, name)[..., goes] = 0
+        return bool(goes.any())
 
     def _add_column(self, sort: int, field: int, value: float) -> int:
         """Gives -1 if there is no room."""

@@ -4,14 +4,20 @@ import math
 
 from pocketron.learning.columns import COUNT, SHARE, SIZE
 from pocketron.learning.indexes import NO_LABEL, SERVED
-from pocketron.learning.metrics.constants import BANDS, BANDS_A_LOGIT
+from pocketron.learning.metrics.constants import (
+    BANDS,
+    BANDS_A_LOGIT,
+    FLAGGED,
+    FLAGGED_DECAY,
+    UNSURE,
+)
+from pocketron.learning.metrics.coverage import Coverage
 from pocketron.learning.metrics.ranking import Ranking
 from pocketron.learning.part import Part
 from pocketron.learning.sample import Sample
 from pocketron.learning.settings import Settings
 from pocketron.learning.statistics.label_counts import LabelCounts
 
-FLAGGED_DECAY = 0.9995  # a share of a percent needs a few thousand predictions to settle
 REVIEW_EVERY = 32
 PAY_BACK = 10.0  # flags over or under budget that move the odds of a flag by a factor of e
 MOST_OWED = 3 * PAY_BACK
@@ -32,6 +38,8 @@ class Decision(Part):
         self.has_threshold = settings.threshold is not None or settings.flag_share is not None
         self.threshold = settings.threshold or 0.0
         self.flag_share = settings.flag_share or 0.0
+        self.min_probability = settings.min_probability or 0.0
+        self.coverage = Coverage()
         self.default_label = NO_LABEL
         self.share_threshold = 1.0  # the one that flags `flag_share`
         self.over_budget = self.recent_predictions = self.recent_flags = 0.0
@@ -92,8 +100,20 @@ class Decision(Part):
         sample.scores[SERVED, self.default_label] = 1.0 - UNTAUGHT_DOUBT * (others > 0)
         return self.default_label
 
+    def kind_of(self, sample: Sample, served: int, end_label: int) -> int:
+        """Of an answer, given the labels that were known then. With under two, none is sure."""
+        if end_label - sample.first_label < 2:
+            return UNSURE if self.min_probability else 0
+        usual = self.default_label if sample.multiclass else 0
+        kind = FLAGGED if usual != NO_LABEL and served != usual else 0
+        for label in range(sample.first_label, end_label):
+            if sample.scores[SERVED, label] >= self.min_probability:
+                return kind
+        return kind + UNSURE
+
     def note(self, sample: Sample) -> None:
         """A prediction counts toward the share that is flagged, whether or not a label comes."""
+        self.coverage.add_answer(self.kind_of(sample, sample.predicted, sample.end_label))
         band = self.ranking.band_of(sample, sample.end_label)
         if band < 0:
             return

@@ -7,13 +7,15 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import astuple
 
 from pocketron.errors import InputError
+from pocketron.learning.columns import Array
 from pocketron.learning.indexes import MIX, PREDICTORS, SETS, USES
-from pocketron.learning.metrics.constants import THRESHOLDS
+from pocketron.learning.metrics.constants import FLAGGED, KINDS, THRESHOLDS, UNSURE
 from pocketron.learning.metrics.ranking import areas
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 
 _LEAST_LABELS = 10  # of each kind for recall, and among those flagged for precision
+_IS_UNSURE = np.arange(KINDS) & UNSURE > 0
 
 
 def score(model: Model, predictor: str) -> types.LossScore:
@@ -30,11 +32,38 @@ def score(model: Model, predictor: str) -> types.LossScore:
 def metrics(model: Model) -> types.Metrics:
     mix = {USES[model.learner.use]: score(model, "mix")} if model.learner.sample.mixed else {}
     previous = types.Score(*astuple(score(model, "previous"))[:3])
-    return types.Metrics(
+    found = types.Metrics(
         _served(model),
         baselines=types.Baselines(score(model, "commonest"), previous),
-        **{name: score(model, name) for name in SETS} | mix,
+        **{name: score(model, name) for name in SETS} | mix,  # type: ignore[arg-type]
     )
+    found.covers = covers(model)
+    if model.settings.min_probability is not None:
+        answers = model.learner.decision.coverage.recent_answers
+        found.served.recent_unsure = _ratio(answers[_IS_UNSURE].sum(), answers.sum())
+        found.sure = _part_score(model, ~_IS_UNSURE)
+        found.unsure = _part_score(model, _IS_UNSURE)
+    return found
+
+
+def covers(model: Model) -> types.Covers:
+    """Not all, if the answers that are neither flagged nor unsure have under half their share."""
+    coverage = model.learner.decision.coverage
+    labelled, answered = coverage.recent_samples, coverage.recent_answers
+    expected = labelled.sum() * (_ratio(answered[0], answered.sum()) or 0.0)
+    unlabelled = coverage.answers[0] - coverage.samples[0]
+    is_fair = min(expected, unlabelled) < _LEAST_LABELS or 2 * labelled[0] >= expected
+    if is_fair or model.settings.default_label is not None:  # silence is a label too
+        return "all"
+    return "flagged" if labelled[FLAGGED] > labelled[UNSURE] else "unsure"
+
+
+def _part_score(model: Model, kinds: Array) -> types.PartScore:
+    coverage = model.learner.decision.coverage
+    samples, errors = int(coverage.samples[kinds].sum()), int(coverage.errors[kinds].sum())
+    recent = coverage.recent_samples[kinds].sum()
+    lately = _share_right(coverage.recent_errors[kinds].sum(), recent) if recent > 0.5 else None
+    return types.PartScore(errors, _share_right(errors, samples), lately, samples)
 
 
 def members(model: Model) -> list[types.Member] | UnsetType:

@@ -8,6 +8,7 @@ from pocketron.learning.labels import Label
 from pocketron.learning.settings import Kind, Settings
 
 WeightSet = Literal["current", "pocket", "average", "blend", "linear"]
+Covers = Literal["all", "flagged", "unsure"]
 
 
 _NAMES: tuple[WeightSet, ...] = get_args(WeightSet)
@@ -93,6 +94,13 @@ class ServedScore(LossScore):
     auc: float | UnsetType | None = UNSET
     average_precision: float | UnsetType | None = UNSET
     recent_flagged: float | UnsetType | None = UNSET  # of predictions, labelled or not
+    recent_unsure: float | UnsetType | None = UNSET  # likewise
+
+
+class PartScore(Score):
+    """Of the answers of one kind that got labels."""
+
+    samples: int
 
 
 class Baselines(Struct):
@@ -103,6 +111,8 @@ class Baselines(Struct):
 
 
 class Metrics(Struct):
+    """`covers` says which answers the recent labels were mostly of, and so these figures too."""
+
     served: ServedScore
     current: LossScore
     pocket: LossScore
@@ -110,6 +120,9 @@ class Metrics(Struct):
     baselines: Baselines
     linear: LossScore | UnsetType = UNSET
     blend: LossScore | UnsetType = UNSET
+    covers: Covers = "all"
+    sure: PartScore | UnsetType = UNSET
+    unsure: PartScore | UnsetType = UNSET
 
 
 class Member(Struct):

@@ -2,10 +2,12 @@
 
 import asyncio
 import time
+from functools import partial
 
 import msgspec
 
-from pocketron.errors import InputError, NotFoundError, quote
+from pocketron.errors import InputError
+from pocketron.learning.entities.forgetting import Value, forget_value
 from pocketron.learning.entities.reading import as_bytes
 from pocketron.learning.features.table import FeatureTable
 from pocketron.runtime.feedback import storing
@@ -28,35 +30,39 @@ async def erase_one(registry: Registry, name: str, sample_id: str) -> None:
     await registry.erase_log(name)
 
 
-async def forget(registry: Registry, name: str, field: str, value: str, caller: str | None) -> bool:
-    """Whether the value had a history, or any remembered sample held it.
+async def forget(registry: Registry, name: str, field: str, text: str, caller: str | None) -> bool:
+    """Whether the model or any remembered sample held the value.
 
     The samples go first, or their turns could teach the model of the value again.
     """
 
-    def look(machine: StateMachine, _: bool) -> tuple[StateMachine, bytes]:
-        key = machine.entities.key(field, value)
-        if field not in machine.entities.fields and machine.entities.serial_of(key) is None:
-            raise NotFoundError(f"the model has no entity field {quote(field)}")
-        return machine, key
+    def look(machine: StateMachine, _: bool) -> tuple[StateMachine, Value]:
+        return machine, changes.value_of(machine, field, machine.entities.key(field, text))
 
     store, queue = registry.store, registry.queue(name)
-    machine, key = await queue.read(look, False)
+    machine, value = await queue.read(look, False)
     await storing.store_unstored(store, queue, machine)
-    found = await _search(store, name, field, value, key)
+    found = await _search(store, name, value, text)
     for start in range(0, len(found), _ERASED_AT_ONCE):
         await _erase(store, queue, found[start : start + _ERASED_AT_ONCE])
-    had_history = await queue.change(changes.Forget(field, key, time=changes.now(), key=caller))
+
+    # Before the history goes, since only that has the serial; and after, for any taken meanwhile.
+    checkpoints = await registry.checkpoints(name)
+    scrub = partial(forget_value, entities=machine.entities, value=value)
+    done = await checkpoints.rewrite(scrub, [])
+    was_kept = await queue.change(changes.Forget(field, value.key, time=changes.now(), key=caller))
+    await checkpoints.rewrite(scrub, done)
     await registry.erase_log(name)
-    return bool(had_history or found)
+    return bool(was_kept or found)
 
 
-async def _search(store: Store, name: str, field: str, value: str, key: bytes) -> list[Stored]:
+async def _search(store: Store, name: str, value: Value, text: str) -> list[Stored]:
     """A sample's history has the key, however it spells the value. One with none has the text."""
-    wanted = as_bytes(value)
+    field, key, _ = value
+    wanted = as_bytes(text)
     if not wanted:  # it stands for a gap
         return []
-    texts = {msgspec.json.encode(text)[1:-1] for text in (value, wanted.decode())}
+    texts = {msgspec.json.encode(spelling)[1:-1] for spelling in (text, wanted.decode())}
     reader = FeatureTable(0, {field: "entity"}, scale=True).reader
     found: list[Stored] = []
     cursor = ""

@@ -51,7 +51,7 @@ class LearnRequest:
         held: HeldLabel | None = None,
     ) -> None:
         """Late labels are not `labelled` if they stand in for ones that never came."""
-        xs, labels, weights, _ = samples.batch
+        xs, labels, weights = samples.batch[:3]
         self._samples = samples
         self._record = Learn(Packed(xs), cast(Any, labels), cast(Any, weights), progress=progress)
         self._record.is_real, self._record.time = labelled, time.time()

@@ -1,6 +1,5 @@
 """The records that change a live model: its settings, a rollback, and its challenger."""
 
-import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -11,8 +10,8 @@ import msgspec
 from pocketron.errors import ConflictError, InputError, NotFoundError, quote
 from pocketron.learning import saving
 from pocketron.learning.changing import in_place_of, patched, with_sides_of, without_label
+from pocketron.learning.entities.forgetting import Value, forget_value
 from pocketron.learning.entities.history import new_salt
-from pocketron.learning.entities.naming import id_feature
 from pocketron.learning.labels import Label, LabelSet
 from pocketron.learning.model import Model
 from pocketron.learning.reports import types
@@ -250,20 +249,11 @@ class Forget(Change, tag="entity forgotten"):
     hash: bytes
 
     def make(self, machine: StateMachine) -> bool:
-        self._drop_kept_samples(machine)
-        was_held = machine.entities.forget(self.hash)
-        if not was_held and self.field not in machine.entities.fields:
-            raise NotFoundError(f"the model has no entity field {quote(self.field)}")
+        entities = machine.entities
+        value = value_of(machine, self.field, self.hash)
+        was_kept = [forget_value(model, entities, value) for model in machine.models]
         machine.erasures += 1
-        return was_held
-
-    def _drop_kept_samples(self, machine: StateMachine) -> None:
-        """A blend knows the value only as a category, by its serial number."""
-        serial = machine.entities.serial_of(self.hash)
-        for model in machine.models:
-            if model.trees and serial is not None:
-                feature = id_feature(self.field, serial)
-                model.trees.drop_category(zlib.crc32(feature.encode()))
+        return entities.forget(self.hash) or any(was_kept)
 
     @property
     def detail(self) -> str:
@@ -275,6 +265,13 @@ class Upgrade(Record, tag="upgrade"):
 
     def apply(self, machine: StateMachine) -> None:
         pass
+
+
+def value_of(machine: StateMachine, field: str, key: bytes) -> Value:
+    serial = machine.entities.serial_of(key)
+    if serial is None and field not in machine.entities.fields:
+        raise NotFoundError(f"the model has no entity field {quote(field)}")
+    return Value(field, key, serial)
 
 
 def challenger_of(machine: StateMachine, meant: int | None = None) -> Challenger:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pocketron.learning.batch import Answer, Batch
-from pocketron.learning.entities.history import Events, joined
+from pocketron.learning.entities.history import Events, joined_batch
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
 from pocketron.runtime.ids import Asked, Report, Settled, covers, label_of
@@ -41,14 +41,16 @@ def teach(machine: StateMachine, batch: Batch, events: Events, late: dict[int, L
     """All or none. The `late` samples are by row. Gives the number of mistakes."""
     model, rival = machine.model, machine.challenger
     given = {row: sample.answer(model, machine.number, True) for row, sample in late.items()}
-    own = batch._replace(xs=joined(model, batch.xs, events), given=given)
+    own = joined_batch(model, batch._replace(given=given), events)
     with machine.keeping_totals(may_rise=True) if late else nullcontext():
         mistakes, served, _ = model.learn_rows(own)
     if rival:
         answers = {
             row: sample.answer(rival.model, rival.number, False) for row, sample in late.items()
         }
-        rival.learn(own._replace(xs=joined(rival.model, batch.xs, events)), model, served, answers)
+        rival.learn(
+            joined_batch(rival.model, batch._replace(given=given), events), model, served, answers
+        )
     machine.entities.enter(events)
     labelled = [
         (sample.asked.history, sample.report.label, given[row].replaces)

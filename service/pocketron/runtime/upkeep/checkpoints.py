@@ -5,6 +5,7 @@ import time
 import zlib
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
@@ -13,12 +14,14 @@ from pocketron import limits
 from pocketron.errors import (
     ConflictError,
     DamagedError,
+    InputError,
     NotFoundError,
     PocketronError,
     UnavailableError,
     quote,
 )
 from pocketron.learning import saving
+from pocketron.learning.model import Model
 from pocketron.runtime.events import log_crash, log_event
 from pocketron.runtime.garbage import drop_tracebacks
 from pocketron.runtime.log.loading import UnloadableError, require_loadable
@@ -82,6 +85,25 @@ class CheckpointStore:
             saved = generation, about.name, msgspec.json.encode(about), stored, durable
             if not await self.store.blobs.save_checkpoint(self.name, *saved):
                 raise UnavailableError("the model was replaced or deleted meanwhile; try again")
+
+    async def rewrite(
+        self, change: Callable[[Model], bool], done: list[tuple[str, str]]
+    ) -> list[tuple[str, str]]:
+        """Save anew each whose model this changes. Gives their names and times, to pass over."""
+
+        def changed(data: memoryview) -> bytes | None:
+            model, receipts = saving.from_binary(data)
+            return saving.to_binary(model, receipts) if change(model) else None
+
+        generation = (await self.store.log.extent(self.name)).generation
+        listed = [(about.name, about.taken) for about in await self.all()]
+        for name, _ in sorted({*listed} - {*done}):
+            with suppress(NotFoundError, ConflictError, InputError):  # it is gone, or damaged
+                about, data = await self.load(name)
+                new = await run(partial(changed, data), heavy=True)
+                if new and about in await self.all():
+                    await self.save(replace(about, bytes=len(new)), new, generation)
+        return listed
 
     async def thin(self) -> None:
         for surplus in thinned(await self.all(), self.room):

@@ -171,7 +171,8 @@ class Snapshots:
             async with pieces.stored(self._store, name, data) as stored:
                 snapshot = Snapshot(notes.position, stored)
                 least = 0 if notes.erases else after_bytes
-                if await self._store.log.save_snapshot(name, snapshot, least, notes.erases):
+                summary = notes.summary if notes.erases else None
+                if await self._store.log.save_snapshot(name, snapshot, least, summary):
                     log_event("snapshot saved", logging.DEBUG, model=name, bytes=len(data))
         except PocketronError as error:
             facts = {"model": name, "bytes": len(data), "detail": error.detail}

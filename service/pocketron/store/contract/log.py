@@ -77,11 +77,12 @@ class Log(Protocol):
         """
 
     async def save_snapshot(
-        self, name: str, snapshot: Snapshot, least_backlog_bytes: int, erase: bool = False
+        self, name: str, snapshot: Snapshot, least_backlog_bytes: int, erase: Summary | None = None
     ) -> bool:
         """Replace the snapshot and trim the log behind the old one, in one step.
 
-        To `erase`, leave no payload up to the new one, in the log or in the store's files.
+        To `erase`, give the summary to go with it. Then neither the old one nor any payload up to
+        the snapshot is left in the store's files.
         False, with nothing written, unless the position is in the log and later than the old
         snapshot's, and the backlog is still that large.
         """

@@ -106,11 +106,13 @@ class RedisLog:
         return Page(_entries(reply[2:]), complete=bool(reply[0]), backlog_bytes=reply[1])
 
     async def save_snapshot(
-        self, name: str, snapshot: Snapshot, least_backlog_bytes: int, erase: bool = False
+        self, name: str, snapshot: Snapshot, least_backlog_bytes: int, erase: Summary | None = None
     ) -> bool:
-        arguments = *snapshot.position, snapshot.data, least_backlog_bytes, int(erase)
+        summary = chain(*(erase or {}).items())
+        arguments = *snapshot.position, snapshot.data, least_backlog_bytes, *summary
         try:  # replicas must have dropped the entries before their files are rewritten
-            return bool(await self._link.ask("log/save_snapshot", name, *arguments, durable=erase))
+            saved = await self._link.ask("log/save_snapshot", name, *arguments, durable=bool(erase))
+            return bool(saved)
         finally:
             if erase:  # it may have happened even if the call failed
                 self._rewriter.start(name)

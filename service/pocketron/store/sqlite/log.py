@@ -98,7 +98,7 @@ def _exchange(
 
 
 def _save_snapshot(
-    db: Connection, name: str, snapshot: Snapshot, least_backlog_bytes: int, erase: bool
+    db: Connection, name: str, snapshot: Snapshot, least_backlog_bytes: int, erase: Summary | None
 ) -> bool:
     query = """SELECT number FROM snapshots JOIN models ON name = model
                WHERE name = ? AND number < ? AND backlog >= ?"""
@@ -113,6 +113,8 @@ def _save_snapshot(
     db.execute("DELETE FROM log WHERE model = ? AND number < ?", [name, first])
     if erase:
         db.execute("INSERT INTO log VALUES (?, ?, ?, x'')", [name, *snapshot.position])
+        _empty(db, name, "summaries")
+        _save_summary(db, name, snapshot.position, erase)
     release(db, name, "holder LIKE 'entry %' AND CAST(substr(holder, 7) AS INTEGER) < ?", first)
     hold(db, name, "snapshot", snapshot.data)
     return True
@@ -190,7 +192,7 @@ class SqliteLog(Part):
         return created
 
     async def save_snapshot(
-        self, name: str, snapshot: Snapshot, least_backlog_bytes: int, erase: bool = False
+        self, name: str, snapshot: Snapshot, least_backlog_bytes: int, erase: Summary | None = None
     ) -> bool:
         saved = await self.link.run(
             lambda db: _save_snapshot(db, name, snapshot, least_backlog_bytes, erase), writes=True

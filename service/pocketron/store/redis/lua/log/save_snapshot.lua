@@ -13,7 +13,10 @@ require_pieces(data)
 redis.call('HSET', snapshot, 'number', ARGV[1], 'token', token, 'backlog', 0, 'data', data)
 hold('snapshot', data)
 local first = old_number
-if ARGV[5] == '1' then
+if ARGV[5] then
+  redis.call('UNLINK', summary)
+  redis.call('HSET', summary, 'number', ARGV[1])
+  set_fields(summary, 5)
   -- XTRIM only marks entries that share a block with live ones, and Redis's files hold whole blocks.
   first = number + 1
   local kept = redis.call('XRANGE', log, entry_id(first), '+')
