@@ -29,6 +29,36 @@ def test_a_threshold_is_chosen_set_and_unset(run):
     assert "AUC: 0." in run("status").out
 
 
+def test_a_decision_is_listed_labelled_and_erased(run, tmp_path):
+    run("change", "--threshold", "0", "--min-probability", "1")
+    (tmp_path / "day.csv").write_text("id,amount\na/b,900\n..,5\n")
+    header, first, _ = run("predict", str(tmp_path / "day.csv"), "--id", "id").out.splitlines()
+    assert header.endswith(",unsure") and first.endswith(",true")
+
+    def waiting():
+        return [line.split()[0] for line in run("decisions", "--waiting").out.splitlines()[1:]]
+
+    assert waiting() == ["a/b", ".."]
+    assert '{"amount": 900' in run("decisions", "a/b").out
+    run("review", "a/b", "true")
+    assert waiting() == [".."]
+    run("review", "a/b", "--undo")
+    run("decisions", "..", "--delete")
+    assert waiting() == ["a/b"]
+    run("review", "a/b", "true", "--undo-seconds", "0")
+    assert run("decisions", "a/b", "--json").json["y"] is True
+    assert "Of unsure ones: 100.00%." in run("status").out
+
+
+def test_the_client_pages_through_the_decisions(server, name):
+    with Client(server.url) as client:
+        client.create(name, min_probability=0.5)
+        client.predict_many(name, [{}] * 1200, ids=range(1200))
+        for limit in None, 1001, 3:
+            found = client.decisions(name, unsure=True, order="time", limit=limit)
+            assert [int(decision["id"]) for decision in found] == [*range(1200)][:limit]
+
+
 def test_a_rollback_says_how_to_undo_it(run):
     run("checkpoint", "good")
     run("change", "--use", "pocket")

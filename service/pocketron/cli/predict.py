@@ -69,6 +69,7 @@ def predict(
             _match_columns(table)
             columns = [table.unit, *["id"] * bool(id_column), "label", "probability", "score"]
             columns += ["error"] * skip_bad + ["positive_probability"] * (positive is not None)
+            columns += ["unsure"] * (state["config"].get("min_probability") is not None)
             output = _Output(columns, positive, as_json)
 
             def take(batch: "Batch") -> None:

@@ -55,4 +55,9 @@ class WarmUp:
 def _totals(model: Model) -> dict[str, Array]:
     board = model.learner.scoreboard
     names = "samples", "errors", "measured", "log_loss", *_BY_LABEL
-    return {name: getattr(board, name) for name in names} | {"ranking": model.learner.ranking.ever}
+    coverage = model.learner.decision.coverage
+    return {name: getattr(board, name) for name in names} | {
+        "ranking": model.learner.ranking.ever,
+        "samples by kind": coverage.samples,
+        "errors by kind": coverage.errors,
+    }
