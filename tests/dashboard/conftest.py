@@ -4,6 +4,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.servers import HAS_REDIS, RedisServer, Server
+
 PATIENCE_MS = int(os.environ.get("DASHBOARD_PATIENCE_MS", 30_000))
 # Most of a test would otherwise be spent waiting for the page's next refresh.
 SHORTER_PAUSES = """{
@@ -21,6 +23,18 @@ def browser():
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="session")
+def two_workers(tmp_path_factory):
+    """On Redis. The page's requests then reach either worker, in any order."""
+    if not HAS_REDIS:
+        pytest.skip("redis-server is not on PATH")
+    with (
+        RedisServer(tmp_path_factory.mktemp("redis")) as redis,
+        Server(tmp_path_factory.mktemp("server"), workers=2, store=redis.url) as server,
+    ):
+        yield server.wait_for_workers()
 
 
 @pytest.fixture

@@ -2,11 +2,17 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.browsing import button, create, panel, press, samples_in, state_of, teach
 from tests.support.jobs import plane
 from tests.support.servers import wait_until
+
+
+@pytest.fixture
+def server(two_workers):
+    return two_workers
 
 
 def with_challenger(server, name, **settings):
@@ -27,11 +33,12 @@ def test_the_second_owner_to_confirm_is_told_that_it_is_done(visit, server, name
         page.bring_to_front()
         press(panel(page, "Challenger"), words)
         expect(page.get_by_role("dialog")).to_be_visible()
-    told = ["Promoted.", "promoted or dropped meanwhile", "promoted or dropped meanwhile"]
+    told = ["Promoted.", "was already promoted", "was already promoted"]
     for page, words in zip(pages, told, strict=True):
         page.bring_to_front()
         page.get_by_role("dialog").locator(".primary").click()
         expect(panel(page, "Challenger").get_by_role("status")).to_contain_text(words)
+    expect(panel(pages[1], "Challenger")).to_contain_text("Promoting it swaps the two back")
     assert state_of(server, name)["use"] == "average"
     assert server.http.get(f"/v1/models/{name}/challenger").is_success
 
@@ -55,6 +62,12 @@ def test_a_promotion_and_a_rollback_across_it_name_all_that_changes(visit, serve
     press(question, "Promote")
     expect(threshold).to_contain_text("No threshold is set")
     expect(threshold).not_to_contain_text("is now 0.2")
+
+    server.http.put(f"/v1/models/{name}/checkpoints/newer").raise_for_status()
+    for checkpoint, whose in ("good", "which no longer serves"), ("newer", "which serves now"):
+        expect(panel(page, "Checkpoints").get_by_role("row", name=checkpoint)).to_contain_text(
+            whose
+        )
 
     server.http.patch(f"/v1/models/{name}", json={"threshold": 0.3}).raise_for_status()
     press(panel(page, "Checkpoints"), "Roll back to good")
@@ -160,22 +173,44 @@ def test_a_challengers_form_starts_from_the_champions_settings(visit, server, na
     rival.get_by_label(re.compile("^use")).select_option("average")
     rival.get_by_text("Kinds of fields").click()
     rival.get_by_label("f3").select_option("ignore")
+    own = {"threshold": 0.3, "history_delay": 60, "min_probability": 0.8}
+    for setting, value in own.items():
+        rival.get_by_label(setting).fill(str(value))
     press(rival, "Start challenger")
     expect(rival.get_by_role("status")).to_have_text("Started.")
-    own = {"use": "average", "neighbors": 50, "fields": {"f0": "number", "f3": "ignore"}}
+    own |= {"use": "average", "neighbors": 50, "fields": {"f0": "number", "f3": "ignore"}}
     started = server.http.get(f"/v1/models/{name}/challenger").json()["config"]
     assert started == state_of(server, name)["config"] | own
 
 
-def test_a_mistyped_label_is_merged_into_the_right_one(visit, server, name):
+def test_a_promoted_challenger_keeps_what_was_set_since_it_started(visit, server, name):
+    create(server, name, flag_share=0.02, min_probability=0.6)
+    teach(server, name, plane(200))
+    page = visit(server, f"#model={name}")
+    rival = panel(page, "Challenger")
+    press(rival, "Start challenger")
+    expect(rival.get_by_role("status")).to_have_text("Started.")
+    teach(server, name, plane(200, seed=1))
+    later = {"flag_share": 0.07, "min_probability": 0.8, "history_delay": 5, "max_entities": 99}
+    server.http.patch(f"/v1/models/{name}", json=later).raise_for_status()
+    expect(panel(page, "Threshold")).to_contain_text("to flag 7% of traffic")
+    expect(rival.get_by_role("row", name="flag_share")).to_have_count(0)
+    press(rival, "Promote")
+    press(page.get_by_role("dialog"), "Promote")
+    expect(rival.get_by_role("status")).to_have_text("Promoted.")
+    assert later.items() <= state_of(server, name)["config"].items()
+
+
+@pytest.mark.parametrize("slip", ["b/c", ".."])
+def test_a_mistyped_label_is_merged_into_the_right_one(visit, server, name, slip):
     create(server, name, multiclass=True)
-    teach(server, name, [({"word": label}, label) for label in ["a", "b/c", "d"] * 3])
+    teach(server, name, [({"word": label}, label) for label in ["a", slip, "d"] * 3])
     page = visit(server, f"#model={name}")
     labels = panel(page, "Mistyped labels")
-    for menu, label in zip(range(2), ["b/c", "d"], strict=True):
+    for menu, label in zip(range(2), [slip, "d"], strict=True):
         labels.get_by_role("combobox").nth(menu).select_option(label)
     press(labels, "Drop label")
-    expect(page.get_by_role("dialog")).to_contain_text("The 3 samples of b/c count as d.")
+    expect(page.get_by_role("dialog")).to_contain_text(f"The 3 samples of {slip} count as d.")
     press(page.get_by_role("dialog"), "Drop")
-    expect(labels).to_contain_text("Dropped b/c.")
+    expect(labels).to_contain_text(f"Dropped {slip}.")
     assert state_of(server, name)["labels"] == ["a", "d"]

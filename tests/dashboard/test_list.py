@@ -41,6 +41,28 @@ def test_300_models_have_a_total_a_search_and_a_way_back(visit, start_server):
     expect(page.locator(".models")).to_have_text("No model matches.")
 
 
+def test_models_are_filtered_and_sorted_by_verdict(visit, server):
+    def listed(number):
+        verdict = {"tone": "good" if number % 2 else "bad", "answer": "So", "reason": "Why"}
+        return {"name": f"m{number}", "samples": 1, "recent_accuracy": 1, "verdict": verdict}
+
+    page = visit(server)
+    page.route(
+        "**/v1/models", lambda route: route.fulfill(json={"models": [*map(listed, range(62))]})
+    )
+    shown = page.locator("tbody th")
+    bad, good = ([f"m{number}" for number in range(start, 62, 2)] for start in (0, 1))
+    page.get_by_role("link", name="Show all 31").click()
+    expect(shown).to_have_text(bad)
+    page.get_by_label("Verdict").select_option("Good")
+    expect(shown).to_have_text(good)
+    page.get_by_label("Verdict").select_option("All verdicts")
+    page.get_by_label("Order").select_option("By verdict")
+    expect(shown).to_have_text((bad + good)[:50])
+    page.get_by_role("link", name="Next page").click()
+    expect(shown).to_have_text((bad + good)[50:])
+
+
 def test_a_damaged_models_row_says_so_and_the_others_stand(visit, start_server, tmp_path):
     store = OnSqlite(tmp_path)
     server = start_server(store=store.url)

@@ -1,9 +1,11 @@
 """The dashboard in Chromium. `visit` also checks the console and where requests go."""
 
+import io
 import re
 import shlex
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests.dashboard.browsing import MARKUP, PHONE, create, panel, press, teach, try_sample
@@ -144,6 +146,21 @@ def test_many_long_labels_can_be_read_on_a_phone(visit, server, name, classes):
     assert page.evaluate(SMALLEST_TYPE) >= 12
     assert page.evaluate(CUT_NAMES) == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_a_list_shows_that_it_goes_on(visit, server, name):
+    teach(server, name, [({f"field{n}": n for n in range(30)}, 1)])
+    page = visit(server, f"#model={name}")
+    page.set_viewport_size(PHONE)
+    fields = panel(page, "Fields").locator(".scroller")
+
+    def brightness_of_its_end():
+        image = Image.open(io.BytesIO(fields.screenshot())).convert("L")
+        return image.getpixel((image.width // 3, image.height - 3))
+
+    at_the_top = brightness_of_its_end()
+    fields.evaluate("list => list.scrollTo(0, list.scrollHeight)")
+    assert at_the_top < 220 < 250 < brightness_of_its_end()
 
 
 def test_decision_lines_outlast_a_wild_value_and_end_at_the_ranges(visit, server, name):

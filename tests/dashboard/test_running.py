@@ -122,9 +122,9 @@ def test_a_rollback_says_what_it_forgets_asks_first_and_can_be_undone(visit, ser
     expect(page.locator(".legend")).to_contain_text("At 300: rollback to good.")
     expect(page.locator(".legend")).not_to_contain_text("settings")
 
-    saved.get_by_role("button", name=re.compile("before-rollback")).click()
+    saved.get_by_role("button", name=re.compile("^Undo the rollback")).click()
     expect(question).to_contain_text("This undoes an earlier rollback")
-    press(question, "Roll back")
+    press(question, "Undo")
     expect(page.get_by_role("slider")).to_have_attribute("aria-valuemax", "350")
     expect(panel(page, "Changes").get_by_role("row", name="settings")).not_to_contain_text("before")
 
@@ -181,6 +181,32 @@ def test_an_id_gets_its_label_and_a_correction(visit, server, name):
     ]
 
 
+def test_a_new_label_for_an_id_is_questioned_and_true_is_true(visit, server, name):
+    def send(page, y):
+        ids = panel(page, "Pending ids")
+        ids.get_by_label("Id", exact=True).fill("i")
+        ids.get_by_label("Its label").fill(y)
+        press(ids, "Send label")
+        return ids.get_by_role("status")
+
+    for model, labels in (name, "abc"), (f"{name}-2", [False, True]):
+        create(server, model, multiclass=len(labels) > 2)
+        teach(server, model, [({"a": 1}, label) for label in labels])
+        server.http.post(f"/v1/models/{model}/predict", json={"id": "i", "x": {"a": 1}})
+    page = visit(server, f"#model={name}")
+    for answer, said, labels in ("Cancel", "", "abc"), ("Add label", "Labelled as d.", "abcd"):
+        status = send(page, "d")
+        expect(page.get_by_role("dialog")).to_contain_text(
+            "never had the label d. It knows a, b, c."
+        )
+        press(page.get_by_role("dialog"), answer)
+        expect(status).to_have_text(said) if said else expect(
+            page.locator(".working")
+        ).to_have_count(0)
+        assert state_of(server, name)["labels"] == [*labels]
+    expect(send(visit(server, f"#model={name}-2"), "True")).to_have_text("Labelled as true.")
+
+
 def test_the_gain_from_choosing_is_shown(visit, server, name):
     url, options = f"/v1/models/{name}", [{"offer": "good"}, {"offer": "poor"}]
     for start in range(0, 400, 50):
@@ -206,3 +232,13 @@ def test_entities_are_counted_and_one_can_be_forgotten(visit, server, name):
         press(page.get_by_role("dialog"), "Forget")
         expect(entities.get_by_role("status")).to_contain_text(said)
     expect(entities.get_by_role("row", name="card").locator("td")).to_have_text("2")
+    teach(server, name, [({"card": ".."}, 1)])
+    for value, said in ("..", "Forgotten."), (".", "that value has no history"):
+        entities.get_by_label("Value to forget").fill(value)
+        press(entities, "Forget")
+        press(page.get_by_role("dialog"), "Forget")
+        expect(entities.get_by_role("status")).to_contain_text(said)
+    entities.get_by_label("Seconds before").fill("60")
+    press(entities, "Set")
+    expect(entities.get_by_role("status")).to_have_text("history_delay is now 60.")
+    assert state_of(server, name)["config"]["history_delay"] == 60

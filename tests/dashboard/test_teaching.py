@@ -116,6 +116,17 @@ def test_an_empty_sample_cannot_be_taught(mail):
     expect(trial.locator(".teach button")).to_have_count(0)
 
 
+def test_a_slip_in_a_number_or_a_time_gets_a_message_and_cannot_be_taught(visit, server, name):
+    teach(server, name, [({"amount": n / 7, "at": f"2026-03-{n + 10}"}, n % 2) for n in range(20)])
+    page = visit(server, f"#model={name}")
+    for field, slip in ("amount", "0,2"), ("amount", "abc"), ("at", "2026-13-01"):
+        trial = try_sample(page, amount="-2e-1", at="2026-03-01 09:30")
+        trial.get_by_label(field, exact=True).fill(slip)
+        press(trial, "Predict")
+        expect(trial.get_by_role("status")).to_contain_text(f'Not done: "{slip}" is no')
+        expect(trial.locator(".teach button")).to_have_count(0)
+
+
 def test_the_score_is_told_toward_the_label_that_it_favours(mail, server, name):
     for message, label in [("lunch today", "ham"), ("free prize", "spam")]:
         trial = try_sample(mail, message=message)
@@ -206,6 +217,11 @@ def test_a_key_is_told_what_it_may_see(visit, start_server, tmp_path):
     expect(page.locator("#key-problem")).to_contain_text("Your key is not for the model 'spam'")
     give_key(page, "all-key")
     expect(panel(page, "Is it good?")).to_be_visible()
+
+    expect(page.locator("#key-scope")).to_contain_text("Key all")
+    (tmp_path / "keys.toml").write_text(entry.format("other", "admin", "*"))
+    expect(page.locator("#key-problem")).to_contain_text("does not know that key")
+    expect(page.locator("#key-scope")).to_be_hidden()
 
 
 def test_only_a_key_that_is_let_in_replaces_the_one_in_use(visit, start_server):

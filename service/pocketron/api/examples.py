@@ -53,7 +53,7 @@ def reply_examples() -> dict[Any, Any]:
         Decisions: Decisions([decision], None),
         Learned: Learned(len(xs), mistakes, model.samples, duplicate=False),
         schemas.Models: schemas.Models([overview("payments", StateMachine(model))]),
-        schemas.Checkpoints: schemas.Checkpoints([checkpoint]),
+        schemas.Checkpoints: schemas.Checkpoints([checkpoint], serving=0),
         Checkpoint: checkpoint,
         Comparison: Challenger(model, 1).comparison(model, stale=False),
         Chosen: Chosen("v1", 1, [Option(0.04, 0.03), Option(0.11, 0.97)]),

@@ -55,7 +55,10 @@ class Models(Struct):
 
 
 class Checkpoints(Struct):
+    """`serving` is the `model` of those that were taken of the one that serves now."""
+
     checkpoints: list[Checkpoint]
+    serving: int | None
 
 
 class Rollback(Struct, forbid_unknown_fields=True):

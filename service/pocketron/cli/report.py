@@ -159,8 +159,8 @@ def _label(label: Any) -> str:
 
 
 def print_checkpoints(saved: list[Json]) -> None:
-    rows = [(each["name"], each["samples"], each["taken"]) for each in saved]
-    _print_table(("checkpoint", "samples", "taken"), rows)
+    rows = [(each["name"], each["samples"], each["taken"], each["model"]) for each in saved]
+    _print_table(("checkpoint", "samples", "taken", "model"), rows)
 
 
 def print_backtests(against: Json) -> None:

@@ -28,6 +28,9 @@ export const learn = (name, body, headers) =>
 
 export const manage = (name, method, part, options = {}) => write(method, model(name, part), options);
 
+/** A browser takes `/..` for a step up the path, even encoded, so such a value brings its own slash. */
+export const endingIn = (path, value) => `${path}${/^\.\.?$/.test(value) ? "%2F" : "/"}${encodeURIComponent(value)}`;
+
 const model = (name, part) => `v1/models/${encodeURIComponent(name)}${part}`;
 
 async function write(method, path, options) {

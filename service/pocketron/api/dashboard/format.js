@@ -31,14 +31,6 @@ export function bytes(size) {
   return `${plain(size / 1024 ** power)} ${["bytes", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
-/** A label as it was typed: an integer or a boolean, unless the model's `known` ones are strings. */
-export function typedLabel(typed, known) {
-  const text = typed.trim();
-  if (known.some((label) => typeof label === "string")) return text;
-  if (/^(0|-?[1-9]\d{0,17})$/.test(text)) return BigInt(text);
-  return ["true", "false"].includes(text) ? text === "true" : text;
-}
-
 /** What `use` names, after "the". */
 export const served = (use) => ({ linear: "linear mix", blend: "blend" })[use] ?? `${use} weights`;
 

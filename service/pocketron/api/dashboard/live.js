@@ -23,6 +23,8 @@ export async function keepLive(view, signal) {
 
     if (isLocked(error)) {
       say("warning", "Locked");
+      render(scope); // the key may have been revoked
+      describedKey = undefined;
       // Any other failure shows itself on the next round.
       await askForKey(view.admit, { refusal: error }).catch(() => {});
       continue;

@@ -20,6 +20,7 @@ import { labelsPanel } from "./panels/labels.js";
 import { pendingPanel } from "./panels/late-labels.js";
 import { members } from "./panels/members.js";
 import { plane } from "./panels/plane.js";
+import { coverage, reviewPanel } from "./panels/review.js";
 import { strongest } from "./panels/strongest.js";
 import { thresholdPanel } from "./panels/threshold.js";
 import { trialPanel } from "./panels/trial.js";
@@ -34,9 +35,10 @@ export function modelView(name) {
   // A refresh that fails here is reported by the next regular one.
   const changed = () => refresh(true).catch(() => {});
   const panels = div({ class: "panels" });
+  const review = a({ class: "onward", href: `#model=${name}&review` }, "Review");
   const element = div(
     { class: "view", tabindex: -1 },
-    header({ class: "title" }, a({ href: listAddress() }, "Models"), h1(name), summary),
+    header({ class: "title" }, a({ href: listAddress() }, "Models"), h1(name), summary, review),
     panels,
   );
   let rows = [];
@@ -67,7 +69,7 @@ export function modelView(name) {
 
 const panelRows = (name, changed) => [
   [verdictsPanel()],
-  [drawnBy(warnings)],
+  [drawnBy(warnings), drawnBy(coverage)],
   [drawnBy(choices)],
   [curvePanel()],
   [thresholdPanel(name, changed), challengerPanel(name, changed)],
@@ -77,7 +79,8 @@ const panelRows = (name, changed) => [
   [drawnBy(strongest)],
   [trialPanel(name), drawnBy(fields)],
   [checkpointsPanel(name, changed), drawnBy(changes)],
-  [pendingPanel(name, changed), entitiesPanel(name, changed), drawnBy(sources)],
+  [pendingPanel(name, changed), reviewPanel(name, changed)],
+  [entitiesPanel(name, changed), drawnBy(sources)],
 ];
 
 /** A panel with nothing to press, from the function that draws it. */

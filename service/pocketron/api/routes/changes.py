@@ -1,5 +1,6 @@
 """Changing a live model: its settings, checkpoints, rollback and a challenger."""
 
+from contextlib import suppress
 from typing import Annotated, Any
 
 import msgspec
@@ -21,7 +22,7 @@ from pocketron.api.reference import body, refusals, replies
 from pocketron.api.replies import Json
 from pocketron.api.routes.models import state_of
 from pocketron.api.service import Service
-from pocketron.errors import InputError
+from pocketron.errors import InputError, PocketronError
 from pocketron.learning import saving
 from pocketron.learning.changing import decided, in_place_of
 from pocketron.learning.labels import read_label
@@ -66,7 +67,11 @@ async def change(name: Name, request: Request, service: Shared, caller: Admitted
 @reading.get("/checkpoints", summary="List the checkpoints", responses=replies(schemas.Checkpoints))
 async def checkpoints(name: Name, service: Shared) -> Response:
     """The oldest first."""
-    return Json(schemas.Checkpoints(await (await service.registry.checkpoints(name)).all()))
+    saved = await (await service.registry.checkpoints(name)).all()
+    serving = None
+    with suppress(PocketronError):  # a model that is damaged needs its checkpoints most
+        serving = await service.registry.queue(name).read(lambda machine, _: machine.number)
+    return Json(schemas.Checkpoints(saved, serving))
 
 
 @managing.put(

@@ -13,6 +13,7 @@ const NAME = /^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$/;
 const TOUCH_MS = 10_000; // for which the rows hold still after a touch, since a finger cannot hover
 
 const isThinned = ({ name }) => /^auto-\d/.test(name);
+const isUndo = ({ name, automatic }) => automatic && name.startsWith("before-rollback-");
 
 export function checkpointsPanel(name, changed) {
   const status = actionStatus(changed);
@@ -53,9 +54,11 @@ export function checkpointsPanel(name, changed) {
         changed(),
       ]);
       const effects = rollbackEffects(checkpoint, now, then, past.changes);
-      if (!(await confirmed(`Roll back to ${checkpoint.name}?`, "Roll back", effects))) return null;
+      const question = isUndo(checkpoint) ? ["Undo the rollback?", "Undo"] : [`Roll back to ${checkpoint.name}?`, "Roll back"];
+      if (!(await confirmed(...question, effects))) return null;
       const state = await manage(name, "POST", "/rollback", { body: { checkpoint: checkpoint.name } });
-      return `Rolled back to ${checkpoint.name}, at sample ${count(state.counters.samples)}.`;
+      const done = isUndo(checkpoint) ? "Undone. It is back" : `Rolled back to ${checkpoint.name},`;
+      return `${done} at sample ${count(state.counters.samples)}.`;
     } finally {
       await Promise.allSettled([keep(false)]);
     }
@@ -88,7 +91,10 @@ export function checkpointsPanel(name, changed) {
     thinned = isHeld ? thinned.map(asNow) : latestFirst.filter(isThinned);
     const others = latestFirst.filter((each) => !isThinned(each));
     const rows = [...others.sort((one, other) => one.automatic - other.automatic), ...thinned];
-    const table = dataTable(["Checkpoint", "Samples", ""], rows.map(checkpointRow));
+    const areOfOthers = details.serving !== null && rows.some(({ model }) => model !== null && model !== details.serving);
+    const whose = ({ model }) =>
+      areOfOthers && model !== null && `of model ${model}, which ${model === details.serving ? "serves now" : "no longer serves"}`;
+    const table = dataTable(["Checkpoint", "Samples", ""], rows.map((row) => checkpointRow(row, whose(row))));
     const none = note("None yet. Take one before something risky.");
     render(listing, rows.length ? scroller("Saved copies", table) : none);
   }
@@ -97,14 +103,17 @@ export function checkpointsPanel(name, changed) {
   return { element, update };
 }
 
-function checkpointRow({ name, samples, at, undone, automatic, gone }) {
+function checkpointRow(checkpoint, whose) {
+  const { name, samples, at, undone, automatic, gone } = checkpoint;
   const action = (words, more) => button({ value: name, disabled: gone, ...more }, words);
   const actions = div(
     { class: "actions" },
     !automatic && action("Drop", { name: "drop", "aria-label": `Drop ${name}` }),
-    action(gone ? "Gone" : "Roll back", { "aria-label": `Roll back to ${name}` }),
+    isUndo(checkpoint)
+      ? action("Undo", { "aria-label": `Undo the rollback of ${moment(at)}` })
+      : action(gone ? "Gone" : "Roll back", { "aria-label": `Roll back to ${name}` }),
   );
-  return [dated(name, at, undone && "left by a rollback"), count(samples), actions];
+  return [dated(name, at, whose, undone && "left by a rollback"), count(samples), actions];
 }
 
 function rollbackEffects({ samples, at, undone }, now, then, changes) {

@@ -8,13 +8,10 @@ const { circle, g, line, path, polyline, rect, text } = svg;
 const [LEFT, RIGHT, TOP, BELOW] = [62, 8, 8, 116]; // margins, in pixels
 const STRIP = 16;
 
-/** The pocket lets go on steady but noisy data too, so only the average's restarts are marked. */
-const isRestart = ({ event }) => event === "average restarted";
-
 export const sampleAt = ({ points }, pixel, width) =>
   scale([LEFT, width - RIGHT], [0, points.at(-1).sample])(pixel);
 
-export function chart({ points, drift, marks, changedAt }, series, format, marked, width, height) {
+export function chart({ points, marks, changedAt }, series, format, marked, width, height) {
   const [life, bottom] = [points.at(-1).sample, height - BELOW];
   const { range, step } = valueAxis(points, series);
   const x = scale([0, life], [LEFT, width - RIGHT]);
@@ -44,7 +41,7 @@ export function chart({ points, drift, marks, changedAt }, series, format, marke
     g(ticks([0, life], sampleStep).map(sampleLabel)),
     svg.svg({ width, height: bottom + 1 }, series.map(curve).reverse()), // which clips them
     g({ transform: `translate(0 ${bottom + 14})` }, useStrip(points, x)),
-    g({ transform: `translate(0 ${bottom + 40})` }, driftStrip(points, drift, x)),
+    g({ transform: `translate(0 ${bottom + 40})` }, driftStrip(points, x)),
     g({ transform: `translate(0 ${bottom + 72})` }, markStrip(marks, x, life)),
     changedAt !== null && line({ class: "changed", x1: x(changedAt), x2: x(changedAt), y1: TOP, y2: bottom }),
     marked && cursor(marked),
@@ -88,19 +85,16 @@ function useStrip(points, x) {
   return [sideLabel("In use", LEFT, STRIP / 2), ends.map(stretch)];
 }
 
-/** Counts cover the whole life, but only the latest events are known one by one. */
-function driftStrip(points, events, x) {
+function driftStrip(points, x) {
   const counts = points.map(({ drifts }, index) => drifts - (points[index - 1]?.drifts ?? 0));
   const tallness = scale([0, Math.max(...counts, 2)], [3, STRIP]);
   const bar = (amount, index) => {
     const [at, height] = [x(points[index].sample), tallness(amount)];
     return amount > 0 && rect({ class: "event", x: at - 2, y: STRIP - height, width: 2, height });
   };
-  const restart = ({ sample }) => path({ class: "restart", d: `M${x(sample)} ${STRIP} l4 7 h-8z` });
   return [
     sideLabel("Drift", LEFT, STRIP / 2),
     line({ class: "grid", x1: LEFT, x2: x(points.at(-1).sample), y1: STRIP, y2: STRIP }),
     counts.map(bar),
-    events.filter(isRestart).map(restart),
   ];
 }

@@ -2,7 +2,7 @@
 
 import { html, render } from "../dom.js";
 import { count, plural } from "../format.js";
-import { card, named, note } from "../parts.js";
+import { card, keys, named, note } from "../parts.js";
 import { marks, timeline } from "../timeline.js";
 import { chart, sampleAt } from "./curve-chart.js";
 import { viewsOf } from "./curve-views.js";
@@ -27,7 +27,7 @@ export function curvePanel() {
   const hidden = new Set();
   let chosen = null; // a view's title; without one, the first
   let state = null;
-  let history = { points: [], drift: [], marks: [] };
+  let history = { points: [], marks: [], changedAt: null };
   let cursor = null; // a sample; without one, the legend reads the present
 
   function indexAtCursor() {
@@ -43,7 +43,8 @@ export function curvePanel() {
     const views = viewsOf(state);
     const view = views.find(({ title }) => title === chosen) ?? views[0];
     render(tabs, views.map((each) => tab(each, history.points.at(-1), each === view)));
-    render(legend, scores(view, point, marked), reading(view, history, index, marked));
+    const change = history.changedAt !== null && keys([["bad", "swatch", `A change was found at sample ${count(history.changedAt)}`]]);
+    render(legend, scores(view, point, marked), change, reading(view, history, index, marked));
     // A box that was clicked no longer follows its attribute.
     for (const box of legend.querySelectorAll("input")) box.checked = !hidden.has(box.value);
     if (!point) return render(plot, note("The curve begins with the first sample."));
@@ -128,7 +129,7 @@ function reading({ meaning }, { points, marks }, index, marked) {
   if (!marked) {
     return note(
       meaning,
-      " Bars count drift events, which noise causes too; ▲ marks the surer ones.",
+      " Bars count drift events, which noise causes too.",
       " ● is a checkpoint, and ◆ a change.",
     );
   }

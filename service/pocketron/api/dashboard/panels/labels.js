@@ -1,7 +1,7 @@
 // Dropping a mistyped label of a model that has many, or merging it into the right one.
 
 import { actionStatus, confirmed, onSubmit } from "../action.js";
-import { manage } from "../api.js";
+import { endingIn, manage } from "../api.js";
 import { html, render } from "../dom.js";
 import { plural } from "../format.js";
 import { card, named, note } from "../parts.js";
@@ -23,7 +23,7 @@ export function labelsPanel(name, changed) {
       const fate = into ? ["count as ", named(into)] : "are forgotten";
       const effect = p(`The ${plural(samples, "sample")} of `, named(from), " ", fate, ".");
       if (!(await confirmed("Drop this label?", "Drop", effect))) return null;
-      await manage(name, "DELETE", `/labels/${encodeURIComponent(from)}`, { query: into ? { into } : {} });
+      await manage(name, "DELETE", endingIn("/labels", from), { query: into ? { into } : {} });
       controls.reset();
       return ["Dropped ", named(from), "."];
     }),

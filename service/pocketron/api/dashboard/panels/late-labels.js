@@ -1,12 +1,14 @@
 // The ids that wait for their labels, and giving or correcting the label of one.
 
-import { actionStatus, onSubmit } from "../action.js";
+import { actionStatus, confirmed, onSubmit } from "../action.js";
 import { learn } from "../api.js";
 import { html, render } from "../dom.js";
-import { bytes, count, duration, percent, typedLabel } from "../format.js";
+import { bytes, count, duration, percent } from "../format.js";
+import { meantLabel, typedLabel } from "../labels.js";
 import { card, figures, named, note } from "../parts.js";
+import { settingForm } from "./setting.js";
 
-const { button, div, form, input, label } = html;
+const { button, div, form, input, label, p } = html;
 const NEARLY_FULL = 0.8;
 
 export function pendingPanel(name, changed) {
@@ -20,12 +22,27 @@ export function pendingPanel(name, changed) {
     label(correct, "Replace a label that it has"),
     button("Send label"),
   );
-  const element = card("pending", "Pending ids", facts, controls, status.element);
-  let labels = [];
+  const silence = input({ placeholder: "none", spellcheck: "false", autocapitalize: "off" });
+  const byDefault = settingForm(name, status, {
+    setting: "default_label",
+    words: "Default label",
+    box: silence,
+    read: readDefault,
+  });
+  const element = card("pending", "Pending ids", facts, controls, byDefault.element, status.element);
+  let state = null;
+
+  async function readDefault() {
+    const label = silence.value.trim() ? typedLabel(silence.value, state) : null;
+    const effect = label === null ? "dropped" : ["learned as ", named(label)];
+    const question = p("From now on, a prediction with an id that gets no label is ", effect, ".");
+    return (await confirmed("Set the default label?", "Set", question)) ? label : undefined;
+  }
 
   onSubmit(controls, () =>
     status.run("Sending", async () => {
-      const sample = { id: id.value.trim(), y: typedLabel(y.value, labels), correct: correct.checked };
+      const sample = { id: id.value.trim(), y: await meantLabel(y.value, state), correct: correct.checked };
+      if (sample.y === null) return null;
       const reply = await learn(name, [sample]); // a list, so that the reply names what went wrong
       if (reply.unknown_ids?.length) throw new Error("that id is not waiting, and is not remembered");
       if (reply.conflicting_ids?.length) throw new Error("that id has another label; tick the box to replace it");
@@ -35,12 +52,13 @@ export function pendingPanel(name, changed) {
     }),
   );
 
-  function update(state, { pending }) {
-    const { config } = state;
-    labels = [...state.labels, ...(config.classes ?? [])];
+  function update(latest, { pending }) {
+    state = latest;
+    const { config, verdicts } = state;
+    byDefault.update(state);
     // Once shown it stays, since the id that last waited may yet need correcting.
     const isUsed = pending?.waiting || pending?.expired || config.pending_seconds || config.default_label !== null;
-    element.hidden &&= !isUsed;
+    element.hidden &&= !isUsed && verdicts.advice.about !== "pending";
     const wait = config.pending_seconds ? `after ${duration(config.pending_seconds)}` : "in time";
     const taken = pending && pending.bytes / pending.room_bytes;
     const turn = pending?.turn_after;

@@ -18,6 +18,7 @@ export function members({ members, metrics }) {
     note(
       "Alone is a member's own recent accuracy. ",
       "A weight can be negative where a member mostly repeats another.",
+      metrics.blend && " The trees are refitted as the stream grows, and count once they have proved themselves.",
     ),
   );
 }

@@ -7,6 +7,11 @@ import { named, note } from "../parts.js";
 
 const { button, div, form, input, label, textarea } = html;
 const MOST_BOXES = 30;
+const NUMBER = /^([-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|true|false)$/i;
+const isDate = (text) => /^\d{4}-\d\d-\d\d/.test(text) && !Number.isNaN(Date.parse(text));
+const isTime = (text) => isDate(text) || /^(\d\d?:[0-5]\d(:[0-5]\d)?|\d+(\.\d+)?)$/.test(text);
+// A model takes a slip in such a field for a new category, and says nothing.
+const FORMS = { number: [(text) => NUMBER.test(text), "0.2"], time: [isTime, "2026-03-01 09:30"] };
 
 export function sampleForm() {
   const boxes = div({ class: "boxes" });
@@ -20,10 +25,13 @@ export function sampleForm() {
     div({ class: "row" }, button({ class: "primary" }, "Predict"), label(asJson, "As JSON"), hint),
   );
 
-  /** Values go as they were typed: the server reads each by its field's kind, or says why not. */
-  function readBoxes() {
-    const filled = [...boxes.querySelectorAll("[data-field]")].filter((box) => box.value.trim());
-    return Object.fromEntries(filled.map((box) => [box.dataset.field, box.value]));
+  const filled = () => [...boxes.querySelectorAll("[data-field]")].filter((box) => box.value.trim());
+  const readBoxes = () => Object.fromEntries(filled().map((box) => [box.dataset.field, box.value]));
+
+  function read() {
+    if (asJson.checked) return readJson(json.value);
+    filled().forEach(check);
+    return readBoxes();
   }
 
   // What was typed as JSON lasts only until the boxes say something newer.
@@ -35,7 +43,7 @@ export function sampleForm() {
 
   return {
     element,
-    read: () => (asJson.checked ? readJson(json.value) : readBoxes()),
+    read,
     update({ fields }, { centers }) {
       const used = Object.entries(fields).filter(([, { kind }]) => kind !== "ignore");
       const means = new Map(Object.entries(centers));
@@ -44,6 +52,12 @@ export function sampleForm() {
       render(hint, needsJson ? "Give other fields as JSON." : "Empty fields count as absent.");
     },
   };
+}
+
+function check({ value, dataset: { field }, parentElement: { className: kind } }) {
+  const [fits, example] = FORMS[kind] ?? [];
+  if (!fits || fits(value.trim())) return;
+  throw new Error(`"${value}" is no ${kind}; write ${field} like ${example}, or give any other value as JSON`);
 }
 
 function readJson(text) {

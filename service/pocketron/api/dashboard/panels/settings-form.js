@@ -11,11 +11,17 @@ const CHOICES = {
   scale: [true, false],
   fit_bias: [true, false],
 };
-const NUMBERS = ["learning_rate", "neighbors", "max_features"];
+const NUMBERS = ["learning_rate", "neighbors", "max_features", "history_delay", "min_probability"];
 const POLICIES = ["threshold", "flag_share"];
 const KINDS = [null, "number", "category", "text", "time", "entity", "ignore"];
 // A challenger follows the champion in these, unless it is given its own.
-const FOLLOWED = ["pending_seconds", "default_label", ...POLICIES];
+const FOLLOWED = ["pending_seconds", "default_label", "max_entities", "history_delay", "min_probability", ...POLICIES];
+
+/** Those that a challenger would take from the champion if it were promoted. */
+export function followed(config, own) {
+  const isOwn = (name) => (POLICIES.includes(name) ? POLICIES : [name]).some((tied) => own.includes(tied));
+  return Object.fromEntries(FOLLOWED.filter((name) => !isOwn(name)).map((name) => [name, config[name]]));
+}
 
 export function settingsForm() {
   const [boxes, kinds] = [div({ class: "boxes" }), div({ class: "boxes" })];
@@ -49,13 +55,15 @@ export function settingsForm() {
 
   function read() {
     const chosen = (menu) => JSON.parse(menu.value);
-    const typed = [...boxes.querySelectorAll("input")].filter(({ value }) => value);
+    const isOwn = ({ name, value, defaultValue }) => (FOLLOWED.includes(name) ? value !== defaultValue : value);
+    const typed = [...boxes.querySelectorAll("input")].filter(isOwn);
+    const cleared = (name) => (name === "history_delay" ? 0 : null);
     const fields = [...listed].map(([field, { lastChild }]) => [field, chosen(lastChild)]);
     const hasNoBox = ([name]) => !FOLLOWED.includes(name) && !box(name);
     return Object.fromEntries([
       ...Object.entries(config).filter(hasNoBox),
       ...Object.keys(CHOICES).map((name) => [name, chosen(box(name))]),
-      ...typed.map(({ name, valueAsNumber }) => [name, valueAsNumber]),
+      ...typed.map(({ name, value }) => [name, value ? Number(value) : cleared(name)]),
       ["fields", { ...config.fields, ...Object.fromEntries(fields.filter(([, kind]) => kind)) }],
     ]);
   }

@@ -19,7 +19,8 @@ export function thresholdPanel(name, changed) {
   const controls = form({ class: "row" }, label("Flag from ", chosen), button("Set threshold"), clear);
   const share = input({ type: "number", min: 0, max: 100, step: "any", required: true });
   const budget = form({ class: "row" }, label("Or flag ", share, " % of traffic"), button("Set budget"));
-  const legend = keys(Object.entries(SERIES).map(([key, words]) => [key, "swatch", words]));
+  const lines = { ...SERIES, tried: "Tried", good: "In force" };
+  const legend = keys(Object.entries(lines).map(([key, words]) => [key, "swatch", words]));
   const element = card("threshold", "Threshold", plot, legend, effect, controls, budget, status.element, inForce);
   let [state, rows] = [null, []];
 

@@ -3,7 +3,8 @@
 import { actionStatus, onSubmit } from "../action.js";
 import { learn, predict, toJson } from "../api.js";
 import { html, render } from "../dom.js";
-import { count, typedLabel } from "../format.js";
+import { count } from "../format.js";
+import { typedLabel } from "../labels.js";
 import { card, named, note } from "../parts.js";
 import { explanation } from "./explanation.js";
 import { isEmpty, sampleForm } from "./sample-form.js";
@@ -61,9 +62,8 @@ export function trialPanel(name) {
   );
   onSubmit(choices, ({ value }) => {
     if (tried.taught !== null) return;
-    const y = value ? tried.labels[value] : typedLabel(choices.elements.other.value, tried.labels);
-    if (y === "" && !value) return status.say("problem", "Not done: type a label first.");
-    status.run("Teaching", () => teach(tried, y), SAFE_TO_RETRY);
+    const label = () => (value ? tried.labels[value] : typedLabel(choices.elements.other.value, state));
+    status.run("Teaching", () => teach(tried, label()), SAFE_TO_RETRY);
   });
   result.ariaLive = "polite";
 
