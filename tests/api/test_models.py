@@ -19,6 +19,12 @@ def test_create_list_and_delete(http):
     assert http.post("/v1/models/a/learn", json=mixed(1)).json()["samples"] == 1
 
 
+def test_a_delete_that_steps_up_the_path_does_not_take_the_model(http):
+    http.put(M)
+    assert http.delete(f"{M}/").status_code == 404  # what curl and browsers send for …/labels/..
+    assert http.get(f"{M}/").status_code == 200
+
+
 def test_top_weights_are_ranked_by_influence_not_by_units(http):
     samples = [
         {"x": {"big": 1e6 * (i % 2), "small": (i % 3) / 1e6}, "y": i % 2} for i in range(200)

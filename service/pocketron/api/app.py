@@ -52,6 +52,10 @@ class _App(FastAPI):
             if scope["method"] == "HEAD":  # the server leaves the body out
                 scope = {**scope, "method": "GET"}
             if scope["raw_path"].endswith(b"/") and scope["path"].startswith("/v1/"):
+                if scope["method"] == "DELETE":  # a client makes the model's own of …/labels/..
+                    reason = "the path ends in '/'; name what to delete, and write '.' as %2E"
+                    await problem(404, "not-found", reason)(scope, receive, send)
+                    return
                 # A redirect would lose the prefix that a proxy may have taken off.
                 scope = {**scope, "path": scope["path"].rstrip("/")}
             if answer := self._shortcut(scope, receive):
