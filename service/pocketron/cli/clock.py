@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from pocketron.errors import InputError, quote
 from pocketron.learning.batch import Inputs, Matrix
-from pocketron.learning.entities.reading import Reader
+from pocketron.learning.entities.reading import Reader, read_event
 from pocketron.learning.features import grammar
 from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.settings import Kind
@@ -54,7 +54,7 @@ class Clock(NamedTuple):
         times: list[float] = []
         for x in xs.records() if isinstance(xs, Matrix) else xs:
             samples.read(x)
-            time = reader.read(samples.fields)[1]
+            time = read_event(reader, samples.fields)[1]
             if reader.time_field is None:
                 raise InputError(
                     "it has no time, or none that runs forward; name that column with --time",

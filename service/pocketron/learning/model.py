@@ -13,6 +13,7 @@ from pocketron.learning import past_scores, shares
 from pocketron.learning.batch import Answer, Batch, Inputs, factorize, read_weight, read_weights
 from pocketron.learning.columns import Array, Floats
 from pocketron.learning.features.lazy import rows_of
+from pocketron.learning.features.reader import Extended
 from pocketron.learning.indexes import BLEND, SERVED, SERVING, USES
 from pocketron.learning.labels import Label, LabelSet
 from pocketron.learning.lock import Lock
@@ -203,10 +204,11 @@ class Model(Vocabulary):
         choosing.check_repeats(visits)
         starts = [0, *accumulate(len(options) for _, options in visits)]
 
-        def whole(row: int) -> dict[Any, Any]:
+        def whole(row: int) -> Any:
             visit = bisect_right(starts, row) - 1
             x, options = visits[visit]
-            return {**x, **options[row - starts[visit]]}
+            option = options[row - starts[visit]]
+            return option if isinstance(option, Extended) else {**x, **option}
 
         try:
             found = self.predict(rows_of(whole, range(starts[-1])))[1][:, 1].tolist()

@@ -17,7 +17,7 @@ from pocketron.cli.terminal import note
 from pocketron.errors import InputError
 from pocketron.learning.batch import Matrix
 from pocketron.learning.columns import Floats
-from pocketron.learning.entities.reading import Reader
+from pocketron.learning.entities.reading import Reader, read_event
 from pocketron.learning.features.table import FeatureTable
 from pocketron.learning.labels import Label
 
@@ -89,7 +89,7 @@ def _times(table: Table, batches: Iterable[Batch]) -> Floats:
         for x in batch.x.records() if isinstance(batch.x, Matrix) else batch.x:
             with suppress(InputError):  # the model will refuse it
                 samples.read(x or {})
-                reader.read(samples.fields)
+                read_event(reader, samples.fields)
             times.append(reader.latest[2] if reader.latest else 0.0)
             timed += reader.time_field is not None
     return np.array(times if 2 * timed > len(times) else [], float)

@@ -7,6 +7,8 @@ import math
 import struct
 from typing import Any
 
+import numpy as np
+
 from pocketron.learning.entities.reading import as_bytes
 from pocketron.learning.entities.table import NUMBERS, Histories
 
@@ -25,10 +27,9 @@ LATELY = 14 * DAY
 MOST_SEEN, LONGEST_KNOWN = 20.0, 3 * DAY  # past these, more says only that the traffic is older
 ACTIVITY_SIZE = 6 + NUMBERS  # in the order of kinds.ACTIVITY, and then the numbers
 # An event's key, number and time, by which it gets its label; its value's serial and last label;
-# and then the features of kinds.PAST.
-PAST = struct.Struct("<qddqi7f")
+# and then the features of kinds.PAST. draft.pxd lists them in this order.
+PAST = np.dtype("i8, f8, f8, i8, i4, (7,)f4")
 EVENT = struct.Struct("<qddq")  # how it begins
-_pack_past, _unpack_event = PAST.pack, EVENT.unpack_from
 _unpack_key = struct.Struct("<q").unpack
 
 
@@ -38,6 +39,11 @@ def past_name(*fields: str) -> str:
 
 def pasts(history: History) -> list[bytes]:
     return [past for name, past in history.items() if name.endswith("\0") and len(past) >= 32]
+
+
+def _power(base: float, exponent: float) -> float:
+    """Labels mostly come in order."""
+    return 1.0 if exponent == 0 else base if exponent == 1 else base**exponent
 
 
 class Draft:
@@ -51,6 +57,11 @@ class Draft:
         self.numbers: list[float] = []
         self.packed = bytearray(4 * ACTIVITY_SIZE)
         self.activity = memoryview(self.packed).cast("f")
+        self.activity_bytes = self.packed
+        self.past_size = PAST.itemsize
+        self.packed_past = bytearray(self.past_size)
+        self.past_bytes = self.packed_past
+        self.past = np.frombuffer(self.packed_past, PAST)
 
     def start(self) -> None:
         self.changed.clear()
@@ -82,7 +93,7 @@ class Draft:
                 hashed.update(value)
                 keys[field] = key = _unpack_key(hashed.digest())[0]
                 history[name] = self._follow(key, tag)
-                history[field] = bytes(self.packed[: 4 * (6 + len(self.numbers))])
+                history[field] = bytes(self.activity_bytes[: 4 * (6 + len(self.numbers))])
         for first, second, name, tag in pairs:
             if first in keys and second in keys:
                 history[name] = self._follow(keys[first] ^ keys[second], tag)
@@ -103,25 +114,22 @@ class Draft:
             for place in range(8):
                 row.usual[place] = NAN
         lately = math.exp(-abs(self.time - row.positive_at) / LATELY) if row.positive_at else 0.0
-        past = _pack_past(
-            key,
-            row.count + 1,
-            self.time,
-            row.serial,
-            row.last_label,
-            self._share(row, 0),
-            self._share(row, 1),
-            self._share(row, 2),
-            self._share(row, 3),
-            lately,
-            math.log1p(min(row.count, MOST_SEEN)),
-            math.log1p(max(0.0, min(max(self.time, row.last) - row.first, LONGEST_KNOWN)) / HOUR),
-        )
+        self.past[0].key = key
+        self.past[0].number = row.count + 1
+        self.past[0].time = self.time
+        self.past[0].serial = row.serial
+        self.past[0].last_label = row.last_label
+        for memory in range(4):
+            self.past[0].features[memory] = self._share(row, memory)
+        known = max(0.0, min(max(self.time, row.last) - row.first, LONGEST_KNOWN))
+        self.past[0].features[4] = lately
+        self.past[0].features[5] = math.log1p(min(row.count, MOST_SEEN))
+        self.past[0].features[6] = math.log1p(known / HOUR)
         row = self._after_event(row)
         if self.enters:
             row.seen_at = self.changed.clock
             self.changed._rows[at] = row
-        return past
+        return bytes(self.past_bytes[: self.past_size])
 
     def _share(self, row: Any, memory: int) -> float:
         """The overall share counts as one more label. The roots spread out rare shares."""
@@ -176,8 +184,12 @@ class Draft:
 
     def _label(self, past: bytes, side: int, replaced_side: int, name: int) -> None:
         """Of the event that had this PAST. In whatever order they come, the sums agree."""
-        key, number, time, serial = _unpack_event(past)
-        at = self._row(key)
+        for place in range(min(len(past), self.past_size)):
+            self.past_bytes[place] = past[place]
+        number = self.past[0].number
+        time = self.past[0].time
+        serial = self.past[0].serial
+        at = self._row(self.past[0].key)
         if at < 0:
             return
         row = self.changed._rows[at]
@@ -186,8 +198,8 @@ class Draft:
         is_first = replaced_side < 0
         newest = max(row.newest, number)
         for memory in range(4):
-            kept = self.fades[memory] ** (newest - row.newest)
-            weight = self.fades[memory] ** (newest - number)
+            kept = _power(self.fades[memory], newest - row.newest)
+            weight = _power(self.fades[memory], newest - number)
             labels = kept * row.labels[memory] + weight * is_first
             positives = kept * row.positives[memory] + weight * (side - max(replaced_side, 0))
             row.labels[memory] = labels

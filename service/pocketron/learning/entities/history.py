@@ -23,9 +23,10 @@ from pocketron.learning.entities.labelling import (
     Holding,
     Sides,
     first_sides,
+    side_of,
 )
 from pocketron.learning.entities.naming import label_name, pairs_of
-from pocketron.learning.entities.reading import Reader, as_bytes
+from pocketron.learning.entities.reading import Reader, as_bytes, read_event
 from pocketron.learning.entities.table import (
     LABELS,
     NUMBERS,
@@ -34,7 +35,6 @@ from pocketron.learning.entities.table import (
     UNLABELLED_ROW_BYTES,
     Histories,
 )
-from pocketron.learning.features import lazy
 from pocketron.learning.features.kinds import HISTORY
 from pocketron.learning.features.lazy import LazyRows
 from pocketron.learning.features.table import FeatureTable
@@ -45,6 +45,7 @@ from pocketron.learning.reports import types
 from pocketron.learning.settings import Kind, Settings
 
 _SALT_BYTES = 16
+_MOST_UNPACKED = 8192  # histories of one batch; packed, they take half the memory
 _Sum = Annotated[float, Meta(ge=0, le=2**53)]
 
 
@@ -201,20 +202,20 @@ class Entities:
         reader = self._reader.following(self._numbers)
         draft = self._draft()
         sides = self._sides_for(model, labels[0]) if model and labels else self._sides
-        side_of = {y: sides.of(y, model.labels) for y in {*labels}} if model and sides else {}
+        known = model.labels if model else None
         delay = self._settings[0].history_delay
         holding = None
         if in_turn and (delay or self._held):
             holding = Holding(self._held, delay, self._bound)
         kept: list[Any] = []
-        is_large = len(xs) > lazy.AT_ONCE  # packed, its histories take half the memory
+        is_large = len(xs) > _MOST_UNPACKED
         for row, x in enumerate(xs.records() if isinstance(xs, Matrix) else xs):
             try:
                 self._fields.read(x)
             except InputError as error:
                 raise error.at(row) from None
             own = reader if in_turn or not row else self._reader.following(self._numbers)
-            values, time, traffic, numbers = own.read(self._fields.fields)
+            values, time, traffic, numbers = read_event(own, self._fields.fields)
             if self._all is not None:  # a challenger has entities of its own
                 with suppress(InputError):
                     self._all.read(x)
@@ -223,7 +224,7 @@ class Entities:
             history = draft.follow(values, self._hashes, self._pairs)
             kept.append(msgspec.msgpack.encode(history) if is_large else history)
             if labels:
-                side = side_of[labels[row]]
+                side = side_of(sides, labels[row], known)
                 if holding:
                     holding.add(traffic, labels[row], side, history)
                 else:
@@ -270,7 +271,10 @@ class Entities:
         for history, label, replaced in late:
             if events := pasts(history or {}):
                 self._sides = sides = self._sides_for(model, label)
-                side, before = sides.of(label, model.labels), sides.of(replaced, model.labels)
+                side, before = (
+                    side_of(sides, label, model.labels),
+                    side_of(sides, replaced, model.labels),
+                )
                 draft.label(events, side, before, label_name(label))
         self.table.store(draft.changed, self._bound)
         self._done_with(draft)
@@ -287,11 +291,11 @@ class Entities:
             check_repeats(visits, entities * (len(HISTORY) + len(self._reader.numbers)))
 
     def options(self, model: Model, x: Any, options: Any) -> Any:
-        """Each with the features that it would have if it were chosen."""
+        """Each with `x`, and with the features that it would have if it were chosen."""
         if not model.features.entities:
             return options
         whole = LazyRows(lambda place: {**x, **options[place]}, range(len(options)))
-        return joined(model, options, self.read(whole, False))
+        return joined(model, whole, self.read(whole, False))
 
     def learn_one(self, model: Model, x: Any, y: Any, w: Any) -> int:
         if not (self.fields and read_weight(w)):

@@ -1,6 +1,7 @@
 """How labels enter the histories: which count as positive, and those that are held back."""
 
 from collections import deque
+from functools import lru_cache
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta
@@ -20,13 +21,15 @@ class Sides(NamedTuple):
     label: Label
     side: Side
 
-    def of(self, label: Label | None, labels: LabelSet) -> int:
-        if label is None:
-            return NO_SIDE
-        index = labels.index(label)
-        is_same = identity(label) == identity(self.label)
-        is_same |= index is not None and index == labels.index(self.label)  # it was renamed
-        return self.side if is_same else 1 - self.side
+
+@lru_cache(maxsize=64)
+def side_of(sides: Sides, label: Label | None, labels: LabelSet) -> int:
+    if label is None:
+        return NO_SIDE
+    index = labels.index(label)
+    is_same = identity(label) == identity(sides.label)
+    is_same |= index is not None and index == labels.index(sides.label)  # it was renamed
+    return sides.side if is_same else 1 - sides.side
 
 
 def first_sides(labels: LabelSet, default: Label | None, first: Label) -> Sides:

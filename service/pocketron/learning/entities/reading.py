@@ -1,6 +1,5 @@
 """What a history needs of a sample: its entities' values, its numbers and its time."""
 
-import math
 from typing import Annotated, Any, Self
 
 from msgspec import Meta, Struct
@@ -9,6 +8,7 @@ from pocketron.learning.entities.table import NUMBERS
 from pocketron.learning.features.field import Field
 from pocketron.learning.features.grammar import GAPS
 from pocketron.learning.features.kinds import ENTITY, NUMBER, TIME, tidy
+from pocketron.learning.features.reading import NAN
 from pocketron.learning.settings import Number
 
 LEAST_SAMPLES = 8  # that have a number before it is followed, so that strays take no place
@@ -34,61 +34,64 @@ class Reader(Struct, omit_defaults=True):
             numbers, self.votes.copy(), self.latest, self.time_field, self.candidates.copy()
         )
 
-    def read(self, fields: list[Field]) -> tuple[dict[str, Any], float, float, list[float]]:
-        """Its entities' values, its time, the traffic's of late, and the followed numbers."""
-        values, numbers, times = _by_kind(fields)
-        best: tuple[int, float, str | None] = 0, 0.0, None
-        for name, seconds, is_declared in times:
-            best = max(best, (self._rank(name, seconds, is_declared), seconds, name))
-        if len(self.numbers) < NUMBERS and numbers.keys() - self.numbers:
-            self._consider(numbers)
-
-        rank, time, self.time_field = best
-        if not rank:  # each event takes a second
-            time, self.time_field = self.latest[2] + 1 if self.latest else 1.0, None
-        before = self.latest or (time, time, time)
-        self.latest = before[1], before[2], time
-        return (
-            values,
-            time,
-            sorted(before)[1],
-            [numbers.get(name, math.nan) for name in self.numbers],
-        )
-
-    def _consider(self, numbers: dict[str, float]) -> None:
+    def consider(self, numbers: dict[str, float]) -> None:
         if len(self.candidates) > _MOST_CANDIDATES:
             self.candidates.clear()
         # Whole numbers go last, since many are codes.
-        names = sorted(
-            numbers.keys() - self.numbers, key=lambda name: (not numbers[name] % 1, name)
-        )
+        names = sorted(numbers, key=lambda name: (not numbers[name] % 1, name))
         for name in names[: 2 * NUMBERS]:
             self.candidates[name] = self.candidates.get(name, 0) + 1
             if self.candidates[name] >= LEAST_SAMPLES and len(self.numbers) < NUMBERS:
                 self.numbers = [*self.numbers, name]
                 del self.candidates[name]
 
-    def _rank(self, field: str, time: float, is_declared: bool) -> int:
-        """How likely it is the event's own time. Of two that are alike, the later one is."""
-        last, votes = self.votes.get(field, (time, 0))
-        votes += _STEP_BACK if time < last - _DAY else time > last
-        if abs(votes) > _MOST_VOTES:
-            votes = _MOST_VOTES if votes > 0 else -_MOST_VOTES
-        if len(self.votes) < _MOST_TIMES or field in self.votes:
-            self.votes[field] = time + 0.0, votes
-        return 2 + 2 * is_declared + (votes > 0) if votes > _DISTRUSTED else is_declared
 
-
-def _by_kind(fields: list[Field]) -> tuple[dict[str, Any], dict[str, float], list[Any]]:
-    values, numbers, times = {}, {}, []
+def read_event(
+    reader: Reader, fields: list[Field]
+) -> tuple[dict[str, Any], float, float, list[float]]:
+    """Its entities' values, its time, the traffic's of late, and the followed numbers."""
+    values = {}
+    names = reader.numbers
+    followed = [NAN] * len(names)
+    others = {}
+    rank = 0
+    time = 0.0
+    time_field = ""
     for field in fields:
         if field.declared == ENTITY:
             values[field.name] = field.value
         elif field.reading is None or field.reading.kind == NUMBER:
-            numbers[field.name] = field.number
+            if field.name in names:
+                followed[names.index(field.name)] = field.number
+            elif len(names) < NUMBERS:
+                others[field.name] = field.number
         elif field.reading.kind == TIME:
-            times.append((field.name, field.reading.seconds, field.declared == TIME))
-    return values, numbers, times
+            seconds = field.reading.seconds
+            own = _rank(reader.votes, field.name, seconds, field.declared == TIME)
+            if own > rank or (own == rank and (seconds, field.name) > (time, time_field)):
+                rank = own
+                time = seconds
+                time_field = field.name
+    if others:
+        reader.consider(others)
+        followed += [others[name] for name in reader.numbers[len(names) :]]
+
+    reader.time_field = time_field if rank else None
+    if not rank:  # each event takes a second
+        time = reader.latest[2] + 1 if reader.latest else 1.0
+    first, second, third = reader.latest or (time, time, time)
+    reader.latest = second, third, time
+    return values, time, max(min(first, second), min(max(first, second), third)), followed
+
+
+def _rank(votes_of: dict[str, Any], field: str, time: float, is_declared: bool) -> int:
+    """How likely it is the event's own time. Of two that are alike, the later one is."""
+    last, votes = votes_of.get(field) or (time, 0)
+    votes += _STEP_BACK if time < last - _DAY else time > last
+    votes = max(-_MOST_VOTES, min(votes, _MOST_VOTES))
+    if len(votes_of) < _MOST_TIMES or field in votes_of:
+        votes_of[field] = time + 0.0, votes
+    return 2 + 2 * is_declared + (votes > 0) if votes > _DISTRUSTED else is_declared
 
 
 def as_bytes(value: Any) -> bytes:

@@ -16,6 +16,13 @@ cdef class Path:
     cdef Field parent, field
     cdef object key
 
+cdef class Reader
+
+cdef class Extended:
+    cdef object x
+
+    cdef void add_to(self, Reader reader)
+
 @cython.final
 cdef class Reader:
     cdef readonly Field root
@@ -28,6 +35,12 @@ cdef class Reader:
     cdef readonly bint is_plain, is_ordered, has_unknown, is_same
 
     cpdef int read(self, x) except -1
+    @cython.locals(extended=Extended)
+    cdef int _read_sample(self, x) except -1
+    @cython.locals(field=Field)
+    cdef int offer(self, str name, value) except -1
+    @cython.locals(field=Field)
+    cdef int offer_number(self, str name, double number) except -1
     @cython.locals(is_crowded=bint)
     cdef bint begin(self) except -1
     cdef int end(self) except -1

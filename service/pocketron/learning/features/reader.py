@@ -53,6 +53,16 @@ class Path:
         self.field = field
 
 
+class Extended:
+    """A sample with fields that something else adds. It has no need to be made a dictionary."""
+
+    def __init__(self, x: Any) -> None:
+        self.x = x
+
+    def add_to(self, reader: "Reader") -> None:
+        raise NotImplementedError
+
+
 class Reader:
     def __init__(self, is_plain: bool) -> None:
         self.is_plain = is_plain  # it finds no words and no Unix times that were not declared
@@ -79,11 +89,32 @@ class Reader:
         self.is_same = False  # as the sample before
 
     def read(self, x: Any) -> None:
-        if type(x) is not dict and type(x := plain("x", x)) not in (dict, list):
-            raise InputError(f"'x' is {quote(x)}; give an object or a list of features")
         self.begin()
-        self._read_items(self.root, x, 1)
+        self._read_sample(x)
         self.end()
+
+    def _read_sample(self, x: Any) -> None:
+        if type(x) is dict:
+            self._read_items(self.root, x, 1)
+        elif isinstance(x, Extended):
+            extended = x
+            self._read_sample(extended.x)
+            extended.add_to(self)
+        elif type(x := plain("x", x)) in (dict, list):
+            self._read_items(self.root, x, 1)
+        else:
+            raise InputError(f"'x' is {quote(x)}; give an object or a list of features")
+
+    def offer(self, name: str, value: Any) -> None:
+        """Unless the sample has that field itself."""
+        field = self.child(self.root, name)
+        if field.stamp != self.stamp:
+            self.read_value(field, value, 1)
+
+    def offer_number(self, name: str, number: float) -> None:
+        field = self.child(self.root, name)
+        if field.stamp != self.stamp:
+            self.read_number(field, number)
 
     def begin(self) -> bool:
         """True if fields that were handed out must be asked for anew."""

@@ -8,6 +8,10 @@ cdef Index KEPT, SAMPLE_FEATURES, SERVED, VALUES_A_REPEAT
 cdef double SURE_ERRORS
 cdef uint64_t _GOLDEN
 
+cdef union Bits:
+    double number
+    uint64_t whole
+
 @cython.final
 cdef class DistinctValues(Part):
     cdef public Index rows, count
@@ -17,8 +21,7 @@ cdef class DistinctValues(Part):
     cdef public Index[::1] novel
     cdef public double[::1] agreement, doubt, ordered
     cdef bint are_codes
-    cdef double[::1] _double
-    cdef uint64_t[::1] _bits
+    cdef Bits _bits
 
     cdef Index add_row(self) except -2
     cdef bint add(self, Index row, double value, Sample sample) noexcept

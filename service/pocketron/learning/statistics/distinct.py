@@ -5,8 +5,7 @@ that come again say whether its values are codes too.
 """
 
 import math
-
-import numpy as np
+from typing import Any
 
 from pocketron.learning.columns import LABEL, POSITIVE, SIZE, Sizes, scratch, table
 from pocketron.learning.indexes import SERVED
@@ -40,8 +39,7 @@ class DistinctValues(Part):
         self.ordered = scratch(KEPT)
         self.count = 0
         self.are_codes = False
-        self._double = np.zeros(1)
-        self._bits = np.asarray(self._double).view(np.uint64)
+        self._bits: Any = {"whole": 0}  # a C union
 
     def sizes(self, shared: Sizes) -> Sizes:
         return {"numbers": max(self.rows, shared["numbers"])}
@@ -57,8 +55,8 @@ class DistinctValues(Part):
 
     def add(self, row: int, value: float, sample: Sample) -> bool:
         """Whether the row has changed enough to be summarized anew."""
-        self._double[0] = value + 0.0  # which makes -0.0 plain zero
-        place = (self._bits[0] ^ self._bits[0] >> 32) * _GOLDEN >> 40 & KEPT - 1
+        self._bits.number = value + 0.0  # which makes -0.0 plain zero
+        place = (self._bits.whole ^ self._bits.whole >> 32) * _GOLDEN >> 40 & KEPT - 1
         if self.values[row, place] == value and self.sightings[row, place]:
             return self._add_repeat(row, place, sample)
         self.novel[row] += 1
