@@ -25,9 +25,20 @@ def after(*xs, **settings):
     return model
 
 
+def value_of(field):
+    if field.reading is None:
+        return field.number
+    return field.value or [*field.reading.categories]
+
+
+def described(model, x):
+    model._model.read(model._described([x])[0])
+    return {field.name: value_of(field) for field in model._model.features.reader.fields}
+
+
 def features(model, **x):
     """Of the card, with the logarithms undone."""
-    found = {k[5:]: v for k, v in model._described([x])[0].items() if k.startswith("card.")}
+    found = {k[5:]: v for k, v in described(model, x).items() if k.startswith("card.")}
     logarithms = "seen", "last_hour", "last_day", "known", "gap"
     return {k: math.expm1(v) if k in logarithms else v for k, v in found.items() if v == v}
 
@@ -179,7 +190,7 @@ def test_every_road_builds_the_same_history():
         assert model.explain_one(xs[-1]) == one.explain_one(xs[-1])
     assert all(copy.export() == one.export() for copy in copies)
     fitted = PocketPerceptronClassifier(fields=FIELDS).fit(pd.DataFrame(xs), ys).model_
-    assert fitted._described(xs[-1:]) == one._described(xs[-1:])  # five passes, and one history
+    assert described(fitted, xs[-1]) == described(one, xs[-1])  # five passes, and one history
 
 
 def test_gaps_are_no_value_and_odd_values_are_values():

@@ -1,61 +1,161 @@
-"""JSON batches in which every sample has just the first one's number fields, as a matrix.
+"""JSON batches in which every sample is spelled as the first one, with other numbers, as a matrix.
 
-A decoder that is told the fields makes no dictionaries. What it cannot read, good or bad, is left
-to the general reader.
+What lies between the values is only compared, and no dictionary is made. A body that is anything
+else, good or bad, is left to the general reader.
 """
 
 import re
-import struct
-from collections.abc import Callable
-from functools import lru_cache
-from itertools import starmap
-from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec.structs import astuple
 
 from pocketron import limits
-from pocketron.api.repeated_keys import most_keys
+from pocketron.api.repeated_keys import refuse_repeated_keys
 from pocketron.learning.batch import Batch, Matrix, is_exact
+from pocketron.learning.columns import Floats
 from pocketron.learning.labels import Label, read_label
 
-_WIDEST_OBJECT = 256  # msgspec searches the fields one by one when keys come in another order
-_STRICT: dict[str, Any] = {"forbid_unknown_fields": True, "gc": False}
-_first_x = re.compile(rb'"x"\s*:\s*(\{[^{}]*\}|\[[^][]*\])').search
-_decode_x = msgspec.json.Decoder(dict[str, float] | list[float]).decode
-
-
-@lru_cache(maxsize=64)
-def _decoder(names: tuple[str, ...], ndjson: bool) -> Callable[[Any], list[Any]]:
-    """For objects with these keys, or with none for lists."""
-    keys = {f"field{place}": name for place, name in enumerate(names)}
-    fields = [(field, float) for field in keys]
-    x = msgspec.defstruct("X", fields, rename=keys, **_STRICT) if names else list[float]
-    sample = msgspec.defstruct("Sample", [("x", x), ("y", Label), ("w", float, None)], **_STRICT)
-    if ndjson:
-        return msgspec.json.Decoder(sample).decode_lines
-    return msgspec.json.Decoder(list[sample]).decode  # type: ignore[valid-type]
+_NAN = float("nan")
+_STRING = rb'"(?:[^"\\]|\\.)*+"'
+_FLAT = rb'(?:[^][{}"]|%b)*+' % _STRING
+_BLANK = rb"[ \t\r\n]*+"
+_SAMPLE = rb"(\{%b[\[{]%b[]}]%b\})" % (_FLAT, _FLAT, _FLAT)
+# By whether it is NDJSON: the first sample with what parts it from the next, and the end.
+_STARTS = {
+    True: re.compile(_BLANK + _SAMPLE + rb"([ \t\r]*\n%b)" % _BLANK),
+    False: re.compile(rb"\[%b%b(%b,%b)" % (_BLANK, _SAMPLE, _BLANK, _BLANK)),
+}
+_ENDS = {True: re.compile(_BLANK), False: re.compile(rb"%b\]%b" % (_BLANK, _BLANK))}
+_keys_and_values = re.compile(rb"%b\s*:|(%b|[-+.\w]+)" % (_STRING, _STRING)).finditer
+_decode_numbers = msgspec.json.Decoder(list[float]).decode
+_decode_labels = msgspec.json.Decoder(list[Label]).decode
 
 
 def read_plain_batch(body: bytes, ndjson: bool) -> Batch | None:
     try:
-        if not (found := _first_x(body, 0, 64 * 1024)) or not (first := _decode_x(found[1])):
-            return None
-        keys = tuple(first) if type(first) is dict else ()
-        samples = _decoder(keys, ndjson)(body) if len(keys) <= _WIDEST_OBJECT else []
-        xs, labels, weights = zip(*map(astuple, samples), strict=True)
-        packed = starmap(struct.Struct(f"{len(first)}d").pack, map(astuple, xs) if keys else xs)
-        values = np.frombuffer(bytearray().join(packed)).reshape(-1, len(first))
+        return _read(body, ndjson)
+    except ValueError:
+        return None
+
+
+def _read(body: bytes, ndjson: bool) -> Batch | None:
+    if not (start := _STARTS[ndjson].match(body, 0, 256 * 1024)):
+        return None
+    text = start[1]
+    refuse_repeated_keys(text, first := msgspec.json.decode(text))
+    if type(x := first.get("x")) not in (dict, list) or first.keys() - {"w"} != {"x", "y"}:
+        return None
+    # What each value of a sample is: the position of a number in `x`, or else its key.
+    roles = [role for key in first for role in (range(len(x)) if key == "x" else [key])]
+    spans = [found.span(1) for found in _keys_and_values(text) if found[1]]
+    if not x or len(spans) != len(roles):
+        return None
+    cuts = [0, *[cut for span in spans for cut in span], len(text)]
+    between = [text[begin:end] for begin, end in zip(cuts[::2], cuts[1::2], strict=True)]
+    most = min(len(body) // (len(b"".join(between)) + len(roles)), limits.REQUEST_SAMPLES)
+    scanner = _Scanner(body, start.start(1), np.zeros((most, len(roles))))
+    rows = scanner.read_samples(between, start[2], roles.index("y"))
+    if not (rows and _ENDS[ndjson].fullmatch(body, scanner.at)):
+        return None
+    values, labels = scanner.finish(rows)
+    if not is_exact(values):
+        return None
+    names = [*x] if type(x) is dict else [*map(str, range(len(x)))]
+    numbers = np.ascontiguousarray(values[:, roles.index(0) : roles.index(0) + len(x)])
+    weights = values[:, roles.index("w")].tolist() if "w" in first else None
+    return Batch(Matrix(names, numbers, is_array=type(x) is list), labels, weights)
+
+
+class _Scanner:
+    def __init__(self, body: bytes, at: int, values: Floats) -> None:
+        self.body = body
+        self.text = body  # as C sees it, with a zero after its end
+        self.at = at
+        self.matrix = values
+        self.values = values
+        self.labels: list[bytes] = []
+        # The numbers that need a real decoder, each with a comma. They are NaN in `values`.
+        self.long_numbers = bytearray(len(body))
+        self.long_text = self.long_numbers
+        self.long_size = 0
+
+    def read_samples(self, between: list[bytes], gap: bytes, label_place: int) -> int:
+        """How many there are, or 0 if one is not like the first."""
+        for row in range(len(self.values)):
+            for place in range(len(between) - 1):
+                if not self._skip(between[place]):
+                    return 0
+                if place == label_place:
+                    self._read_label()
+                else:
+                    self.values[row, place] = self._read_number()
+            if not self._skip(between[len(between) - 1]):
+                return 0
+            end = self.at
+            if not self._skip(gap) or self.text[self.at] != ord("{"):
+                self.at = end
+                return row + 1
+        return 0
+
+    def finish(self, rows: int) -> tuple[Floats, list[Label]]:
+        values = self.matrix[:rows]
+        if self.long_size:
+            values[np.isnan(values)] = _decode_numbers(
+                b"[%b]" % self.long_text[: self.long_size - 1]
+            )
+        labels = _decode_labels(b"[%b]" % b",".join(self.labels))
         for label in {*labels}:
             read_label(label)
-    except (ValueError, struct.error):
-        return None
-    weighted = len(weights) - weights.count(None)
-    has_repeats = len(xs) * (2 + len(keys)) + weighted != most_keys(body)
-    if has_repeats or len(xs) > limits.REQUEST_SAMPLES or not is_exact(values):
-        return None
-    matrix = Matrix(keys or [*map(str, range(len(first)))], values, is_array=not keys)
-    return Batch(
-        matrix, [*labels], [1.0 if w is None else w for w in weights] if weighted else None
-    )
+        return values, labels
+
+    def _skip(self, part: bytes) -> bool:
+        wanted = part
+        for place in range(len(part)):
+            if self.text[self.at + place] != wanted[place]:  # no part holds a zero
+                return False
+        self.at += len(part)
+        return True
+
+    def _read_label(self) -> None:
+        start = self.at
+        if self.text[start] == ord('"'):
+            self.at += 1
+            while self.text[self.at] and self.text[self.at] != ord('"'):
+                self.at += 2 if self.text[self.at] == ord("\\") and self.text[self.at + 1] else 1
+            self.at += self.text[self.at] != 0
+        else:
+            self._pass_word()
+        self.labels.append(self.body[start : self.at])
+
+    def _pass_word(self) -> None:
+        while self.text[self.at] > ord(" ") and self.text[self.at] not in b',]}"[{':
+            self.at += 1
+
+    def _read_number(self) -> float:
+        """Up to 15 digits and a power of ten are exact, so their quotient is the nearest double."""
+        start = self.at
+        first = end = start + (self.text[start] == ord("-"))
+        digits = 0
+        while ord("0") <= self.text[end] <= ord("9"):
+            digits = 10 * digits + self.text[end] - ord("0")
+            end += 1
+        is_valid = end == first + 1 or (end > first and self.text[first] != ord("0"))
+        power = 1.0
+        if self.text[end] == ord("."):
+            end += 1
+            while ord("0") <= self.text[end] <= ord("9"):
+                digits = 10 * digits + self.text[end] - ord("0")
+                power *= 10.0
+                end += 1
+            is_valid &= power > 1.0
+        self.at = end
+        self._pass_word()
+        if is_valid and self.at == end <= first + 15 and (digits or first == start):
+            return (digits if first == start else -digits) / power
+        if self.at == start:
+            raise ValueError("it is no number")
+        for place in range(self.at - start):
+            self.long_text[self.long_size + place] = self.text[start + place]
+        self.long_size += self.at - start + 1
+        self.long_text[self.long_size - 1] = ord(",")
+        return _NAN

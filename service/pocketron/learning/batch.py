@@ -143,11 +143,9 @@ def factorize(labels: Labels, most: int) -> tuple[list[tuple[int, Label]], NDArr
             codes += (labels == labels[row]) * np.int32(add(int(row)) + 1)
         return distinct, codes
 
-    seen: dict[Any, int] = {}
-    for index, label in enumerate(labels):
-        try:
-            if label not in seen:
-                seen[label] = add(index)
-        except TypeError:  # it has no hash, and yet may be a label
-            return factorize([distinct[add(each)][1] for each in range(len(labels))], most)
+    try:
+        firsts = dict(zip(reversed(labels), range(len(labels) - 1, -1, -1), strict=True))
+    except TypeError:  # one has no hash, and yet may be a label
+        return factorize([distinct[add(row)][1] for row in range(len(labels))], most)
+    seen = {labels[row]: add(row) for row in sorted(firsts.values())}
     return distinct, np.fromiter(map(seen.__getitem__, labels), np.int32, len(labels))

@@ -2,7 +2,7 @@ cimport cython
 from pocketron.learning.features.field cimport Field
 from pocketron.learning.part cimport Index
 
-cdef Index ENTITY, NUMBER, NUMBERS, TIME, _MOST_TIMES, _STEP_BACK, _MOST_VOTES, _DISTRUSTED
+cdef Index ENTITY, NUMBER, TIME, _MOST_TIMES, _STEP_BACK, _MOST_VOTES, _DISTRUSTED
 cdef double _DAY
 
 @cython.locals(field=Field, names=list, rank=Index, time=double, first=double, second=double, third=double)
