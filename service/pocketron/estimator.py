@@ -19,7 +19,7 @@ from pocketron.learning.changing import FIXED, patched, without_label
 from pocketron.learning.columns import Floats
 from pocketron.learning.entities.history import Entities
 from pocketron.learning.features.kinds import UNDECLARED
-from pocketron.learning.indexes import SERVED
+from pocketron.learning.indexes import SERVED, SERVING
 from pocketron.learning.labels import Label, read_label
 from pocketron.learning.model import Model
 from pocketron.learning.policies import choosing
@@ -118,7 +118,7 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
         try:
             if model.features.entities:
                 self._entities.learn_one(model, x, y, w)
-            else:
+            elif model.runner.learn_one(x, y, w) < 0:
                 model.learn_one(x, y, w)
         finally:
             model.lock.release()
@@ -130,7 +130,8 @@ class PocketPerceptron(base.MiniBatchClassifier, Settings):
         model = self._model
         model.lock.acquire()
         try:
-            label = model.predict_one(self._described([x])[0] if model.features.entities else x)
+            x = self._described([x])[0] if model.features.entities else x
+            label = model.answers[model.runner.predict_one(x, SERVING)]
         finally:
             model.lock.release()
         if model.notes.has_news:

@@ -256,8 +256,11 @@ class Chooser(_Caller):
         """In the histories of the latest users."""
         users = range(self._visits // 3)[-50:]
         model = PocketPerceptron.from_export(json.dumps(self.insist("GET", "/export")))
-        described = model._described([{"user": user} for user in users])
-        return [round(math.expm1(each["user.seen"])) for each in described]
+        seen = []
+        for x in model._described([{"user": user} for user in users]):
+            model._model.read(x)
+            seen.append(model._model.features.reader.field("user.seen").number)
+        return [round(math.expm1(logarithm)) for logarithm in seen]
 
     @property
     def counts(self):

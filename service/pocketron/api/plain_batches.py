@@ -100,9 +100,8 @@ class _Scanner:
     def finish(self, rows: int) -> tuple[Floats, list[Label]]:
         values = self.matrix[:rows]
         if self.long_size:
-            values[np.isnan(values)] = _decode_numbers(
-                b"[%b]" % self.long_text[: self.long_size - 1]
-            )
+            numbers = bytes(self.long_text[: self.long_size - 1])
+            values[np.isnan(values)] = _decode_numbers(b"[%b]" % numbers)
         labels = _decode_labels(b"[%b]" % b",".join(self.labels))
         for label in {*labels}:
             read_label(label)

@@ -1,5 +1,6 @@
 """The `pocketron` command: its subcommands, and how an error ends it."""
 
+import gc
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -74,6 +75,7 @@ for _panel, _commands in COMMANDS.items():
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.set_threshold(100_000)  # looking for cycles would take a sixth of the time to start
     run(app, arguments, prog_name="pocketron")
 
 

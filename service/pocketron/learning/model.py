@@ -77,17 +77,16 @@ class Model(Vocabulary):
 
     def learn_one(self, x: Any, y: Any, w: Any = 1.0) -> int:
         """Gives 1 for a mistake, else 0."""
-        is_plain = type(w) is float and 0 < w <= limits.MAGNITUDE
-        if not (is_plain or (w := read_weight(w))):
+        if (mistakes := self.runner.learn_one(x, y, w)) >= 0:
+            return mistakes
+        if not (w := read_weight(w)):
             return 0
+        if (mistakes := self.runner.learn_one(x, y, w)) >= 0:
+            return mistakes
         try:
-            label = self.label_indexes[y]
-        except (KeyError, TypeError):
-            try:
-                return self.learn(Batch([x], [y], [w]))
-            except InputError as error:
-                raise error.at(None) from None
-        return self.runner.learn_one(x, label, w)
+            return self.learn(Batch([x], [y], [w]))
+        except InputError as error:
+            raise error.at(None) from None
 
     def learn(self, batch: Batch) -> int:
         """Learn the samples in order, or refuse them all. Gives the number of mistakes."""
@@ -134,7 +133,7 @@ class Model(Vocabulary):
 
     def check_one(self, x: Any, y: Label, w: float) -> bool:
         """As `check`, only sooner."""
-        if y not in self.label_indexes:
+        if y not in self.runner.label_indexes:
             return self.check(Batch([x], [y], [w]))
         return self.runner.check([x], True)
 

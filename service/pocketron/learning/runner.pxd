@@ -23,6 +23,7 @@ cdef class Runner:
     cdef Learner learner
     cdef Sample sample
     cdef object settings
+    cdef public dict label_indexes
     cdef readonly object trees
     cdef Index sweep_every, work, kept
     cdef public bint has_predicted, fits_trees
@@ -33,13 +34,15 @@ cdef class Runner:
     cdef const double[:, :] values
 
     cpdef Index predict_one(self, x, Index use) except -2
-    cpdef Index learn_one(self, x, Index label, double weight) except -1
+    @cython.locals(label=Index)
+    cpdef Index learn_one(self, x, y, weight) except -2
     cdef int _predict(self, Index use) except -1
     cdef int _learn(self, Index label, double weight, earlier_scores) except -1
     @cython.locals(at=Index, column=Index)
     cpdef bint check(self, xs, bint learns) except -1
     cdef int _pass(self, Index at, Index column) except -1
     @cython.locals(characters=Index, level=Index, readings=list, reading=Reading)
+    cdef bint _has_only_known_levels(self, Index at) except -1
     cdef bint _is_like_earlier_rows(self, Index at) except -1
     cpdef int run(self, xs, Row[::1] rows, Index start, Index end, dict earlier, double[:, :, ::1] out) except -1
     cdef int _run(self, xs, Row[::1] rows, Index start, Index end, dict earlier, double[:, :, ::1] out) except -1

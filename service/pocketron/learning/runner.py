@@ -34,6 +34,7 @@ class Runner:
         self.has_predicted = False  # the sample at hand, and nothing has changed since
         self.trees: Any = self.learner.named_members.get("trees")
         self.fits_trees = self.trees is not None  # a server leaves that to another process
+        self.label_indexes: dict[Any, int] = {}
         self.work = 0
         # Of the batch at hand, if it is a matrix.
         self.columns: list[Any] = []
@@ -53,8 +54,14 @@ class Runner:
         self.has_predicted = self.sample.use == self.learner.serving()
         return self.sample.predicted
 
-    def learn_one(self, x: Any, label: int, weight: float) -> int:
-        """Gives 1 for a mistake, else 0."""
+    def learn_one(self, x: Any, y: Any, weight: Any) -> int:
+        """Gives 1 for a mistake, else 0. For a new label or an odd weight, it only gives -1."""
+        try:
+            label = self.label_indexes[y]
+        except (KeyError, TypeError):
+            return -1
+        if type(weight) is not float or not 0.0 < float(weight) <= MAGNITUDE:
+            return -1
         has_predicted = self.has_predicted
         self.has_predicted = False
         self.reader.read(x)
@@ -117,6 +124,12 @@ class Runner:
 
     def _is_like_earlier_rows(self, at: int) -> bool:
         """Whether a row of a matrix holds nothing that could be refused, going by those."""
+        for column in range(len(self.states)):
+            if self.states[column] != PASSED or abs(self.values[at, column]) > MAGNITUDE:
+                return self._has_only_known_levels(at)
+        return len(self.states) <= SAMPLE_FEATURES
+
+    def _has_only_known_levels(self, at: int) -> bool:
         characters = 0
         for column in range(len(self.states)):
             number = self.values[at, column]

@@ -30,8 +30,8 @@ class Vocabulary:
         """Let these labels be predicted."""
         self.labels = labels
         self.answers = [*labels.known, None]  # so that NO_LABEL, -1, finds None
-        self.label_indexes = {y: index for index, y in enumerate(labels.known) if y is not None}
-        self.label_indexes.update(labels.indexes)
+        indexes = {y: index for index, y in enumerate(labels.known) if y is not None}
+        self.runner.label_indexes = indexes | labels.indexes
         self.leave_room_for(labels)
         self.learner.grow({"labels": len(labels.known)})
         self.runner.has_predicted = False

@@ -217,10 +217,10 @@ class Encoder:
         makes = self.scaler.absences[slot] >= OFTEN and self.scaler.center[slot] != 0
         if field.present_slot < 0 or (makes and not field.present_slot):
             name = field.name + ".present=yes"
-            field.present_slot = self._find(name, field, CATEGORY, makes and not self.table.is_full)
+            field.present_slot = self._find(name, field, CATEGORY, makes and self.table.has_room())
         if field.present_slot:
             self._put(field.present_slot, 1.0)
-        elif field.is_marked or (makes and self.table.is_full):
+        elif field.is_marked or (makes and not self.table.has_room()):
             self._add(field, field.part_slots, ".", "present=yes", CATEGORY, True)
             field.is_marked |= self.grows
 
@@ -276,7 +276,7 @@ class Encoder:
         slot = self.slots.get(name, 0)
         if slot or not makes:
             return slot
-        if self.table.is_full:
+        if not self.table.has_room():
             name = self.table.hashed_name(name)
             slot = self.slots.get(name, 0)
             field = None

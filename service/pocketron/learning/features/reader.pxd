@@ -8,7 +8,7 @@ from pocketron.learning.part cimport Index
 
 cdef double EXACT, MAGNITUDE, NAN, ORDINARY
 cdef Index CATEGORY, ENTITY, GAP, NESTED, NUMBER, TEXT, TIME, UNDECLARED, NESTING, SAMPLE_FEATURES
-cdef Index SAMPLE_WORDS, MOST_REMEMBERED, LONGEST_REMEMBERED, MOST_LISTS
+cdef Index SAMPLE_WORDS, MOST_REMEMBERED, LONGEST_REMEMBERED, MOST_LISTS, LOOK_AHEAD
 
 @cython.final
 @cython.no_gc
@@ -74,5 +74,6 @@ cdef class Reader:
     @cython.locals(reading=Reading)
     cdef int _read_bag(self, Field parent, list objects, Index depth) except -1
     cdef inline int _put(self, Field field, double number, Reading reading) except -1
+    cdef int _refuse_size(self) except -1
     cdef int _admit(self, Field field) except -1
-    cdef inline void _put_reading(self, Field field, Reading reading) noexcept
+    cdef void _put_reading(self, Field field, Reading reading) noexcept

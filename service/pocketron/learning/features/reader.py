@@ -41,6 +41,7 @@ from pocketron.limits import MAGNITUDE, NAME_BYTES, NESTING, SAMPLE_FEATURES, SA
 EXACT = 2.0**53  # beyond it, doubles cannot tell whole numbers apart
 MOST_REMEMBERED, LONGEST_REMEMBERED = 8192, 100  # strings, with their readings
 MOST_LISTS = 1000
+LOOK_AHEAD = 3  # paths, of which a sample may leave some out
 
 _NOTHING = Reading(GAP)
 _in_order = attrgetter("order")
@@ -135,12 +136,8 @@ class Reader:
             self._list_fields()
 
     def _list_fields(self) -> None:
-        for field in self.fields:
-            field.is_listed = False
-            if field.stamp != self.stamp:  # it need not hold on to a value that may be large
-                field.value = field.reading = None
         if len(self.ordered) > 4 * self.count + 32:
-            candidates = sorted(self.fields + self.arrivals, key=_in_order)
+            candidates = sorted({*self.fields, *self.arrivals}, key=_in_order)
         else:  # far quicker, when most fields are there
             if not self.is_ordered:
                 self.ordered.sort(key=_in_order)
@@ -149,10 +146,12 @@ class Reader:
         self.fields = [None] * self.count  # type: ignore[list-item]
         place = 0
         for field in candidates:
-            if field.stamp == self.stamp and not field.is_listed:
-                field.is_listed = True
+            field.is_listed = field.stamp == self.stamp
+            if field.is_listed:
                 self.fields[place] = field
                 place += 1
+            elif field.reading is not None:  # it need not hold on to a value that may be large
+                field.value = field.reading = None
 
     def check_words(self) -> None:
         """A prediction may have any number."""
@@ -183,6 +182,11 @@ class Reader:
         return self._look_up(parent, key)
 
     def _look_up(self, parent: Field, key: Any) -> Field:
+        for place in range(self.next_path + 1, min(self.next_path + LOOK_AHEAD, len(self.paths))):
+            path = self.paths[place]
+            if path.key is key and path.parent is parent:
+                self.next_path = place + 1
+                return path.field
         is_exact = type(key) is str or type(key) is int  # since True and 1.0 would equal 1
         place = parent.children.get(key, -1) if is_exact else -1
         if place >= 0:
@@ -416,7 +420,11 @@ class Reader:
         field.place = self.count
         self.count += 1
         if self.count + self.size > SAMPLE_FEATURES:
-            raise too_many_features()
+            self._refuse_size()
+
+    def _refuse_size(self) -> None:
+        """Apart, so that `_put` is small enough to be inlined."""
+        raise too_many_features()
 
     def _admit(self, field: Field) -> None:
         if field.stamp == self.stamp:

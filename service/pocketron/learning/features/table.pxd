@@ -12,7 +12,9 @@ cdef class FeatureTable:
     cdef readonly dict fields, lists, slots
     cdef readonly list names
     cdef public Index room, name_bytes
-    cdef Index _field_bytes, _max_fields, _next_look
+    cdef Index _field_bytes, _max_fields, _next_look, _most_bytes
 
+    cpdef bint has_room(self) noexcept
+    cpdef bint is_bounded(self, str name) except -1
     @cython.locals(slot=Index)
     cpdef Index add(self, str name, Field field) except -1

@@ -60,6 +60,7 @@ class FeatureTable:
         self.room = max_features  # a model with many classes lowers it
         self.name_bytes = self._field_bytes = 0
         self._max_fields = max_features + limits.SAMPLE_FEATURES
+        self._most_bytes = limits.MODEL_NAME_BYTES
         self._next_look = 0  # the number of features at which warnings are next looked for
         for name, kind in declared.items():
             self.declare(name, kind)
@@ -68,9 +69,8 @@ class FeatureTable:
     def kinds(self) -> dict[str, Kind]:
         return {name: KINDS[field.kind()] for name, field in self.fields.items()}
 
-    @property
-    def is_full(self) -> bool:
-        return len(self.slots) >= self.room or self.name_bytes >= limits.MODEL_NAME_BYTES
+    def has_room(self) -> bool:
+        return len(self.slots) < self.room and self.name_bytes < self._most_bytes
 
     @property
     def takes_fields(self) -> bool:

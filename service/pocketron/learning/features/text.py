@@ -11,7 +11,7 @@ _PIECE, _OVERRUN = 16_384, 256  # characters read at once, and so many more to e
 _LONGEST_MARKS = 3
 
 _parts = unicode.parts()
-_WORD, _UNSPACED, _OTHER, _BLANK = b"wuob"
+_WORD, _UNSPACED, _OTHER, _BLANK, _LATER = b"wuobl"
 
 
 def words(
@@ -46,7 +46,10 @@ def words(
 
 def _tokens(text: str) -> dict[str, None]:
     # Soft hyphens and zero-width marks cannot be seen, so they must not tell two words apart.
-    text = text.lower() if text.isascii() else unicode.apply(_fold, unicode.visible(text))
+    if text.isascii():
+        text = text.lower()
+    else:
+        text = _fold(text) if _is_simple(text) else unicode.apply(_fold, unicode.visible(text))
     tokens: dict[str, None] = {}
     lengths: dict[str, None] = {}
     start = 0
@@ -60,7 +63,7 @@ def _tokens(text: str) -> dict[str, None]:
         if part == _WORD:
             word = text[start:end]
             tokens[word if end - start <= LONGEST_CATEGORY else shortened(word)] = None
-            if text[start].isdecimal() and word.isdecimal():
+            if not "a" <= text[start] <= "z" and word.isdecimal():
                 lengths[f"<{end - start} digits>"] = None
         elif part == _UNSPACED:
             tokens |= dict.fromkeys(text[start:end])
@@ -72,6 +75,14 @@ def _tokens(text: str) -> dict[str, None]:
         start = end
     tokens.update(lengths)
     return tokens
+
+
+def _is_simple(text: str) -> bool:
+    """It is short, and has nothing that could be invisible or unknown to this Unicode."""
+    for character in text:
+        if character > "\x7f" and _part_of(character) in (_BLANK, _LATER):
+            return False
+    return len(text) <= unicode.LONGEST_RUN
 
 
 def _part_of(character: str) -> int:

@@ -14,8 +14,8 @@ from typing import Literal
 Part = Literal["invisible", "later", "unspaced", "word", "sign", "other"]
 
 _ASCII = re.compile(r"[\x00-\x7f]+")
-_LONGEST_RUN = 256  # of combining marks: normalizing takes a time that grows as its square
-_LONG_RUN = re.compile(rf"(?<![^\w\x00-\x7f])[^\w\x00-\x7f]{{{_LONGEST_RUN + 1},}}")
+LONGEST_RUN = 256  # of combining marks: normalizing takes a time that grows as its square
+_LONG_RUN = re.compile(rf"(?<![^\w\x00-\x7f])[^\w\x00-\x7f]{{{LONGEST_RUN + 1},}}")
 
 
 def has_later(text: str) -> bool:
@@ -24,7 +24,7 @@ def has_later(text: str) -> bool:
 
 def apply(change: Callable[[str], str], text: str) -> str:
     """Change the stretches of `text` that Unicode 14 knows, and leave later characters be."""
-    if len(text) > _LONGEST_RUN:
+    if len(text) > LONGEST_RUN:
         change = partial(_in_pieces, change)
     if not has_later(text):
         return change(text)
@@ -36,7 +36,7 @@ def apply(change: Callable[[str], str], text: str) -> str:
 def _in_pieces(change: Callable[[str], str], text: str) -> str:
     """Cut through runs of marks and signs that are longer than any script needs."""
     marks = text.replace("\uff9e", "\u3099").replace("\uff9f", "\u309a")  # letters, until changed
-    runs = (range(*run.span(), _LONGEST_RUN)[1:] for run in _LONG_RUN.finditer(marks))
+    runs = (range(*run.span(), LONGEST_RUN)[1:] for run in _LONG_RUN.finditer(marks))
     cuts = [0, *(cut for run in runs for cut in run), len(text)]
     return "".join(change(text[start:end]) for start, end in pairwise(cuts))
 

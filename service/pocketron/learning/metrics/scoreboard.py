@@ -45,21 +45,25 @@ class Scoreboard(Part):
     def mark(self, sample: Sample, predictor: int, guess: int, loss: float) -> None:
         """A correction brings only the change in loss. It counts as recent, however old it is."""
         if sample.replaces == NO_LABEL:
-            self.samples[predictor] += 1
-            self.measured[predictor] += 1
+            is_wrong = guess != sample.label
             self.recent_samples[predictor] = DECAY * self.recent_samples[predictor] + 1.0
-            self.recent_errors[predictor] *= DECAY
+            self.recent_errors[predictor] = DECAY * self.recent_errors[predictor] + is_wrong
             self.recent_measured[predictor] = LOSS_DECAY * (self.recent_measured[predictor] + 1.0)
             self.recent_log_loss[predictor] *= LOSS_DECAY
-        added = sample.added_errors(guess)
-        self.errors[predictor] = max(
-            0, min(self.errors[predictor] + added, self.samples[predictor])
-        )
-        recent = min(self.recent_errors[predictor] + added, self.recent_samples[predictor])
-        self.recent_errors[predictor] = max(recent, 0.0)
+            self.samples[predictor] += 1
+            self.measured[predictor] += 1
+            self.errors[predictor] += is_wrong
+        else:
+            self._correct(predictor, sample.added_errors(guess))
         self.log_loss[predictor] = max(self.log_loss[predictor] + loss, 0.0)
         recent = self.recent_log_loss[predictor] + LOSS_DECAY * loss
         self.recent_log_loss[predictor] = max(recent, 0.0)
+
+    def _correct(self, predictor: int, added: int) -> None:
+        errors = min(self.errors[predictor] + added, self.samples[predictor])
+        self.errors[predictor] = max(errors, 0)
+        recent = min(self.recent_errors[predictor] + added, self.recent_samples[predictor])
+        self.recent_errors[predictor] = max(recent, 0.0)
 
     def add_to_confusion(self, sample: Sample) -> None:
         if sample.replaces == NO_LABEL or self._add(sample.replaces, sample.served, -1):

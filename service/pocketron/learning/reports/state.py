@@ -28,7 +28,7 @@ def state(model: Model, name: str | None = None, most_fields: int | None = None)
         metrics=metrics(model),
         pocket=types.Pocket(int(run) if run.is_integer() else run, perceptron.pocket_taken_at),
         fields=_fields(model, most_fields),
-        features=types.FeatureCount(len(table.slots), table.is_full or evicted > 0, evicted),
+        features=types.FeatureCount(len(table.slots), not table.has_room() or evicted > 0, evicted),
         drift=drift_events(model),
         warnings=warnings(model),
         verdicts=verdicts(model),

@@ -80,7 +80,7 @@ def _all(
             "that gets no label has the other one, say so in 'default_label'",
         )
     table, evicted = model.features, model.learner.evicted
-    if evicted or table.is_full:
+    if evicted or not table.has_room():
         effect = "stale ones make way for new ones" if evicted else "new ones share hashed slots"
         busiest = max(table.fields.values(), key=lambda field: field.made, default=None)
         cause = f" (most are from {named([busiest.name])})" if busiest and busiest.made else ""

@@ -31,6 +31,8 @@ class SampleWeights(Part):
         """Members count evidence, and uneven weights hold less: Kish's effective sample size."""
         weight = min(weight, MOST_RELATIVE * self.mean) if self.mean else weight
         self.count += 1
+        if weight == self.mean == self.square == 1.0:  # they have all been 1
+            return 1.0
         self.mean += (weight - self.mean) / min(self.count, HORIZON)
         self.square += (weight * weight - self.square) / min(self.count, HORIZON)
         return weight * self.mean / self.square if self.square else 1.0

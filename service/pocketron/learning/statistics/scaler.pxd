@@ -22,7 +22,7 @@ cdef class Scaler(Part):
     cdef public unsigned char[::1] dense, has_codes
     cdef public int[::1] row
 
-    @cython.locals(words=Index)
+    @cython.locals(words=Index, is_raw=bint)
     cdef void apply(self, Sample sample, double bias) noexcept
     cdef void add_intercept(self, Sample sample, double bias) noexcept
     cpdef double lowest(self, Index slot) noexcept

@@ -71,7 +71,10 @@ class Scaler(Part):
     def apply(self, sample: Sample, bias: float) -> None:
         """Give the sample's features their scaled values, and end them with the intercept's."""
         words = 0
-        for place in range(sample.size):
+        is_raw = not (self.scales or sample.mixed)  # so nothing asks for more than `scaled`
+        for place in range(sample.size if is_raw else 0):
+            sample.scaled[place] = sample.values[place]
+        for place in range(0 if is_raw else sample.size):
             slot = sample.slots[place]
             scaled = value = sample.values[place]
             if self.averaged[slot]:
