@@ -5,7 +5,15 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import growth, in_process, isolation, over_http, waiting, whole_file
+from benchmarks.speed import (
+    decisions,
+    growth,
+    in_process,
+    isolation,
+    over_http,
+    waiting,
+    whole_file,
+)
 from benchmarks.tables import print_table
 
 RACE = ["Work", "Beside", "Ours, a second", "Peer, a second", "Ratio"]
@@ -18,6 +26,8 @@ PARTS = {
     "growth": (growth.rows, ["What", "Small", "Large", "Ratio"]),
     "isolation": (isolation.rows, isolation.HEADER),
     "waiting": (waiting.rows, waiting.HEADER),
+    "decisions": (decisions.costs, decisions.COSTS),
+    "queue": (decisions.scale, decisions.SCALE),
     "choosing": (waiting.costs, waiting.COSTS),
 }
 
