@@ -40,6 +40,7 @@ cdef class Learner(Part):
     cdef Judge judge
 
     cdef int predict(self, Index use) except -1
+    cdef void scale(self) noexcept
     cdef int score(self) except -1
     cdef bint judge_sample(self, earlier_scores) except -1
     @cython.locals(is_outdated=bint)

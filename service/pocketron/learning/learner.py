@@ -72,10 +72,7 @@ class Learner(Part):
         sample = self.sample
         sample.use = self.serving() if use == SERVING else use
         sample.labels = sample.end_label if sample.multiclass else 2
-        self.scaler.tempers = self.use == BLEND
-        self.scaler.apply(sample, 1.0)
-        if sample.mixed:
-            self.profiles.discount_padding(sample, self.counts.commonest)
+        self.scale()
         self.score()
         if sample.use >= BLEND:
             winner = self.mixer.winner(sample)
@@ -91,6 +88,12 @@ class Learner(Part):
             sample.predicted = self.decision.serve_default(sample)
         else:
             sample.predicted = self.decision.decide(sample, winner, sample.use < BLEND)
+
+    def scale(self) -> None:
+        self.scaler.tempers = self.use == BLEND
+        self.scaler.apply(self.sample, 1.0)
+        if self.sample.mixed:
+            self.profiles.discount_padding(self.sample, self.counts.commonest)
 
     def score(self) -> None:
         for member in self.members:

@@ -7,7 +7,7 @@ lost.
 import numpy as np
 
 from pocketron.learning.columns import Floats, Integers
-from pocketron.learning.indexes import BIAS, LINEAR
+from pocketron.learning.indexes import BIAS, LINEAR, WORD
 from pocketron.learning.learner import Learner
 from pocketron.learning.members.member import Member
 from pocketron.learning.rows import let_others_run
@@ -18,27 +18,43 @@ def weights_of(learner: Learner, use: int, slots: Integers) -> Floats:
     if use != LINEAR:
         return learner.perceptron.weights_of(use, slots)
     z = np.array([learner.scaler.z_of(slot, 1.0) for slot in slots.tolist()])
-    return shares_of(learner, learner.members, -1, slots, np.ones(len(slots)), z)
+    return shares_of(learner, learner.members, [-1], slots, np.ones(len(slots)), z)[:, 0]
+
+
+def add_terms(learner: Learner, use: int, slots: list[int], values: list[float]) -> None:
+    """Add the features of the sample that was encoded, each with what its weight multiplies."""
+    learner.scale()
+    sample = learner.sample
+    for place in range(sample.size):
+        is_discounted = use == LINEAR and sample.sorts[place] == WORD
+        slots.append(sample.slots[place])
+        values.append(sample.z[place] if is_discounted else sample.scaled[place])
 
 
 def shares_of(
-    learner: Learner, members: list[Member], row: int, slots: Integers, scaled: Floats, z: Floats
+    learner: Learner,
+    members: list[Member],
+    rows: list[int],
+    slots: Integers,
+    scaled: Floats,
+    z: Floats,
 ) -> Floats:
-    """Of that row of scores, or else of the mix, by feature and vector. BIAS is the intercept."""
+    """By feature, row of scores (-1 for the mix) and vector. BIAS is the intercept."""
     sample = learner.sample
     sample.labels = max(sample.end_label, 1) if sample.multiclass else 2
-    shares = np.zeros((len(slots), sample.labels))
-    base = np.zeros((1, sample.labels))
-    _score_alone(learner, members, row, np.array([BIAS]), np.zeros(1), np.zeros(1), base)
-    _score_alone(learner, members, row, slots, scaled, z, shares)
-    shares -= base * np.not_equal(slots, BIAS)[:, None]
-    return shares if sample.multiclass else shares[:, 1:] - shares[:, :1]
+    wanted = np.array(rows)
+    shares = np.zeros((len(slots), len(rows), sample.labels))
+    base = np.zeros((1, len(rows), sample.labels))
+    _score_alone(learner, members, wanted, np.array([BIAS]), np.zeros(1), np.zeros(1), base)
+    _score_alone(learner, members, wanted, slots, scaled, z, shares)
+    shares -= base * np.not_equal(slots, BIAS)[:, None, None]
+    return shares if sample.multiclass else shares[..., 1:] - shares[..., :1]
 
 
 def _score_alone(
     learner: Learner,
     members: list[Member],
-    row: int,
+    rows: Integers,
     slots: Integers,
     scaled: Floats,
     z: Floats,
@@ -56,11 +72,13 @@ def _score_alone(
             sample.z[0] = z[place]
         for member in members:
             member.score(sample)
-        if row < 0:
-            learner.mixer.mix(sample)
-        for label in range(sample.labels):
-            out[place, label] = (
-                learner.mixer.logits[label] if row < 0 else sample.scores[row, label]
-            )
+        for at in range(len(rows)):
+            row = rows[at]
+            if row < 0:
+                learner.mixer.mix(sample)
+            for label in range(sample.labels):
+                out[place, at, label] = (
+                    learner.mixer.logits[label] if row < 0 else sample.scores[row, label]
+                )
         if place % 64 == 63:
             let_others_run()

@@ -8,10 +8,12 @@ import numpy as np
 from pocketron.learning.columns import Array
 from pocketron.learning.indexes import AVERAGE, BLEND, CURRENT, LINEAR, OUTPUTS, WORD
 from pocketron.learning.labels import Label
-from pocketron.learning.members.member import Shares
+from pocketron.learning.members.member import Member, Shares
 from pocketron.learning.model import Model
 from pocketron.learning.reports import privacy, types
 from pocketron.learning.shares import shares_of
+
+_LEAST_TOTAL = 1e-9  # of shares, beside their sizes; with less they cancel out
 
 
 def explanation(
@@ -53,28 +55,33 @@ def _of_line(model: Model, use: int, vector: int) -> Shares:
     slots, scaled, z = _features(model, use == LINEAR)
     if use != LINEAR:
         return _by_place(learner.perceptron.weights_of(use, slots)[:, vector] * scaled)
-    return _by_place(shares_of(learner, learner.members, -1, slots, scaled, z)[:, vector])
+    return _by_place(shares_of(learner, learner.members, [-1], slots, scaled, z)[:, 0, vector])
 
 
 def _of_blend(model: Model, vector: int) -> Shares:
     """Each output's part of the score is shared out in proportion to what it gives each feature."""
     learner, sample = model.learner, model.learner.sample
-    features, logits = _features(model, True), sample.scores[OUTPUTS:].copy()
+    features, logits = _features(model, True), sample.scores[OUTPUTS:]
     logits = logits[:, vector] if sample.multiclass else logits[:, 1] - logits[:, 0]
-    outputs = [(member, own) for member in learner.members for own in range(len(member.outputs))]
-    told = [member.explain(sample, output, vector) for member, output in outputs]
+    amounts = logits * learner.mixer.weights_in_use(sample)
     found: Shares = []
-    for (member, output), shares, amount in zip(
-        outputs, told, (logits * learner.mixer.weights_in_use(sample)).tolist(), strict=True
-    ):
-        if member is learner.perceptron:  # whose logits are not in proportion to its scores
-            weights = learner.perceptron.weights_of(AVERAGE if output else CURRENT, features[0])
-            shares = _by_place(weights[:, vector] * features[1])
-        elif shares is None:
-            shares = _by_place(
-                shares_of(learner, [member], member.row + output, *features)[:, vector]
-            )
-        total, size = sum(share for _, share in shares), sum(abs(share) for _, share in shares)
-        if amount and abs(total) > 1e-9 * size:
-            found += [(places, amount * share / total) for places, share in shares]
-    return found
+    plain: dict[int, Member] = {}  # by row, those to which each feature adds its own share
+    for member in learner.members:
+        for output in range(len(member.outputs)):
+            row = member.row + output
+            if (shares := member.explain(sample, output, vector)) is None:
+                plain[row] = member
+                continue
+            total, size = sum(share for _, share in shares), sum(abs(share) for _, share in shares)
+            if (amount := float(amounts[row - OUTPUTS])) and abs(total) > _LEAST_TOTAL * size:
+                found += [(places, amount * share / total) for places, share in shares]
+
+    perceptron, rows = learner.perceptron, [*plain]
+    by_output = shares_of(learner, [*dict.fromkeys(plain.values())], rows, *features)[..., vector]
+    for output, which in enumerate((CURRENT, AVERAGE)):  # its logits are out of proportion
+        weights = perceptron.weights_of(which, features[0])[:, vector]
+        by_output[:, rows.index(perceptron.row + output)] = weights * features[1]
+    totals = by_output.sum(axis=0)
+    counts = np.abs(totals) > _LEAST_TOTAL * np.abs(by_output).sum(axis=0)
+    factors = amounts[np.subtract(rows, OUTPUTS)][counts] / totals[counts]
+    return _by_place((by_output[:, counts] * factors).sum(axis=1)) + found
