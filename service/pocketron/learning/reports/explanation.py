@@ -30,9 +30,13 @@ def explanation(
     for places, share in _of_blend(model, vector) if use == BLEND else _of_line(model, use, vector):
         if isinstance(places, str):
             shares[places] += share
+        elif len(places) == 1:
+            shares[general[places[0]] or names[places[0]]] += share
         else:
-            hidden = next((general[place] for place in places if general[place]), None)
-            shares[hidden or " & ".join(names[place] for place in places)] += share
+            first, second = places
+            shares[general[first] or general[second] or f"{names[first]} & {names[second]}"] += (
+                share
+            )
     bias = shares.pop("", 0.0)  # the intercept's slot has no name
     bias = score - math.fsum(shares.values()) if use == BLEND else bias
     return types.Explanation(bias, dict(sorted(shares.items(), key=lambda share: -abs(share[1]))))

@@ -10,7 +10,6 @@ from msgspec import UNSET, UnsetType
 
 from pocketron import limits
 from pocketron.errors import InputError, TooLargeError
-from pocketron.learning.columns import Floats
 from pocketron.learning.indexes import SERVED
 from pocketron.learning.model import Model, Outcome
 from pocketron.learning.reports import types
@@ -38,8 +37,8 @@ def predictions(
             label = model.predict_one(x, chosen)
         except InputError as error:
             raise error.at(len(made)) from None
-        score, chances = learner.sample.score, learner.sample.scores[SERVED]
-        unsure = is_unsure(model, chances)
+        score, chances = learner.sample.score, learner.sample.scores[SERVED].tolist()
+        unsure = _is_unsure(model, chances)
         made.append(
             types.Prediction(
                 label,
@@ -74,20 +73,23 @@ def predictions_of(
             False,
             fields,
             _probabilities(model, chances, top),
-            unsure=is_unsure(model, chances),
+            unsure=_is_unsure(model, chances),
         )
         for (served, score, use), chances, fields in zip(
-            rows[["served", "score", "use"]].tolist(), scores[:, SERVED], unknown, strict=True
+            rows[["served", "score", "use"]].tolist(),
+            scores[:, SERVED].tolist(),
+            unknown,
+            strict=True,
         )
     ]
 
 
-def is_unsure(model: Model, chances: Floats) -> bool | UnsetType:
+def _is_unsure(model: Model, chances: list[float]) -> bool | UnsetType:
     """A model that knows under two labels has nothing to be sure by."""
     if (least := model.settings.min_probability) is None:
         return UNSET
     shown = model.labels.shown
-    return len(shown) < 2 or max(chances[: len(shown)].tolist()) < least
+    return len(shown) < 2 or max(chances[: len(shown)]) < least
 
 
 def _listed(unknown: list[str], samples: int) -> list[str]:
@@ -115,7 +117,6 @@ def check_explanations(model: Model, xs: Sequence[Any]) -> None:
             )
 
 
-def _probabilities(model: Model, chances: Floats, top: int | None) -> list[types.Probability]:
-    by_index = chances.tolist()
-    found = [types.Probability(label, by_index[index]) for index, label in model.labels.shown]
+def _probabilities(model: Model, chances: list[float], top: int | None) -> list[types.Probability]:
+    found = [types.Probability(label, chances[index]) for index, label in model.labels.shown]
     return found if top is None else sorted(found, key=lambda each: -each.probability)[:top]
