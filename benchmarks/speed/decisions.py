@@ -16,7 +16,8 @@ from tests.support.jobs import payments
 from tests.support.servers import Server
 
 COSTS = ["Store", "Model", "Listed", "µs of CPU with none listed", "With those", "Speed lost"]
-SCALE = ["Store", "Waiting", "A page, ms", "Speed lost", "Forget, s", "Slowest other request, ms"]
+SCALE = ["Store", "Waiting", "A page, ms", "Speed lost", "Forget, s"]
+SCALE += ["Slowest other request meanwhile, ms", "In as long a time after"]
 BATCH = 1000
 SIZES = 1000, 1_000_000
 FRAUD = {"classes": [False, True], "pending_seconds": 86_400}
@@ -120,9 +121,11 @@ def scale(folder, data):
             if size == SIZES[-1]:
                 plain, listing = _race(server, processes, "m", xs, *_flagging(0.01))
                 lost = f"{1 - plain / listing:.0%}"
-            forget, slowest = _forget_beside_others(server, f"c{size % 999}x")
-            figures = f"{1e3 * page:.1f}", lost, f"{forget:.1f}", f"{1e3 * slowest:.0f}"
-            yield store, f"{size:,}", *figures
+            card = f"m/entities/card/c{size % 999}x"
+            forget, during = _beside_others(server, _seconds, server, card, "DELETE")
+            _, after = _beside_others(server, time.sleep, forget)
+            slowest = f"{1e3 * during:.0f}", f"{1e3 * after:.0f}"
+            yield store, f"{size:,}", f"{1e3 * page:.1f}", lost, f"{forget:.1f}", *slowest
 
 
 def _seconds(server, path, method="GET", body=None):
@@ -131,12 +134,12 @@ def _seconds(server, path, method="GET", body=None):
     return time.perf_counter() - started
 
 
-def _forget_beside_others(server, card):
+def _beside_others(server, *work):
     slowest = 0.0
     with ThreadPoolExecutor(1) as pool:
-        forget = pool.submit(_seconds, server, f"m/entities/card/{card}", "DELETE")
-        while not forget.done():
+        job = pool.submit(*work)
+        while not job.done():
             for name in "m", "other":
                 body = {"id": f"tx-{next(_ids)}", "x": {"amount": 1}}
                 slowest = max(slowest, _seconds(server, f"{name}/predict", "POST", body))
-    return forget.result(), slowest
+    return job.result(), slowest

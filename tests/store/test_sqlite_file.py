@@ -7,16 +7,19 @@ import sqlite3
 import stat
 import threading
 from contextlib import closing
+from itertools import count
 from pathlib import Path
 
 import pytest
 
 from pocketron.errors import UnavailableError
+from pocketron.runtime.ids import ticket_of
 from pocketron.store import pieces
 from pocketron.store.contract.log import Snapshot
+from pocketron.store.contract.pending import Pending, Stage, Version
 from pocketron.store.opening import open_store
 from pocketron.store.sqlite.link import SqliteLink
-from tests.support.stores import START
+from tests.support.stores import START, A, append
 
 pytestmark = pytest.mark.anyio
 
@@ -111,3 +114,30 @@ async def test_no_worker_writes_between_anothers_commit_and_the_end_of_its_check
     await second.run(write, writes=True)
     for link in (first, second):
         await link.close()
+
+
+async def test_a_file_too_large_to_write_anew_keeps_no_stray_copy(tmp_path, monkeypatch):
+    monkeypatch.setattr("pocketron.store.sqlite.link._COMPACTED_BYTES", 0)
+    monkeypatch.setattr("pocketron.store.sqlite.sweep._MOVING_REST", 0)
+    rng, store, tickets = random.Random(0), open_store(f"sqlite://{tmp_path}/s.db", 30), {}
+    events = count(2)
+
+    def version(row, stage):
+        tickets[str(row)] = ticket = ticket_of(next(events))
+        payload = (b"<secret>" if row % 2 else b"<public>") * rng.randrange(5, 40)
+        return Version(str(row), Pending(ticket, bytes(16), payload), stage, 600)
+
+    await store.log.create("m", START.token, b"", {"overview": ""})
+    for end in range(500, 6001, 500):
+        versions = [version(row, Stage.WAITING) for row in range(end - 500, end)]
+        versions += [version(row, Stage.LABELLED) for row in rng.sample(range(end), 400)]
+        await store.pending.put("m", versions, False)
+    await store.pending.erase("m", [*tickets.items()][1::2], 0)
+    await store._link.empty_journal()
+    assert traces(tmp_path, b"<secret>")
+    await append(store, A)
+    await store.log.save_snapshot("m", Snapshot(A, b""), 0, {"overview": ""})
+    await store._sweeper._moving
+    assert not traces(tmp_path, b"<secret>")
+    assert all(await store.pending.recall("m", [*tickets][::2], False))
+    await store.close()

@@ -69,6 +69,7 @@ class Connection:
         *,
         headers: Mapping[str, str] | None = None,
         repeatable: bool = True,
+        timeout: Any = httpx.USE_CLIENT_DEFAULT,
         **query: Any,
     ) -> httpx.Response:
         """A request that is not `repeatable` is sent again only if it surely had no effect."""
@@ -79,7 +80,7 @@ class Connection:
             asked = 0.0
             try:
                 reply = self._http.request(
-                    method, path, content=body, params=query, headers=headers
+                    method, path, content=body, params=query, headers=headers, timeout=timeout
                 )
             except httpx.RequestError as cause:
                 error: PocketronError = UnavailableError(

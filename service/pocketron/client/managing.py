@@ -14,6 +14,8 @@ from pocketron.learning.settings import Use, read_setting, read_settings
 
 Json = dict[str, Any]
 
+_FORGET_SECONDS = 900  # it searches every id that is remembered
+
 
 class Managing(Connection):
     def models(self) -> list[Json]:
@@ -142,9 +144,10 @@ class Managing(Connection):
         return dict(self._ask("DELETE", path, repeatable=False, into=into))
 
     def forget(self, name: str, field: str, value: str | int) -> bool:
-        """Erase an entity's history and samples. False means that it had neither."""
+        """Erase an entity's history and samples. False means that it had none."""
         path = model_path(name, f"/entities/{_escaped(field)}/{_escaped(value)}")
-        return bool(self._ask("DELETE", path)["forgotten"])
+        timeout = httpx.Timeout(5, read=_FORGET_SECONDS)
+        return bool(self._ask("DELETE", path, timeout=timeout)["forgotten"])
 
     def delete_challenger(self, name: str, *, challenger: int | None = None) -> None:
         path = model_path(name, "/challenger")

@@ -27,7 +27,7 @@ from pocketron.store.contract.log import Position, Snapshot
 SNAPSHOT_AFTER_BYTES = limits.MIB
 _SUMMARY_DELAY_SECONDS = 0.25
 _LONGEST_RETRY_SECONDS = 300
-_LONGEST_REST_SECONDS = 60  # between snapshots that erase, which cost the store more
+_ERASE_SHARE = 0.25  # of the time, at most, for snapshots that erase
 _ERASE_PATIENCE_SECONDS, _ERASE_POLL_SECONDS = 10.0, 0.005
 _NEVER = sys.maxsize
 _BUSY_PATIENCE = 8  # times as much log, while snapshots would take more than the share below
@@ -73,16 +73,13 @@ class Snapshots:
             self._task = asyncio.create_task(self._save_soon())
 
     async def erased(self) -> None:
-        """Wait a while for the log to be erased. A huge model first rests from the last time."""
+        """Wait a while for the log to be erased. What takes longer ends in the background."""
         follower = self._queue.follower
         entry = follower.erase_before
-        if follower.machine and not follower.machine.is_huge:
-            self._erase_at = 0.0
-        self.notice()
-        patience = _ERASE_PATIENCE_SECONDS * (time.monotonic() >= self._erase_at)
         with suppress(TimeoutError):
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(_ERASE_PATIENCE_SECONDS):
                 while follower.erase_before and follower.erased_to < entry:
+                    self.notice()
                     await asyncio.sleep(_ERASE_POLL_SECONDS)
 
     async def finish(self) -> None:
@@ -183,8 +180,7 @@ class Snapshots:
         self._queue.follower.note_snapshot(len(data))
         if notes.erases:
             self._queue.follower.note_erased(notes.position.number)
-            rest = (time.monotonic() - started) / _SUMMARY_SHARE
-            self._erase_at = started + min(rest, _LONGEST_REST_SECONDS)
+            self._erase_at = started + (time.monotonic() - started) / _ERASE_SHARE
 
     def _back_off(self) -> None:
         self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)

@@ -45,9 +45,12 @@ class SqliteLink:
         """It holds old copies of pages. False if a reader still needs them."""
         return await self._in_turn(self._empty_journal)
 
-    async def compact(self) -> None:
-        """Erase the stray copies of rows that SQLite leaves when it moves them between pages."""
-        await self._in_turn(self._compact)
+    async def compact(self) -> bool:
+        """Erase the stray copies of rows that SQLite leaves when it moves them between pages.
+
+        False if the file is too large for that, or the disk too full.
+        """
+        return await self._in_turn(self._compact)
 
     async def _in_turn(self, call: Callable[[], Result]) -> Result:
         job = self._thread.submit(call)
@@ -103,7 +106,7 @@ class SqliteLink:
         finally:
             self._lock.execute("ROLLBACK")
 
-    def _compact(self) -> None:
+    def _compact(self) -> bool:
         query = """SELECT (page_count - freelist_count) * page_size
                    FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
         with suppress(sqlite3.Error, OSError):  # it needs room for a second copy
@@ -111,6 +114,8 @@ class SqliteLink:
                 db.execute("PRAGMA temp_store = MEMORY")
                 with self._alone():
                     db.execute("VACUUM")
+                return True
+        return False
 
     def _empty_journal(self) -> bool:
         with suppress(sqlite3.Error, OSError):

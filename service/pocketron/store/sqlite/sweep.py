@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from functools import partial
 from sqlite3 import Connection
 
 from pocketron.errors import UnavailableError
@@ -13,6 +14,7 @@ _PIECES_A_STEP = 8
 _ROWS_A_STEP = 200
 _BYTES_A_STEP = _ROWS_A_STEP * 10_000
 _ERASE_PATIENCE_SECONDS = 2.0
+_MOVING_REST = 4  # times as long as a step took
 _DELETED = "SELECT name FROM models WHERE deleted LIMIT 1"
 _LOOSE = "SELECT value FROM large_values WHERE holder IS NULL AND expires <= ? LIMIT 1"
 
@@ -22,7 +24,8 @@ class Sweeper:
         self._link = link
         self._task: asyncio.Task[None] | None = None
         self._journal_has_deleted = True  # an earlier run may have been killed
-        self._file_has_deleted = False
+        self._file_has_deleted = self._has_strays = False
+        self._moving: asyncio.Task[None] | None = None
 
     def start(self) -> None:
         if self._task is None or self._task.done():
@@ -30,7 +33,8 @@ class Sweeper:
 
     async def erase(self) -> None:
         """Leave nothing of what was deleted in the files. A long sweep ends in the background."""
-        self.stop()
+        if self._task is not None:
+            self._task.cancel()
         self._journal_has_deleted = self._file_has_deleted = True
         self._task = asyncio.create_task(self._sweep())
         with suppress(TimeoutError):
@@ -45,8 +49,8 @@ class Sweeper:
             await self._link.run(lambda db: _sweep_model(db, name), writes=True, frees=True)
 
     def stop(self) -> None:
-        if self._task is not None:
-            self._task.cancel()
+        for task in filter(None, (self._task, self._moving)):
+            task.cancel()
 
     async def _sweep(self) -> None:
         with suppress(UnavailableError):  # what is left waits for the next start
@@ -55,9 +59,26 @@ class Sweeper:
                 await self._link.run(_step, writes=True, frees=True)
                 await asyncio.sleep(time.monotonic() - started)  # lets other workers have the lock
             if self._file_has_deleted:
-                await self._link.compact()
+                self._has_strays = not await self._link.compact()
                 self._file_has_deleted = False
             if self._journal_has_deleted:
+                self._journal_has_deleted = not await self._link.empty_journal()
+        if self._has_strays and (self._moving is None or self._moving.done()):
+            self._moving = asyncio.create_task(self._move_rows())
+
+    async def _move_rows(self) -> None:
+        """Write each sample anew, a few at a time, which frees the pages with stray copies."""
+        with suppress(UnavailableError):
+            while self._has_strays:
+                self._has_strays = False
+                for table in "log", "pending":
+                    last = await self._link.run(partial(_last_row, table=table), writes=False)
+                    is_done = False
+                    while not is_done:
+                        started = time.monotonic()
+                        move = partial(_move_first_rows, table=table, last=last)
+                        is_done = await self._link.run(move, writes=True)
+                        await asyncio.sleep(_MOVING_REST * (time.monotonic() - started))
                 self._journal_has_deleted = not await self._link.empty_journal()
 
 
@@ -78,6 +99,22 @@ def _sweep_model(db: Connection, name: str) -> None:
     gone = db.execute(f"DELETE FROM pending WHERE rowid IN ({some})", [name, _IDS_A_STEP])
     if gone.rowcount < _IDS_A_STEP:
         db.execute("DELETE FROM models WHERE name = ? AND deleted", [name])
+
+
+def _last_row(db: Connection, table: str) -> int:
+    last: int = db.execute(f"SELECT coalesce(max(rowid), 0) FROM {table}").fetchone()[0]
+    return last
+
+
+def _move_first_rows(db: Connection, table: str, last: int) -> bool:
+    """To the table's end. True once it is well past `last`, whose page later rows have joined."""
+    query = f"SELECT rowid, length(payload) FROM {table} ORDER BY rowid LIMIT {_ROWS_A_STEP}"
+    rows, end, size = db.execute(query).fetchall(), _last_row(db, table), 0
+    for place, (rowid, length) in enumerate(rows, end + 1):
+        db.execute(f"UPDATE {table} SET rowid = ? WHERE rowid = ?", [place, rowid])
+        if (size := size + length) >= _BYTES_A_STEP:
+            break
+    return not rows or rows[0][0] > last + _ROWS_A_STEP
 
 
 def _has_work(db: Connection) -> bool:
