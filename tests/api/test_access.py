@@ -54,6 +54,7 @@ NEEDS = [
     ("PATCH", f"{M}/checkpoints/c", None, "a"),
     ("GET", f"{M}/preview?checkpoint=c", None, "rlva"),
     ("POST", f"{M}/rollback", b'{"checkpoint": "c"}', "a"),
+    ("POST", f"{M}/accept", None, "a"),
     ("DELETE", f"{M}/checkpoints/c", None, "a"),
     ("PUT", f"{M}/challenger", b"{}", "a"),
     ("GET", f"{M}/challenger", None, "rlva"),

@@ -93,3 +93,20 @@ def test_review_lies_between_learn_and_admin(open_app, tmp_path):
         assert http.get("/v1/key", headers=headers).json()["role"] == "review"
         assert http.post(f"{M}/learn", json=SAMPLES[0], headers=headers).is_success
         assert http.get(f"{M}/export", headers=headers).status_code == 403
+
+
+def test_the_watch_on_fields_shows_a_read_key_no_rare_value(open_app):
+    http = open_app(**KEYS)
+    samples = [
+        {"x": x | {"phone": 5_550_000 + row}, "y": y}
+        for row, (x, y) in enumerate(payments(1500, rate=0.3))
+    ]
+    http.post(f"{M}/learn", json=samples, headers=key("l")).raise_for_status()
+    once = {"x": samples[0]["x"] | {"shop": "secret"}, "y": True}
+    asked = [{"id": row, "x": once["x"]} for row in range(600)]
+    http.post(f"{M}/learn", json=once, headers=key("l")).raise_for_status()
+    http.post(f"{M}/predict", json=asked, headers=key("l")).raise_for_status()
+    read, whole = (http.get(M, headers=key(role)).json()["fields"] for role in "rv")
+    assert whole["phone"]["recent"]["quartiles"] == [5_550_000] * 3
+    assert read["shop"]["usual"]["common"][0] == "s1"
+    assert "secret" not in str(read) and "555" not in str(read)

@@ -59,6 +59,14 @@ def test_the_client_pages_through_the_decisions(server, name):
             assert [int(decision["id"]) for decision in found] == [*range(1200)][:limit]
 
 
+def test_a_change_of_labels_is_accepted(run, server, name):
+    with Client(server.url) as client:
+        client.learn(name, [(x, not y) for x, y in payments(1000, seed=1, rate=0.2)])
+        assert "The labels changed" in run("status").out
+        assert run("accept", "--json").json["verdicts"]["changed_at"] is None
+        assert client.history(name)["changes"][-1]["change"] == "accepted"
+
+
 def test_a_rollback_says_how_to_undo_it(run):
     run("checkpoint", "good")
     run("change", "--use", "pocket")

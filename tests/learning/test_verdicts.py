@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from pocketron import PocketPerceptron
-from pocketron.learning.reports.types import Change
 from pocketron.learning.reports.verdicts import headline, verdicts
+from tests.support import health
 from tests.support.jobs import payments, plane, queues
 
 pytestmark = pytest.mark.filterwarnings("ignore::pocketron.errors.InputWarning")
@@ -92,8 +92,8 @@ def test_a_fault_is_never_green_once_it_can_be_seen(kind, fault, within):
 
 
 @pytest.mark.parametrize("use", ["auto", "blend", "pocket"])
-def test_a_flip_is_named_long_after_the_curve_has_lost_it(use):
-    model = taught(plane(2000), use=use)
+def test_a_flip_is_named_however_long_ago_it_was(use):
+    model = taught(plane(1000), use=use)
     later = flipped(plane(2000, seed=1))
     X, y = np.array([[*x.values()] for x, _ in later]), [y for _, y in later]
     pandas = pytest.importorskip("pandas")
@@ -101,7 +101,7 @@ def test_a_flip_is_named_long_after_the_curve_has_lost_it(use):
         model.learn_many(pandas.DataFrame(X, columns=[*later[0][0]]), pandas.Series(y))
     found = verdicts(model._model)
     assert found.trouble.answer == "The labels changed"
-    assert 1800 < found.changed_at < 2300
+    assert 900 < found.changed_at < 1100
     assert not is_green(found)
 
 
@@ -121,18 +121,66 @@ def test_following_the_commonest_label_as_it_changes_is_no_lead(shares):
     assert not any(map(is_green, watch(PocketPerceptron(multiclass=len(shares[0]) > 2), samples)))
 
 
-def test_an_accepted_change_is_forgiven_and_the_next_is_not():
-    model = taught(plane(2000) + flipped(plane(4000, seed=1)))
-    accepted = Change(6000, "", "checkpoint", "accepted")
-    assert is_green(verdicts(model._model, [accepted]))
-    for other in (
-        [Change(6000, "", "checkpoint", "nightly")],
-        [accepted, Change(0, "", "rollback", "a")],
-    ):
-        assert not is_green(verdicts(model._model, other))
-    for x, y in plane(500, seed=2):
-        model.learn_one(x, y)
-    assert 5800 < verdicts(model._model, [accepted]).changed_at < 6200
+@pytest.mark.parametrize("name", health.KINDS)
+def test_a_healthy_stream_is_never_red_and_its_broken_twins_never_green(name):
+    """`python -m benchmarks.verdicts` does this over ten seeds."""
+    kind = health.KINDS[name]
+    healthy, broken = health.twins(kind, seed=0)
+    assert not [found for found in healthy if "bad" in health.tones(found)]
+    assert health.tones(healthy[-1]) == {"good"}
+    for fault, seen in broken.items():
+        assert not any(map(is_green, seen[kind.evidence // 100 :])), fault
+        assert headline(seen[-1]).tone == "bad", fault
+
+
+def test_drift_does_not_excuse_a_flip():
+    samples, model = health.prices(30_000, seed=1), PocketPerceptron()
+    assert not any("bad" in health.tones(found) for found in health.follow(model, samples[:20_000]))
+    seen = [*health.follow(model, flipped(samples[20_000:]), every=500)]
+    assert {found.trouble.answer for found in seen} == {"The labels changed"}
+
+
+def test_each_flip_of_a_source_is_found_anew():
+    model = taught(plane(5000))
+    for flip in range(1, 10):
+        samples = plane(5000, seed=flip)
+        seen = [*health.follow(model, flipped(samples) if flip % 2 else samples, every=500)]
+        assert {found.trouble.answer for found in seen} == {"The labels changed"}
+        if flip > 6:  # until then nobody acts, and the first change is the one to go back to
+            assert abs(seen[-1].changed_at - (5000 if flip == 7 else 5000 * flip)) < 100
+            model._model.learner.detector.accept()
+            assert is_green(verdicts(model._model))
+
+
+@pytest.mark.parametrize("first", ["TFTFT", "TTFFF", "FFFFT"])
+def test_one_label_after_a_few_mixed_ones_is_stuck(first):
+    labels = [letter == "T" for letter in first] + [False] * 20_000
+    samples = [(x, y) for (x, _), y in zip(plane(len(labels)), labels, strict=True)]
+    *_, found = health.follow(PocketPerceptron(), samples, every=5000)
+    assert (found.quality.tone, found.trouble.answer) == ("bad", "The labels are stuck")
+
+
+def test_labels_that_were_stuck_stay_in_doubt_when_they_vary_again():
+    model = taught(plane(2000) + stuck(plane(100, seed=1)) + plane(5000, seed=2))
+    assert 1980 < verdicts(model._model).changed_at < 2020
+
+
+def test_two_labels_of_many_that_trade_places_are_noticed():
+    samples, trade = queues(4000, 0), {"q1": "q2", "q2": "q1"}
+    model = taught(samples[:3000], multiclass=True)
+    *_, found = health.follow(model, [(x, trade.get(y, y)) for x, y in samples[3000:]])
+    assert found.trouble.answer == "The labels changed"
+
+
+def test_the_alarms_do_not_depend_on_batches_or_restarts():
+    samples = payments(6000, rate=0.3)
+    samples[4000:] = [(x | {"amount": 100 * x["amount"]}, not y) for x, y in samples[4000:]]
+    whole, restarted = taught(samples), PocketPerceptron()
+    for start in range(0, 6000, 777):
+        restarted.learn_many(*map(list, zip(*samples[start : start + 777], strict=True)))
+        restarted = PocketPerceptron.from_export(restarted.export())
+    assert verdicts(whole._model).changed_at
+    assert restarted.export() == whole.export()
 
 
 def rare(size, seed):
@@ -150,7 +198,7 @@ def test_a_weighted_model_is_judged_by_its_ranking(has_signal):
 
 
 @pytest.mark.parametrize("has_signal", [True, False])
-def test_many_labels_of_which_one_dominates_are_judged_by_log_loss(has_signal):
+def test_many_labels_of_which_one_dominates_are_judged_too(has_signal):
     noise = np.random.default_rng(5).normal(0, 1.5, 20_000).tolist()
     samples = [
         ({"a": x["a"] + more, "b": x["b"]}, "ok" if not y else "theft" if at % 2 else "refund")

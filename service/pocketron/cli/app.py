@@ -61,6 +61,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         change.checkpoints,
         change.checkpoint,
         change.rollback,
+        change.accept,
         change.challenger,
         change.promote,
         change.drop_label,

@@ -97,6 +97,13 @@ def rollback(
     )
 
 
+def accept(model: Model, server: ServerOptions, as_json: Json = False) -> None:
+    """Say that the labels or fields that changed are right, which ends the alarm."""
+    with server.connect() as client:
+        state = client.accept(model)
+    tell(as_json, state, f"Accepted {model}'s labels and fields as they are now.")
+
+
 def challenger(
     model: Model,
     settings: ModelOptions,

@@ -124,6 +124,10 @@ class Managing(Connection):
         body = msgspec.json.encode({"checkpoint": checkpoint, "samples": samples})
         return dict(self._ask("POST", model_path(name, "/rollback"), body, repeatable=False))
 
+    def accept(self, name: str) -> Json:
+        """Say that the labels or fields that changed are right. Gives the state."""
+        return dict(self._ask("POST", model_path(name, "/accept"), repeatable=False))
+
     def create_challenger(self, name: str, **settings: Any) -> bool:
         """False means that it was there already, with the same settings."""
         reply = self._send("PUT", model_path(name, "/challenger"), _encode(settings))

@@ -135,6 +135,9 @@ def changed(model: Model, changes: Mapping[str, Any]) -> Model:
         del document.arrays["coverage"]
     more_labels = max(len(document.labels), 2) - max(len(model.labels.known), 2)
     copy = from_document(document, whole=False, more_labels=more_labels)
+    for row, name in enumerate([*copy.features.fields][: copy.learner.watch.count]):
+        if copy.features.declared.get(name) != model.features.declared.get(name):
+            copy.learner.watch.restart(row)  # it is read in another way from now on
     if new.flag_share != old.flag_share:
         copy.learner.decision.start_flagging()
     copy.warnings_told = model.warnings_told
@@ -226,6 +229,7 @@ def _with_counts_only(model: Model, label: Label) -> Model:
         "label_counts",
         "scoreboard",
         "curve",
+        "watch",
     )
     counters = {name: arrays["perceptron"][name] for name in ("samples", "mistakes")}
     document.arrays = {name: arrays[name] for name in kept} | {"perceptron": counters}

@@ -1,4 +1,5 @@
 cimport cython
+from pocketron.learning.alarms.detector cimport Detector
 from pocketron.learning.judge cimport Judge
 from pocketron.learning.members.member cimport Member
 from pocketron.learning.members.perceptron cimport Perceptron
@@ -35,6 +36,8 @@ cdef class Learner(Part):
     cdef readonly Ranking ranking
     cdef readonly Decision decision
     cdef readonly Curve curve
+    cdef readonly Detector detector
+    cdef readonly object watch
     cdef readonly dict named_members, room
     cdef readonly list[Member] members
     cdef Judge judge

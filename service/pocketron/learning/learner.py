@@ -3,9 +3,20 @@
 from typing import Any
 
 from pocketron import limits
+from pocketron.learning.alarms.detector import Detector
+from pocketron.learning.alarms.watch import FieldWatch
 from pocketron.learning.columns import COUNT, Sizes
-from pocketron.learning.indexes import BLEND, LINEAR, NO_LABEL, OUTPUTS, SERVED, SERVING, USES
+from pocketron.learning.indexes import (
+    BLEND,
+    LINEAR,
+    NO_LABEL,
+    OUTPUTS,
+    SERVED,
+    SERVING,
+    USES,
+)
 from pocketron.learning.judge import Judge
+from pocketron.learning.members.line import Line
 from pocketron.learning.members.member import Member, Output
 from pocketron.learning.members.perceptron import Perceptron
 from pocketron.learning.members.trees import Trees
@@ -60,6 +71,9 @@ class Learner(Part):
         self.ranking = Ranking()
         self.decision = Decision(settings, self.counts, self.ranking)
         self.curve = Curve()
+        steady = self.named_members.get("steady")
+        self.detector = Detector(self.perceptron, steady if isinstance(steady, Line) else None)
+        self.watch = FieldWatch()
         self.judge = Judge(
             self.perceptron, self.calibration, self.mixer, self.scoreboard, self.ranking
         )
@@ -114,6 +128,8 @@ class Learner(Part):
         known = self.judge.end_label if self.judge.is_late == self.judge.is_recalled else 0
         kind = self.decision.kind_of(sample, sample.served, known)
         self.decision.coverage.add_label(sample, kind)
+        is_picked = kind > 0 and self.judge.is_late and self.decision.default_label == NO_LABEL
+        self.detector.observe(sample, self.lag, is_picked)
         return self.judge.count(sample)
 
     def learn(self, given_weight: float, mixer_learns: bool) -> None:
@@ -162,7 +178,7 @@ class Learner(Part):
         """By the names that they are saved under."""
         parts: dict[str, Part] = {"learner": self, "label_counts": self.counts}
         names = "sample", "scaler", "sample_weights", "calibration", "mixer", "decision"
-        for name in *names, "scoreboard", "ranking", "curve":
+        for name in *names, "scoreboard", "ranking", "curve", "detector", "watch":
             parts[name] = getattr(self, name)
         parts["distinct"] = self.scaler.distinct
         parts["coverage"] = self.decision.coverage

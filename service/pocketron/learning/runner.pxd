@@ -1,4 +1,5 @@
 cimport cython
+from pocketron.learning.alarms.watch cimport FieldWatch
 from pocketron.learning.features.encoder cimport Encoder
 from pocketron.learning.features.field cimport Field
 from pocketron.learning.features.reader cimport Reader
@@ -22,6 +23,7 @@ cdef class Runner:
     cdef Reader reader
     cdef Learner learner
     cdef Sample sample
+    cdef FieldWatch watch
     cdef object settings
     cdef public dict label_indexes
     cdef readonly object trees
@@ -37,6 +39,7 @@ cdef class Runner:
     @cython.locals(label=Index)
     cpdef Index learn_one(self, x, y, weight) except -2
     cdef int _predict(self, Index use) except -1
+    cdef inline int _note(self) except -1
     cdef int _learn(self, Index label, double weight, earlier_scores) except -1
     @cython.locals(at=Index, column=Index)
     cpdef bint check(self, xs, bint learns) except -1

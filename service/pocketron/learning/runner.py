@@ -29,6 +29,7 @@ class Runner:
         self.reader = encoder.reader
         self.learner = encoder.learner
         self.sample = encoder.learner.sample
+        self.watch = encoder.learner.watch
         self.settings = settings
         self.sweep_every = eviction.interval(settings.max_features)
         self.has_predicted = False  # the sample at hand, and nothing has changed since
@@ -72,13 +73,20 @@ class Runner:
         self.sample.origin = 0
         self.sample.served = self.sample.position = NOT_GIVEN
         mistakes = self.learner.perceptron.mistakes
-        self.learner.decision.note(self.sample)
+        self._note()
         self._learn(label, weight, None)
         return self.learner.perceptron.mistakes - mistakes
 
     def _predict(self, use: int) -> None:
         self.encoder.encode(False)
         self.learner.predict(use)
+
+    def _note(self) -> None:
+        """A sample that is new, whether or not its label comes."""
+        self.learner.decision.note(self.sample)
+        self.learner.detector.note(self.sample)
+        if self.watch.is_due():
+            self.watch.look(self.encoder.table)
 
     def _learn(self, label: int, weight: float, earlier_scores: Any) -> None:
         learner = self.learner
@@ -175,7 +183,7 @@ class Runner:
             rows[at].use = sample.use
             rows[at].score = sample.score
             if rows[at].is_noted:
-                self.learner.decision.note(sample)
+                self._note()
             sample.served = rows[at].served
             if rows[at].label != rows[at].replaces:
                 sample.replaces = rows[at].replaces

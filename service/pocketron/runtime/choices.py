@@ -1,5 +1,7 @@
 """What choosing has gained, beside what choosing at random would have."""
 
+import math
+
 from msgspec import Struct
 
 from pocketron.learning.reports import types
@@ -12,6 +14,10 @@ class ChoiceCounts(Struct):
     judged: int = 0  # those with a label, if only the default one
     positives: int = 0
     positives_at_random: float = 0.0  # each is weighed by how much rarer its choice was than that
+    # Of each choice's `_surplus`: the sum, its variance, and the sum over the positives.
+    surplus: float = 0.0
+    surplus_variance: float = 0.0
+    surplus_of_positives: float = 0.0
 
     def add(self, choice: Choice) -> None:
         probabilities = [probability for probability, _ in choice.rows]
@@ -22,7 +28,19 @@ class ChoiceCounts(Struct):
         more, rows = is_positive - bool(was_positive), choice.rows
         self.judged += was_positive is None
         self.positives += more
+        surplus, variance = _surplus(choice)
+        self.surplus_of_positives += more * surplus
+        if was_positive is None:
+            self.surplus += surplus
+            self.surplus_variance += variance
         self.positives_at_random += more / (len(rows) * rows[choice.picked][1])
+
+    def gain_errors(self) -> float:
+        """By how many standard errors the best options have done better than the others."""
+        rate = self.positives / max(self.judged, 1)
+        variance = self.surplus_variance * rate * (1 - rate)
+        lead = self.surplus_of_positives - rate * self.surplus
+        return lead / math.sqrt(variance) if variance > 0 else 0.0
 
     def report(self) -> types.Choices | None:
         if not self.count:
@@ -32,3 +50,11 @@ class ChoiceCounts(Struct):
             for it in (self.positives, self.positives_at_random)
         )
         return types.Choices(self.count, rate, at_random, self.explored / self.count)
+
+
+def _surplus(choice: Choice) -> tuple[float, float]:
+    """Whether the best was picked, less the chance of that; and the variance. Its mean is 0."""
+    rows = choice.rows
+    best = max(probability for probability, _ in rows)
+    chance = math.fsum(chance for probability, chance in rows if probability == best)
+    return (rows[choice.picked][0] == best) - chance, max(chance * (1 - chance), 0.0)

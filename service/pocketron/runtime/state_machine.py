@@ -18,7 +18,7 @@ from pocketron.learning.model import Model
 from pocketron.learning.reports import types
 from pocketron.learning.reports.metrics import score
 from pocketron.learning.reports.state import state
-from pocketron.learning.reports.verdicts import verdicts
+from pocketron.learning.reports.verdicts import Served
 from pocketron.runtime.challenger import Challenger
 from pocketron.runtime.choices import ChoiceCounts
 from pocketron.runtime.garbage import drop_tracebacks
@@ -117,13 +117,18 @@ class StateMachine:
         return saving.to_json(self.model, self._receipts())
 
     def state(self, name: str, most_fields: int | None = None) -> types.State:
-        found = state(self.model, name, most_fields)
+        found = state(self.model, name, most_fields, self.served())
         found.sources, found.choices = self.sources, self.choices.report() or msgspec.UNSET
         found.entities = self.entities.report()
-        if self.changes or self.challenger:
-            rival = self.challenger.comparison(self.model, False) if self.challenger else None
-            found.verdicts = verdicts(self.model, self.changes, rival)
         return found
+
+    def served(self, with_rival: bool = True) -> Served:
+        """What the verdicts need beside the model."""
+        challenger = self.challenger if with_rival else None
+        rival = challenger.comparison(self.model, False) if challenger else None
+        swaps = [done.change for done in self.changes if done.change in ("challenger", "promotion")]
+        choices = self.choices
+        return Served(rival, swaps[-1:] == ["promotion"], choices.report(), choices.gain_errors())
 
     def _receipts(self) -> dict[str, bytes]:
         changes = self.number, self.models_made, [*self.changes]

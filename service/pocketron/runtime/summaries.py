@@ -105,7 +105,7 @@ def _overview(name: str, machine: StateMachine) -> Overview:
         model.learner.decision.recent_flagged,
         machine.choices.report(),
         machine.totals,
-        headline(verdicts(model, machine.changes)),
+        headline(verdicts(model, machine.served(with_rival=False))),
     )
 
 

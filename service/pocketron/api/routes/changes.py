@@ -138,6 +138,13 @@ async def rollback(name: Name, request: Request, service: Shared, caller: Admitt
     return Json(await state_of(service, name))
 
 
+@managing.post("/accept", summary="Accept a change", responses=replies(State))
+async def accept(name: Name, service: Shared, caller: Admitted) -> Response:
+    """The labels or fields that changed are right. The alarm goes, and the next change is news."""
+    await service.registry.queue(name).change(changes.Accept(time=changes.now(), key=caller.name))
+    return Json(await state_of(service, name))
+
+
 @managing.put(
     "/challenger",
     summary="Start a challenger",

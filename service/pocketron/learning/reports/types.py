@@ -10,6 +10,7 @@ from pocketron.learning.settings import Kind, Settings
 WeightSet = Literal["current", "pocket", "average", "blend", "linear"]
 Covers = Literal["all", "flagged", "unsure"]
 
+FieldChange = Literal["vanished", "kind", "unit"]
 
 _NAMES: tuple[WeightSet, ...] = get_args(WeightSet)
 
@@ -154,9 +155,21 @@ class Pocket(Struct):
     taken_at: int
 
 
-class Field(Struct, gc=False):
+class Look(Struct):
+    """The share of samples that have a field, and its typical values."""
+
+    present: float
+    kind: Kind | None = None
+    quartiles: list[float] | None = None
+    common: list[str] = []
+
+
+class Field(Struct):
     kind: Kind
     features: int
+    usual: Look | None = None
+    recent: Look | None = None
+    changed: FieldChange | None = None
 
 
 class FeatureCount(Struct):
@@ -204,7 +217,7 @@ class Verdict(Struct):
 class Verdicts(Struct):
     """`changed_at` is the sample near which the labels changed, until that is accepted.
 
-    With `can_accept`, a checkpoint named "accepted" says that the trouble is a real change.
+    With `can_accept`, the trouble goes if it is accepted.
     """
 
     quality: Verdict

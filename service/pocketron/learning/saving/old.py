@@ -14,8 +14,18 @@ from numpy.typing import NDArray
 
 from pocketron.errors import InputError
 from pocketron.learning import past_scores
+from pocketron.learning.alarms.constants import BY_SERVED, HITS, TRIAL_COLUMNS, TRIES
 from pocketron.learning.features.kinds import KINDS
-from pocketron.learning.indexes import CATEGORY, NOT_GIVEN, NUMBER, OUTPUTS, PREVIOUS, SERVED, WORD
+from pocketron.learning.indexes import (
+    CATEGORY,
+    COMMONEST,
+    NOT_GIVEN,
+    NUMBER,
+    OUTPUTS,
+    PREVIOUS,
+    SERVED,
+    WORD,
+)
 from pocketron.learning.members import window
 from pocketron.learning.saving.columns import Columns, read
 
@@ -265,6 +275,22 @@ def _to_format_4(document: Plain) -> None:
     document["arrays"]["label_counts"]["changes"] = [int(changes)]
     _restate_fields(document)
     _rename_columns(document["arrays"])
+    _start_detector(document)
+
+
+def _start_detector(document: Plain) -> None:
+    """With a cautious guess at its record, so that a good model need not prove itself anew."""
+    changes = _column(document, "label_counts/changes", "i8")[0]
+    samples = _column(document, "scoreboard/samples", "i8")[SERVED]
+    pairs, explained = np.zeros((2, TRIAL_COLUMNS)), 0.0
+    if "recent_log_loss" in document["arrays"]["scoreboard"]:
+        loss, guessed = _column(document, "scoreboard/recent_log_loss")[[SERVED, COMMONEST]]
+        explained = 1 - loss / guessed if 0 < loss < guessed else 0.0
+    if explained:
+        pairs[BY_SERVED, TRIES] = min(changes, 300)
+        pairs[BY_SERVED, HITS] = (0.5 + 0.4 * math.sqrt(explained)) * pairs[BY_SERVED, TRIES]
+    longest_run = int(10 * samples / changes) if changes > 1 else 0
+    document["arrays"]["detector"] = {"pairs": pairs.ravel(), "longest_run": [longest_run]}
 
 
 def _column(document: Plain, path: str, kind: str = "f8") -> NDArray[Any]:

@@ -33,6 +33,8 @@ class LabelCounts(Part):
 
     def drop_label(self, label: int, into: int) -> None:
         super().drop_label(label, into)
+        self.in_runs = 0.0  # the runs may have been that label's
+        self.sorted = False
         self.total = int(np.sum(self.counts))
         self.commonest = int(np.argmax(self.counts)) if self.total else NO_LABEL
 

@@ -105,6 +105,15 @@ class Checkpoint(Change, tag="checkpoint"):
         return self.checkpoint
 
 
+class Accept(Change, tag="accepted"):
+    """The owner says that what the alarms have found is as it should be."""
+
+    def make(self, machine: StateMachine) -> None:
+        for model in machine.models:
+            model.learner.detector.accept()
+            model.learner.watch.accept()
+
+
 class Rollback(Change, tag="rollback"):
     """It holds the whole model, since the checkpoint may be gone when the log is replayed."""
 

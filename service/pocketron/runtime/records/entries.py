@@ -27,6 +27,7 @@ KINDS: list[type[Record]] = [
     decisions.Erase,
     changes.Patch,
     changes.Checkpoint,
+    changes.Accept,
     changes.Rollback,
     changes.StartChallenger,
     changes.Promote,

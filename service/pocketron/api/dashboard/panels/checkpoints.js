@@ -69,7 +69,7 @@ export function checkpointsPanel(name, changed) {
     if (NAME.test(title.value.trim())) take(title.value.trim());
     else status.say("problem", `Not done: a checkpoint's name has ${rule}.`);
   });
-  accept.addEventListener("click", () => take("accepted"));
+  accept.addEventListener("click", () => manage(name, "POST", "/accept"));
   listing.addEventListener("pointerdown", ({ pointerType }) => {
     if (pointerType === "touch") touchedAt = performance.now();
   });
