@@ -134,7 +134,7 @@ def test_a_first_week_of_chargebacks_shows_what_is_really_flagged(
     if default_label is None:
         assert sum(flags[-3000:]) > 2900
         expect_answer(page, GOOD, "bad", "Not learning")
-        expect_answer(page, WRONG, "bad", "Flags 9")
+        expect_answer(page, WRONG, "bad", "Flags (99|100)")
     else:
         assert sum(flags[-3000:]) < 60
         expect(page.locator(".verdicts .bad")).to_have_count(0)
@@ -152,6 +152,7 @@ def test_an_unfit_challenger_is_not_advised_nor_dropping_the_former_model(visit,
     teach(server, name, [(x | {"note": "x"}, not y) for x, y in plane(3000, seed=1, noise=0.25)])
     teach(server, name, [(x, not y) for x, y in plane(300, seed=2, noise=0.25)])
     expect(rival).to_contain_text("it refused 91% of its samples")
+    server.http.post(f"{url}/accept").raise_for_status()  # that the field has changed
     expect_answer(page, NEXT, "step", "Check the challenger's settings")
     press(rival, "Promote")
     press(question, "Promote anyway")

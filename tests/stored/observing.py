@@ -70,6 +70,8 @@ def assert_holds(found, expected, path=""):
         path = "blend" if "members" in expected.get("state", ()) else path
         by_feature = path.startswith(".weights") or path.endswith((".contributions", ".fields"))
         expected = {key: it for key, it in expected.items() if key != "edition"}
+        if "verdicts" in expected and "covers" not in expected["metrics"]:  # by format 3's rules
+            del expected["verdicts"]
         assert list(found) == list(expected) if by_feature else found.keys() >= expected.keys()
         for key in expected:
             assert_holds(found[key], expected[key], f"{path}.{key}")

@@ -51,6 +51,7 @@ CASES = {
     "many, classes": {"multiclass": True, "classes": [*"gfedcbah"]},
     "many, balanced classes": {"multiclass": True, "classes": [*"gfedcbah"]} | _BALANCED,
     "two, default": {},
+    "two, min probability": {"min_probability": 0.7},
     "two, balanced": _BALANCED,
     "two, classes": {"classes": ["yes", "no"]},
     "two, initial weights": {"scale": False, "initial_weights": {"size": 1}, "initial_bias": -1},

@@ -10,6 +10,7 @@ import pytest
 from pocketron import PocketPerceptron
 from pocketron.learning.settings import SETTINGS
 from tests.stored.scoring import CASES, samples, scores
+from tests.support.health import flipped, follow, tones
 
 pytestmark = pytest.mark.filterwarnings("ignore::pocketron.InputWarning")
 FORMATS = 1, 2, 3, 4
@@ -43,3 +44,14 @@ def test_an_upgraded_model_is_no_less_accurate(number, case):
 def test_each_setting_that_a_format_had_is_tried(number):
     had = stored(number)["two, default"]["export"]["settings"].keys() & SETTINGS.keys()
     assert {name for case in stored(number) for name in CASES[case]} == had
+
+
+@pytest.mark.parametrize("number", FORMATS)
+@pytest.mark.parametrize("case", ["two, default", "many, default"])
+def test_an_upgraded_model_raises_an_alarm_only_for_a_change(number, case):
+    model, (_, fresh) = PocketPerceptron.from_export(stored(number)[case]["export"]), samples(case)
+    if number > 1:  # format 1 kept no log loss to go by
+        assert model.state()["verdicts"]["quality"]["tone"] == "good"
+    assert not any("bad" in tones(found) for found in follow(model, fresh))
+    *_, found = follow(model, flipped(fresh))
+    assert found.trouble.answer == "The labels changed"
