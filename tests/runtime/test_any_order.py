@@ -53,6 +53,7 @@ CHANGES = [
     {"threshold": 0.3, "flag_share": None},
     {"threshold": None, "flag_share": 0.2},
     {"threshold": None, "flag_share": None},
+    {"min_probability": 0.9},
     {"neighbors": 0},
     {"neighbors": 5},
     {"max_features": 1000},
@@ -140,6 +141,17 @@ class Requests(RuleBasedStateMachine):
         reply = self.send("POST", "/predict", asked, params={"explain": explain})
         for answer in reply.json() if reply.is_success else ():
             assert_probabilities(answer)
+            if answer.get("unsure") and answer["id"] not in repeated:
+                assert self.send("GET", f"/decisions/{answer['id']}").json()["unsure"]
+
+    @precondition(lambda self: self.ids)
+    @rule(place=places, then=st.sampled_from(["reviews", "decisions", None]))
+    def review(self, place, then):
+        name = self.random.choice(self.ids[-20:])
+        body = {"y": self.label(place), "undo_seconds": 600 if then else 0}
+        self.send("PUT", f"/reviews/{name}", body)
+        if then:
+            self.send("DELETE", f"/{then}/{name}")
 
     @rule(count=counts)
     def choose(self, count):
@@ -220,6 +232,8 @@ class Requests(RuleBasedStateMachine):
     @invariant()
     def is_sound(self):
         self.workers.assert_sound()
+        pages = [self.workers.send("GET", f"{M}/decisions", None, worker) for worker in (0, 1)]
+        assert pages[0].is_success and pages[0].text == pages[1].text
         query = {"x": json.dumps(self.x()), "explain": True}
         stayed, other = (
             self.workers.send("GET", f"{M}/predict", None, worker, params=query)

@@ -8,6 +8,7 @@ import pytest
 from pocketron.learning import saving
 from pocketron.runtime.feedback import storing
 from pocketron.runtime.feedback.late_labels import LateLabels
+from pocketron.runtime.upkeep.checkpoints import CheckpointStore
 from pocketron.store.opening import open_store
 from tests.support.servers import wait_until
 from tests.support.turns import take_all_turns
@@ -151,3 +152,20 @@ def test_a_label_that_races_the_forget_teaches_nothing(place, open_app, monkeypa
     reply = slow.post(f"{M}/learn", json={"id": "tx", "y": True, "correct": True}).json()
     assert (reply["learned"], reply["samples"]) == (0, 0)
     wait_until(lambda: SECRET.encode() not in stored(), 20)
+
+
+def test_a_checkpoint_that_was_copied_before_the_forget_is_not_kept(open_app, monkeypatch):
+    slow, other = open_app(), open_app(checkpoints=0)
+    slow.put(M, json={"fields": {"card": "category"}})
+    slow.put(f"{M}/challenger", json=ENTITY)
+    save, saved = CheckpointStore.save, []
+
+    async def save_late(store, about, data, generation):
+        await asyncio.to_thread(forget, other)
+        await save(store, about, data, generation)
+        saved.append(SECRET.encode() in data)
+
+    monkeypatch.setattr(CheckpointStore, "save", save_late)
+    learn(slow, range(200))
+    wait_until(lambda: saved == [True], 20)
+    wait_until(lambda: other.get(f"{M}/checkpoints").json()["checkpoints"] == [], 20)

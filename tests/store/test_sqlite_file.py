@@ -138,6 +138,7 @@ async def test_a_file_too_large_to_write_anew_keeps_no_stray_copy(tmp_path, monk
     await append(store, A)
     await store.log.save_snapshot("m", Snapshot(A, b""), 0, {"overview": ""})
     await store._sweeper._moving
+    await store.flush()
     assert not traces(tmp_path, b"<secret>")
     assert all(await store.pending.recall("m", [*tickets][::2], False))
     await store.close()

@@ -61,6 +61,7 @@ class Registry:
         """Wait for what a record has called for."""
         if name in self._live:
             await self._live[name][1].erased()
+        await self.store.flush()
 
     def machines_in_memory(self) -> dict[str, StateMachine]:
         machines = ((name, queue.follower.machine) for name, (queue, _) in self._live.items())

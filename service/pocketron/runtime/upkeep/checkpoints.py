@@ -270,6 +270,7 @@ class Checkpoints(CheckpointStore):
             if not await self._queue.claim():
                 self._rest_until = started + _LEAST_SECONDS
                 return
+            erasures = await self._erasures()
             about, data, generation = await self._copy()
             self._last_samples, self._last_at = about.samples, started
             # The count comes round again after a rollback, a promotion or an import.
@@ -277,6 +278,8 @@ class Checkpoints(CheckpointStore):
             for name in (f"auto-{about.samples}", f"auto-{about.samples}-{about.checksum}"):
                 if name not in others:
                     await self.save(replace(about, name=name), data, generation)
+                    if await self._erasures() != erasures:  # a forget may have missed it
+                        await self.store.blobs.drop_checkpoint(self.name, name)
                     await self.thin()
                     break
                 if others[name].checksum == about.checksum and not others[name].abandoned:
@@ -291,6 +294,9 @@ class Checkpoints(CheckpointStore):
                 log_crash(error, model=self.name)
             self._rest_until = time.monotonic() + 6 * _LEAST_SECONDS
             drop_tracebacks(error)
+
+    async def _erasures(self) -> tuple[StateMachine, int]:
+        return await self._queue.read(lambda machine, _: (machine, machine.erasures), False)
 
     async def _copy(self) -> tuple[Checkpoint, bytes, int]:
         def look(machine: StateMachine, _: bool) -> tuple[Checkpoint, bytes, int]:

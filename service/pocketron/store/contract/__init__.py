@@ -33,4 +33,7 @@ class Store(Protocol):
     async def remarks(self) -> list[Remark]:
         """What its owner should know of its set-up. It is asked often, and may do chores then."""
 
+    async def flush(self) -> None:
+        """Wait a while for what any worker has erased to leave the store's files, if it can."""
+
     async def close(self) -> None: ...

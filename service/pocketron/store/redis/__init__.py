@@ -26,6 +26,9 @@ class RedisStore(Store):
     async def remarks(self) -> list[Remark]:
         return await set_up.remarks(self._link) + self._rewriter.remarks
 
+    async def flush(self) -> None:
+        pass  # Redis rewrites its file in its own time
+
     async def close(self) -> None:
         await self._rewriter.close()
         await self._link.close()

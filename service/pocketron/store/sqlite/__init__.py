@@ -27,6 +27,9 @@ class SqliteStore(Store):
         self._sweeper.start()  # on what an earlier run, or a failure, left
         return []
 
+    async def flush(self) -> None:
+        await self._sweeper.flush()
+
     async def close(self) -> None:
         self._sweeper.stop()
         await self._link.close()

@@ -14,6 +14,7 @@ _PIECES_A_STEP = 8
 _ROWS_A_STEP = 200
 _BYTES_A_STEP = _ROWS_A_STEP * 10_000
 _ERASE_PATIENCE_SECONDS = 2.0
+_READER_PAUSE_SECONDS = 0.1  # between tries, each of which holds up writers
 _MOVING_REST = 4  # times as long as a step took
 _DELETED = "SELECT name FROM models WHERE deleted LIMIT 1"
 _LOOSE = "SELECT value FROM large_values WHERE holder IS NULL AND expires <= ? LIMIT 1"
@@ -27,20 +28,26 @@ class Sweeper:
         self._file_has_deleted = self._has_strays = False
         self._moving: asyncio.Task[None] | None = None
 
-    def start(self) -> None:
+    def start(self) -> asyncio.Task[None]:
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._sweep())
+        return self._task
 
     async def erase(self) -> None:
         """Leave nothing of what was deleted in the files. A long sweep ends in the background."""
+        self._file_has_deleted = True
+        await self.flush()
+
+    async def flush(self) -> None:
+        """A reader can keep the journal from being emptied, so this tries for a while."""
         if self._task is not None:
             self._task.cancel()
-        self._journal_has_deleted = self._file_has_deleted = True
-        self._task = asyncio.create_task(self._sweep())
+        self._task, self._journal_has_deleted = None, True
         with suppress(TimeoutError):
             async with asyncio.timeout(_ERASE_PATIENCE_SECONDS):
-                while not self._task.done():  # another delete may take it over
-                    await asyncio.wait([self._task])
+                while self._journal_has_deleted:
+                    await asyncio.wait([self.start()])
+                    await asyncio.sleep(_READER_PAUSE_SECONDS * self._journal_has_deleted)
 
     async def make_way_for(self, name: str) -> None:
         """A name is free again once the last of its old rows has gone."""
@@ -79,7 +86,7 @@ class Sweeper:
                         move = partial(_move_first_rows, table=table, last=last)
                         is_done = await self._link.run(move, writes=True)
                         await asyncio.sleep(_MOVING_REST * (time.monotonic() - started))
-                self._journal_has_deleted = not await self._link.empty_journal()
+                self._journal_has_deleted = True  # for the next sweep
 
 
 def _sweep_model(db: Connection, name: str) -> None:
