@@ -4,6 +4,7 @@ import math
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -11,7 +12,7 @@ import msgspec
 
 from pocketron import errors, limits
 from pocketron.errors import InputError, quote
-from pocketron.learning.features.values import WRITTEN_AS_TEXT, as_datetime, iso_text
+from pocketron.learning.features.values import plain
 
 BATCH_BYTES = limits.REQUEST_BYTES // 8  # also keeps a request under the limit on containers
 
@@ -147,26 +148,9 @@ def encode_each(samples: Iterable[Any]) -> Iterator[bytes]:
 
 
 def _plain(value: Any) -> Any:
-    if type(value).__name__ in ("NAType", "NaTType"):  # pandas, which need not be installed
-        return None
-    if isinstance(value, timedelta):
-        return value.total_seconds()
-    if getattr(getattr(value, "dtype", None), "kind", "") == "m" and not hasattr(value, "to_dict"):
-        return (value / value.dtype.type(1, "s")).tolist()
-    if hasattr(value, "isoformat"):
-        return iso_text(value)
-    if getattr(getattr(value, "dtype", None), "kind", "") == "M" and not hasattr(value, "to_dict"):
-        return as_datetime(value)
-    if hasattr(value, "to_dict"):  # a row of a data frame
-        return value.to_dict()
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, str):
-        return str.__str__(value)
-    if type(value).__name__ in WRITTEN_AS_TEXT:
-        return str(value)
+    with suppress(InputError):
+        if (found := plain("x", value)) is not value:  # or else it is a key that JSON lacks
+            return found
     raise TypeError(f"a {type(value).__name__} has no form in JSON")
 
 
@@ -185,9 +169,9 @@ def encode(sample: Any) -> bytes:
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"the sample cannot be sent: {error}") from None
     if b"null" in encoded:  # right for NaN, which means absent, but infinity is written so too
-        plain = msgspec.to_builtins(sample, enc_hook=_plain)
-        _refuse_infinity(plain, "")
-        if isinstance(plain, dict) and isinstance(plain.get("w"), float) and math.isnan(plain["w"]):
+        sent = msgspec.to_builtins(sample, enc_hook=_plain)
+        _refuse_infinity(sent, "")
+        if isinstance(sent, dict) and isinstance(sent.get("w"), float) and math.isnan(sent["w"]):
             raise InputError("the weight 'w' is nan; give a number from 0 to 1e30")
     return encoded
 

@@ -1,7 +1,7 @@
 """Samples as they are handed to a model: by name, with no slots yet."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, SupportsFloat
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -100,7 +100,7 @@ class Batch(NamedTuple):
 
 
 def read_weight(weight: Any) -> float:
-    is_number = isinstance(weight, SupportsFloat) and not isinstance(weight, bool | str)
+    is_number = hasattr(weight, "__float__") and not isinstance(weight, bool | str)
     if not (is_number and 0 <= weight <= limits.MAGNITUDE):
         raise InputError(f"the weight 'w' is {quote(weight)}; give a number from 0 to 1e30")
     return float(weight)
@@ -143,9 +143,11 @@ def factorize(labels: Labels, most: int) -> tuple[list[tuple[int, Label]], NDArr
             codes += (labels == labels[row]) * np.int32(add(int(row)) + 1)
         return distinct, codes
 
+    labels, firsts = [*labels], [0]
     try:
-        firsts = dict(zip(reversed(labels), range(len(labels) - 1, -1, -1), strict=True))
+        for label in dict.fromkeys(labels):
+            firsts.append(labels.index(label, firsts[-1]))
     except TypeError:  # one has no hash, and yet may be a label
         return factorize([distinct[add(row)][1] for row in range(len(labels))], most)
-    seen = {labels[row]: add(row) for row in sorted(firsts.values())}
+    seen = {labels[row]: add(row) for row in firsts[1:]}
     return distinct, np.fromiter(map(seen.__getitem__, labels), np.int32, len(labels))

@@ -1,8 +1,7 @@
 """Declaring a table of numbers. Growing, moving, relabelling and saving follow from that."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +17,7 @@ COUNT, POSITIVE, SIZE, KEY, SHARE = (0, 2**53), (0, 2e30), (-2e30, 2e30), (0, 2*
 LABEL = -1, 255  # these bounds also say that it follows labels that move
 
 
-@dataclass(frozen=True, slots=True)
-class Column:
+class Column(NamedTuple):
     shape: tuple[int | str, ...]  # a size is a number or a name, such as "slots"
     kind: str = "f8"
     bounds: Bounds | None = COUNT  # None if it is not saved
@@ -29,7 +27,7 @@ class Column:
     sparse: bool = False  # most of it stays zero, so only the rest is saved
 
     def sized(self, sizes: Sizes) -> tuple[int, ...]:
-        return tuple(sizes[size] if isinstance(size, str) else size for size in self.shape)
+        return tuple([sizes[size] if type(size) is str else size for size in self.shape])  # type: ignore[misc]
 
     def blank(self, shape: tuple[int, ...]) -> Array:
         array = np.zeros(shape, self.kind).view(Table)
@@ -46,9 +44,7 @@ class Table(Array):
 
 def table(*shape: int | str, **about: Any) -> Array:
     """It has no room yet along the sizes that are named."""
-    return Column(shape, **about).blank(
-        tuple(0 if type(size) is str else int(size) for size in shape)
-    )
+    return Column(shape, **about).blank(tuple([0 if type(n) is str else int(n) for n in shape]))
 
 
 def scratch(*shape: int | str, kind: str = "f8") -> Array:

@@ -21,7 +21,7 @@ cdef class Encoder:
     cdef readonly Learner learner
     cdef Sample sample
     cdef Scaler scaler
-    cdef bint is_plain, grows, lacks, is_bare, is_renewed
+    cdef bint is_plain, grows, lacks, has_all_slots, is_bare, is_renewed
     cdef Index times, uncounted
     cdef Index[::1] columns
 
@@ -34,7 +34,9 @@ cdef class Encoder:
     cpdef int learn(self, bint is_new) except -1
     cdef inline void _count(self, Field field) noexcept
     cdef Reading _settled(self, Field field, Reading reading)
+    @cython.locals(user=Index, slot=Index, place=Index)
     cdef void _add_reading(self, Field field, Reading reading)
+    cdef int _add_names(self, Field field, Reading reading) except -1
     @cython.locals(slot=Index)
     cdef bint _has_own_spelling(self, Field field, Reading reading) except -1
     cdef list _words(self, Field field, Reading reading)

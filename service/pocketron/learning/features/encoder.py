@@ -35,6 +35,7 @@ class Encoder:
         self.grows = False
         self.times = 0
         self.lacks = False  # the sample has a feature that it would make
+        self.has_all_slots = False  # the value at hand, and none of them is hashed
         self.is_bare = False  # each of its fields gave one feature, a plain number
         self.is_renewed = False  # it is the row before it, with other numbers
         self.uncounted = 0  # such rows, which their fields have yet to count
@@ -134,6 +135,21 @@ class Encoder:
             self._add_category(field, reading.code, CATEGORY, True)
         if field.declared == CATEGORY and self._has_own_spelling(field, reading):
             return
+        # A value that comes to the same field again keeps its slots, once it has them all.
+        user = 2 * field.edition + (field.kind() == TEXT)
+        if reading.user == user and reading.slots is not None:
+            for slot in reading.slots:
+                self._put(slot, 1.0)
+            return
+        start = self.sample.size
+        self.has_all_slots = reading.user == user
+        self._add_names(field, reading)
+        reading.user = user
+        reading.slots = None
+        if self.has_all_slots:
+            reading.slots = [self.sample.slots[place] for place in range(start, self.sample.size)]
+
+    def _add_names(self, field: Field, reading: Reading) -> None:
         found = self._words(field, reading)
         for word in found:
             self._add_category(field, word, WORD, True)
@@ -156,6 +172,7 @@ class Encoder:
             return _NO_WORDS
         if self.reader.characters <= SAMPLE_WORDS or self.grows:
             return reading.words()
+        self.has_all_slots = False
         self.lacks = True  # of so many, only the known ones are kept
         return words(reading.text, 0, partial(_is_known, self.slots, field.name))
 
@@ -268,6 +285,8 @@ class Encoder:
             slot = self._find(name, field, sort, makes)
             if slot and name in self.slots:  # a hashed one is its only while the table is full
                 known[value] = slot
+            else:
+                self.has_all_slots = False
         if slot:
             self._put(slot, 1.0)
 

@@ -11,7 +11,7 @@ cdef class Field:
     cdef readonly str name, order
     cdef public Index declared, made, usual, lead, wordy, convention, values, width, steady
     cdef public bint is_known, is_listed, is_settled, has_codes, is_marked, may_be_bag
-    cdef public Index stamp, place, length, slot, present_slot
+    cdef public Index edition, stamp, place, length, slot, present_slot
     cdef readonly double number
     cdef readonly object value
     cdef readonly Reading reading

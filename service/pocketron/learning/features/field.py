@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import count
 
 from pocketron.learning.features.kinds import CATEGORY, NESTED, NUMBER, TEXT, UNDECLARED
 from pocketron.learning.features.reading import Reading
@@ -12,6 +13,7 @@ SURE_POINT = 8  # a file's decimal commas arrive as plain numbers, so these must
 STEADY_LISTS, ODD_LIST = 32, 8
 NEVER_A_BAG = STEADY_LISTS + 1
 
+_editions = count()  # no two fields have the same, nor one field before and after its slots move
 _is_named_as_time = re.compile(
     r"(?i:(?:^|[\W_])(?:t|ts|at|when|epoch|created)|time|stamp|date)(?:_?(?:m?s|Ms|utc))?$|[a-z]At$"
 ).search
@@ -54,6 +56,7 @@ class Field:
 
     def forget_slots(self) -> None:
         """They are only kept to spare building their features' names."""
+        self.edition = next(_editions)
         self.slot = 0
         self.present_slot = -1  # not looked for yet
         self.slots.clear()

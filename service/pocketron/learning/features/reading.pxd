@@ -14,6 +14,7 @@ cdef class Reading:
     cdef public bint is_phrase
     cdef public object nested
     cdef public Reading other
-    cdef list tags, _words
+    cdef Index user
+    cdef list tags, slots, _words
 
     cpdef list words(self)

@@ -22,6 +22,9 @@ class Reading:
         # has the `convention` 1, and one that cannot has -1. Else this is its `other` reading.
         self.convention = 0
         self.other: Reading | None = None
+        # The encoder's note of the field that last had it, and of its features' slots there.
+        self.user = -1
+        self.slots: list[int] | None = None
         self._words: list[str] | None = None
 
     def words(self) -> list[str]:

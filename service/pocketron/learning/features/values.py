@@ -1,7 +1,7 @@
 """What Python and data frames offer, as JSON's few types; and why a value may be refused."""
 
 import numbers
-from typing import Any, SupportsFloat
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +39,7 @@ def plain(field: str, value: Any) -> Any:
         return str(value)
     if isinstance(value, numbers.Integral):
         return int(value)
-    if isinstance(value, SupportsFloat):
+    if hasattr(value, "__float__"):
         return float(value)
     raise InputError(
         f"field {quote(field)} holds a {type(value).__name__}; give a number, a boolean, "

@@ -43,9 +43,8 @@ def load(part: Part, title: str, saved: Columns, in_use: Sizes, room: Sizes, who
         if column.sparse:
             at, bounds = f"{name}.at", (0, values.size - 1)
             places = read(left.pop(at, []), np.dtype(np.int32), f"{title}.{at}", bounds)
-            if (found := take(name, values, column.bounds, len(places))) is not None and len(
-                places
-            ):
+            found = take(name, values, column.bounds, len(places))
+            if found is not None and len(places):
                 values[np.unravel_index(places, values.shape)] = found
         elif (found := take(name, values, column.bounds, values.size)) is not None:
             values[...] = found.reshape(values.shape)
@@ -65,8 +64,12 @@ def read(numbers: Any, kind: np.dtype[Any], name: str, bounds: Bounds = (-np.inf
                 source = np.array(msgspec.convert(numbers, list[item]), kind)  # type: ignore[valid-type]
         except (msgspec.ValidationError, OverflowError):
             raise InputError(f"'{name}' is not a list of {item.__name__}s") from None
-    within = (source >= np.float64(bounds[0])) & (source <= np.float64(bounds[1]))
-    require(within.all(), f"'{name}' has a value out of range")
+    ends = (
+        source.ravel().tolist() if source.size < 3 else [source.min().item(), source.max().item()]
+    )
+    require(
+        all(bounds[0] <= end <= bounds[1] for end in ends), f"'{name}' has a value out of range"
+    )
     return source
 
 
