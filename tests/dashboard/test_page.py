@@ -5,7 +5,7 @@ import re
 import shlex
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageStat
 from playwright.sync_api import expect
 
 from tests.dashboard.browsing import MARKUP, PHONE, create, panel, press, teach, try_sample
@@ -156,7 +156,9 @@ def test_a_list_shows_that_it_goes_on(visit, server, name):
 
     def brightness_of_its_end():
         image = Image.open(io.BytesIO(fields.screenshot())).convert("L")
-        return image.getpixel((image.width // 3, image.height - 3))
+        return ImageStat.Stat(image.crop((0, image.height - 8, image.width, image.height))).median[
+            0
+        ]
 
     at_the_top = brightness_of_its_end()
     fields.evaluate("list => list.scrollTo(0, list.scrollHeight)")

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.browsing import create, panel, press, teach
+from tests.dashboard.browsing import MARKUP, PHONE, button, create, panel, press, teach
 from tests.support.jobs import payments, plane, queues
 from tests.support.servers import POCKETRON
 
@@ -24,6 +24,13 @@ def answer(page, question):
 def expect_answer(page, question, tone, words):
     expect(answer(page, question)).to_have_text(re.compile(f"^{words}"))
     expect(answer(page, question)).to_contain_class(tone)
+
+
+def accept(page):
+    press(panel(page, WRONG), "Accept the change")
+    press(page.get_by_role("dialog"), "Accept")
+    expect(panel(page, WRONG).get_by_role("status")).to_have_text("Accepted.")
+    expect(button(page, "Accept the change")).to_be_hidden()
 
 
 def expect_no_green_at(page, samples):
@@ -70,8 +77,47 @@ def test_a_flip_is_named_until_it_is_accepted(visit, server, name):
         assert 2850 < int(near.replace(",", "")) < 3200
     press(page, "Go to Checkpoints")
     expect(panel(page, "Checkpoints")).to_be_in_viewport()
-    page.get_by_role("button", name="accept the change").click()
+    expect(page.locator(".legend")).to_contain_text(f"A change was found at sample {near}")
+    accept(page)
     expect_answer(page, GOOD, "good", "Ahead by")
+    expect(page.locator(".legend .keys, .plot .changed")).to_have_count(0)
+
+
+def test_a_changed_field_is_shown_beside_its_usual_values(visit, server, name):
+    def priced(size, seed, unit):
+        return [
+            (x | {"price": unit * (20 + x["f1"]), "shop": MARKUP}, y) for x, y in plane(size, seed)
+        ]
+
+    teach(server, name, priced(4000, 0, unit=1) + priced(1000, 1, unit=100))
+    page = visit(server, f"#model={name}")
+    page.set_viewport_size(PHONE)
+    expect_answer(page, WRONG, "bad", "A field changed")
+    press(page, "Go to Fields")
+    first = panel(page, "Fields").locator("tbody tr").first
+    expect(first).to_be_in_viewport()
+    expect(first.locator("th")).to_contain_text("pricechanged its unit")
+    expect(first.locator("td bdi")).to_have_text(
+        [re.compile(r"^19\S* to 2[01]\S*$"), re.compile(r"^1,9\d0 to 2,[01]\d0$")]
+    )
+    expect(page.get_by_role("row", name="shop").locator("td bdi")).to_have_text([MARKUP] * 2)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    accept(page)
+    expect(panel(page, "Fields").locator(".tag")).to_have_count(0)
+
+
+def test_the_curve_shows_drift_over_the_whole_life(visit, server, name):
+    stream = plane(30_000, noise=0)
+    teach(server, name, [(x, y == (row // 250 % 2 == 0)) for row, (x, y) in enumerate(stream)])
+    history = server.http.get(f"/v1/models/{name}/history").json()
+    assert history["drift"][0]["sample"] > 10_000  # the events that are listed begin late
+    page = visit(server, f"#model={name}")
+    expect(page.locator(".curve .event").first).to_be_attached()
+    plot, first = (
+        page.locator(f".curve {part}").first.bounding_box() for part in (".plot", ".event")
+    )
+    assert first["x"] < plot["x"] + 0.2 * plot["width"]
+    expect(page.locator(".curve .restart")).to_have_count(0)
 
 
 def test_a_new_threshold_is_no_change_of_labels(visit, server, name):
@@ -135,6 +181,12 @@ def test_a_first_week_of_chargebacks_shows_what_is_really_flagged(
         assert sum(flags[-3000:]) > 2900
         expect_answer(page, GOOD, "bad", "Not learning")
         expect_answer(page, WRONG, "bad", "Flags (99|100)")
+        press(page, "Go to Pending ids")
+        page.keyboard.type("ok\n")
+        expect(page.get_by_role("dialog")).to_contain_text("gets no label is learned as ok")
+        press(page.get_by_role("dialog"), "Set")
+        expect(panel(page, "Pending ids")).to_contain_text("counts as ok")
+        expect(panel(page, NEXT)).not_to_contain_text("Set a default label")
     else:
         assert sum(flags[-3000:]) < 60
         expect(page.locator(".verdicts .bad")).to_have_count(0)

@@ -68,7 +68,7 @@ export function modelView(name) {
 }
 
 const panelRows = (name, changed) => [
-  [verdictsPanel()],
+  [verdictsPanel(name, changed)],
   [drawnBy(warnings), drawnBy(coverage)],
   [drawnBy(choices)],
   [curvePanel()],

@@ -19,7 +19,6 @@ export function checkpointsPanel(name, changed) {
   const status = actionStatus(changed);
   const title = input({ "aria-label": "Checkpoint name", placeholder: "Name", required: true });
   const taking = form({ class: "row", autocomplete: "off" }, title, button("Take checkpoint"));
-  const accept = button({ class: "link" }, "The new labels are right: accept the change");
   const listing = div({ class: "stack" });
   let [past, thinned, touchedAt] = [null, [], -Infinity];
 
@@ -69,7 +68,6 @@ export function checkpointsPanel(name, changed) {
     if (NAME.test(title.value.trim())) take(title.value.trim());
     else status.say("problem", `Not done: a checkpoint's name has ${rule}.`);
   });
-  accept.addEventListener("click", () => manage(name, "POST", "/accept"));
   listing.addEventListener("pointerdown", ({ pointerType }) => {
     if (pointerType === "touch") touchedAt = performance.now();
   });
@@ -80,10 +78,9 @@ export function checkpointsPanel(name, changed) {
     else status.run("Rolling back", () => rollBack(checkpoint));
   });
 
-  function update({ verdicts }, details) {
+  function update(_, details) {
     past = timeline(details);
     status.follow(details);
-    accept.hidden = !verdicts.can_accept;
     const latestFirst = past.checkpoints.toSorted((one, other) => other.at - one.at);
     const isInUse = listing.matches(":hover, :has(:focus-visible)") || status.isBusy();
     const isHeld = thinned.length && (isInUse || performance.now() < touchedAt + TOUCH_MS);
@@ -99,7 +96,7 @@ export function checkpointsPanel(name, changed) {
     render(listing, rows.length ? scroller("Saved copies", table) : none);
   }
 
-  const element = card("checkpoints", "Checkpoints", taking, accept, listing, status.element);
+  const element = card("checkpoints", "Checkpoints", taking, listing, status.element);
   return { element, update };
 }
 
