@@ -8,7 +8,6 @@ import pytest
 from pocketron import PocketPerceptron
 from pocketron.errors import ConflictError, InputError
 from pocketron.learning.members.boosting import NODES
-from pocketron.runtime.records.entries import encode_record
 from pocketron.runtime.records.trees import NewTrees, due_fits
 from pocketron.runtime.upkeep import fits
 from tests.support.samples import orders
@@ -86,7 +85,7 @@ def test_trees_are_refused_if_unsound_or_second_or_from_before_a_change(open_app
     columns = http.portal.call(fits._in_a_process, kept, due_at)
 
     async def write(record):
-        await queue.write(record, encode_record(record))
+        await queue.write(record)
 
     looping = columns | {"links": b"\x01" * NODES + columns["links"][NODES:]}
     with pytest.raises(InputError):

@@ -156,6 +156,14 @@ def read_object(body: bytes) -> dict[str, Any]:
     return given
 
 
+def read_as(kind: type[Result], body: bytes, form: str) -> Result:
+    """A small object, of which `form` shows how to write it."""
+    try:
+        return msgspec.convert(decode(body, msgspec.json.decode) if body.strip() else {}, kind)
+    except msgspec.ValidationError as error:
+        raise InputError(f"give {form}: {error}"[:300]) from None
+
+
 def decode(data: bytes, decoder: Callable[[bytes], Result], what: str = "the body") -> Result:
     if len(data) > limits.REQUEST_CONTAINERS and _has_too_many_containers(data):
         raise TooLargeError(

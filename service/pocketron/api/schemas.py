@@ -75,7 +75,7 @@ class Rollback(Struct, forbid_unknown_fields=True):
 class Review(Struct, forbid_unknown_fields=True):
     """A real label, and for how long it can be undone."""
 
-    y: Label
+    y: Label | float
     undo_seconds: Annotated[float, Meta(ge=0, le=3600)] = 30.0
 
 

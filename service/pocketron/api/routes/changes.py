@@ -3,7 +3,6 @@
 from contextlib import suppress
 from typing import Annotated, Any
 
-import msgspec
 from fastapi import Path, Query, Request, Response
 
 from pocketron.api import bodies, schemas
@@ -22,7 +21,7 @@ from pocketron.api.reference import body, refusals, replies
 from pocketron.api.replies import Json
 from pocketron.api.routes.models import state_of
 from pocketron.api.service import Service
-from pocketron.errors import InputError, PocketronError
+from pocketron.errors import PocketronError
 from pocketron.learning import saving
 from pocketron.learning.changing import decided, in_place_of
 from pocketron.learning.labels import read_label
@@ -125,12 +124,8 @@ async def rollback(name: Name, request: Request, service: Shared, caller: Admitt
 
     What is left is first kept as a checkpoint, so this can be undone.
     """
-    given = bodies.read_object(await service.load.body(request))
-    try:
-        wanted = msgspec.convert(given, schemas.Rollback)
-    except msgspec.ValidationError as error:
-        reason = f'give {{"checkpoint": NAME}} or {{"samples": N}}: {error}'
-        raise InputError(reason[:300]) from None
+    form = '{"checkpoint": NAME} or {"samples": N}'
+    wanted = bodies.read_as(schemas.Rollback, await service.load.body(request), form)
     saved = await service.registry.checkpoints(name)
     await saved.roll_back(
         wanted.checkpoint or await saved.latest_at(wanted.samples or 0), caller.name

@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-import msgspec
 from fastapi import Path, Query, Request, Response
 
 from pocketron import limits
@@ -11,7 +10,6 @@ from pocketron.api.access import Role
 from pocketron.api.dependencies import Name, Shared, example, router
 from pocketron.api.reference import body, refusals, replies
 from pocketron.api.replies import Json
-from pocketron.errors import InputError
 from pocketron.learning.labels import read_label
 from pocketron.runtime.feedback import erasing
 from pocketron.runtime.feedback.decisions import Decision, DecisionReader, Decisions, Filter
@@ -67,13 +65,10 @@ async def delete_decision(name: Name, sample_id: Id, service: Shared) -> Respons
 )
 async def review(name: Name, sample_id: Id, request: Request, service: Shared) -> Response:
     """409 if it has a real label already. The label is taught once it can no longer be undone."""
-    given = bodies.read_object(await service.load.body(request))
-    try:
-        wanted = msgspec.convert(given | {"y": read_label(given.get("y"))}, schemas.Review)
-    except msgspec.ValidationError as error:
-        raise InputError(f'give {{"y": LABEL, "undo_seconds": N}}: {error}'[:300]) from None
+    form = '{"y": LABEL, "undo_seconds": N}'
+    wanted = bodies.read_as(schemas.Review, await service.load.body(request), form)
     reviews = Reviews(service.registry, service.late_labels)
-    return Json(await reviews.hold(name, sample_id, wanted.y, wanted.undo_seconds))
+    return Json(await reviews.hold(name, sample_id, read_label(wanted.y), wanted.undo_seconds))
 
 
 @reviewing.delete(

@@ -15,7 +15,6 @@ from pocketron.runtime.feedback.late_labels import LateLabels
 from pocketron.runtime.ids import Asked, canonical, id_taken
 from pocketron.runtime.log.queue import ModelQueue
 from pocketron.runtime.pace import HEAVY_BYTES, run
-from pocketron.runtime.records.entries import encode_record
 from pocketron.runtime.records.predict import Answered, Predict, Question, Replier
 from pocketron.runtime.sealing import digest
 from pocketron.runtime.state_machine import StateMachine
@@ -140,7 +139,7 @@ async def log_questions(
     await late.require_room(queue.name, size + overhead, has_default)
     record = Predict([*questions.values()], time.time(), late.lifetime_seconds).replying(replier)
     with naming_rows(rows):
-        answered: Answered = await queue.write(record, encode_record(record))
+        answered: Answered = await queue.write(record)
     await late.tell(queue, answered.unstored)
     if len(answered.rows) < len(rows):  # another request was first, and may have been cut short
         await late.catch_up(queue)

@@ -1,7 +1,7 @@
 """Reading past answers: one by its id, or a page of those that were flagged or unsure."""
 
 from collections.abc import AsyncIterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import msgspec
@@ -15,6 +15,7 @@ from pocketron.runtime.feedback import storing
 from pocketron.runtime.ids import Asked, label_of
 from pocketron.runtime.log.queue import ModelQueue
 from pocketron.runtime.ordering import GROUPS, ORDERS, PLACE, Group, Order
+from pocketron.runtime.records.changes import written
 from pocketron.runtime.records.decisions import Stored, no_such_id
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.store.contract import Store
@@ -22,7 +23,6 @@ from pocketron.store.contract.pending import KEY_BYTES
 
 _PAGE_BYTES = 4 * limits.MIB  # a page ends once its samples have so many
 _RECALLED_AT_ONCE = 128
-_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 class Decision(Struct):
@@ -89,7 +89,7 @@ class DecisionReader:
             y = label_of(self._machine.model, asked.settled.label)
         if y is None and (held := self._held.get(sample_id)):
             y = held.label
-        at = _time_of(asked.event) if asked.event else None
+        at = written(datetime.fromtimestamp(asked.event / 1e6, UTC)) if asked.event else None
         x = msgspec.Raw(asked.x)
         found = Decision(sample_id, at, x, asked.answers[0].label, asked.probability, y)
         if asked.flag:
@@ -153,11 +153,6 @@ class DecisionReader:
 
 def _place(asked: Asked, order: int) -> bytes:
     return asked.keys()[: (order + 1) * KEY_BYTES][-PLACE.size :]
-
-
-def _time_of(event: int) -> str:
-    time = _EPOCH + timedelta(microseconds=event)
-    return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def _read_cursor(after: str | None, order: int) -> bytes:

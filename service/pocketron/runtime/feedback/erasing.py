@@ -15,7 +15,6 @@ from pocketron.runtime.feedback.decisions import DecisionReader
 from pocketron.runtime.log.queue import ModelQueue
 from pocketron.runtime.records import changes
 from pocketron.runtime.records.decisions import Erase, Stored
-from pocketron.runtime.records.entries import encode_record
 from pocketron.runtime.registry import Registry
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.store.contract import Store
@@ -87,6 +86,5 @@ async def _search(store: Store, name: str, value: Value, text: str) -> list[Stor
 
 
 async def _erase(store: Store, queue: ModelQueue, samples: list[Stored]) -> None:
-    record = Erase(samples, time.time())
-    await queue.write(record, encode_record(record))
-    await storing.store_unstored(store, queue, await queue.read(lambda machine, _: machine, False))
+    await queue.write(Erase(samples, time.time()))
+    await storing.store_unstored(store, queue, await queue.machine())

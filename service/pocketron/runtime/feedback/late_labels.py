@@ -121,7 +121,7 @@ class LateLabels:
         await storing.tell(self._pending, queue, unstored)
 
     async def catch_up(self, queue: ModelQueue) -> None:
-        await storing.store_unstored(self._store, queue, await queue.read(lambda it, _: it, False))
+        await storing.store_unstored(self._store, queue, await queue.machine())
 
     async def give_up(self, name: str, sample_id: str) -> None:
         for record in filter(None, await self._pending.recall(name, [sample_id], True)):

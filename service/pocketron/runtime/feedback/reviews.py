@@ -15,7 +15,6 @@ from pocketron.runtime.feedback.late_labels import LateLabels
 from pocketron.runtime.garbage import drop_tracebacks
 from pocketron.runtime.ids import HeldLabel
 from pocketron.runtime.records.decisions import Hold, Undo
-from pocketron.runtime.records.entries import encode_record
 from pocketron.runtime.registry import Registry
 
 _PAUSE_SECONDS = 0.25
@@ -31,7 +30,7 @@ class Reviews:
         stored, asked = await reader.find(sample_id)
         held = HeldLabel(label, time.time() + seconds)
         try:
-            await self._write(name, Hold(stored, held))
+            await self._registry.queue(name).write(Hold(stored, held))
         except InputError as error:
             raise error.at(None) from None
         if not seconds:
@@ -43,7 +42,7 @@ class Reviews:
     async def undo(self, name: str, sample_id: str) -> Decision:
         reader = await self._reader(name)
         _, asked = await reader.find(sample_id)
-        await self._write(name, Undo(sample_id))
+        await self._registry.queue(name).write(Undo(sample_id))
         decision = reader.describe(sample_id, asked)
         decision.y = None
         return decision
@@ -73,10 +72,7 @@ class Reviews:
         machine = self._registry.machines_in_memory().get(name)
         if machine and sample_id in machine.ids.held:  # or it would be tried for ever
             with suppress(ConflictError):
-                await self._write(name, Undo(sample_id, held))
+                await self._registry.queue(name).write(Undo(sample_id, held))
 
     async def _reader(self, name: str) -> DecisionReader:
         return await DecisionReader.open(self._registry.store, self._registry.queue(name))
-
-    async def _write(self, name: str, record: Hold | Undo) -> None:
-        await self._registry.queue(name).write(record, encode_record(record))

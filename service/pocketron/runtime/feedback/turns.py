@@ -11,7 +11,6 @@ from pocketron.errors import ConflictError, DamagedError
 from pocketron.runtime.events import log_event
 from pocketron.runtime.feedback import storing
 from pocketron.runtime.log.queue import ModelQueue
-from pocketron.runtime.records.entries import encode_record
 from pocketron.runtime.records.turn import Queued, Taken, Turn
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.store.contract import Store
@@ -117,7 +116,7 @@ class TurnTaker:
             return False
         record = Turn(due.start, end, position, in_turn, late, time.time(), due.seconds)
         with suppress(ConflictError):
-            taken: Taken = await queue.write(record, encode_record(record))
+            taken: Taken = await queue.write(record)
             await storing.tell(self._store.pending, queue, taken.unstored)
             if taken.refused:
                 log_event("turns refused", logging.WARNING, model=name, samples=taken.refused)

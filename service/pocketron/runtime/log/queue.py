@@ -103,8 +103,9 @@ class ModelQueue:
     def busy(self) -> bool:
         return self._turns is not None
 
-    def write(self, record: Record, encoded: bytes) -> asyncio.Future[Any]:
+    def write(self, record: Record, encoded: bytes = b"") -> asyncio.Future[Any]:
         """Done once the record is in the store and applied. Gives its outcome."""
+        encoded = encoded or encode_record(record)
         write = _Write(record, encoded, asyncio.get_running_loop().create_future())
         self._writes.append(write)
         self._wake()
@@ -121,6 +122,10 @@ class ModelQueue:
         if machine is None or not machine.is_huge:
             return True
         return await self._store.log.claim(self.name, machine.size_bytes / _SAVED_BYTES_A_SECOND)
+
+    async def machine(self) -> StateMachine:
+        """Once every acknowledged record has been applied."""
+        return await self.read(lambda machine, _: machine, heavy=False)
 
     async def settings(self, fresh: bool = False) -> Settings:
         """Unless they must be `fresh`, those in memory will do."""

@@ -18,7 +18,6 @@ from pocketron.errors import ConflictError, NotFoundError, PocketronError, Unava
 from pocketron.runtime.events import log_crash, log_event
 from pocketron.runtime.garbage import drop_tracebacks
 from pocketron.runtime.log.queue import ModelQueue
-from pocketron.runtime.records.entries import encode_record
 from pocketron.runtime.records.trees import Basis, NewTrees, due_fits
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.upkeep import fit_process
@@ -87,7 +86,7 @@ class Fits:
                 # An import in the model's place could have the same basis.
                 if (await self._store.log.extent(queue.name)).generation == generation:
                     with suppress(ConflictError):
-                        await queue.write(record, encode_record(record))
+                        await queue.write(record)
                         log_event("trees fitted", logging.DEBUG, model=queue.name)
         return seconds > 0
 

@@ -15,7 +15,6 @@ from pocketron.runtime.garbage import drop_tracebacks
 from pocketron.runtime.log.loading import require_loadable
 from pocketron.runtime.log.queue import ModelQueue
 from pocketron.runtime.records.changes import Upgrade
-from pocketron.runtime.records.entries import encode_record
 from pocketron.runtime.state_machine import StateMachine
 from pocketron.runtime.summaries import summarize
 from pocketron.runtime.upkeep.checkpoints import Checkpoints
@@ -133,7 +132,7 @@ class Snapshots:
                 snapshot_after_bytes, self._retry_at = _NEVER, started + 1
             elif follower.machine and follower.machine.is_old:
                 # So that no two releases follow one log, each by its own rules.
-                await self._queue.write(Upgrade(), encode_record(Upgrade()))
+                await self._queue.write(Upgrade())
                 snapshot_after_bytes = max(follower.backlog_bytes, 1)
             notes = await self._queue.read(
                 lambda machine, _: self._take_notes(machine, snapshot_after_bytes),
