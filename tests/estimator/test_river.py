@@ -137,7 +137,7 @@ def test_arrays_of_any_type_and_layout_equal_their_rows(dtype):
         (np.ones((2, 2)), pd.Series(["a", None]), None, "sample 2 .* label 'y' is missing"),
         (np.ones((2, 2)), pd.array([0, None]), None, "sample 2 .* label 'y' is missing"),
         (np.ones((400, 2)), np.arange(400), None, "sample 3 .* third"),
-        (np.ones((2, 2)), [0, 1], np.array([1, 0]), "sample 2 .* weight"),
+        (np.ones((2, 2)), [0, 1], np.array([1, -1]), "sample 2 .* weight"),
         (np.array([[1, 2], [3, np.inf]]), [0, 1], None, "sample 2 .* field '1' is inf"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), [0], None, "same name"),
     ],
