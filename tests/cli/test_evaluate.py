@@ -197,7 +197,8 @@ def test_categories_and_times_by_column_give_what_the_class_gives(pocketron, mon
 def test_unix_seconds_are_a_time_when_flagged(pocketron):
     path = write_csv([({"at": 1767569400 + row}, row % 2) for row in range(9)])
     fields = pocketron("evaluate", path, "--time", "at", "--json").json["fields"]
-    assert fields == {"at": {"kind": "time", "features": 3}}  # itself, its hour and weekday
+    kinds = {name: (field["kind"], field["features"]) for name, field in fields.items()}
+    assert kinds == {"at": ("time", 3)}  # itself, its hour and weekday
 
 
 def test_a_label_delay_takes_away_what_only_the_last_labels_tell(pocketron):
