@@ -94,9 +94,9 @@ def test_they_earn_a_weight_and_explanations_name_their_fields():
     assert model.learner.mixer.weights[model.learner.mixer.names.index("trees")] > 0.1
     (logit,) = logits(model, [(x, None)])[:, 1]
     sample = model.learner.sample
-    shares = dict(trees.explain(sample, 0, 0))
-    assert math.fsum(shares.values()) == pytest.approx(logit)
-    (place,) = max(shares, key=shares.get)
+    shares, places = trees.explain(sample, 0, 0)
+    assert math.fsum(shares) == pytest.approx(logit)
+    place, _ = places[shares.argmax()]
     assert model.features.names[sample.slots[place]] == "amount"
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from pocketron.learning.columns import COUNT, SIZE, Sizes, scratch, table
 from pocketron.learning.indexes import NUMBER
-from pocketron.learning.members.member import Member, Output, Shares
+from pocketron.learning.members.member import Member, Output, Shares, titled
 from pocketron.learning.members.window import CATEGORIES, NUMBERS, Window, room_for
 from pocketron.learning.sample import Sample
 from pocketron.limits import CLASSES
@@ -79,7 +79,7 @@ class Forest(Member):
         return ["the forest's leaves"] if grown and is_wrong else []
 
     def explain(self, sample: Sample, output: int, vector: int) -> Shares:
-        return [("(forest)", 1.0)]
+        return np.ones(1), np.full((1, 2), titled("(forest)"))
 
     def score(self, sample: Sample) -> None:
         for label in range(sample.labels):

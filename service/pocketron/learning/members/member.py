@@ -2,11 +2,19 @@
 
 from typing import NamedTuple
 
+from pocketron.learning.columns import Floats, Integers
 from pocketron.learning.part import Part
 from pocketron.learning.sample import Sample
 
-# Parts of a logit, by the places in the sample of the features behind each, or by a title.
-Shares = list[tuple[tuple[int, ...] | str, float]]
+# Parts of a logit, and for each the two places in the sample of the features behind it. The two
+# are the same for one feature. A place below 0 is one of the `TITLES`, counted from their end.
+Shares = tuple[Floats, Integers]
+TITLES = "(similar samples)", "(forest)", "(absent fields)"
+
+
+def titled(title: str) -> int:
+    return TITLES.index(title) - len(TITLES)
+
 
 BASE_RATE = "common labels"  # the output that gives it
 

@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
+
 from pocketron.learning.columns import scratch
 from pocketron.learning.indexes import CATEGORY, NUMBER
-from pocketron.learning.members.member import Output, Shares
+from pocketron.learning.members.member import Output, Shares, titled
 from pocketron.learning.members.window import Window, capacity_for
 from pocketron.learning.sample import Sample
 from pocketron.learning.statistics.profiles import Profiles
@@ -34,7 +36,7 @@ class Neighbors(Window):
         self._vote(sample, self.row + 1, SHARPNESS, SHARP_SMOOTHING)
 
     def explain(self, sample: Sample, output: int, vector: int) -> Shares:
-        return [("(similar samples)", 1.0)]
+        return np.ones(1), np.full((1, 2), titled("(similar samples)"))
 
     def _vote(self, sample: Sample, output_row: int, sharpness: float, smoothing: float) -> None:
         for label in range(sample.labels):

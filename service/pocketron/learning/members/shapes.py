@@ -113,13 +113,9 @@ class Shapes(Line):
         """Its weights are not by slot."""
 
     def explain(self, sample: Sample, output: int, vector: int) -> Shares:
-        shares: Shares = []
-        for term in range(self.terms.size + 1):
-            share = self.means[self.terms.slots[term], vector] * self.terms.z[term]
-            places = self.term_places[term, 0], self.term_places[term, 1]
-            if share or places[0] == places[1]:
-                shares.append((tuple(dict.fromkeys(places)), share))
-        return shares
+        terms = slice(self.terms.size + 1)
+        means = np.asarray(self.means)[np.asarray(self.terms.slots)[terms], vector]
+        return means * np.asarray(self.terms.z)[terms], np.asarray(self.term_places)[terms]
 
     def _add(self, key: int, z: float, prior: float, place: int, other_place: int) -> None:
         term = self.terms.size

@@ -17,6 +17,8 @@ cdef class Trees(Member):
 
     @cython.locals(node=Index, label=Index)
     cdef void score(self, Sample sample)
+    @cython.locals(node=Index, child=Index, label=Index, sign=double, change=double)
+    cdef void _follow_paths(self, Sample sample, Index vector, double[::1] shares) noexcept
     @cython.final
     cdef inline double _sign(self, Index label) noexcept
     @cython.final

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from pocketron.learning.columns import COUNT, LABEL, SIZE, Sizes, table
+from pocketron.learning.columns import COUNT, LABEL, SIZE, Floats, Sizes, table
 from pocketron.learning.indexes import NO_LABEL, OUTPUTS
 from pocketron.learning.members import boosting
 from pocketron.learning.members.boosting import MOST_TREES, NODES, Fit, Kept
-from pocketron.learning.members.member import Member, Output, Shares
+from pocketron.learning.members.member import Member, Output, Shares, titled
 from pocketron.learning.members.reservoir import LOST_BITS, Reservoir
 from pocketron.learning.members.window import CATEGORIES, NUMBERS
 from pocketron.learning.sample import Sample
@@ -74,22 +74,25 @@ class Trees(Member):
     def explain(self, sample: Sample, output: int, vector: int) -> Shares:
         """Each split on a sample's path gives its field the change of value from there on."""
         places = np.asarray(self.reservoir.places)
-        places[:] = -1
+        places[:] = titled("(absent fields)")
         self.reservoir.lay_out(sample)
-        shares: dict[tuple[int, ...] | str, float] = {"": 0.0}
+        shares = np.zeros(len(places) + 1)
+        self._follow_paths(sample, vector, shares)
+        used = np.flatnonzero(shares)
+        return shares[used], np.append(places, sample.size)[used].repeat(2).reshape(-1, 2)
+
+    def _follow_paths(self, sample: Sample, vector: int, shares: Floats) -> None:
+        """Add up the changes by column, and after those the roots' values."""
         for tree in range(self.count):
             label = self.labels[tree]
             sign = float(label == vector) if sample.multiclass else self._sign(label)
-            shares[""] += sign * self.values[tree, 0]
+            shares[len(shares) - 1] += sign * self.values[tree, 0]
             node = 0
             while sign and self.links[tree, node]:
                 child = self._child(tree, node)
-                place = int(places[self.columns[tree, node]])
-                name = (place,) if place >= 0 else "(absent fields)"
                 change = float(self.values[tree, child]) - float(self.values[tree, node])
-                shares[name] = shares.get(name, 0.0) + sign * change
+                shares[self.columns[tree, node]] += sign * change
                 node = child
-        return [*shares.items()]
 
     def drop_label(self, label: int, into: int) -> None:
         """Its trees tell it from `into` too, so they go."""

@@ -1,7 +1,6 @@
 """Which answers a person should look at, and why they were given."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from pocketron.learning.columns import Array, Floats
 from pocketron.learning.indexes import BLEND, SERVED
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model, Outcome
-from pocketron.learning.reports.explanation import explanation
+from pocketron.learning.reports.explanation import contributions
 
 MOST_REASONS = MOST_LABELS = 5
 
@@ -62,10 +61,11 @@ def _likeliest(model: Model, chances: Floats) -> list[list[tuple[Label, float]]]
 
 def _of_blend(model: Model, xs: list[Any], rows: Array) -> list[dict[str, float]]:
     found = []
-    for x, (served, score) in zip(xs, rows[["served", "score"]].tolist(), strict=True):
+    for x, served in zip(xs, rows["served"].tolist(), strict=True):
         model.predict_one(x)
-        parts = explanation(model, BLEND, model.answers[served], score, False).contributions
-        found.append({name: share for name, share in islice(parts.items(), MOST_REASONS) if share})
+        parts = contributions(model, BLEND, model.answers[served], most=MOST_REASONS + 1)
+        named = [(name, share) for name, share in parts.items() if name and share]
+        found.append(dict(named[:MOST_REASONS]))
     return found
 
 
