@@ -86,9 +86,11 @@ def _flagging(share):
 def costs(folder, data):
     fraud, support = payments(20_000), tickets(20_000)
     unsure = {"min_probability": 0.9}, {"min_probability": None}
+    with_cards = [(x | {"card": row % 997}, y) for row, (x, y) in enumerate(fraud)]
+    blend = FRAUD | {"use": "blend", "fields": {"card": "entity", "shop": "entity"}}
     jobs = [
         ("payments", FRAUD, fraud, _flagging(0.01)),
-        ("payments, by a blend", FRAUD | {"use": "blend"}, fraud, _flagging(0.01)),
+        ("payments, by a blend with two entities", blend, with_cards, _flagging(0.02)),
         ("payments", FRAUD, fraud, _flagging(0.5)),
         ("tickets of 77 kinds", {"multiclass": True}, support, unsure),
     ]

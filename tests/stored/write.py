@@ -72,6 +72,8 @@ def make_every_change(http, url):
 
 def choose_and_correct(http, url):
     http.post(f"{url}/choose", json=VISIT).raise_for_status()
+    for method, body in ("PUT", {"y": False}), ("DELETE", None):
+        http.request(method, f"{url}/reviews/{VISIT['id']}", json=body).raise_for_status()
     for label in {"y": True}, {"y": False, "correct": True}:
         http.post(f"{url}/learn", json={"id": VISIT["id"]} | label).raise_for_status()
 
