@@ -18,7 +18,7 @@ schemathesis.cli.schemathesis()
 def test_every_body_has_a_schema_and_an_example_that_fits_it(open_app):
     document = open_app().get("/openapi.json").json()
     operations = [operation for path in document["paths"].values() for operation in path.values()]
-    assert len(operations) == 36
+    assert len(operations) == 37
     for operation in operations:
         for body in (*operation["responses"].values(), operation.get("requestBody", {})):
             for content in body.get("content", {}).values():
@@ -75,4 +75,4 @@ def test_schemathesis_finds_no_server_error_and_no_reply_off_the_schema(start_se
     command += ["--phases", "examples,coverage,fuzzing", "--suppress-health-check", "all"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-6000:] + result.stderr
-    assert "Tested: 36" in result.stdout
+    assert "Tested: 37" in result.stdout

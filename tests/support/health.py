@@ -55,17 +55,17 @@ def tickets(size, seed):
 
 
 KINDS = {
-    "clean": Kind(plane, 4000, 200),
+    "clean": Kind(plane, 4000, 400),
     "noisy": Kind(lambda size, seed: plane(size, seed, noise=0.2), 4000, 400),
-    "pocket": Kind(plane, 4000, 200, {"use": "pocket"}),
+    "pocket": Kind(plane, 4000, 400, {"use": "pocket"}),
     "prices": Kind(prices, 10_000, 500),
     "turning": Kind(turning, 10_000, 200),
     "new catalogues": Kind(lambda size, seed: churn(size, 50, 1500, seed), 7000, 400),
     "ring": Kind(ring, 3000, 500, {"use": "blend", "neighbors": 0}),
     "uneven": Kind(lambda size, seed: payments(size, seed, rate=0.25), 6000, 1000),
-    "rare": Kind(lambda size, seed: payments(size, seed, rate=0.03), 15_000, 4000),
+    "rare": Kind(lambda size, seed: payments(size, seed, rate=0.03), 15_000, 2500),
     "budget": Kind(
-        lambda size, seed: payments(size, seed, rate=0.03), 15_000, 4000, {"flag_share": 0.05}
+        lambda size, seed: payments(size, seed, rate=0.03), 15_000, 2500, {"flag_share": 0.05}
     ),
     "one label dominates": Kind(reasons, 6000, 1000, {"multiclass": True}),
     "texts": Kind(tickets, 3000, 200, {"multiclass": True}),

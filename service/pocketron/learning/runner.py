@@ -87,6 +87,7 @@ class Runner:
         self.learner.detector.note(self.sample)
         if self.watch.is_due():
             self.watch.look(self.encoder.table)
+        self.watch.samples += 1
 
     def _learn(self, label: int, weight: float, earlier_scores: Any) -> None:
         learner = self.learner
@@ -176,6 +177,8 @@ class Runner:
                 self.encoder.encode(False)
                 if self.columns and not self.has_levels:
                     self.encoder.start_renewing(len(self.columns))
+            elif self.watch.is_due():  # it needs the row's own values in the fields
+                self._read(xs, at)
             self.learner.predict(SERVING)
             for row in range(out.shape[1]):
                 for label in range(sample.first_label, sample.end_label):

@@ -7,8 +7,8 @@ from pocketron.learning.sample cimport Sample
 from pocketron.learning.statistics.label_counts cimport LabelCounts
 
 cdef double MEMORY, KEPT_LEAD, MOST_LEAD, FAINT, DOMINANT, COPY_RATE, QUICK_RATE, LARGEST_SCORE
-cdef double RANDOM, FLIPPED, ALL_WRONG, HORIZON, LEAD_ERRORS, SURE
-cdef Index WAITING, PARTNERS, LEAST_EXCESS, LEAST_CHANGES, COPY_EVERY, AVERAGE, NO_LABEL, SERVED
+cdef double SURPRISING, RANDOM, FLIPPED, ALL_WRONG, HORIZON, LEAD_ERRORS, SURE
+cdef Index WAITING, PARTNERS, LEAST_EXCESS, LEAST_CHANGES, REST, COPY_EVERY, AVERAGE, NO_LABEL, SERVED
 cdef Index BY_SERVED, BY_SHARES, BY_MEMORY, BY_TRIALS, EVIDENCE, HITS, SINCE, TRIES, USUAL
 
 @cython.final
@@ -17,33 +17,37 @@ cdef class Detector(Part):
     cdef Perceptron perceptron
     cdef Line steady
     cdef public float[::1] memory
-    cdef double remembered
     cdef Index now
     cdef public Index[:, ::1] changed_at
     cdef public double[:, ::1] pairs, recalls, accuracy
     cdef public float[:, :, ::1] scores
     cdef public double usual_gap, best, answer_share, common_share
-    cdef public Index answer, best_at, top, waiting, known_labels, waiting_label, run_label, run
+    cdef public Index rests_until, answer, best_at, top, waiting, known_labels, waiting_label, run_label, run
     cdef public Index longest_run, run_predictions, common_label, excess, excess_since
 
     @cython.locals(is_same=bint)
     cdef void note(self, Sample sample) noexcept
-    @cython.locals(is_correction=bint, is_right=bint)
+    @cython.locals(is_correction=bint, is_fair=bint)
     cdef void observe(self, Sample sample, Index lag, bint is_picked) noexcept
     @cython.locals(before=Index, runs=Index)
     cpdef bint is_stuck(self) noexcept
     cdef void _end_run(self, Index label) noexcept
     @cython.locals(is_common=bint)
     cdef void _count_share(self, Index label) noexcept
-    @cython.locals(weight=double, total=double, value=double)
-    cdef void _remember(self, Sample sample, bint copies) noexcept
-    cdef double _score(self, Sample sample, Index row, Index label) noexcept
+    @cython.locals(right=double)
+    cdef void _test_recall(self, Sample sample) noexcept
+    @cython.locals(weight=double)
+    cdef void _copy_weights(self, Sample sample) noexcept
+    @cython.locals(total=double, value=double, remembered=double)
+    cdef void _write_scores(self, Sample sample, Index place) noexcept
+    @cython.locals(own=double, other=double)
+    cdef double _leaning(self, Index place, Index row, Index label) noexcept
     cdef void _wait(self, Sample sample) noexcept
-    @cython.locals(has_opinion=bint, partners=Index, place=Index, right=double, gap=double, weight=double)
+    @cython.locals(in_doubt=bint, has_opinion=bint, partners=Index, place=Index, right=double, gap=double, weight=double)
     cdef void _pair(self, Sample sample) noexcept
     cdef void _test(self, double[:, ::1] records, Index row, double right, double weight, double lag, Index label) noexcept
     cdef void _find(self, Index label, Index by, Index sample) noexcept
 
 cdef void _add(double[:, ::1] records, Index row, double right, double weight) noexcept
+cdef bint _leads(double[:, ::1] records, Index row) noexcept
 cdef float _held(double score) noexcept
-cdef double _leaning(Index row, double one, double other) noexcept

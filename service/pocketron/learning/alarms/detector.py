@@ -35,6 +35,7 @@ KEPT_LEAD, MOST_LEAD = 0.8, 0.35
 WAITING, PARTNERS = 64, 8  # samples that wait for another label, and how many one is set against
 FAINT = 0.25  # of the usual gap in a pair: both are new to the model, as in a new catalogue
 DOMINANT, LEAST_EXCESS, LEAST_CHANGES = 2.0 / 3.0, 100, 10
+REST, SURPRISING = 16, 0.1  # samples, unless a label comes that had so small a probability
 COPY_EVERY, COPY_RATE = 8, 1.0 / 16
 # What a lead may turn into. A model that relearns does about as badly with flipped labels as with
 # random ones, and the copy of its weights far worse.
@@ -50,7 +51,7 @@ class Detector(Part):
         "top": (0, WAITING - 1),
         "waiting": (0, WAITING),
         "usual_gap": POSITIVE,
-        **dict.fromkeys(("known_labels", "best_at", "run", "longest_run"), COUNT),
+        **dict.fromkeys(("known_labels", "rests_until", "best_at", "run", "longest_run"), COUNT),
         **dict.fromkeys(("run_predictions", "excess", "excess_since"), COUNT),
     }
 
@@ -61,8 +62,7 @@ class Detector(Part):
         # A model can relearn within a few pairs. So of two labels, a copy of its slowest weights
         # scores them too, and stands still while there is doubt. Of many, the average does.
         self.memory = table("slots", kind="f4", bounds=SIZE, signed=True)
-        self.remembered = 0.0  # its score of the sample at hand
-        self.now = 0  # that sample's number
+        self.now = 0  # the number of the sample at hand
         # The earliest sample of a change, or 0. It is put down to a label, and goes if that does.
         self.changed_at = table("labels", 2, kind="i8")
 
@@ -73,8 +73,9 @@ class Detector(Part):
         self.best = 0.0  # share of right pairs that it has surely had
         self.best_at = 0
         # A stack of the scores of samples with one label, which overwrites its oldest.
-        self.scores = table(WAITING, 2, "labels", kind="f4", bounds=SIZE)
-        self.top = self.waiting = self.known_labels = 0
+        # After it come those of the sample at hand.
+        self.scores = table(WAITING + 1, 2, "labels", kind="f4", bounds=SIZE)
+        self.top = self.waiting = self.known_labels = self.rests_until = 0
         self.waiting_label = NO_LABEL
 
         self.run_label = NO_LABEL
@@ -113,22 +114,19 @@ class Detector(Part):
             self.waiting = 0
         if sample.end_label - sample.first_label < 2 or sample.label >= sample.end_label:
             return
-        if sample.multiclass and self.run == 1:
-            is_right = sample.best_label(AVERAGE) == sample.label
-            self._test(self.recalls, sample.label, is_right, 1.0, ALL_WRONG, sample.label)
-            _add(self.recalls, sample.label, is_right, 1.0)
-            if not is_right:  # or a label that is always answered would seem well known
-                _add(self.recalls, sample.best_label(AVERAGE), 0.0, 1.0)
-            self._test(self.accuracy, 0, is_right, 1.0, ALL_WRONG, sample.label)
-            _add(self.accuracy, 0, is_right, 1.0)
-        elif not sample.multiclass:
-            self._remember(
-                sample, self.now % COPY_EVERY == 0 and not self.pairs[BY_MEMORY, EVIDENCE]
-            )
+        if not sample.multiclass and self.now % COPY_EVERY == 0:
+            self._copy_weights(sample)
+        elif sample.multiclass and self.run == 1:
+            self._test_recall(sample)
+        if self.now < self.rests_until:
+            if sample.scores[SERVED, sample.label] < SURPRISING:
+                self.rests_until = 0
+            return
         # A score that has learned from the sample's own run would flatter the model.
-        if self.waiting and sample.label != self.waiting_label and self.run <= lag + 1:
+        is_fair = self.run == 1 or (self.run <= lag + 1 and not sample.multiclass)
+        if self.waiting and sample.label != self.waiting_label and is_fair:
             self._pair(sample)
-        else:
+        elif self.waiting < WAITING or self.run <= 1 or self.now % PARTNERS == 0:
             self._wait(sample)
 
     def is_stuck(self) -> bool:
@@ -186,14 +184,21 @@ class Detector(Part):
             self.common_label = label
             self.common_share = 0.5
 
-    def _remember(self, sample: Sample, copies: bool) -> None:
-        """Score the sample by the copy, and then bring that nearer to today's weights."""
-        total = 0.0
+    def _test_recall(self, sample: Sample) -> None:
+        guess = sample.best_label(AVERAGE)
+        right = 1.0 if guess == sample.label else 0.0
+        self._test(self.recalls, sample.label, right, 1.0, ALL_WRONG, sample.label)
+        self._test(self.accuracy, 0, right, 1.0, ALL_WRONG, sample.label)
+        _add(self.recalls, sample.label, right, 1.0)
+        _add(self.accuracy, 0, right, 1.0)
+        if not right:  # or a label that is always answered would seem well known
+            _add(self.recalls, guess, 0.0, 1.0)
+
+    def _copy_weights(self, sample: Sample) -> None:
+        """Bring the copy of those that this sample has a little nearer to today's."""
+        if self.pairs[BY_MEMORY, EVIDENCE]:
+            return
         for place in range(sample.size):
-            value = sample.scaled[place] if self.steady is None else sample.z[place]
-            total += self.memory[sample.slots[place]] * value
-        self.remembered = total
-        for place in range(sample.size if copies else 0):
             slot = sample.slots[place]
             if self.steady is None:
                 lag = self.perceptron.lag_of(slot, 0) / max(self.perceptron.mass_of(0), 1.0)
@@ -202,21 +207,27 @@ class Detector(Part):
                 weight = self.steady.means[slot, 0]
             self.memory[slot] += COPY_RATE * (weight - self.memory[slot])
 
-    def _score(self, sample: Sample, row: int, label: int) -> float:
-        """In single precision, as those that wait are, so that a tie stays one."""
-        if row == BY_SERVED:
-            return _held(sample.scores[SERVED, label])
-        return _held(
-            sample.scores[AVERAGE, label] if sample.multiclass else label * self.remembered
-        )
+    def _write_scores(self, sample: Sample, place: int) -> None:
+        total = 0.0
+        for term in range(0 if sample.multiclass else sample.size):
+            value = sample.scaled[term] if self.steady is None else sample.z[term]
+            total += self.memory[sample.slots[term]] * value
+        for label in range(sample.end_label):
+            remembered = sample.scores[AVERAGE, label] if sample.multiclass else label * total
+            self.scores[place, BY_MEMORY, label] = _held(remembered)
+            self.scores[place, BY_SERVED, label] = max(sample.scores[SERVED, label], 1e-30)
 
     def _wait(self, sample: Sample) -> None:
         self.waiting = min(self.waiting + 1, WAITING) if sample.label == self.waiting_label else 1
         self.waiting_label = sample.label
         self.top = (self.top + 1) % WAITING
-        for label in range(sample.end_label):
-            self.scores[self.top, BY_SERVED, label] = self._score(sample, BY_SERVED, label)
-            self.scores[self.top, BY_MEMORY, label] = self._score(sample, BY_MEMORY, label)
+        self._write_scores(sample, self.top)
+
+    def _leaning(self, place: int, row: int, label: int) -> float:
+        """Toward that label and away from the one that waits, by logits or by probabilities."""
+        own = float(self.scores[place, row, label])
+        other = float(self.scores[place, row, self.waiting_label])
+        return own - other if row == BY_MEMORY else own / other
 
     def _pair(self, sample: Sample) -> None:
         """A rare label has many partners to spare, and they make its one trial tell more."""
@@ -228,19 +239,21 @@ class Detector(Part):
         rarity = (self.counts.counts[other] + 1.0) / (self.counts.counts[own] + 1.0)
         apart = max(min(rarity, float(partners)), 1.0)
         weight = 3.0 * apart / (apart + 2.0)
+        self._write_scores(sample, WAITING)
         has_opinion = False
-        for row in range(2):
-            leaning = _leaning(row, self._score(sample, row, own), self._score(sample, row, other))
+        # Far into a run they are of different batches, between which all that is served has moved.
+        for row in range(2 if self.run == 1 else 1):
+            leaning = self._leaning(WAITING, row, own)
             right = gap = 0.0
             for partner in range(partners):
                 place = (self.top + WAITING - partner) % WAITING
-                theirs = _leaning(row, self.scores[place, row, own], self.scores[place, row, other])
+                theirs = self._leaning(place, row, own)
                 right += 0.5 + 0.5 * ((leaning > theirs) - (leaning < theirs))
                 gap += abs(leaning - theirs)
             right /= partners
             if row == BY_MEMORY:
                 gap = min(gap / partners, LARGEST_SCORE)
-                has_opinion = gap > FAINT * self.usual_gap
+                has_opinion = gap > FAINT * self.usual_gap or not _leads(self.pairs, row)
                 self.usual_gap += QUICK_RATE * (gap - self.usual_gap)
             if has_opinion:
                 self._test(
@@ -250,6 +263,11 @@ class Detector(Part):
         self.top = (self.top + WAITING - partners) % WAITING
         self.waiting -= partners
         tries = self.pairs[BY_SERVED, TRIES]
+        # Where pairs are plenty and none has lately gone wrong, a few tell as much as all.
+        in_doubt = self.pairs[BY_MEMORY, EVIDENCE] or self.pairs[BY_SERVED, EVIDENCE]
+        if tries > MEMORY / 4 and self.best > 0.5 and apart < 2 and not in_doubt:
+            self.rests_until = self.now + REST
+            self.waiting = 0
         if self.pairs[BY_SERVED, HITS] > self.best * tries:
             surely = (self.pairs[BY_SERVED, HITS] - LEAD_ERRORS * math.sqrt(tries) / 2.0) / tries
             if surely > self.best:
@@ -261,10 +279,9 @@ class Detector(Part):
     ) -> None:
         """Add a trial to the evidence that a lead over one half has become a lag, `lag` as long."""
         if not records[row, EVIDENCE]:
-            tries = records[row, TRIES]
-            if right == 1.0 or 2.0 * records[row, HITS] - tries <= LEAD_ERRORS * math.sqrt(tries):
+            if right == 1.0 or not _leads(records, row):
                 return
-            records[row, USUAL] = records[row, HITS] / tries
+            records[row, USUAL] = records[row, HITS] / records[row, TRIES]
             records[row, SINCE] = self.now
         lead = min(KEPT_LEAD * (records[row, USUAL] - 0.5), MOST_LEAD)
         kept = 0.5 + lead
@@ -289,12 +306,10 @@ def _add(records: Floats, row: int, right: float, weight: float) -> None:
     records[row, HITS] = kept * records[row, HITS] + weight * right
 
 
+def _leads(records: Floats, row: int) -> bool:
+    tries = records[row, TRIES]
+    return bool(2.0 * records[row, HITS] - tries > LEAD_ERRORS * math.sqrt(tries))
+
+
 def _held(score: float) -> float:
     return max(-LARGEST_SCORE, min(score, LARGEST_SCORE))
-
-
-def _leaning(row: int, one: float, other: float) -> float:
-    """Toward one of two labels, from probabilities or logits."""
-    if row == BY_SERVED:
-        return math.log(max(one, 1e-30) / max(other, 1e-30))
-    return one - other

@@ -70,8 +70,8 @@ class FieldWatch(Part):
         return {"watched": self.count}
 
     def is_due(self) -> bool:
-        self.samples += 1
-        return (self.samples * GOLDEN >> 28) & 15 == 0
+        """Whether it looks at the next sample."""
+        return ((self.samples + 1) * GOLDEN >> 28) & 15 == 0
 
     def look(self, features: FeatureTable) -> None:
         """At the sample that was last read."""
@@ -81,7 +81,7 @@ class FieldWatch(Part):
         for row in range(min(len(self.fields), self.count)):
             field = self.fields[row]
             kind = _kind_of(field) if field.stamp == features.reader.stamp else ABSENT
-            value = field.number if kind == NUMBER and field.number == field.number else 0.0
+            value = field.number if kind == NUMBER and abs(field.number) > 0 else 0.0
             if kind == CATEGORY and len(field.reading.categories) == 1:  # type: ignore[union-attr]
                 value = features.slots.get(f"{field.name}={field.reading.categories[0]}", 0)  # type: ignore[union-attr]
             self.recent_kinds[row, place] = kind

@@ -124,7 +124,7 @@ class _Judgement:
         if self.leads:
             answer = f"Ahead by {100 * lead:.1f} points" if lead > 0 else "Tells the labels apart"
             return Verdict("good", answer, reason)
-        if self.detector.pairs[BY_SERVED, TRIES] < _EARLY_PAIRS:
+        if self.detector.pairs[:, TRIES].max() < _EARLY_PAIRS:
             reason = f"It needs more samples of each label to tell.{self._flags()}"
             return Verdict("neutral", "Too early", reason)
         at_most = max(share.at(LEAD_ERRORS - 1) for share in self.shares)
