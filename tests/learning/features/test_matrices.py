@@ -85,3 +85,19 @@ def test_a_long_run_of_plain_rows_equals_its_samples_whatever_interrupts_it(sett
         single.learn_one(x, label)
     assert whole.export() == single.export()
     assert np.array_equal(whole.predict_proba_many(table), single.predict_proba_many(xs))
+
+
+@pytest.mark.parametrize("max_features", [12, 1000])
+def test_a_value_that_comes_again_has_the_features_of_one_never_met(max_features):
+    """Between samples, one of the two forgets which slots its values had."""
+    chance = np.random.default_rng(0)
+    kept, fresh = (PocketPerceptron(max_features=max_features) for _ in range(2))
+    for row in range(400):
+        cities = ["Oslo", "New York", f"town{row // 25}"]
+        notes = ["late", "Oslo"] + ["it came very late"] * (row // 40)
+        x = {"from": cities[chance.integers(3)], "note": notes[chance.integers(len(notes))]}
+        for model in kept, fresh:
+            model.learn_one(x, row % 3 == 0)
+        for field in fresh._model.features.fields.values():
+            field.forget_slots()
+    assert kept.export() == fresh.export()

@@ -142,7 +142,7 @@ class Encoder:
                 self._put(slot, 1.0)
             return
         start = self.sample.size
-        self.has_all_slots = reading.user == user
+        self.has_all_slots = reading.user == user and not self.grows
         self._add_names(field, reading)
         reading.user = user
         reading.slots = None

@@ -65,7 +65,7 @@ cdef class Reader:
     cdef int _read_string(self, Field field, str text, Index depth) except -1
     cdef Reading read_level(self, Field field, value, Reading reading)
     cdef int _put_string(self, Field field, str text, Reading reading, Index depth) except -1
-    @cython.locals(reading=Reading, remembered=dict)
+    @cython.locals(reading=Reading, remembered=dict, is_rare=bint)
     cdef Reading _reading_of(self, Field field, Index kind, str text)
     @cython.locals(other=Field)
     cdef bint _fits(self, Field field, Reading reading, Index depth) except -1

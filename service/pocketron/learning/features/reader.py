@@ -347,8 +347,9 @@ class Reader:
             check_unicode(field.name, reading.categories[0])
         if len(remembered) == MOST_REMEMBERED:
             remembered.clear()
-        # An ISO time seldom comes again, and is read as soon as it is found.
-        if len(text) <= LONGEST_REMEMBERED and (reading.kind != TIME or reading.code is not None):
+        # An ISO time or a long text seldom comes again.
+        is_rare = reading.kind in (TIME, TEXT) and reading.code is None and not reading.categories
+        if len(text) <= LONGEST_REMEMBERED and not is_rare:
             remembered[text] = reading
         return reading
 
