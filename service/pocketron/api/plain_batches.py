@@ -101,11 +101,19 @@ class _Scanner:
         values = self.matrix[:rows]
         if self.long_size:
             numbers = bytes(self.long_text[: self.long_size - 1])
-            values[np.isnan(values)] = _decode_numbers(b"[%b]" % numbers)
+            self._fill(rows, _decode_numbers(b"[%b]" % numbers))
         labels = _decode_labels(b"[%b]" % b",".join(self.labels))
         for label in {*labels}:
             read_label(label)
         return values, labels
+
+    def _fill(self, rows: int, numbers: list[float]) -> None:
+        taken = 0
+        for row in range(rows):
+            for place in range(self.values.shape[1]):
+                if self.values[row, place] != self.values[row, place]:
+                    self.values[row, place] = numbers[taken]
+                    taken += 1
 
     def _skip(self, part: bytes) -> bool:
         wanted = part
@@ -139,22 +147,25 @@ class _Scanner:
             digits = 10 * digits + self.text[end] - ord("0")
             end += 1
         is_valid = end == first + 1 or (end > first and self.text[first] != ord("0"))
-        power = 1.0
+        power = 1
         if self.text[end] == ord("."):
             end += 1
             while ord("0") <= self.text[end] <= ord("9"):
                 digits = 10 * digits + self.text[end] - ord("0")
-                power *= 10.0
+                power *= 10
                 end += 1
-            is_valid &= power > 1.0
+            is_valid &= power > 1
         self.at = end
         self._pass_word()
         if is_valid and self.at == end <= first + 15 and (digits or first == start):
-            return (digits if first == start else -digits) / power
+            return (1.0 if first == start else -1.0) * digits / power
         if self.at == start:
             raise ValueError("it is no number")
-        for place in range(self.at - start):
-            self.long_text[self.long_size + place] = self.text[start + place]
+        source = self.text
+        target = self.long_text
+        shift = self.long_size - start
+        for place in range(start, self.at):
+            target[shift + place] = source[place]
         self.long_size += self.at - start + 1
         self.long_text[self.long_size - 1] = ord(",")
         return _NAN
