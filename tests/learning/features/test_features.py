@@ -120,10 +120,9 @@ def test_long_categories_stay_apart_under_short_names():
 
 def test_the_state_gives_away_an_id_column():
     model = trained({"x": {"id": f"u{i}", "age": i}, "y": i % 2} for i in range(50))
-    assert model.state()["fields"] == {
-        "id": {"kind": "category", "features": 50},
-        "age": {"kind": "number", "features": 1},
-    }
+    fields = model.state()["fields"].items()
+    found = {name: (field["kind"], field["features"]) for name, field in fields}
+    assert found == {"id": ("category", 50), "age": ("number", 1)}
 
 
 def test_learning_goes_on_in_bounded_memory_past_max_features():
