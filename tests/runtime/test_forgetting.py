@@ -48,7 +48,7 @@ def place(request, tmp_path):
         )
     redis = request.getfixturevalue("start_redis")("--rdbcompression", "no")
     return redis.url, lambda: b"".join(
-        key + redis.client.dump(key) for key in redis.client.scan_iter()
+        key + (redis.client.dump(key) or b"") for key in redis.client.scan_iter()
     )
 
 
