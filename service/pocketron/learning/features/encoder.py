@@ -117,6 +117,7 @@ class Encoder:
             field.values += 1
         elif field.is_known and (field.reading is None or field.reading.kind != GAP):
             field.count(field.reading)
+            self.scaler.is_time[field.slot] = field.usual == TIME and field.slot > 0
 
     def _settled(self, field: Field, reading: Reading) -> Reading:
         """One that can be read in two ways follows the field's other values."""

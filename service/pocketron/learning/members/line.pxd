@@ -5,12 +5,12 @@ from pocketron.learning.part cimport Index
 from pocketron.learning.sample cimport Sample, Terms
 from pocketron.learning.statistics.profiles cimport Profiles
 
-cdef double DOUBT, LEARNING_DOUBT, WORDS_DOUBT, LEAST_GRADIENT, SHARE_SMOOTHING
+cdef double DOUBT, LEARNING_DOUBT, WORDS_DOUBT, LEAST_GRADIENT, SHARE_SMOOTHING, MEMORY
 
 cdef class Line(Member):
     cdef Profiles profiles
     cdef double forgetting
-    cdef public float[:, :] means, known
+    cdef public float[:, :] means, known, sums
     cdef public double[::1] logits, variances, errors, gains, losses
 
     @cython.locals(logit=double)
@@ -22,4 +22,6 @@ cdef class Line(Member):
     cdef double _find_logits(self, Sample sample, Terms terms, double doubt) noexcept
     cdef void find_steps(self, Sample sample, Terms terms) noexcept
     cdef void take_steps(self, Sample sample, Terms terms) noexcept
+    @cython.locals(shift=double, centre=double, unit=double)
+    cdef void _move(self, Sample sample, Terms terms, Index label) noexcept
     cdef void _follow_shares(self, Sample sample, Index intercept) noexcept

@@ -2,6 +2,9 @@
 
 A weight that is well known moves little, so there is no learning rate. A steady line hardly
 forgets, and a quick one follows drift.
+
+Each term is learned about its mean, with every sample counted by how unsure the line was of it.
+Otherwise all the common terms would stand in for the intercept, and together chase its noise.
 """
 
 import math
@@ -15,6 +18,7 @@ DOUBT = 0.2  # in what is served
 LEARNING_DOUBT, WORDS_DOUBT = 0.1, 0.05
 LEAST_GRADIENT = 1e-4
 SHARE_SMOOTHING = 2.0
+MEMORY = 4096.0  # of the means, in the sum of the weights that samples have in them
 
 
 class Line(Member):
@@ -25,6 +29,8 @@ class Line(Member):
         self.means = table("slots", "vectors", kind="f4", bounds=SIZE, signed=True)
         # A weight's variance is its prior times `1 - known`.
         self.known = table("slots", "vectors", kind="f4", bounds=SHARE)
+        # Over the intercept's, a term's sum is its mean.
+        self.sums = table("slots", "vectors", kind="f4", bounds=SIZE)
         # By label, for the sample at hand.
         self.logits = scratch("labels")
         self.variances = scratch("labels")
@@ -49,7 +55,7 @@ class Line(Member):
 
     def forget(self, slot: int) -> None:
         for vector in range(self.means.shape[1]):
-            self.means[slot, vector] = self.known[slot, vector] = 0.0
+            self.means[slot, vector] = self.known[slot, vector] = self.sums[slot, vector] = 0.0
 
     def score_terms(self, sample: Sample, terms: Terms) -> None:
         damping = self._find_logits(sample, terms, DOUBT)
@@ -96,20 +102,34 @@ class Line(Member):
 
     def take_steps(self, sample: Sample, terms: Terms) -> None:
         for label in range(sample.first_vector, sample.labels):
-            gain = self.gains[label]
-            loss = self.losses[label]
-            kept = 1.0 - self.forgetting * abs(self.errors[label])
-            vector = label - sample.first_vector
-            for place in range(terms.size + 1 if gain else 0):
-                slot = terms.slots[place]
-                z = terms.z[place]
-                unknown = 1.0 - self.known[slot, vector]
-                reach = unknown * terms.priors[place] * z
-                self.means[slot, vector] += reach * gain
-                self.known[slot, vector] = kept * (
-                    self.known[slot, vector] + unknown * reach * z * loss
-                )
+            if self.gains[label]:
+                self._move(sample, terms, label)
         self._follow_shares(sample, terms.slots[terms.size])
+
+    def _move(self, sample: Sample, terms: Terms, label: int) -> None:
+        vector = label - sample.first_vector
+        intercept = terms.slots[terms.size]
+        gain = self.gains[label]
+        loss = self.losses[label]
+        error = abs(self.errors[label])
+        kept = 1.0 - self.forgetting * error
+        doubt = sample.weight * error * (1.0 - error)
+        unit = sample.bias_input / (abs(self.sums[intercept, vector]) + SHARE_SMOOTHING)
+        shift = 0.0
+        for place in range(terms.size + 1):
+            slot = terms.slots[place]
+            centre = unit * self.sums[slot, vector] if place < terms.size else 0.0
+            self.sums[slot, vector] += doubt * terms.z[place]
+            z = terms.z[place] - centre
+            unknown = 1.0 - self.known[slot, vector]
+            reach = unknown * terms.priors[place] * z
+            self.means[slot, vector] += reach * gain
+            self.known[slot, vector] = kept * (1.0 - unknown * max(1.0 - reach * z * loss, 0.0))
+            shift += reach * centre
+        self.means[intercept, vector] -= shift * gain
+        if self.sums[intercept, vector] > MEMORY:
+            for slot in range(self.sums.shape[0]):
+                self.sums[slot, vector] *= 0.5
 
     def _follow_shares(self, sample: Sample, intercept: int) -> None:
         """Move the intercept with the labels' shares, or common features would learn those."""

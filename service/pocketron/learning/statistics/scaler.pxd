@@ -19,7 +19,7 @@ cdef class Scaler(Part):
     cdef public Index[::1] count, seen_at, absences, rises, restarted
     cdef public double[::1] center, scale, low, high, lower_fence, upper_fence
     cdef public double[::1] mean, variance, averaged, gap
-    cdef public unsigned char[::1] dense, has_codes
+    cdef public unsigned char[::1] dense, has_codes, is_time
     cdef public int[::1] row
 
     @cython.locals(words=Index, is_raw=bint)

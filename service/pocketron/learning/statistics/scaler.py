@@ -58,6 +58,7 @@ class Scaler(Part):
         self.absences = table("slots", kind="i8")
         self.rises = table("slots", kind="i8")  # values above all before them
         self.dense = table("slots", kind="?", bounds=SHARE)
+        self.is_time = table("slots", kind="?", bounds=SHARE)
         self.has_codes = table("slots", kind="?", bounds=SHARE)
         self.row = table("slots", kind="i4", bounds=(UNFENCED, 2**31), initial=-1)  # in `distinct`
         self.restarted = scratch("features", kind="i8")  # slots whose weights no longer hold
@@ -97,6 +98,8 @@ class Scaler(Part):
 
     def lowest(self, slot: int) -> float:
         """The range of a number that is not centred reaches as far on either side of zero."""
+        if self.is_time[slot] and self.keeps_rising(slot):
+            return self.highest(slot)  # every sample was the latest, so no slope was learned
         return float(self.low[slot] if self.center[slot] else min(self.low[slot], -self.high[slot]))
 
     def highest(self, slot: int) -> float:
