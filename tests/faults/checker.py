@@ -49,4 +49,4 @@ def as_in_the_class(export):
 
 def awaits_trees(export):
     arrays = json.loads(export)["arrays"]
-    return "trees" in arrays and arrays["reservoir"]["samples"] >= arrays["trees"]["due_at"]
+    return "trees" in arrays and arrays["trees"]["is_due"] == [True]

@@ -81,8 +81,8 @@ def test_trees_are_refused_if_unsound_or_second_or_from_before_a_change(open_app
     http.put(M, json=BLEND).raise_for_status()
     teach(http, orders(1000))
     queue = http.app.state.service.registry.queue("m")
-    ((basis, kept, due_at),) = fits._jobs(queue.follower.machine, False)
-    columns = http.portal.call(fits._in_a_process, kept, due_at)
+    ((basis, kept, fitted_at),) = fits._jobs(queue.follower.machine, False)
+    columns = http.portal.call(fits._in_a_process, kept, fitted_at)
 
     async def write(record):
         await queue.write(record)

@@ -12,6 +12,7 @@ from pocketron import InputError, PocketPerceptron
 from pocketron.learning.changing import patched, without_label
 from pocketron.learning.members import boosting
 from pocketron.learning.members.thinning import thinned_weights
+from pocketron.learning.members.window import CATEGORIES, NUMBERS
 from tests.support.samples import orders
 
 
@@ -133,6 +134,7 @@ def test_evicting_features_changes_no_logit():
     model = trained([(x | {"note": f"a{at} b c"}, y) for at, (x, y) in enumerate(samples)])
     before = logits(model._model, samples[:9])
     model.max_features = len(model._model.features.slots)
+    model._model.runner.fits_trees = False
     model.learn_many(*zip(*samples[:500], strict=True))
     assert model._model.learner.evicted
     assert (logits(model._model, samples[:9]) == before).all()
@@ -166,7 +168,7 @@ def test_trees_that_loop_or_lead_nowhere_are_refused():
     for part, name, value in [
         ("trees", "links", 1),
         ("trees", "links", boosting.NODES - 1),
-        ("trees", "columns", 160),
+        ("trees", "columns", NUMBERS + CATEGORIES),
         ("trees", "labels", 2),
         ("trees", "values", 1e30),
         ("reservoir", "labels", 2),

@@ -11,15 +11,16 @@ LEAVES = 16
 NODES = 2 * LEAVES - 1
 FEWEST_ROUNDS, MOST_ROUNDS, ROWS_A_ROUND = 25, 100, 400
 MOST_TREES, MOST_LABELS = 256, 32
-TOTAL_RATE, FASTEST_RATE = 10.0, 0.3  # the first is shared among the rounds
+TOTAL_RATE, FASTEST_RATE = 7.0, 0.3  # the first is shared among the rounds
 MOST_BINS, ROWS_A_BIN = 1023, 32  # coarse bins miss a threshold in the tail
 MOST_CODES, SMALLEST_LEAF = 255, 20
 
 _OPTIONS = {
     "num_leaves": LEAVES,
     "min_data_in_leaf": SMALLEST_LEAF,
-    "lambda_l2": 5.0,
-    "feature_fraction": 0.6,
+    "lambda_l2": 3.0,
+    "path_smooth": 50.0,
+    "feature_fraction": 0.7,
     "max_cat_to_onehot": 2 * MOST_CODES,  # so a split asks for one code
     "use_missing": False,
     "deterministic": True,

@@ -4,11 +4,14 @@ from pocketron.learning.members.member cimport Member
 from pocketron.learning.part cimport Index
 from pocketron.learning.sample cimport Sample, Terms
 from pocketron.learning.statistics.profiles cimport Profiles
+from pocketron.learning.statistics.scaler cimport Scaler
 
 cdef double DOUBT, LEARNING_DOUBT, WORDS_DOUBT, LEAST_GRADIENT, SHARE_SMOOTHING, MEMORY
 
 cdef class Line(Member):
     cdef Profiles profiles
+    cdef Scaler scaler
+    cdef bint off
     cdef double forgetting
     cdef public float[:, :] means, known, sums
     cdef public double[::1] logits, variances, errors, gains, losses

@@ -12,7 +12,7 @@ import math
 from pocketron.learning.columns import SHARE, SIZE, scratch, table
 from pocketron.learning.members.member import Member, Output
 from pocketron.learning.sample import Sample, Terms
-from pocketron.learning.statistics.profiles import Profiles
+from pocketron.learning.statistics.scaler import Scaler
 
 DOUBT = 0.2  # in what is served
 LEARNING_DOUBT, WORDS_DOUBT = 0.1, 0.05
@@ -22,9 +22,11 @@ MEMORY = 4096.0  # of the means, in the sum of the weights that samples have in 
 
 
 class Line(Member):
-    def __init__(self, output: Output, profiles: Profiles, forgetting: float) -> None:
+    def __init__(self, output: Output, scaler: Scaler, forgetting: float) -> None:
         super().__init__(output)
-        self.profiles = profiles
+        self.scaler = scaler
+        self.profiles = scaler.profiles
+        import os; self.off = output.name == "shapes" and "OFF" in os.environ
         self.forgetting = forgetting  # with each whole error, so that rare labels last as long
         self.means = table("slots", "vectors", kind="f4", bounds=SIZE, signed=True)
         # A weight's variance is its prior times `1 - known`.
@@ -50,6 +52,11 @@ class Line(Member):
             sample.scores[self.row, sample.first_vector + vector] = logit
 
     def learn(self, sample: Sample) -> None:
+        for place in range(sample.size if self.scaler.has_rescaled else 0):
+            # It is always at the top of its range, yet its mean is the middle.
+            if self.scaler.keeps_rising(sample.slots[place]):
+                for vector in range(self.sums.shape[1]):
+                    self.sums[sample.slots[place], vector] = 0.0
         self.find_steps(sample, sample)
         self.take_steps(sample, sample)
 
@@ -114,7 +121,7 @@ class Line(Member):
         error = abs(self.errors[label])
         kept = 1.0 - self.forgetting * error
         doubt = sample.weight * error * (1.0 - error)
-        unit = sample.bias_input / (abs(self.sums[intercept, vector]) + SHARE_SMOOTHING)
+        unit = (not self.off) * sample.bias_input / (abs(self.sums[intercept, vector]) + SHARE_SMOOTHING)
         shift = 0.0
         for place in range(terms.size + 1):
             slot = terms.slots[place]

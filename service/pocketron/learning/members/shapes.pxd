@@ -3,14 +3,12 @@ from libc cimport math
 from pocketron.learning.members.line cimport Line
 from pocketron.learning.part cimport Index
 from pocketron.learning.sample cimport Sample, Terms
-from pocketron.learning.statistics.scaler cimport Scaler
 
 cdef double LARGEST_Z, COARSE_KNOTS, FINE_KNOTS, BINS, COARSE_PRIOR, FINE_PRIOR, PAIR_PRIOR
 cdef double PAIR_WORK, LEAST_SIGHTINGS, GATE_RATE, GATE_FLOOR, GATE_MEMORY, LEAST_GATE, MOST_GATE
 cdef Index CATEGORY, NUMBER, CELLS, FEW_CELLS, MOST_CURVES, PAIRED_FEATURES, GATES
 
 cdef class Shapes(Line):
-    cdef Scaler scaler
     cdef Terms terms
     cdef public bint is_large
     cdef public Index width, keys_used, first_pair, paired

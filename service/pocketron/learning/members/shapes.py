@@ -14,7 +14,6 @@ from pocketron.learning.indexes import CATEGORY, NUMBER
 from pocketron.learning.members.line import Line
 from pocketron.learning.members.member import Output, Shares
 from pocketron.learning.sample import Sample, Terms
-from pocketron.learning.statistics.profiles import Profiles
 from pocketron.learning.statistics.scaler import Scaler
 from pocketron.limits import CLASSES, PAIRED_FEATURES
 
@@ -35,9 +34,8 @@ GATES, GATE_RATE, GATE_FLOOR, GATE_MEMORY, LEAST_GATE, MOST_GATE = 4096, 0.05, 0
 class Shapes(Line):
     saved = {"is_large": SHARE, "keys_used": COUNT}
 
-    def __init__(self, profiles: Profiles, scaler: Scaler, multiclass: bool) -> None:
-        super().__init__(Output("shapes", 0.2, has_base_rate=True), profiles, FORGETTING)
-        self.scaler = scaler
+    def __init__(self, scaler: Scaler, multiclass: bool) -> None:
+        super().__init__(Output("shapes", 0.2, has_base_rate=True), scaler, FORGETTING)
         # A key's cells run on, one a label, into those of the keys after it.
         self.cell_means = table("cells", kind="f4", bounds=SIZE, signed=True, sparse=True)
         self.cell_known = table("cells", kind="f4", bounds=SHARE, sparse=True)

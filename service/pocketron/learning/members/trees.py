@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pocketron.learning.columns import COUNT, LABEL, SIZE, Floats, Sizes, table
+from pocketron.learning.columns import COUNT, LABEL, SHARE, SIZE, Floats, Sizes, table
 from pocketron.learning.indexes import NO_LABEL, OUTPUTS
 from pocketron.learning.members import boosting
 from pocketron.learning.members.boosting import MOST_TREES, NODES, Fit, Kept
@@ -14,21 +14,23 @@ from pocketron.learning.members.reservoir import LOST_BITS, Reservoir
 from pocketron.learning.members.window import CATEGORIES, NUMBERS
 from pocketron.learning.sample import Sample
 
-FIRST_FIT, LONGEST_WAIT = 1000, 16_000  # samples; in between, a fit is due whenever they double
-USEFUL_WEIGHT, IDLE_WAITS = 0.2, 4  # with less weight in the mix, they wait so many times as long
+FIRST_FIT, LONGEST_WAIT, LOOK_EVERY = 1000, 16_000, 100  # samples
+# The stream grows by a share from one fit to the next: the less, the more the trees weigh in the mix.
+LEAST_GROWTH, MOST_GROWTH, WEIGHT_AT_DOUBLING = 0.25, 4.0, 0.05
 LARGEST_VALUE = 1e4
 NO_CODE = -1
 
 
 class Trees(Member):
-    saved = {"count": (0, MOST_TREES), "due_at": COUNT}
+    saved = {"count": (0, MOST_TREES), "fitted_at": COUNT, "is_due": SHARE}
 
     def __init__(self, reservoir: Reservoir) -> None:
         super().__init__(Output("trees", 0.0, relative=True))
         self.reservoir = reservoir
         self.mixer: Any = None  # which is made once the members are
         self.count = 0
-        self.due_at = FIRST_FIT  # in the reservoir's samples
+        self.fitted_at = 0  # in the reservoir's samples
+        self.is_due = False
         # As in a `Fit`.
         self.labels = table("trees", kind="i4", bounds=LABEL)
         self.columns = table("trees", NODES, kind="u1", bounds=(0, NUMBERS + CATEGORIES - 1))
@@ -58,6 +60,16 @@ class Trees(Member):
                 sample.scores[self.row, 1] += self._sign(label) * self.values[tree, node]
             elif 0 <= label < sample.labels:
                 sample.scores[self.row, label] += self.values[tree, node]
+
+    def learn(self, sample: Sample) -> None:
+        samples = self.reservoir.samples
+        if samples >= FIRST_FIT and samples % LOOK_EVERY == 0:
+            self.is_due |= samples >= self.fitted_at + self._wait()
+
+    def _wait(self) -> float:
+        weight = self.mixer.weights[self.row - OUTPUTS]
+        growth = WEIGHT_AT_DOUBLING / max(weight, WEIGHT_AT_DOUBLING / MOST_GROWTH)
+        return float(min(max(growth, LEAST_GROWTH) * self.fitted_at, max(growth, 1) * LONGEST_WAIT))
 
     def _sign(self, label: int) -> float:
         """Of two labels only the second is scored, and they may have changed sides."""
@@ -111,26 +123,15 @@ class Trees(Member):
         return self.reservoir.rows < rows
 
     def _hurry(self) -> None:
-        self.due_at = min(self.due_at, max(self.reservoir.samples, FIRST_FIT))
-
-    @property
-    def is_due(self) -> bool:
-        return self.reservoir.samples >= self.due_at
-
-    def next_due(self) -> int:
-        """After a fit to the samples that are kept now."""
-        samples = self.reservoir.samples
-        is_idle = self.count and self.mixer.weights[self.row - OUTPUTS] < USEFUL_WEIGHT
-        return samples + min(samples, LONGEST_WAIT) * (IDLE_WAITS if is_idle else 1)
+        self.is_due = self.reservoir.samples >= FIRST_FIT
 
     def kept(self) -> Kept:
         """A copy."""
         rows = self.reservoir.rows
         return Kept(*[getattr(self.reservoir, name)[:rows].copy() for name in Kept._fields])
 
-    def take(self, fit: Fit, due_at: int) -> None:
+    def take(self, fit: Fit) -> None:
         self.count = len(fit.labels)
-        self.due_at = due_at
         self.make_room({})
         for name, array in fit._asdict().items():
             getattr(self, name)[: self.count] = array
@@ -139,8 +140,9 @@ class Trees(Member):
         """If it is due, here and now. A failure must not leave a batch half learned."""
         if not self.is_due:
             return
-        self.due_at = self.next_due()
+        self.is_due = False
+        self.fitted_at = self.reservoir.samples
         try:
-            self.take(boosting.fit(self.kept()), self.due_at)
+            self.take(boosting.fit(self.kept()))
         except Exception as error:
             warnings.warn(f"the trees could not be refitted: {error!r}", RuntimeWarning, 2)

@@ -11,7 +11,7 @@ from pocketron.learning.sample import Sample
 from pocketron.learning.statistics.profiles import Profiles
 from pocketron.learning.statistics.scaler import Scaler
 
-NUMBERS, CATEGORIES = 128, 32  # the first fields of each sort get a column
+NUMBERS, CATEGORIES = 224, 32  # the first fields of each sort get a column
 EVEN_SHARE = 0.1
 
 

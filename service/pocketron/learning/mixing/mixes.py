@@ -23,14 +23,14 @@ def members_for(settings: Settings, profiles: Profiles, scaler: Scaler) -> dict[
     steady = Output("steady", 0.3, has_base_rate=True)
     quick = Output("quick", 0.1, follows_latest=True, has_base_rate=True)
     members: dict[str, Member] = {
-        "steady": Line(steady, profiles, STEADY_FORGETTING),
-        "quick": Line(quick, profiles, QUICK_FORGETTING),
+        "steady": Line(steady, scaler, STEADY_FORGETTING),
+        "quick": Line(quick, scaler, QUICK_FORGETTING),
         "class_means": ClassMeans(profiles),
         "label_shares": LabelShares(),
     }
     if settings.use == "blend":
         neighbors = Neighbors(profiles, scaler, settings.neighbors)
-        members["shapes"] = Shapes(profiles, scaler, settings.multiclass)
+        members["shapes"] = Shapes(scaler, settings.multiclass)
         members["naive_bayes"] = NaiveBayes(profiles)
         members["neighbors"] = neighbors
         members["forest"] = Forest(neighbors)

@@ -275,6 +275,7 @@ def _to_format_4(document: Plain) -> None:
     document["arrays"]["label_counts"]["changes"] = [int(changes)]
     _restate_fields(document)
     _rename_columns(document["arrays"])
+    _add_number_columns(document)
     _start_detector(document)
 
 
@@ -437,6 +438,15 @@ def _rename_columns(arrays: dict[str, Columns]) -> None:
                 renamed[new] = values
                 if (at := columns.get(f"{table or old}.at")) is not None:
                     renamed[f"{new}.at"] = at
+
+
+def _add_number_columns(document: Plain) -> None:
+    """A blend had 128, and counted its categories' columns on from those."""
+    for path, kind, first in ("neighbors/fields.at", "i4", 128), ("forest/columns", "u2", 129):
+        part, name = path.split("/")
+        if name in document["arrays"].get(part, ()):
+            places = _column(document, path, kind)
+            places[places >= first] += window.NUMBERS - 128
 
 
 # The step at place n takes format n + 1 to the next. Format 2 only added columns.

@@ -15,13 +15,13 @@ class Basis(Struct, frozen=True):
     """Which fit it is. Any change voids it, since that may have taken samples back."""
 
     is_challenger: bool
-    due_at: int
+    fitted_at: int
     changed_at: str
 
     @classmethod
     def of(cls, machine: StateMachine, model: Model, trees: Trees) -> Self:
         times = (past.time for past in reversed(machine.changes) if past.change != "checkpoint")
-        return cls(model is not machine.model, trees.due_at, next(times, ""))
+        return cls(model is not machine.model, trees.fitted_at, next(times, ""))
 
 
 def due_fits(machine: StateMachine) -> dict[Basis, Trees]:

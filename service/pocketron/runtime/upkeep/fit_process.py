@@ -17,14 +17,15 @@ def packed(kept: Kept) -> bytes:
     return stream.getvalue()
 
 
-def _main(due_at: str) -> None:
+def _main(fitted_at: str) -> None:
     if hasattr(os, "nice"):
         os.nice(10)  # requests come first
     # LightGBM imports these if it can, which takes longer than most fits.
     sys.modules.update(dict.fromkeys(("sklearn", "pandas", "matplotlib")))  # type: ignore[arg-type]
     stream = io.BytesIO(sys.stdin.buffer.read())
     found = fit(Kept(*(np.load(stream, allow_pickle=False) for _ in Kept._fields)))
-    arrays = found._asdict() | {"count": np.int64(len(found.labels)), "due_at": np.int64(due_at)}
+    numbers = {"count": len(found.labels), "fitted_at": int(fitted_at), "is_due": False}
+    arrays = found._asdict() | {name: np.array(number) for name, number in numbers.items()}
     columns = {
         name: np.asarray(array, array.dtype.newbyteorder("<")).tobytes()
         for name, array in arrays.items()

@@ -81,8 +81,8 @@ class Fits:
         if seconds and await self._store.log.claim(queue.name, seconds, "fit"):
             jobs = await queue.read(_jobs, refuse=PocketronError)
             generation = queue.follower.generation
-            for basis, kept, due_at in jobs:
-                record = NewTrees(basis, await _in_a_process(kept, due_at))
+            for basis, kept, fitted_at in jobs:
+                record = NewTrees(basis, await _in_a_process(kept, fitted_at))
                 # An import in the model's place could have the same basis.
                 if (await self._store.log.extent(queue.name)).generation == generation:
                     with suppress(ConflictError):
@@ -99,15 +99,15 @@ def _seconds_to_claim(machine: StateMachine, _stale: bool) -> float:
 
 def _jobs(machine: StateMachine, _stale: bool) -> list[tuple[Basis, bytes, int]]:
     return [
-        (basis, fit_process.packed(trees.kept()), trees.next_due())
+        (basis, fit_process.packed(trees.kept()), trees.reservoir.samples)
         for basis, trees in due_fits(machine).items()
     ]
 
 
-async def _in_a_process(kept: bytes, due_at: int) -> dict[str, bytes]:
+async def _in_a_process(kept: bytes, fitted_at: int) -> dict[str, bytes]:
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     process = await asyncio.create_subprocess_exec(
-        *COMMAND, str(due_at), stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment
+        *COMMAND, str(fitted_at), stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment
     )
     try:
         columns, errors = await asyncio.wait_for(process.communicate(kept), _LONGEST_FIT_SECONDS)
