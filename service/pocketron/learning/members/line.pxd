@@ -11,7 +11,6 @@ cdef double DOUBT, LEARNING_DOUBT, WORDS_DOUBT, LEAST_GRADIENT, SHARE_SMOOTHING,
 cdef class Line(Member):
     cdef Profiles profiles
     cdef Scaler scaler
-    cdef bint off
     cdef double forgetting
     cdef public float[:, :] means, known, sums
     cdef public double[::1] logits, variances, errors, gains, losses
@@ -25,6 +24,6 @@ cdef class Line(Member):
     cdef double _find_logits(self, Sample sample, Terms terms, double doubt) noexcept
     cdef void find_steps(self, Sample sample, Terms terms) noexcept
     cdef void take_steps(self, Sample sample, Terms terms) noexcept
-    @cython.locals(shift=double, centre=double, unit=double)
+    @cython.locals(shift=double, centre=double, unit=double, total=double)
     cdef void _move(self, Sample sample, Terms terms, Index label) noexcept
     cdef void _follow_shares(self, Sample sample, Index intercept) noexcept

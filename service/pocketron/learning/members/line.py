@@ -25,13 +25,12 @@ class Line(Member):
     def __init__(self, output: Output, scaler: Scaler, forgetting: float) -> None:
         super().__init__(output)
         self.scaler = scaler
-        self.profiles = scaler.profiles
-        import os; self.off = output.name == "shapes" and "OFF" in os.environ
+        self.profiles = self.scaler.profiles
         self.forgetting = forgetting  # with each whole error, so that rare labels last as long
         self.means = table("slots", "vectors", kind="f4", bounds=SIZE, signed=True)
         # A weight's variance is its prior times `1 - known`.
         self.known = table("slots", "vectors", kind="f4", bounds=SHARE)
-        # Over the intercept's, a term's sum is its mean.
+        # Over the intercept's, a term's sum is its mean. With no rows, terms are taken as they are.
         self.sums = table("slots", "vectors", kind="f4", bounds=SIZE)
         # By label, for the sample at hand.
         self.logits = scratch("labels")
@@ -121,12 +120,14 @@ class Line(Member):
         error = abs(self.errors[label])
         kept = 1.0 - self.forgetting * error
         doubt = sample.weight * error * (1.0 - error)
-        unit = (not self.off) * sample.bias_input / (abs(self.sums[intercept, vector]) + SHARE_SMOOTHING)
-        shift = 0.0
+        total = self.sums[intercept, vector] if self.sums.shape[0] else 0.0
+        unit = sample.bias_input / (abs(total) + SHARE_SMOOTHING)
+        shift = centre = 0.0
         for place in range(terms.size + 1):
             slot = terms.slots[place]
-            centre = unit * self.sums[slot, vector] if place < terms.size else 0.0
-            self.sums[slot, vector] += doubt * terms.z[place]
+            if self.sums.shape[0]:
+                centre = unit * self.sums[slot, vector] if place < terms.size else 0.0
+                self.sums[slot, vector] += doubt * terms.z[place]
             z = terms.z[place] - centre
             unknown = 1.0 - self.known[slot, vector]
             reach = unknown * terms.priors[place] * z
@@ -134,7 +135,7 @@ class Line(Member):
             self.known[slot, vector] = kept * (1.0 - unknown * max(1.0 - reach * z * loss, 0.0))
             shift += reach * centre
         self.means[intercept, vector] -= shift * gain
-        if self.sums[intercept, vector] > MEMORY:
+        if total > MEMORY:
             for slot in range(self.sums.shape[0]):
                 self.sums[slot, vector] *= 0.5
 

@@ -12,7 +12,7 @@ cdef class Shapes(Line):
     cdef Terms terms
     cdef public bint is_large
     cdef public Index width, keys_used, first_pair, paired
-    cdef public float[::1] cell_means, cell_known, cell_sums
+    cdef public float[::1] cell_means, cell_known
     cdef public unsigned int[::1] keys
     cdef public double[::1] gate_excess, gate_squares, paired_ranks
     cdef public Index[::1] term_keys, term_gates, paired_keys, paired_places

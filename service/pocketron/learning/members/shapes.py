@@ -39,7 +39,6 @@ class Shapes(Line):
         # A key's cells run on, one a label, into those of the keys after it.
         self.cell_means = table("cells", kind="f4", bounds=SIZE, signed=True, sparse=True)
         self.cell_known = table("cells", kind="f4", bounds=SHARE, sparse=True)
-        self.cell_sums = table("cells", kind="f4", bounds=SIZE, sparse=True)
         self.is_large = False
         self.width = FEW_LABELS if multiclass else 1  # of a key's cells in the small table
         self.keys_used = 0
@@ -58,8 +57,8 @@ class Shapes(Line):
         self.paired_keys = scratch(PAIRED_FEATURES, kind="i8")
         self.paired_places = scratch(PAIRED_FEATURES, kind="i8")
         self.paired_ranks = scratch(PAIRED_FEATURES)
-        # Views of the cells, once there are any.
-        self.means = self.known = self.sums = np.zeros((0, 0), np.float32)
+        self.means = self.known = np.zeros((0, 0), np.float32)  # views of the cells, once there are
+        self.sums = np.zeros((0, 0), np.float32)
 
     def sizes(self, shared: Sizes) -> Sizes:
         return {
@@ -74,7 +73,6 @@ class Shapes(Line):
         self.terms.make_room({"features": len(self.term_keys)})
         self.means = sliding_window_view(self.cell_means, CLASSES, writeable=True)
         self.known = sliding_window_view(self.cell_known, CLASSES, writeable=True)
-        self.sums = sliding_window_view(self.cell_sums, CLASSES, writeable=True)
 
     def _enlarge(self) -> None:
         keys = np.asarray(self.keys)
@@ -83,7 +81,7 @@ class Shapes(Line):
         targets = (keys[used] - 1) % CELLS + np.arange(self.width)
         self.is_large = True
         self.make_room({"features": 0, "labels": 0})
-        for cells in map(np.asarray, (self.cell_means, self.cell_known, self.cell_sums)):
+        for cells in np.asarray(self.cell_means), np.asarray(self.cell_known):
             learned = cells[sources]
             cells[...] = 0
             cells[targets] = learned
@@ -93,7 +91,6 @@ class Shapes(Line):
         """Labels' cells overlap in a hashed table, so they cannot move down: it starts afresh."""
         self.cell_means[:] = 0
         self.cell_known[:] = 0
-        self.cell_sums[:] = 0
 
     def score(self, sample: Sample) -> None:
         self._find_terms(sample, 0)
