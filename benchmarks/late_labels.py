@@ -14,12 +14,14 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.tables import print_table
+from pocketron import PocketPerceptron
 from tests.support.jobs import payments
 from tests.support.servers import Server
 
 HEADER = [
     *("Case", "Mean probability over the true rate", "AUC", "The state's AUC is off by at most"),
     *("Flagged, %", "A threshold for 2% flags, %", "First alarm", "Going live moves it, %"),
+    "The same, beside a twin that gets every label at once",
 ]
 DAYS, REQUESTS_A_DAY = 60, 10
 PERIODS = 5, 20, 40, 60
@@ -92,7 +94,8 @@ class Run:
         self._xs, self._frauds = stream_of(case)
         self._chances, self._flags = np.zeros((2, len(self._xs)))
         self._budget_flags = np.full(len(self._xs), np.nan)
-        self._auc_gaps, self._alarms, self._probes = [], [], []
+        self._auc_gaps, self._alarms, self._probes, self._twin_probes = [], [], [], []
+        self._twin, self._twin_samples = PocketPerceptron(**case.settings), 0
 
     def _send(self, method, path="", body=None):
         reply = next(self._workers).request(method, self._url + path, json=body, timeout=120)
@@ -150,6 +153,10 @@ class Run:
         if case.backfilled_days and day <= case.backfilled_days + 14:
             chances, _ = self._predict([{"x": x} for x in self._xs[::20]])
             self._probes.append(chances.mean())
+            if rows := range(self._twin_samples, covered):
+                self._twin.learn_many([self._xs[row] for row in rows], self._frauds[rows])
+            self._twin_samples = covered
+            self._twin_probes.append(self._twin.predict_proba_many(self._xs[::20])[:, 1].mean())
 
     def cells(self):
         case, chances, frauds = self._case, self._chances, self._frauds
@@ -162,7 +169,10 @@ class Run:
         def by_period(figure, digits):
             return ", ".join(f"{figure(rows):.{digits}f}" for rows in periods)
 
-        moves = [100 * (probe / self._probes[0] - 1) for probe in self._probes]
+        def moves_from(others):
+            moves = 100 * (np.divide(self._probes, others) - 1)
+            return f"{moves.min():+.0f} to {moves.max():+.0f}" if len(moves) else ""
+
         return (
             by_period(lambda rows: chances[rows].mean() / frauds[rows].mean(), 2),
             by_period(lambda rows: roc_auc_score(frauds[rows], chances[rows]), 3),
@@ -170,7 +180,8 @@ class Run:
             by_period(lambda rows: 100 * self._flags[rows].mean(), 2),
             by_period(lambda rows: 100 * self._budget_flags[rows].mean(), 1) * self._is_binary,
             self._alarms[0] if self._alarms else "none",
-            f"{min(moves):+.0f} to {max(moves):+.0f}" if moves else "",
+            moves_from(self._probes[:1]),
+            moves_from(self._twin_probes),
         )
 
 

@@ -16,7 +16,7 @@ Count = Annotated[int, Meta(ge=0, le=2**53)]
 # Waiting costs little while the queue is at most this share of the samples learned, or once there
 # are plenty of reports. Then a turn can come up to twice as late as the median report, unless
 # nearly all are in sooner.
-CHEAP_SHARE, NEARLY_ALL = 0.1, 0.9
+CHEAP_SHARE, NEARLY_ALL = 1 / 3, 0.9
 SPREAD = 4  # reports that missed their turn are spread over the next 1/SPREAD of the queue
 PAUSES_TO_WAIT = 2  # for the next reports
 PAUSE_FADING = 0.1  # with each prediction
