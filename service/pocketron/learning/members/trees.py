@@ -15,7 +15,7 @@ from pocketron.learning.members.window import CATEGORIES, NUMBERS
 from pocketron.learning.sample import Sample
 
 FIRST_FIT, LONGEST_WAIT, LOOK_EVERY = 1000, 16_000, 100  # samples
-# The stream grows by a share from one fit to the next: the less, the more the trees weigh in the mix.
+# The stream grows by a share between fits: the less, the more the trees weigh in the mix.
 LEAST_GROWTH, MOST_GROWTH, WEIGHT_AT_DOUBLING = 0.25, 4.0, 0.05
 LARGEST_VALUE = 1e4
 NO_CODE = -1
