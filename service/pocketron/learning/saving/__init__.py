@@ -1,7 +1,7 @@
 """A model's whole state as one document: JSON for exports, MessagePack for snapshots.
 
 The two differ only in how a column of numbers is written: as a list, or as little-endian bytes.
-docs/formats.md describes the document; a change to it needs a new version, and a step in old.py.
+document.py defines the document; a change to it needs a new version, and a step in old.py.
 """
 
 import copyreg

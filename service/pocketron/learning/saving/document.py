@@ -22,15 +22,16 @@ class Document(Struct, forbid_unknown_fields=True):
     format: Literal["pocketron-model"]
     version: int
     settings: dict[str, Any]
-    labels: list[Label | None]
-    features: SavedTable
-    arrays: dict[str, Columns]
+    labels: list[Label | None]  # by index, with None for one of two that is not yet seen
+    features: SavedTable  # names from slot 1, since slot 0 is the bias; how each field is read
+    arrays: dict[str, Columns]  # flat lists; a sparse one has its places in `NAME.at`
     outputs: list[str] = []  # the members', in the order of the mixer's weights
     negative: Label | None = None  # one of two labels that was said to be so, however they sort
     merged: list[tuple[Label, Label]] = []  # labels that were dropped, and what they count as
     events: list[tuple[int, int]] = []  # spans of its log's predictions and late labels
     turns: list[tuple[int, int]] = []  # spans of the predictions whose turns it took
-    # The service's record of what it has already learned. The class has no use for it.
+    # The service's record of what it has already learned, which the class drops. Also `entities`,
+    # as JSON, and their `histories`: 160 little-endian bytes each, or 96 in format 3.
     receipts: dict[str, bytes] = {}
 
 
