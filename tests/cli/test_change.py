@@ -17,6 +17,16 @@ def run(pocketron, server, name):
     return run
 
 
+def test_pending_says_when_turns_come(run, server, name):
+    with Client(server.url) as client:
+        client.change(name, default_label=False)
+        client.predict_many(name, [{"amount": 5}] * 50, ids=range(50))
+        client.learn(name, [{"id": 10, "y": True}])
+    ids, line = run("pending", "--json").json, run("pending").out
+    assert f"Before their turn: {ids['before_turn']}." in line
+    assert f"A turn comes after {ids['turn_after']['predictions']} predictions." in line
+
+
 def test_a_threshold_is_chosen_set_and_unset(run):
     threshold = run("thresholds").out.splitlines()[3].split()[0]
     state = run("change", "--threshold", threshold, "--default-label", "false", "--json").json

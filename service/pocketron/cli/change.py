@@ -44,6 +44,9 @@ def pending(model: Model, server: ServerOptions, as_json: Json = False) -> None:
         ids = client.pending(model)
     oldest = f", the oldest for {ids['oldest_seconds']:,.0f} s" if ids["waiting"] else ""
     waiting = f"Waiting: {count(ids['waiting'], 'id')}{oldest}."
+    if turn := ids["turn_after"]:
+        age = count(turn["predictions"], "prediction")
+        waiting += f" Before their turn: {ids['before_turn']:,}. A turn comes after {age}."
     used = ids["bytes"] / max(ids["room_bytes"], 1)
     tell(as_json, ids, f"{waiting} Expired: {ids['expired']:,}. Room used: {used:.1%}.")
 
