@@ -223,7 +223,9 @@ class Learner(Part):
         return self._size_bytes
 
     def disagreements(self) -> list[str]:
-        baselines = {self.counts.commonest, self.counts.previous} - {NO_LABEL}
+        baselines = {self.counts.commonest, self.counts.previous}
+        baselines |= {self.detector.run_label, self.detector.waiting_label}
+        baselines.discard(NO_LABEL)
         samples = self.scoreboard.samples[SERVED]
         faults = {
             "the baselines' labels": baselines

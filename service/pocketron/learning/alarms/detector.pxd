@@ -8,7 +8,7 @@ from pocketron.learning.statistics.label_counts cimport LabelCounts
 
 cdef double MEMORY, KEPT_LEAD, MOST_LEAD, FAINT, DOMINANT, COPY_RATE, QUICK_RATE, LARGEST_SCORE
 cdef double SURPRISING, RANDOM, FLIPPED, ALL_WRONG, HORIZON, LEAD_ERRORS, SURE
-cdef Index WAITING, PARTNERS, LEAST_EXCESS, LEAST_CHANGES, REST, COPY_EVERY, AVERAGE, NO_LABEL, SERVED
+cdef Index WAITING, PARTNERS, LEAST_EXCESS, LEAST_CHANGES, REST, AVERAGE, NO_LABEL, SERVED
 cdef Index BY_SERVED, BY_SHARES, BY_MEMORY, BY_TRIALS, EVIDENCE, HITS, SINCE, TRIES, USUAL
 
 @cython.final
@@ -27,7 +27,7 @@ cdef class Detector(Part):
 
     @cython.locals(is_same=bint)
     cdef void note(self, Sample sample) noexcept
-    @cython.locals(is_correction=bint, is_fair=bint)
+    @cython.locals(is_correction=bint, is_fair=bint, is_eighth=bint)
     cdef void observe(self, Sample sample, Index lag, bint is_picked) noexcept
     @cython.locals(before=Index, runs=Index)
     cpdef bint is_stuck(self) noexcept

@@ -36,7 +36,7 @@ WAITING, PARTNERS = 64, 8  # samples that wait for another label, and how many o
 FAINT = 0.25  # of the usual gap in a pair: both are new to the model, as in a new catalogue
 DOMINANT, LEAST_EXCESS, LEAST_CHANGES = 2.0 / 3.0, 100, 10
 REST, SURPRISING = 16, 0.1  # samples, unless a label comes that had so small a probability
-COPY_EVERY, COPY_RATE = 8, 1.0 / 16
+COPY_RATE = 1.0 / 16
 # What a lead may turn into. A model that relearns does about as badly with flipped labels as with
 # random ones, and the copy of its weights far worse.
 RANDOM, FLIPPED, ALL_WRONG = 0.5, 1.0, 100.0
@@ -114,7 +114,8 @@ class Detector(Part):
             self.waiting = 0
         if sample.end_label - sample.first_label < 2 or sample.label >= sample.end_label:
             return
-        if not sample.multiclass and self.now % COPY_EVERY == 0:
+        is_eighth = self.now % 8 == 0  # a literal, so that it is compiled to no division
+        if not sample.multiclass and is_eighth:
             self._copy_weights(sample)
         elif sample.multiclass and self.run == 1:
             self._test_recall(sample)
@@ -126,7 +127,7 @@ class Detector(Part):
         is_fair = self.run == 1 or (self.run <= lag + 1 and not sample.multiclass)
         if self.waiting and sample.label != self.waiting_label and is_fair:
             self._pair(sample)
-        elif self.waiting < WAITING or self.run <= 1 or self.now % PARTNERS == 0:
+        elif self.waiting < WAITING or self.run <= 1 or is_eighth:
             self._wait(sample)
 
     def is_stuck(self) -> bool:
@@ -155,9 +156,7 @@ class Detector(Part):
         super().drop_label(label, into)
 
     def disagreements(self) -> list[str]:
-        has_label = 0 <= self.waiting_label < self.scores.shape[2]
-        is_sound = (has_label or not self.waiting) and self.run_label < self.scores.shape[2]
-        return [] if is_sound else ["the detector's labels"]
+        return ["the waiting scores"] if self.waiting and self.waiting_label == NO_LABEL else []
 
     def _end_run(self, label: int) -> None:
         if self.run > self.longest_run and self.counts.changes > 1:  # the first is no habit
@@ -220,7 +219,7 @@ class Detector(Part):
     def _wait(self, sample: Sample) -> None:
         self.waiting = min(self.waiting + 1, WAITING) if sample.label == self.waiting_label else 1
         self.waiting_label = sample.label
-        self.top = (self.top + 1) % WAITING
+        self.top = self.top + 1 if self.top + 1 < WAITING else 0
         self._write_scores(sample, self.top)
 
     def _leaning(self, place: int, row: int, label: int) -> float:

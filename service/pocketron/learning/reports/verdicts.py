@@ -122,8 +122,8 @@ class _Judgement:
         if self.covers != "all":
             reason += f" Its recent labels are mostly of {self.covers} answers, not of all traffic."
         if self.leads:
-            answer = f"Ahead by {100 * lead:.1f} points" if lead > 0 else "Tells the labels apart"
-            return Verdict("good", answer, reason)
+            answer = f"Ahead by {100 * lead:.1f} points"
+            return Verdict("good", answer if lead > 0.001 else "Tells the labels apart", reason)
         if self.detector.pairs[:, TRIES].max() < _EARLY_PAIRS:
             reason = f"It needs more samples of each label to tell.{self._flags()}"
             return Verdict("neutral", "Too early", reason)
