@@ -157,3 +157,14 @@ def test_a_member_with_nothing_to_go_by_shows_no_weight():
     model.learn_many([{"a": at % 7 - 3.5} for at in range(200)], [at % 7 > 3 for at in range(200)])
     weights = {it["name"]: it["weight"] for it in model.state()["members"]}
     assert weights["word means"] == weights["neighbors"] == 0 < weights["steady"]
+
+
+def test_a_weight_that_no_sample_supports_returns_to_where_it_began():
+    xs = np.random.default_rng(0).normal(size=(8000, 3))
+    model = PocketPerceptron()
+    mixer = model._model.learner.mixer
+    silent = mixer.names.index("word means")
+    first = mixer.weights[silent]
+    mixer.weights[silent] = first + 3
+    model.learn_many(xs, xs[:, 0] > xs[::-1, 1])
+    assert mixer.weights[silent] == pytest.approx(first, abs=0.2)

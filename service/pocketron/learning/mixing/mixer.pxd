@@ -13,7 +13,7 @@ cdef class Mixer(Part):
     cdef LabelCounts counts
     cdef readonly list names
     cdef Index size, base_rate
-    cdef double[::1] relative, has_base_rate
+    cdef double[::1] relative, has_base_rate, first_weights
     cdef unsigned char[::1] follows_latest
     cdef public Index samples
     cdef public double evidence, lead

@@ -32,6 +32,7 @@ class Mixer(Part):
         self.relative = np.array([output.relative for output in outputs], float)
         self.follows_latest = np.array([output.follows_latest for output in outputs], bool)
         self.has_base_rate = np.array([output.has_base_rate for output in outputs], float)
+        self.first_weights = np.array([output.weight for output in outputs], float)
 
         self.weights = table("outputs", bounds=SIZE)
         self.recent_errors = table("outputs", bounds=POSITIVE)
@@ -52,8 +53,7 @@ class Mixer(Part):
         self.steps = scratch("outputs")
         self.is_held = scratch("outputs", kind="?")
         self.make_room({"labels": 0})
-        for place, output in enumerate(outputs):
-            self.weights[place] = output.weight
+        np.copyto(np.asarray(self.weights), self.first_weights)
 
     def sizes(self, shared: Sizes) -> Sizes:
         return {**shared, "outputs": self.size}
@@ -182,8 +182,13 @@ class Mixer(Part):
 
     def _take_step(self) -> None:
         """No weight turns against the latest samples: a lesson would then teach its opposite."""
+        kept = 1.0 - min(FORGETTING * self.evidence, 0.5)
+        self.evidence = 0.0
         for output in range(self.size):
             self.is_held[output] = False
+            # What is forgotten gives way to the prior, or weights that cancel would wander off.
+            distance = self.weights[output] - self.first_weights[output]
+            self.gradient[output] -= (1.0 - kept) * distance / PRIOR
         for _ in range(2):  # again, if some must stop at 0, so that the others do not count on them
             self._find_step()
             is_free = True
@@ -193,8 +198,6 @@ class Mixer(Part):
                     is_free = False
             if is_free:
                 break
-        kept = 1.0 - min(FORGETTING * self.evidence, 0.5)
-        self.evidence = 0.0
         for output in range(self.size):
             step = max(-LARGEST_STEP, min(self.steps[output], LARGEST_STEP))
             self.weights[output] = 0.0 if self.is_held[output] else self.weights[output] + step
