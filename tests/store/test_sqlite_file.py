@@ -116,9 +116,11 @@ async def test_no_worker_writes_between_anothers_commit_and_the_end_of_its_check
         await link.close()
 
 
-async def test_a_file_too_large_to_write_anew_keeps_no_stray_copy(tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_cut_short", [False, True])
+async def test_a_file_too_large_to_write_anew_keeps_no_stray_copy(
+    tmp_path, monkeypatch, is_cut_short
+):
     monkeypatch.setattr("pocketron.store.sqlite.link._COMPACTED_BYTES", 0)
-    monkeypatch.setattr("pocketron.store.sqlite.sweep._MOVING_REST", 0)
     rng, store, tickets = random.Random(0), open_store(f"sqlite://{tmp_path}/s.db", 30), {}
     events = count(2)
 
@@ -136,9 +138,24 @@ async def test_a_file_too_large_to_write_anew_keeps_no_stray_copy(tmp_path, monk
     await store._link.empty_journal()
     assert traces(tmp_path, b"<secret>")
     await append(store, A)
-    await store.log.save_snapshot("m", Snapshot(A, b""), 0, {"overview": ""})
-    await store._sweeper._moving
-    await store.flush()
+    other = open_store(f"sqlite://{tmp_path}/s.db", 30)
+    assert all(await other.pending.recall("m", [*tickets][::2], False))  # fills its cache
+    with monkeypatch.context() as patch:
+        if is_cut_short:
+            patch.setattr(SqliteLink, "_clear_strays", lambda *_: None)
+        await store.log.save_snapshot("m", Snapshot(A, b""), 0, {"overview": ""})
+    if is_cut_short:
+        await store.close()
+        assert traces(tmp_path, b"<secret>")
+        store = open_store(f"sqlite://{tmp_path}/s.db", 30)
+        await store._sweeper.start()
     assert not traces(tmp_path, b"<secret>")
+    for worker in other, store:  # neither writes back a page as it had it
+        rows = rng.sample(range(0, 6000, 2), 300)
+        await worker.pending.put("m", [version(row, Stage.LABELLED) for row in rows], False)
+        assert not traces(tmp_path, b"<secret>")
+    await other.close()
+    with closing(sqlite3.connect(tmp_path / "s.db")) as db:
+        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     assert all(await store.pending.recall("m", [*tickets][::2], False))
     await store.close()

@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from pocketron import limits
 from pocketron.errors import UnavailableError
+from pocketron.store.sqlite import pages
 
 Result = TypeVar("Result")
 Work = Callable[[sqlite3.Connection], Result]
@@ -32,6 +33,8 @@ class SqliteLink:
         # Even a delete writes to the journal, so on a full disk this file makes way for it.
         self._reserve = path.with_name(f"{path.name}-reserve")
         self._next_reserve = 0.0
+        # This one is there while stray copies may be, for all workers and for the next start.
+        self._erasing = path.with_name(f"{path.name}-erasing")
         self._timeout_seconds = timeout_seconds
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
         self._connection: sqlite3.Connection | None = None
@@ -45,12 +48,18 @@ class SqliteLink:
         """It holds old copies of pages. False if a reader still needs them."""
         return await self._in_turn(self._empty_journal)
 
-    async def compact(self) -> bool:
-        """Erase the stray copies of rows that SQLite leaves when it moves them between pages.
+    def note_erasure(self) -> None:
+        with suppress(OSError):
+            self._erasing.touch(0o600)
 
-        False if the file is too large for that, or the disk too full.
-        """
-        return await self._in_turn(self._compact)
+    @property
+    def has_strays(self) -> bool:
+        """After an erasure: the copies that SQLite leaves when it moves rows between pages."""
+        return self._erasing.exists()
+
+    async def clear_strays(self, more_to_come: Work[bool]) -> None:
+        """What a reader or a failure prevents is left for the next call."""
+        await self._in_turn(lambda: self._clear_strays(more_to_come))
 
     async def _in_turn(self, call: Callable[[], Result]) -> Result:
         job = self._thread.submit(call)
@@ -106,27 +115,45 @@ class SqliteLink:
         finally:
             self._lock.execute("ROLLBACK")
 
-    def _compact(self) -> bool:
-        query = """SELECT (page_count - freelist_count) * page_size
-                   FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
-        with suppress(sqlite3.Error, OSError):  # it needs room for a second copy
-            if (db := self._connection) and db.execute(query).fetchone()[0] <= _COMPACTED_BYTES:
-                db.execute("PRAGMA temp_store = MEMORY")
-                with self._alone():
-                    db.execute("VACUUM")
-                return True
-        return False
+    def _clear_strays(self, more_to_come: Work[bool]) -> None:
+        with suppress(sqlite3.Error, OSError), self._alone():
+            db = self._connection = self._connection or self._open()
+            is_cleared = self.has_strays and (_compact(db) or self._clear_gaps(db))
+            if is_cleared and not more_to_come(db):
+                self._erasing.unlink()
+
+    def _clear_gaps(self, db: sqlite3.Connection) -> bool:
+        query = """SELECT page_size, page_count, auto_vacuum
+                   FROM pragma_page_size, pragma_page_count, pragma_auto_vacuum"""
+        [(page_bytes, count, has_map_pages)] = db.execute(query)
+        if has_map_pages or count >= pages.MOST_PAGES:  # its pages cannot be told apart
+            db.execute("VACUUM")
+            return True
+        self._checkpoint(db)
+        with db:
+            db.execute("BEGIN IMMEDIATE")  # keeps out other programs too
+            journal = Path(f"{self._path.resolve()}-wal")
+            if journal.stat().st_size or self._path.stat().st_ino != self._inode:
+                return False
+            pages.clear_gaps(self._path, page_bytes)
+            # A cached page would bring its copies back. Any write empties the others' caches.
+            db.execute("PRAGMA shrink_memory")
+            db.execute(f"PRAGMA user_version = {_version(db)}")
+        return True
 
     def _empty_journal(self) -> bool:
         with suppress(sqlite3.Error, OSError):
             if db := self._connection:
-                db.execute(f"PRAGMA busy_timeout = {_READER_PATIENCE_MS}")  # writers wait too
-                try:
-                    with self._alone():
-                        return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-                finally:
-                    db.execute(f"PRAGMA busy_timeout = {int(1000 * self._timeout_seconds)}")
+                with self._alone():
+                    return self._checkpoint(db)
         return False
+
+    def _checkpoint(self, db: sqlite3.Connection) -> bool:
+        db.execute(f"PRAGMA busy_timeout = {_READER_PATIENCE_MS}")  # writers wait too
+        try:
+            return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        finally:
+            db.execute(f"PRAGMA busy_timeout = {int(1000 * self._timeout_seconds)}")
 
     def _keep_reserve(self) -> None:
         """A part at a time, since other requests wait for this thread."""
@@ -175,6 +202,18 @@ class SqliteLink:
     async def close(self) -> None:
         await asyncio.wrap_future(self._thread.submit(self._disconnect))
         self._thread.shutdown()
+
+
+def _compact(db: sqlite3.Connection) -> bool:
+    """Write a small file anew, which also gives its free pages back to the disk."""
+    query = """SELECT (page_count - freelist_count) * page_size
+               FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+    with suppress(sqlite3.Error):  # it needs room for a second copy
+        if db.execute(query).fetchone()[0] <= _COMPACTED_BYTES:
+            db.execute("PRAGMA temp_store = MEMORY")
+            db.execute("VACUUM")
+            return True
+    return False
 
 
 def _private(path: Path) -> Path:

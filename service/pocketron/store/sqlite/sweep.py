@@ -3,7 +3,6 @@
 import asyncio
 import time
 from contextlib import suppress
-from functools import partial
 from sqlite3 import Connection
 
 from pocketron.errors import UnavailableError
@@ -15,7 +14,6 @@ _ROWS_A_STEP = 200
 _BYTES_A_STEP = _ROWS_A_STEP * 10_000
 _ERASE_PATIENCE_SECONDS = 2.0
 _READER_PAUSE_SECONDS = 0.1  # between tries, each of which holds up writers
-_MOVING_REST = 4  # times as long as a step took
 _DELETED = "SELECT name FROM models WHERE deleted LIMIT 1"
 _LOOSE = "SELECT value FROM large_values WHERE holder IS NULL AND expires <= ? LIMIT 1"
 
@@ -25,8 +23,6 @@ class Sweeper:
         self._link = link
         self._task: asyncio.Task[None] | None = None
         self._journal_has_deleted = True  # an earlier run may have been killed
-        self._file_has_deleted = self._has_strays = False
-        self._moving: asyncio.Task[None] | None = None
 
     def start(self) -> asyncio.Task[None]:
         if self._task is None or self._task.done():
@@ -35,10 +31,17 @@ class Sweeper:
 
     async def erase(self) -> None:
         """Leave nothing of what was deleted in the files. A long sweep ends in the background."""
-        self._file_has_deleted = True
-        await self.flush()
+        self._link.note_erasure()
+        await self._sweep_awhile()
 
     async def flush(self) -> None:
+        """Wait for the stray copies to go, however large the file, whichever worker erased."""
+        await self._sweep_awhile()
+        if self._link.has_strays:
+            await self._link.clear_strays(_has_work)
+            await self._sweep_awhile()
+
+    async def _sweep_awhile(self) -> None:
         """A reader can keep the journal from being emptied, so this tries for a while."""
         if self._task is not None:
             self._task.cancel()
@@ -56,8 +59,8 @@ class Sweeper:
             await self._link.run(lambda db: _sweep_model(db, name), writes=True, frees=True)
 
     def stop(self) -> None:
-        for task in filter(None, (self._task, self._moving)):
-            task.cancel()
+        if self._task is not None:
+            self._task.cancel()
 
     async def _sweep(self) -> None:
         with suppress(UnavailableError):  # what is left waits for the next start
@@ -65,28 +68,12 @@ class Sweeper:
                 started = time.monotonic()
                 await self._link.run(_step, writes=True, frees=True)
                 await asyncio.sleep(time.monotonic() - started)  # lets other workers have the lock
-            if self._file_has_deleted:
-                self._has_strays = not await self._link.compact()
-                self._file_has_deleted = False
+            if self._link.has_strays:
+                self._journal_has_deleted = True
+                await self._link.clear_strays(_has_work)
             if self._journal_has_deleted:
-                self._journal_has_deleted = not await self._link.empty_journal()
-        if self._has_strays and (self._moving is None or self._moving.done()):
-            self._moving = asyncio.create_task(self._move_rows())
-
-    async def _move_rows(self) -> None:
-        """Write each sample anew, a few at a time, which frees the pages with stray copies."""
-        with suppress(UnavailableError):
-            while self._has_strays:
-                self._has_strays = False
-                for table in "log", "pending":
-                    last = await self._link.run(partial(_last_row, table=table), writes=False)
-                    is_done = False
-                    while not is_done:
-                        started = time.monotonic()
-                        move = partial(_move_first_rows, table=table, last=last)
-                        is_done = await self._link.run(move, writes=True)
-                        await asyncio.sleep(_MOVING_REST * (time.monotonic() - started))
-                self._journal_has_deleted = True  # for the next sweep
+                is_empty = await self._link.empty_journal()
+                self._journal_has_deleted = not is_empty or self._link.has_strays
 
 
 def _sweep_model(db: Connection, name: str) -> None:
@@ -106,22 +93,6 @@ def _sweep_model(db: Connection, name: str) -> None:
     gone = db.execute(f"DELETE FROM pending WHERE rowid IN ({some})", [name, _IDS_A_STEP])
     if gone.rowcount < _IDS_A_STEP:
         db.execute("DELETE FROM models WHERE name = ? AND deleted", [name])
-
-
-def _last_row(db: Connection, table: str) -> int:
-    last: int = db.execute(f"SELECT coalesce(max(rowid), 0) FROM {table}").fetchone()[0]
-    return last
-
-
-def _move_first_rows(db: Connection, table: str, last: int) -> bool:
-    """To the table's end. True once it is well past `last`, whose page later rows have joined."""
-    query = f"SELECT rowid, length(payload) FROM {table} ORDER BY rowid LIMIT {_ROWS_A_STEP}"
-    rows, end, size = db.execute(query).fetchall(), _last_row(db, table), 0
-    for place, (rowid, length) in enumerate(rows, end + 1):
-        db.execute(f"UPDATE {table} SET rowid = ? WHERE rowid = ?", [place, rowid])
-        if (size := size + length) >= _BYTES_A_STEP:
-            break
-    return not rows or rows[0][0] > last + _ROWS_A_STEP
 
 
 def _has_work(db: Connection) -> bool:
