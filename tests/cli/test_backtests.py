@@ -176,3 +176,11 @@ def test_rows_of_weight_zero_are_left_out(pocketron, flags):
         Path("data.jsonl").write_text("\n".join(map(json.dumps, kept)))
         assert pocketron("evaluate", "data.jsonl", "--export", name, *flags).code == 0
     assert Path("all").read_bytes() == Path("some").read_bytes()
+
+
+@pytest.mark.parametrize("option", ["--predictions", "--export"])
+def test_no_output_takes_the_place_of_the_data(pocketron, option):
+    payments(20).to_csv("data.csv", index=False)
+    data = Path("data.csv").read_text()
+    assert "it is the data" in pocketron("evaluate", "data.csv", option, "./data.csv").err
+    assert Path("data.csv").read_text() == data

@@ -135,7 +135,7 @@ def test_names_from_a_file_cannot_drive_the_terminal(pocketron):
         (["."], 3, "cannot read .: Is a directory"),
         (["data.csv", "--learning-rate", "0"], 3, "give a number above 0"),
         (["data.csv", "--field", "a"], 3, "give NAME=KIND"),
-        (["data.csv", "--export", "no/m.json"], 1, "cannot write no/m.json"),
+        (["data.csv", "--export", "no/m.json"], 3, "cannot write no/m.json"),
         (["data.csv", "--rule", "best"], 2, "--rule"),
     ],
 )

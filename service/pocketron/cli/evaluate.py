@@ -10,7 +10,15 @@ from typer import Exit, Option
 
 from pocketron.cli.options import File, Json, ModelOptions, ReadOptions, SkipBad, pairs
 from pocketron.cli.report import print_backtests, print_metrics
-from pocketron.cli.terminal import INTERRUPTED, count, note, say, say_json, write_whole
+from pocketron.cli.terminal import (
+    INTERRUPTED,
+    check_outputs,
+    count,
+    note,
+    say,
+    say_json,
+    write_whole,
+)
 from pocketron.errors import InputError, quote
 from pocketron.learning.settings import Settings, read_setting, read_settings
 
@@ -54,6 +62,7 @@ def evaluate(
     from pocketron.learning.batch import Batch as Samples
     from pocketron.learning.reports.metrics import score
 
+    check_outputs(file, export, predictions)
     began, given, changes = time.monotonic(), settings.given(), _read_changes(against or [])
     delay = read_span(label_delay, "--label-delay")
     warm_up = read_span(score_from, "--score-from", takes_dates=True)

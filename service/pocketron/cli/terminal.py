@@ -88,6 +88,19 @@ def read_export(file: str) -> bytes:
     return data.getvalue()
 
 
+def check_outputs(file: str, *outputs: Path | None) -> None:
+    """Refuse now what would fail, or destroy the data, after a long run."""
+    taken = {Path(file).resolve()}
+    for output in filter(None, outputs):
+        if output.is_dir():
+            raise InputError(f"cannot write {output}: it is a folder")
+        if not output.parent.is_dir():
+            raise InputError(f"cannot write {output}: there is no folder {output.parent}")
+        if output.resolve() in taken:
+            raise InputError(f"cannot write {output}: it is the data, or another output")
+        taken.add(output.resolve())
+
+
 def write_whole(path: Path, data: bytes) -> None:
     """Write a file so that a failure leaves the old one, which may be the only backup."""
     data = gzip.compress(data) if path.suffix == ".gz" else data

@@ -13,7 +13,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from pocketron.cli.options import File, Json, ReadOptions, SkipBad, option
-from pocketron.cli.terminal import INTERRUPTED, count, note, say, say_json, write_whole
+from pocketron.cli.terminal import (
+    INTERRUPTED,
+    check_outputs,
+    count,
+    note,
+    say,
+    say_json,
+    write_whole,
+)
 from pocketron.errors import InputError, PocketronError, quote
 
 if TYPE_CHECKING:
@@ -67,7 +75,7 @@ def fit(
     pictures = plot or []
     _check_run(run)
     _check_pictures(pictures)
-    _check_outputs(file, [*pictures, export] if export else pictures)
+    check_outputs(file, *pictures, export)
 
     from pocketron.cli.fit.whole_file import read_whole
 
@@ -116,19 +124,6 @@ def _check_pictures(pictures: list[Path]) -> None:
             raise InputError(f"--plot is {quote(picture.name)}; end it in .png, .svg, .pdf or .gif")
     if pictures and not find_spec("matplotlib"):
         raise PocketronError("--plot needs matplotlib: pip install 'pocketron[plot]'")
-
-
-def _check_outputs(file: str, outputs: list[Path]) -> None:
-    """Refuse now what would fail, or destroy the data, after a long run."""
-    taken = {Path(file).resolve()}
-    for output in outputs:
-        if output.is_dir():
-            raise InputError(f"cannot write {output}: it is a folder")
-        if not output.parent.is_dir():
-            raise InputError(f"cannot write {output}: there is no folder {output.parent}")
-        if output.resolve() in taken:
-            raise InputError(f"cannot write {output}: it is the data, or another output")
-        taken.add(output.resolve())
 
 
 def _read_weights(text: str | None, features: int) -> list[float] | None:
