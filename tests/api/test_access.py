@@ -79,7 +79,7 @@ def test_the_table_above_covers_every_route(open_app):
     assert {(method.upper(), path) for path in paths for method in paths[path]} <= listed
     for route in getattr(routing, "iter_route_contexts", iter)(app.routes):  # flat in old FastAPI
         assert any(
-            route.path.replace(":path", "") in (path, path.rpartition("/")[0]) for _, path in listed
+            route.path.replace(":text", "") in (path, path.rpartition("/")[0]) for _, path in listed
         )
 
 

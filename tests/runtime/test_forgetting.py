@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from urllib.parse import quote
 
 import pytest
 
@@ -120,6 +121,35 @@ def test_any_spelling_of_the_value_goes_and_nothing_else(http):
     assert forget(http, "17") and not forget(http, "17") and not forget(http, "null")
     statuses = [http.get(f"{M}/decisions/{own['id']}").status_code for own in questions]
     assert statuses == [404] * len(same) + [200] * len(others)
+
+
+@pytest.mark.parametrize("form", ["Ann Smith{}", "smith{}@example.com", 41112222333344])
+def test_it_goes_from_a_model_that_once_read_it_as_words_or_as_a_number(http, form):
+    is_text = isinstance(form, str)
+    values = [form.format(row) if is_text else form * 100 + row for row in range(10)]
+    own, other = ("smith0", "smith1") if is_text else (str(values[0]), "amount")
+    http.put(M, json={"use": "blend", "fields": {"card": "text" if is_text else "number"}})
+    samples = [{"x": {"card": values[row % 10], "amount": row}, "y": row % 2} for row in range(300)]
+    http.post(f"{M}/learn", json=samples).raise_for_status()
+    http.put(f"{M}/checkpoints/before")
+    http.patch(M, json=ENTITY).raise_for_status()
+    assert own in http.get(f"{M}/export").text
+    assert forget(http, values[0])
+    for change in "", "/rollback":
+        http.post(M + change, json={"checkpoint": "before"})
+        export = http.get(f"{M}/export").text
+        assert own not in export and other in export
+    http.post(f"{M}/learn", json=samples).raise_for_status()
+
+
+@pytest.mark.parametrize("odd", ["a/b", "two\nlines", "end\n"])
+def test_any_text_can_be_named_in_a_path(http, odd):
+    field, escaped = "device/ip", quote(odd, safe="")
+    http.put(M, json={"fields": {field: "entity"}})
+    http.post(f"{M}/predict", json={"id": odd, "x": {field: odd}}).raise_for_status()
+    assert http.get(f"{M}/decisions/{escaped}").json()["id"] == odd
+    assert http.delete(f"{M}/entities/device%2Fip/{escaped}").json() == {"forgotten": True}
+    assert http.get(f"{M}/decisions/{escaped}").status_code == 404
 
 
 def test_a_worker_that_stores_the_sample_late_does_not_revive_it(place, open_app, monkeypatch):

@@ -5,6 +5,7 @@ from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Security
 from fastapi.security import HTTPBearer, SecurityScopes
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from pocketron.api.access import Role
 from pocketron.api.keys import Caller
@@ -17,6 +18,15 @@ from pocketron.learning.settings import Use
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 
 _bearer = HTTPBearer(scheme_name="key", auto_error=False)
+
+
+class _Text(PathConvertor):
+    """The rest of a path. Starlette's own stops at a line break, which an id may hold."""
+
+    regex = "(?s:.*)"
+
+
+register_url_convertor("text", _Text())
 
 
 async def _service(request: Request) -> Any:

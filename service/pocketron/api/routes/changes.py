@@ -1,7 +1,9 @@
 """Changing a live model: its settings, checkpoints, rollback and a challenger."""
 
+import re
 from contextlib import suppress
 from typing import Annotated, Any
+from urllib.parse import unquote
 
 from fastapi import Path, Query, Request, Response
 
@@ -238,7 +240,7 @@ async def drop_challenger(
     return Response(status_code=204)
 
 
-@managing.delete("/labels/{label:path}", summary="Drop a label", responses=replies(State))
+@managing.delete("/labels/{label:text}", summary="Drop a label", responses=replies(State))
 async def drop_label(
     name: Name,
     label: Annotated[str, Path(openapi_examples=example("fruad"))],
@@ -254,7 +256,7 @@ async def drop_label(
 
 
 @managing.delete(
-    "/entities/{field}/{value:path}",
+    "/entities/{field}/{value:text}",
     summary="Forget an entity",
     responses=replies(schemas.Forgotten),
 )
@@ -262,10 +264,16 @@ async def forget(
     name: Name,
     field: Annotated[str, Path(openapi_examples=example("card"))],
     value: Annotated[str, Path(openapi_examples=example("c17"))],
+    request: Request,
     service: Shared,
     caller: Admitted,
 ) -> Response:
     """Erase the history and the samples of one card, user or device, beyond any rollback."""
+    # The router splits the path after decoding it, and so cuts a field's name at a '/'.
+    if sent := re.search(rb"/v1/models/[^/]+/entities/([^/]+)/", request.scope["raw_path"]):
+        whole = unquote(sent[1])
+        value = f"{field}/{value}".removeprefix(f"{whole}/")
+        field = whole
     done = await erasing.forget(service.registry, name, field, value, caller.name)
     return Json(schemas.Forgotten(done))
 

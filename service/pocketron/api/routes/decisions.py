@@ -40,7 +40,7 @@ async def decisions(
     return Json(await reader.page(wanted, order, after, limit))
 
 
-@reviewing.get("/decisions/{id:path}", summary="Look up a decision", responses=replies(Decision))
+@reviewing.get("/decisions/{id:text}", summary="Look up a decision", responses=replies(Decision))
 async def decision(name: Name, sample_id: Id, service: Shared) -> Response:
     """Any id that is still remembered."""
     reader = await DecisionReader.open(service.registry.store, service.registry.queue(name))
@@ -49,7 +49,7 @@ async def decision(name: Name, sample_id: Id, service: Shared) -> Response:
 
 
 @managing.delete(
-    "/decisions/{id:path}", summary="Erase a decision", status_code=204, responses=refusals(404)
+    "/decisions/{id:text}", summary="Erase a decision", status_code=204, responses=refusals(404)
 )
 async def delete_decision(name: Name, sample_id: Id, service: Shared) -> Response:
     """Its sample leaves the store. If it was not learned yet, it never is."""
@@ -58,7 +58,7 @@ async def delete_decision(name: Name, sample_id: Id, service: Shared) -> Respons
 
 
 @reviewing.put(
-    "/reviews/{id:path}",
+    "/reviews/{id:text}",
     summary="Label a decision",
     responses=replies(Decision, refuses=(404, 409, 413)),
     openapi_extra=body(schemas.Review, example={"y": "fraud"}),
@@ -72,7 +72,7 @@ async def review(name: Name, sample_id: Id, request: Request, service: Shared) -
 
 
 @reviewing.delete(
-    "/reviews/{id:path}", summary="Undo a label", responses=replies(Decision, refuses=(404, 409))
+    "/reviews/{id:text}", summary="Undo a label", responses=replies(Decision, refuses=(404, 409))
 )
 async def undo_review(name: Name, sample_id: Id, service: Shared) -> Response:
     """The decision waits again, and the model never sees the label. 409 once it was taught."""

@@ -10,6 +10,7 @@ from pocketron.errors import InputError
 from pocketron.learning.entities.forgetting import Value, forget_value
 from pocketron.learning.entities.reading import as_bytes
 from pocketron.learning.features.table import FeatureTable
+from pocketron.learning.features.text import words
 from pocketron.runtime.feedback import storing
 from pocketron.runtime.feedback.decisions import DecisionReader
 from pocketron.runtime.log.queue import ModelQueue
@@ -36,7 +37,8 @@ async def forget(registry: Registry, name: str, field: str, text: str, caller: s
     """
 
     def look(machine: StateMachine, _: bool) -> tuple[StateMachine, Value]:
-        return machine, changes.value_of(machine, field, machine.entities.key(field, text))
+        key = partial(machine.entities.key, field)
+        return machine, changes.value_of(machine, field, key(text), tuple(map(key, words(text))))
 
     store, queue = registry.store, registry.queue(name)
     machine, value = await queue.read(look, False)
@@ -49,7 +51,8 @@ async def forget(registry: Registry, name: str, field: str, text: str, caller: s
     checkpoints = await registry.checkpoints(name)
     scrub = partial(forget_value, entities=machine.entities, value=value)
     done = await checkpoints.rewrite(scrub, [])
-    was_kept = await queue.change(changes.Forget(field, value.key, time=changes.now(), key=caller))
+    record = changes.Forget(field, value.key, value.words, time=changes.now(), key=caller)
+    was_kept = await queue.change(record)
     await checkpoints.rewrite(scrub, done)
     await registry.erase_log(name)
     return bool(was_kept or found)
@@ -57,7 +60,7 @@ async def forget(registry: Registry, name: str, field: str, text: str, caller: s
 
 async def _search(store: Store, name: str, value: Value, text: str) -> list[Stored]:
     """A sample's history has the key, however it spells the value. One with none has the text."""
-    field, key, _ = value
+    field, key = value.field, value.key
     wanted = as_bytes(text)
     if not wanted:  # it stands for a gap
         return []

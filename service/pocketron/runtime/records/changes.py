@@ -256,14 +256,15 @@ class DropLabel(Change, tag="label dropped"):
 
 
 class Forget(Change, tag="entity forgotten"):
-    """It holds the value's salted hash, and never the value."""
+    """It holds the value's salted hash and those of its words, and never the value."""
 
     field: str
     hash: bytes
+    words: tuple[bytes, ...] = ()
 
     def make(self, machine: StateMachine) -> bool:
         entities = machine.entities
-        value = value_of(machine, self.field, self.hash)
+        value = value_of(machine, self.field, self.hash, self.words)
         was_kept = [forget_value(model, entities, value) for model in machine.models]
         machine.erasures += 1
         return entities.forget(self.hash) or any(was_kept)
@@ -280,11 +281,11 @@ class Upgrade(Record, tag="upgrade"):
         pass
 
 
-def value_of(machine: StateMachine, field: str, key: bytes) -> Value:
+def value_of(machine: StateMachine, field: str, key: bytes, words: tuple[bytes, ...]) -> Value:
     serial = machine.entities.serial_of(key)
     if serial is None and field not in machine.entities.fields:
         raise NotFoundError(f"the model has no entity field {quote(field)}")
-    return Value(field, key, serial)
+    return Value(field, key, serial, words)
 
 
 def challenger_of(machine: StateMachine, meant: int | None = None) -> Challenger:
