@@ -45,7 +45,7 @@ from pocketron.learning.reports import types
 from pocketron.learning.settings import Kind, Settings
 
 _SALT_BYTES = 16
-_MOST_UNPACKED = 8192  # histories of one batch; packed, they take half the memory
+_MOST_UNPACKED = 16_384  # histories of values and pairs; packed, they take half the memory
 _Sum = Annotated[float, Meta(ge=0, le=2**53)]
 
 
@@ -208,7 +208,7 @@ class Entities:
         if in_turn and (delay or self._held):
             holding = Holding(self._held, delay, self._bound)
         kept: list[Any] = []
-        is_large = len(xs) > _MOST_UNPACKED
+        is_large = len(xs) * (len(self._hashes) + len(self._pairs)) > _MOST_UNPACKED
         for row, x in enumerate(xs.records() if isinstance(xs, Matrix) else xs):
             try:
                 self._fields.read(x)
