@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from tests.dashboard.browsing import MARKUP, PHONE, create, panel, press, teach, try_sample
 from tests.support.samples import gaussian, mixed
+from tests.support.servers import wait_until
 
 SMALLEST_TYPE = """Math.min(...[...document.querySelectorAll("main *")]
   .filter((each) => each.checkVisibility() && each.textContent.trim())
@@ -160,9 +161,9 @@ def test_a_list_shows_that_it_goes_on(visit, server, name):
             0
         ]
 
-    at_the_top = brightness_of_its_end()
+    wait_until(lambda: brightness_of_its_end() < 220)
     fields.evaluate("list => list.scrollTo(0, list.scrollHeight)")
-    assert at_the_top < 220 < 250 < brightness_of_its_end()
+    wait_until(lambda: brightness_of_its_end() > 250)
 
 
 def test_decision_lines_outlast_a_wild_value_and_end_at_the_ranges(visit, server, name):

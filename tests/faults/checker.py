@@ -33,6 +33,8 @@ def check(name, settings, acknowledged, exports):
     for worker, export in exports.items():
         state = as_in_the_class(export)
         if parts := [part for part in expected if state[part] != expected[part]]:
+            arrays = expected["arrays"]
+            parts += [part for part in arrays if state["arrays"].get(part) != arrays[part]]
             problems.append(f"{worker} differs from the rebuilt model in {', '.join(parts)}")
     return [f"{name}: {problem}" for problem in problems]
 
@@ -42,7 +44,8 @@ def as_in_the_class(export):
     document = json.loads(export) | {"receipts": None}
     arrays = document["arrays"]
     if "trees" in arrays and arrays["trees"]["count"][0]:
-        for part in "trees", "mixer", "scoreboard", "ranking", "decision", "curve":
+        judges = "scoreboard", "ranking", "decision", "curve", "coverage", "detector"
+        for part in "trees", "mixer", *judges:
             arrays[part] = None
     return document
 

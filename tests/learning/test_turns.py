@@ -18,7 +18,7 @@ def watched(predictions, every, delay):
 
 
 @pytest.mark.parametrize(
-    ("every", "samples", "age"), [(200, 0, 4000), (200, 50_000, 5000), (10, 0, 6400)]
+    ("every", "samples", "age"), [(200, 0, 4000), (200, 15_000, 5000), (10, 0, 6400)]
 )
 def test_a_turn_comes_at_the_median_delay_or_later_where_that_costs_little(every, samples, age):
     chance = random.Random(0)

@@ -97,7 +97,7 @@ def test_an_id_whose_time_runs_out_gets_the_default_label(http):
     http.put(M, json={"pending_seconds": 0.2, "default_label": "fine"})
     ask(http, ["quiet", "loud"])
     tell(http, ["loud"], "fraud")
-    wait_until(lambda: samples(http) == 2)
+    wait_until(lambda: samples(http) == 2 and not http.get(f"{M}/pending").json()["waiting"])
     assert tell(http, ["quiet"], "fraud")["corrected_ids"] == ["quiet"]
     assert tell(http, ["quiet"], "fine")["conflicting_ids"] == ["quiet"]
     assert samples(http) == 2

@@ -64,7 +64,7 @@ def test_a_model_that_has_heard_only_of_fraud_is_right_and_says_so(open_app, use
     assert 0.5 < np.mean(chances) / np.mean(truths[6000:]) < 2
     assert roc_auc_score(truths[6000:], chances) > 0.75
     pending = workers[0].get(f"{M}/pending").json()
-    assert 2000 <= pending["turn_after"]["predictions"] <= 3000
+    assert 2000 <= pending["turn_after"]["predictions"] < 3072  # 2,999 is rounded up to that
     assert 0 < pending["turn_after"]["seconds"] < pending["oldest_seconds"]
     taken = 18_000 - pending["before_turn"]
     assert 13_900 <= taken <= 15_000

@@ -40,23 +40,6 @@ async def decisions(
     return Json(await reader.page(wanted, order, after, limit))
 
 
-@reviewing.get("/decisions/{id:text}", summary="Look up a decision", responses=replies(Decision))
-async def decision(name: Name, sample_id: Id, service: Shared) -> Response:
-    """Any id that is still remembered."""
-    reader = await DecisionReader.open(service.registry.store, service.registry.queue(name))
-    _, asked = await reader.find(sample_id)
-    return Json(reader.describe(sample_id, asked))
-
-
-@managing.delete(
-    "/decisions/{id:text}", summary="Erase a decision", status_code=204, responses=refusals(404)
-)
-async def delete_decision(name: Name, sample_id: Id, service: Shared) -> Response:
-    """Its sample leaves the store. If it was not learned yet, it never is."""
-    await erasing.erase_one(service.registry, name, sample_id)
-    return Response(status_code=204)
-
-
 @reviewing.put(
     "/reviews/{id:text}",
     summary="Label a decision",
@@ -77,3 +60,20 @@ async def review(name: Name, sample_id: Id, request: Request, service: Shared) -
 async def undo_review(name: Name, sample_id: Id, service: Shared) -> Response:
     """The decision waits again, and the model never sees the label. 409 once it was taught."""
     return Json(await Reviews(service.registry, service.late_labels).undo(name, sample_id))
+
+
+@reviewing.get("/decisions/{id:text}", summary="Look up a decision", responses=replies(Decision))
+async def decision(name: Name, sample_id: Id, service: Shared) -> Response:
+    """Any id that is still remembered."""
+    reader = await DecisionReader.open(service.registry.store, service.registry.queue(name))
+    _, asked = await reader.find(sample_id)
+    return Json(reader.describe(sample_id, asked))
+
+
+@managing.delete(
+    "/decisions/{id:text}", summary="Erase a decision", status_code=204, responses=refusals(404)
+)
+async def delete_decision(name: Name, sample_id: Id, service: Shared) -> Response:
+    """Its sample leaves the store. If it was not learned yet, it never is."""
+    await erasing.erase_one(service.registry, name, sample_id)
+    return Response(status_code=204)
