@@ -142,7 +142,7 @@ async def predict_by_query(
     "/predict",
     summary="Predict one sample or many",
     responses=replies(Prediction, list[Prediction], refuses=(404, 409, 413)),
-    openapi_extra=body(schemas.Question, example={"x": _X}, batches=True),
+    openapi_extra=body(schemas.Question, example={"id": "tx-71", "x": _X}, batches=True),
 )
 async def predict(
     name: Name,
