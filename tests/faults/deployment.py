@@ -21,6 +21,7 @@ class Deployment(ExitStack):
     def __init__(self, folder, store, workers, command=POCKETRON, **settings):
         super().__init__()
         self.folder, self.killed_workers, self.cluster, self.watched = folder, set(), None, None
+        self.full_until = 0.0  # when the store last had no room
         with ExitStack() as stack:
             if store == "sentinel":  # with no variable set but the store
                 self.watched = stack.enter_context(Watched(folder / "watched"))

@@ -106,12 +106,14 @@ class Faults:
 
     def fill_store(self):
         """With no room at all, or so little that it runs out in the middle of things."""
+        self._deployment.full_until = float("inf")
         for redis in self._deployment.redises:
             used = redis.client.info("memory")["used_memory"]
             redis.client.config_set("maxmemory", self._rng.choice([1, used + 50_000]))
         time.sleep(self._rng.uniform(0.2, 1.5))
         for redis in self._deployment.redises:
             redis.client.config_set("maxmemory", 0)
+        self._deployment.full_until = time.monotonic()
 
     def kill_consumer(self):
         for other in self._traffic.others:

@@ -143,34 +143,43 @@ class Labeller(_Caller):
 
     def __init__(self, urls, seed):
         super().__init__(urls, seed)
-        self._ids = 0
+        self._ids = self._turned_away = 0
+
+    def start(self, deployment):
+        self._deployment = deployment
 
     def step(self):
-        ids = range(self._ids, self._ids + 20)
+        ids, began = range(self._ids, self._ids + 20), time.monotonic()
         self.insist("POST", "/predict", json=[{"id": i, "x": {"id": i}} for i in ids])
         self._ids = ids.stop
         time.sleep(self.rng.uniform(0.2, 0.6))
         self.insist("POST", "/learn", json=[{"id": i, "y": 1} for i in ids[:15]])
-        self.insist("POST", "/learn", json=[{"id": i, "y": 0, "correct": True} for i in ids[:9]])
+        corrections = [{"id": i, "y": 0, "correct": True} for i in ids[:9]]
+        unknown = self.insist("POST", "/learn", json=corrections).get("unknown_ids", ())
+        if self._deployment.full_until > began:  # a full store forgets labelled ids, and says so
+            self._turned_away += len(unknown)
 
     def check(self, exports):
         with suppress(AssertionError):  # reported below, beside the other problems
             wait_until(lambda: self.insist("GET")["counters"]["samples"] >= self._ids, 60)
         time.sleep(1)  # for any that would be learned again
         export, *others = {*exports().values()}
-        state, positives = self.insist("GET"), self._ids // 20 * 6
+        state = self.insist("GET")
+        negatives, positives = _by_label(state)
+        # An earlier try of a correction that was turned away may have been learned.
+        is_whole = 0 <= positives - self._ids // 20 * 6 <= self._turned_away
         most = [1 + (number % 20 < 15) + (number % 20 < 9) for number in range(self._ids)]
         found = {
             "the workers disagree": others,
             "an id was lost, or learned too often": not _is_learned_within(export, most),
             "an id was not counted exactly once": state["counters"]["samples"] != self._ids,
-            "a label was lost or doubled": _by_label(state) != [self._ids - positives, positives],
+            "a label was lost or doubled": not is_whole or negatives + positives != self._ids,
         }
         return [f"expiring: {problem}" for problem, is_so in found.items() if is_so]
 
     @property
     def counts(self):
-        return {"ids": self._ids}
+        return {"ids": self._ids, "corrections that a full store turned away": self._turned_away}
 
 
 class Reporter(_Caller):

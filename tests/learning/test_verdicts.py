@@ -165,6 +165,19 @@ def test_labels_that_were_stuck_stay_in_doubt_when_they_vary_again():
     assert 1980 < verdicts(model._model).changed_at < 2020
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_quiet_first_day_after_a_busy_night_is_never_red(seed):
+    samples = payments(20_000, seed, rate=0.01, days=2)
+    seen = health.follow(PocketPerceptron(), samples, every=400)
+    assert not any("bad" in health.tones(found) for found in seen)
+
+
+def test_labels_that_are_stuck_but_for_strays_stay_in_doubt():
+    later = [(x, row % 1000 == 999) for row, (x, _) in enumerate(plane(60_000, seed=1))]
+    *_, found = health.follow(taught(plane(1000)), later, every=20_000)
+    assert 980 < found.changed_at < 1020
+
+
 def test_two_labels_of_many_that_trade_places_are_noticed():
     samples, trade = queues(4000, 0), {"q1": "q2", "q2": "q1"}
     model = taught(samples[:3000], multiclass=True)

@@ -7,7 +7,7 @@ from pocketron.learning.sample cimport Sample
 from pocketron.learning.statistics.label_counts cimport LabelCounts
 
 cdef double MEMORY, KEPT_LEAD, MOST_LEAD, FAINT, DOMINANT, COPY_RATE, QUICK_RATE, LARGEST_SCORE
-cdef double SURPRISING, RANDOM, FLIPPED, ALL_WRONG, HORIZON, LEAD_ERRORS, SURE
+cdef double LARGEST_FALL, SURPRISING, RANDOM, FLIPPED, ALL_WRONG, HORIZON, LEAD_ERRORS, SURE
 cdef Index WAITING, PARTNERS, LEAST_EXCESS, LEAST_CHANGES, REST, AVERAGE, NO_LABEL, SERVED
 cdef Index BY_SERVED, BY_SHARES, BY_MEMORY, BY_TRIALS, EVIDENCE, HITS, SINCE, TRIES, USUAL
 
@@ -29,8 +29,8 @@ cdef class Detector(Part):
     cdef void note(self, Sample sample) noexcept
     @cython.locals(is_correction=bint, is_fair=bint, is_eighth=bint)
     cdef void observe(self, Sample sample, Index lag, bint is_picked) noexcept
-    @cython.locals(before=Index, runs=Index)
-    cpdef bint is_stuck(self) noexcept
+    @cython.locals(before=Index, runs=Index, fall=double)
+    cpdef bint is_stuck(self, bint surely) noexcept
     cdef void _end_run(self, Index label) noexcept
     @cython.locals(is_common=bint)
     cdef void _count_share(self, Index label) noexcept

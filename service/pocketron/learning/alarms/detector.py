@@ -36,6 +36,7 @@ WAITING, PARTNERS = 64, 8  # samples that wait for another label, and how many o
 FAINT = 0.25  # of the usual gap in a pair: both are new to the model, as in a new catalogue
 DOMINANT, LEAST_EXCESS, LEAST_CHANGES = 2.0 / 3.0, 100, 10
 REST, SURPRISING = 16, 0.1  # samples, unless a label comes that had so small a probability
+LARGEST_FALL = 3.0  # times
 COPY_RATE = 1.0 / 16
 # What a lead may turn into. A model that relearns does about as badly with flipped labels as with
 # random ones, and the copy of its weights far worse.
@@ -130,13 +131,18 @@ class Detector(Part):
         elif self.waiting < WAITING or self.run <= 1 or is_eighth:
             self._wait(sample)
 
-    def is_stuck(self) -> bool:
-        """Whether neither chance nor habit explains the present run of one label."""
+    def is_stuck(self, surely: bool) -> bool:
+        """Whether neither chance nor habit explains the present run of one label.
+
+        To be sure, allow for a fall in the other labels' rate too, which is likelier the rarer
+        they are. A stream's first day after its first night shows such a fall.
+        """
         before = self.counts.total - self.run
         if self.run <= 2 * self.longest_run or before <= 0 or self.counts.changes < 2:
             return False
         runs = self.counts.changes // 2 + 1
-        return runs * math.log(1.0 + float(self.run) / before) > SURE
+        fall = max(1.0, min(before / (LARGEST_FALL * runs), LARGEST_FALL)) if surely else 1.0
+        return runs * math.log(1.0 + self.run / (fall * before)) > SURE
 
     def accept(self) -> None:
         """The stream is as it should be."""
@@ -160,7 +166,7 @@ class Detector(Part):
 
     def _end_run(self, label: int) -> None:
         if self.run > self.longest_run and self.counts.changes > 1:  # the first is no habit
-            if self.is_stuck() and self.run_label != NO_LABEL:
+            if self.is_stuck(True) and self.run_label != NO_LABEL:
                 self._find(self.run_label, BY_SHARES, self.now - self.run)
             self.longest_run = self.run
         self.run_label = label

@@ -91,7 +91,7 @@ class _Judgement:
 
     def verdicts(self) -> Verdicts:
         quality = self._quality()
-        trouble = self._one_outcome() or self._of_labels() or self._of_fields() or self._of_pairs()
+        trouble = self._one_outcome() or self._of_labels() or self._of_fields() or self._of_doubts()
         can_accept = trouble is not None and trouble.about in ("checkpoints", "fields")
         trouble = trouble or self._of_use()
         if quality.tone == "good" and trouble:
@@ -114,7 +114,7 @@ class _Judgement:
             reason = f"Every label so far is {quote(self.seen[0])}.{self._flags()}"
             is_sure = self.model.samples >= _ALIKE_BAD or self._one_outcome()
             return Verdict("bad" if is_sure else "warning", "Not learning", reason)
-        if self.detector.is_stuck():
+        if self.detector.is_stuck(surely=True):
             return Verdict("bad", "Not learning", "Its labels no longer vary.")
         if self.served.choices:
             return self._gain(self.served.choices)
@@ -181,10 +181,8 @@ class _Judgement:
 
     def _of_labels(self) -> Verdict | None:
         model, detector = self.model, self.detector
-        if detector.is_stuck():
-            label = quote(model.answers[detector.run_label])
-            reason = f"The last {detector.run:,} labels were all {label}."
-            return Verdict("bad", "The labels are stuck", reason, "checkpoints")
+        if detector.is_stuck(surely=True):
+            return Verdict("bad", "The labels are stuck", self._run(), "checkpoints")
         if not self.changed_at:
             return None
         reason = (
@@ -193,6 +191,10 @@ class _Judgement:
             "Its figures since then only say how well it follows the new labels."
         )
         return Verdict("bad", "The labels changed", reason, "checkpoints")
+
+    def _run(self) -> str:
+        label = quote(self.model.answers[self.detector.run_label])
+        return f"The last {self.detector.run:,} labels were all {label}."
 
     def _of_fields(self) -> Verdict | None:
         sentences = []
@@ -204,9 +206,11 @@ class _Judgement:
         more = f" So did {len(sentences) - 3} more." if len(sentences) > 3 else ""
         return Verdict("bad", "A field changed", " ".join(sentences[:3]) + more, "fields")
 
-    def _of_pairs(self) -> Verdict | None:
+    def _of_doubts(self) -> Verdict | None:
         """What is too slow or too new to be a finding."""
         detector, now = self.detector, self.shares[BY_SERVED]
+        if detector.is_stuck(surely=False):
+            return Verdict("warning", "The labels may be stuck", self._run(), "checkpoints")
         if self.is_picked:
             return None
         if now.at(LEAD_ERRORS) < detector.best - _LEAST_LEAD:
