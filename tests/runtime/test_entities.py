@@ -77,6 +77,26 @@ def test_labels_leave_the_same_history_in_any_order_and_after_corrections(http):
         assert late[column] == pytest.approx(backfilled[column], abs=1e-4)
 
 
+def test_a_report_enters_the_history_before_its_turn_and_only_once(http):
+    def sums():
+        (row,) = history(http)
+        return round(float(row["positives"][-1]), 1), round(float(row["labels"][-1]), 1)
+
+    http.put(M, json={"fields": {"card": "entity"}, "default_label": False})
+    post(http, "predict", [{"id": row, "x": {"card": 1}} for row in range(5)])
+    post(http, "learn", [{"id": row, "y": True} for row in range(3)])
+    assert (http.get(M).json()["counters"]["samples"], sums()) == (0, (3, 3))
+    post(http, "learn", {"id": 0, "y": False, "correct": True})
+    assert sums() == (2, 3)
+    take_all_turns(http)
+    assert sums() == (2, 5)
+    post(http, "predict", {"id": 5, "x": {}})  # so that what misses its turn is queued too
+    post(http, "learn", [{"id": 4, "y": True}, {"id": 1, "y": False, "correct": True}])
+    post(http, "learn", {"id": 3, "y": True})
+    take_all_turns(http)
+    assert sums() == (3, 5)
+
+
 def test_a_late_label_is_learned_with_the_history_of_its_prediction(http):
     random = np.random.default_rng(0)
     http.put(M, json={"fields": {"card": "entity"}, "classes": [False, True]})

@@ -89,13 +89,21 @@ class Delay:
         """The labels of the oldest rows come."""
         rows, default = _first(self._unlabelled, count), model.settings.default_label
         if default is None:
-            return self._learn(model, [(row, row.y, row.w, None) for row in rows])
+            self._learn(model, [(row, row.y, row.w, None) for row in rows])
+            self._entities.enter_labels(model, [(row.history, row.y, None) for row in rows])
+        else:
+            index = model.labels.index
+            self._report(model, [row for row in rows if index(row.y) != index(default)])
+
+    def _report(self, model: Model, rows: list[_Predicted]) -> None:
+        labelled = []
         for row in rows:
-            if model.labels.index(row.y) != model.labels.index(default):
-                row.is_reported = True
-                self._turns.note_report(row.position)
-                self._late += [row] if row.position < self._turns.taken else ()
-        return None
+            row.is_reported = True
+            self._turns.note_report(row.position)
+            is_late = row.position < self._turns.taken
+            self._late += [row] if is_late else ()
+            labelled.append((row.history, row.y, model.settings.default_label if is_late else None))
+        self._entities.enter_labels(model, labelled)
 
     def _take_turns(self, model: Model, count: int, late_share: float | None = None) -> None:
         default, share = model.settings.default_label, late_share or self._turns.late_share(count)
@@ -106,6 +114,8 @@ class Delay:
         late = _first(self._late, math.ceil(share * len(self._late)))
         self._turns.taken += count
         self._learn(model, interleaved(in_turn, [(row, row.y, row.w, default) for row in late]))
+        silent = ((row.history, y, None) for row, y, _, _ in in_turn if not row.is_reported)
+        self._entities.enter_labels(model, silent)
 
     def _learn(
         self, model: Model, samples: Iterable[tuple[_Predicted, Any, Any, Label | None]]
@@ -117,9 +127,6 @@ class Delay:
             batch = Batch([row.x for row in rows], labels, weights, dict(enumerate(given)))
             for start, end in self._warm_up.stretches(model, [row.position for row in rows]):
                 model.learn(batch.between(start, end))
-            self._entities.enter_labels(
-                model, [(row.history, y, was) for row, y, _, was in samples]
-            )
 
 
 def _first(rows: deque[_Predicted], count: int) -> list[_Predicted]:

@@ -120,6 +120,8 @@ def settle(machine: StateMachine, plan: Plan, is_real: bool, time: float) -> lis
     unstored = [
         Unstored(it.id, it.digest, asked, time + GRACE_SECONDS) for it, asked in plan.outdated
     ]
+    labelled = (own.sample.for_history(model) for own in settlings if is_real or own.is_news)
+    machine.entities.enter_labels(model, labelled)
     first = ids.new_events(time, len(settlings), machine.models)
     for event, (late, sample, ticket, is_news, is_queued) in enumerate(settlings, first):
         asked, report, earlier = sample

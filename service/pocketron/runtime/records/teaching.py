@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pocketron.learning.batch import Answer, Batch
+from pocketron.learning.entities.draft import History
 from pocketron.learning.entities.history import Events, joined_batch
 from pocketron.learning.labels import Label
 from pocketron.learning.model import Model
@@ -31,6 +32,12 @@ class LateSample(NamedTuple):
                 return Answer(own.label, own.said, counted)
         return Answer(answers[0].label, b"" if serves else None, counted)
 
+    def for_history(self, model: Model) -> tuple[History | None, Label, Label | None]:
+        """With the label that it replaces there. A history takes one before its turn comes."""
+        if self.earlier and covers(model.events, self.earlier.event):
+            return self.asked.history, self.report.label, label_of(model, self.earlier.label)
+        return self.asked.history, self.report.label, self._counted_by(model)
+
     def _counted_by(self, model: Model) -> Label | None:
         if self.earlier and covers(model.events, self.earlier.taught_at):
             return label_of(model, self.earlier.taught)
@@ -52,9 +59,4 @@ def teach(machine: StateMachine, batch: Batch, events: Events, late: dict[int, L
             joined_batch(rival.model, batch._replace(given=given), events), model, served, answers
         )
     machine.entities.enter(events)
-    labelled = [
-        (sample.asked.history, sample.report.label, given[row].replaces)
-        for row, sample in late.items()
-    ]
-    machine.entities.enter_labels(model, labelled)
     return mistakes

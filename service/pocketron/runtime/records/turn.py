@@ -116,4 +116,6 @@ def _teach_what_fits(machine: StateMachine, samples: list[LateSample]) -> int:
             return 1
         half = len(samples) // 2
         return _teach_what_fits(machine, samples[:half]) + _teach_what_fits(machine, samples[half:])
+    silent = (sample.for_history(machine.model) for sample in samples if not sample.earlier)
+    machine.entities.enter_labels(machine.model, silent)
     return 0
