@@ -83,7 +83,7 @@ def access(table, settings):
 def hand_made_windows(table):
     """As in the Fraud Detection Handbook: each card's spending, and each terminal's known risk."""
     times = pd.to_datetime(table["at"])
-    features = {"amount": table["amount"], "hour": times.dt.hour, "weekday": times.dt.weekday}
+    features = {"amount": table["amount"], "hour": times.dt.hour, "weekday": times.dt.day_of_week}
 
     def totals(entity, column, days):
         window = table.set_index(times).groupby(entity)[column].rolling(f"{days}D")

@@ -28,6 +28,10 @@ class _Predicted:
     is_reported: bool = False
 
 
+# A row, its label and weight, and the label that this replaces.
+_Sample = tuple[_Predicted, Any, Any, Label | None]
+
+
 class Delay:
     """A row's label comes once a clock has gone on by `span`, or for speed up to a hundredth more.
 
@@ -107,7 +111,7 @@ class Delay:
 
     def _take_turns(self, model: Model, count: int, late_share: float | None = None) -> None:
         default, share = model.settings.default_label, late_share or self._turns.late_share(count)
-        in_turn = [
+        in_turn: list[_Sample] = [
             (row, row.y, row.w, None) if row.is_reported else (row, default, 1.0, None)
             for row in _first(self._queued, count)
         ]
@@ -117,10 +121,7 @@ class Delay:
         silent = ((row.history, y, None) for row, y, _, _ in in_turn if not row.is_reported)
         self._entities.enter_labels(model, silent)
 
-    def _learn(
-        self, model: Model, samples: Iterable[tuple[_Predicted, Any, Any, Label | None]]
-    ) -> None:
-        """Each is a row, its label and weight, and the label that this replaces."""
+    def _learn(self, model: Model, samples: Iterable[_Sample]) -> None:
         if samples := list(samples):
             rows, labels, weights, replaced = zip(*samples, strict=True)
             given = (row.answer._replace(replaces=y) for row, y in zip(rows, replaced, strict=True))

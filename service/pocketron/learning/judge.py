@@ -70,7 +70,7 @@ class Judge:
         is_whole = earlier.shape[0] == rows and width <= sample.end_label
         self.has_outputs = sample.mixed and (is_dated or is_whole)
         if self.has_outputs:
-            self.mixer.mix(sample)
+            self.mixer.mix_again(sample)
 
     def count(self, sample: Sample) -> bool:
         """Whether the mixer can learn from how the members scored it."""

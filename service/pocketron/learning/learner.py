@@ -145,7 +145,7 @@ class Learner(Part):
             # A correction is one more sample. With this weight it also undoes the first label.
             sample.weight /= max(1.0 - sample.chance, 1.0 / HEAVIEST_CORRECTION)
         if mixer_learns and not self.counts.is_one_run_each(sample.end_label):
-            self.mixer.learn(sample)
+            self.mixer.learn(sample, self.lag)
 
         self.steps += 1
         sample.labels = max(sample.labels, sample.label + 1)

@@ -42,10 +42,23 @@ def over_the_rate(estimator, samples, default=False):
     return np.mean(chances) / np.mean([y != default for _, y in samples])
 
 
-def test_a_time_among_the_fields_does_not_sink_the_probabilities():
+@both_mixes
+def test_a_time_among_the_fields_does_not_sink_the_probabilities(use):
     samples = payments(60_000, seed=1, rate=0.003, days=24)
-    chances = np.array([*days(PocketPerceptron(default_label=False), samples, 2500, late=4)])
+    model = PocketPerceptron(use=use, neighbors=0, default_label=False)
+    chances = np.array([*days(model, samples, 2500, late=4)])
     assert chances[14:].mean() / np.mean([y for _, y in samples]) == pytest.approx(1, abs=0.25)
+
+
+@both_mixes
+def test_the_probabilities_of_a_steady_stream_do_not_swing_from_week_to_week(use):
+    random = np.random.default_rng(0)
+    numbers = random.normal(size=(40_000, 3))
+    labels = random.logistic(size=len(numbers)) < numbers[:, 0] - 2
+    xs = [dict(zip("abc", row, strict=True)) for row in numbers.tolist()]
+    model = PocketPerceptron(use=use, neighbors=0, default_label=False)
+    chances = np.array([*days(model, list(zip(xs, labels.tolist(), strict=True)), 1000, late=5)])
+    assert chances[15:].mean(axis=1) / labels.mean() == pytest.approx(1, abs=0.25)
 
 
 @pytest.mark.parametrize(("use", "least_auc"), [("auto", 0.62), ("blend", 0.74)])

@@ -139,7 +139,8 @@ class Shapes(Line):
             elif sample.sorts[place] == NUMBER and self.scaler.scale[slot]:
                 z = max(-LARGEST_Z, min(sample.z[place], LARGEST_Z))
                 self._add(self.hashed(key, 0), z, sample.priors[place], place, place)
-                if curves < MOST_CURVES:
+                # A clock's curve would only remember when each label came.
+                if curves < MOST_CURVES and not self.scaler.keeps_rising(slot):
                     curves += 1
                     bent = math.asinh(self.scaler.unbounded_z(slot, sample.values[place]))
                     self._add_curve(key, bent * COARSE_KNOTS, COARSE_PRIOR, place)

@@ -18,6 +18,8 @@ FORGETTING = 0.003  # with each error that is expected
 LARGEST_STEP = 0.5
 YOUNG_SAMPLES, STEP_EVERY = 1024, 5  # after those, a step is small, and so can wait for others
 WIDEST_SPREAD = 30.0  # of one output's logits, in learning: one odd sample must not stall the mixer
+SHIFT_RATE = 0.1
+LEAST_MEMORY = 2.0  # in lags: a mixer that forgot sooner would chase what is already past
 TRIAL_MEMORY, TRIAL_LEAD = 0.998, 5.0  # in log likelihood
 
 
@@ -38,6 +40,7 @@ class Mixer(Part):
         self.recent_errors = table("outputs", bounds=POSITIVE)
         self.gradient = table("outputs", bounds=SIZE)  # since the last step
         self.curvature = table("outputs", "outputs", bounds=SIZE)
+        self.shifts = table("labels", bounds=SIZE)  # from late samples' logits to today's level
         self.samples = 0
         self.evidence = 0.0  # since the last step
         # Members that join a trained perceptron let it answer until they lead it.
@@ -47,6 +50,7 @@ class Mixer(Part):
         self.is_heard = scratch("outputs", kind="?")
         self.logits = scratch("labels")
         self.chances = scratch("labels")
+        self.todays_chances = scratch("labels")
         self.usual = scratch("labels")
         self.centred = scratch("labels", "outputs")
         self.system = scratch("outputs", "outputs")
@@ -107,6 +111,23 @@ class Mixer(Part):
                 if self.is_heard[output]:
                     logit += self.weights[output] * self._logit(sample, output, label)
             self.logits[label] = logit
+        self._find_chances(sample)
+
+    def mix_again(self, sample: Sample) -> None:
+        """With the scores that a late sample got, but at the level that today's give it.
+
+        Members have since mended their own level. To mend it here too would make it swing.
+        """
+        for label in range(sample.first_label, sample.end_label):
+            self.todays_chances[label] = self.chances[label]
+        self.mix(sample)
+        for label in range(sample.first_label, sample.end_label):
+            self.logits[label] += self.shifts[label]
+        self._find_chances(sample)
+        for label in range(sample.first_label, sample.end_label):
+            self.shifts[label] += SHIFT_RATE * (self.todays_chances[label] - self.chances[label])
+
+    def _find_chances(self, sample: Sample) -> None:
         best = self.winner(sample)
         total = 0.0
         for label in range(sample.first_label, sample.end_label):
@@ -145,8 +166,8 @@ class Mixer(Part):
         self.lead = TRIAL_MEMORY * self.lead + loss_saved
         self.on_trial = self.lead < TRIAL_LEAD
 
-    def learn(self, sample: Sample) -> None:
-        """After `mix`."""
+    def learn(self, sample: Sample, lag: int) -> None:
+        """After `mix`. The lag is how many samples were learned since this one was predicted."""
         labels = sample.end_label
         for output in range(self.size):
             self._centre(sample, output)
@@ -165,7 +186,7 @@ class Mixer(Part):
                     self.curvature[output, other] += factor * self.centred[label, other]
         self.samples += 1
         if self.samples < YOUNG_SAMPLES or self.samples % STEP_EVERY == 0:
-            self._take_step()
+            self._take_step(lag)
 
     def _centre(self, sample: Sample, output: int) -> None:
         """An output's logits, less what the mix expects of them."""
@@ -180,9 +201,11 @@ class Mixer(Part):
         for label in range(sample.end_label):
             self.centred[label, output] = unit * (self.centred[label, output] - expected)
 
-    def _take_step(self) -> None:
+    def _take_step(self, lag: int) -> None:
         """No weight turns against the latest samples: a lesson would then teach its opposite."""
         kept = 1.0 - min(FORGETTING * self.evidence, 0.5)
+        if lag:
+            kept = max(kept, 1.0 - STEP_EVERY / (LEAST_MEMORY * lag))
         self.evidence = 0.0
         for output in range(self.size):
             self.is_held[output] = False
