@@ -133,6 +133,16 @@ def test_a_healthy_stream_is_never_red_and_its_broken_twins_never_green(name):
         assert headline(seen[-1]).tone == "bad", fault
 
 
+@pytest.mark.parametrize(
+    ("use", "answer"), [("auto", "Try the blend"), ("blend", "Send more samples")]
+)
+def test_a_line_with_no_clear_lead_is_advised_to_try_the_blend(use, answer):
+    random = np.random.default_rng(0)
+    noise = [({"a": random.normal()}, random.random() < 0.5) for _ in range(600)]
+    found = verdicts(taught(noise, use=use)._model)
+    assert (found.quality.answer, found.advice.answer) == ("No clear lead yet", answer)
+
+
 def test_drift_does_not_excuse_a_flip():
     samples, model = health.prices(30_000, seed=1), PocketPerceptron()
     assert not any("bad" in health.tones(found) for found in health.follow(model, samples[:20_000]))

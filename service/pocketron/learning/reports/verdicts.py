@@ -257,6 +257,9 @@ class _Judgement:
             return Verdict("step", answer, "It does better on the same samples.", "challenger")
         if quality.answer == "Not learning":
             return self._advice_to_learn()
+        could_be_curved = self.model.settings.use != "blend" and not (rival or self.is_picked)
+        if quality.answer == "No clear lead yet" and could_be_curved:
+            return _TRY_THE_BLEND
         if quality.tone == "neutral":
             return Verdict("step", "Send more samples", "It learns from each one at once.")
         if self.is_rare and not (self.has_policy or self.served.choices):
@@ -278,12 +281,17 @@ class _Judgement:
         if rival and not served.is_rival_former and rival.samples < _ALIKE_BAD:
             return _WAIT_FOR_RIVAL
         if self.model.settings.use != "blend" and not (rival and rival.config.use == "blend"):
-            reason = "It will show whether these fields hold more than a line can find."
-            return Verdict("step", "Try the blend", reason, "challenger")
+            return _TRY_THE_BLEND
         reason = "These fields say little, or each label is sent with the wrong sample."
         return Verdict("step", "Check the fields and labels", reason, "fields")
 
 
+_TRY_THE_BLEND = Verdict(
+    "step",
+    "Try the blend",
+    "It will show whether these fields hold more than a line can find.",
+    "challenger",
+)
 _WAIT_FOR_RIVAL = Verdict(
     "step", "Wait for the challenger", "Neither is clearly ahead yet.", "challenger"
 )
