@@ -71,7 +71,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
-	@echo "Installing into .venv and compiling; the first time takes a few minutes."
+	@echo "Installing into .venv and compiling; the first time takes a minute or two."
 	$(PIP) cython setuptools
 	$(PIP) --no-build-isolation --editable "$(if $(filter service,$*),.,.[$*])"
 	@touch $@
