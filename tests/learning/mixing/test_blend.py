@@ -160,7 +160,7 @@ def test_a_member_with_nothing_to_go_by_shows_no_weight():
 
 
 def test_a_weight_that_no_sample_supports_returns_to_where_it_began():
-    xs = np.random.default_rng(0).normal(size=(8000, 3))
+    xs = np.random.default_rng(0).normal(size=(32_000, 3))
     model = PocketPerceptron()
     mixer = model._model.learner.mixer
     silent = mixer.names.index("word means")

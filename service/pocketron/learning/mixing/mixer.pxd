@@ -4,7 +4,7 @@ from pocketron.learning.part cimport Index, Part
 from pocketron.learning.sample cimport Sample
 from pocketron.learning.statistics.label_counts cimport LabelCounts
 
-cdef double DECAY, LOWEST_LOGIT, PRIOR, FORGETTING, LARGEST_STEP, WIDEST_SPREAD
+cdef double DECAY, LOWEST_LOGIT, PRIOR, LASTING_PRIOR, FORGETTING, LARGEST_STEP, WIDEST_SPREAD
 cdef double SHIFT_RATE, LEAST_MEMORY, TRIAL_MEMORY, TRIAL_LEAD
 cdef Index NO_LABEL, OUTPUTS, YOUNG_SAMPLES, STEP_EVERY
 

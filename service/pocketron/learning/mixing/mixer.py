@@ -14,6 +14,7 @@ from pocketron.learning.sample import Sample
 from pocketron.learning.statistics.label_counts import LabelCounts
 
 PRIOR = 0.1
+LASTING_PRIOR = 0.4  # looser, or members that repeat each other would keep too much weight
 FORGETTING = 0.003  # with each error that is expected
 LARGEST_STEP = 0.5
 YOUNG_SAMPLES, STEP_EVERY = 1024, 5  # after those, a step is small, and so can wait for others
@@ -211,7 +212,7 @@ class Mixer(Part):
             self.is_held[output] = False
             # What is forgotten gives way to the prior, or weights that cancel would wander off.
             distance = self.weights[output] - self.first_weights[output]
-            self.gradient[output] -= (1.0 - kept) * distance / PRIOR
+            self.gradient[output] -= (1.0 - kept) * distance / LASTING_PRIOR
         for _ in range(2):  # again, if some must stop at 0, so that the others do not count on them
             self._find_step()
             is_free = True
