@@ -28,6 +28,7 @@ cdef class Mixer(Part):
     cdef inline double _logit(self, Sample sample, Index output, Index label) noexcept
     cdef void mix(self, Sample sample) noexcept
     cdef void mix_again(self, Sample sample) noexcept
+    cdef void _find_logits(self, Sample sample) noexcept
     cdef void _find_chances(self, Sample sample) noexcept
     cdef Index winner(self, Sample sample) noexcept
     @cython.locals(best=double, is_best=bint)

@@ -105,13 +105,7 @@ class Mixer(Part):
         return float(sample.scores[OUTPUTS + output, label] - base_rate)
 
     def mix(self, sample: Sample) -> None:
-        self._choose_outputs(sample)
-        for label in range(sample.labels):
-            logit = 0.0
-            for output in range(self.size):
-                if self.is_heard[output]:
-                    logit += self.weights[output] * self._logit(sample, output, label)
-            self.logits[label] = logit
+        self._find_logits(sample)
         self._find_chances(sample)
 
     def mix_again(self, sample: Sample) -> None:
@@ -119,14 +113,22 @@ class Mixer(Part):
 
         Members have since mended their own level. To mend it here too would make it swing.
         """
+        self._find_logits(sample)
         for label in range(sample.first_label, sample.end_label):
             self.todays_chances[label] = self.chances[label]
-        self.mix(sample)
-        for label in range(sample.first_label, sample.end_label):
             self.logits[label] += self.shifts[label]
         self._find_chances(sample)
         for label in range(sample.first_label, sample.end_label):
             self.shifts[label] += SHIFT_RATE * (self.todays_chances[label] - self.chances[label])
+
+    def _find_logits(self, sample: Sample) -> None:
+        self._choose_outputs(sample)
+        for label in range(sample.labels):
+            logit = 0.0
+            for output in range(self.size):
+                if self.is_heard[output]:
+                    logit += self.weights[output] * self._logit(sample, output, label)
+            self.logits[label] = logit
 
     def _find_chances(self, sample: Sample) -> None:
         best = self.winner(sample)
