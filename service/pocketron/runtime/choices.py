@@ -53,8 +53,11 @@ class ChoiceCounts(Struct):
 
 
 def _surplus(choice: Choice) -> tuple[float, float]:
-    """Whether the best was picked, less the chance of that; and the variance. Its mean is 0."""
+    """The pick's probability, less what was expected of it; and the variance. Its mean is 0.
+
+    So near ties count for little, though it is among them that most exploring happens.
+    """
     rows = choice.rows
-    best = max(probability for probability, _ in rows)
-    chance = math.fsum(chance for probability, chance in rows if probability == best)
-    return (rows[choice.picked][0] == best) - chance, max(chance * (1 - chance), 0.0)
+    expected = math.fsum(chance * probability for probability, chance in rows)
+    variance = math.fsum(chance * (probability - expected) ** 2 for probability, chance in rows)
+    return rows[choice.picked][0] - expected, variance
